@@ -1,0 +1,165 @@
+"""Argument checks whose errors name the cause, the value and the fix."""
+
+import difflib
+import functools
+import importlib
+import inspect
+import math
+import numbers
+import reprlib
+from collections.abc import Callable, Collection, Iterable, Sequence
+from itertools import islice
+from types import ModuleType
+from typing import Any, TypeVar, cast
+
+import numpy as np
+
+from resamplr.core.errors import ArgumentError, ColumnError, MissingExtraError
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def shown(value: object) -> str:
+    """A short description of any value, for a message."""
+    if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, str):
+        return repr(value if len(value) <= 80 else value[:77] + "...")
+    if value is None or isinstance(value, numbers.Number | list | tuple):
+        return reprlib.repr(value)
+    name = type(value).__name__
+    return f"{'an' if name[0] in 'AEIOUaeio' or name == 'Rset' else 'a'} {name}"
+
+
+def preview(values: Collection[Any], most: int = 8) -> str:
+    """The first few values, quoted, and how many more there are."""
+    text = ", ".join(shown(value) for value in islice(values, most))
+    return text if len(values) <= most else f"{text} and {len(values) - most:,} more"
+
+
+def plural(count: int, noun: str) -> str:
+    """A count with its noun: "1 row", "2 rows"."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def suggest(name: object, choices: Iterable[str]) -> str:
+    """ "Did you mean ...? " for the nearest choice, or nothing."""
+    folded = {choice.casefold().strip(): choice for choice in choices}
+    close = difflib.get_close_matches(str(name)[:200].casefold().strip(), folded, n=1)
+    return f"Did you mean {folded[close[0]]!r}? " if close else ""
+
+
+def is_number(value: object) -> bool:
+    """Whether `value` is a real number, and neither a Boolean nor NaN."""
+    return isinstance(value, numbers.Real) and not isinstance(value, bool) and value == value
+
+
+def check_count(value: Any, *, arg: str, minimum: int = 1) -> int:
+    """A whole number of at least `minimum`; 5.0 counts, as in R."""
+    if is_number(value) and minimum <= value < math.inf and value == int(value):
+        return int(value)
+    raise ArgumentError(
+        f"`{arg}` must be a whole number of at least {minimum}, not {shown(value)}."
+    )
+
+
+def check_number(
+    value: Any, *, arg: str, minimum: float = -math.inf, maximum: float = math.inf
+) -> float:
+    """A finite number from `minimum` to `maximum`."""
+    if is_number(value) and math.isfinite(value) and minimum <= value <= maximum:
+        return float(value)
+    span = f" of at least {minimum:g}" if minimum > -math.inf else ""
+    if maximum < math.inf:
+        span = f" from {minimum:g} to {maximum:g}"
+    raise ArgumentError(f"`{arg}` must be a finite number{span}, not {shown(value)}.")
+
+
+def check_prop(value: Any, *, arg: str = "prop") -> float:
+    """A share strictly between 0 and 1."""
+    if is_number(value) and 0 < value < 1:
+        return float(value)
+    hint = (
+        f" For {value:g}%, write {value / 100:g}." if is_number(value) and 1 < value < 100 else ""
+    )
+    raise ArgumentError(f"`{arg}` must be a number between 0 and 1, not {shown(value)}.{hint}")
+
+
+def check_flag(value: Any, *, arg: str) -> bool:
+    """True or False, and nothing that merely looks like them."""
+    if isinstance(value, bool | np.bool_):
+        return bool(value)
+    raise ArgumentError(f"`{arg}` must be True or False, not {shown(value)}.")
+
+
+def check_choice(value: Any, choices: Collection[str], *, arg: str) -> str:
+    """One of a fixed set of words."""
+    if isinstance(value, str) and value in choices:
+        return value
+    raise ArgumentError(
+        f"`{arg}` cannot be {shown(value)}.\n"
+        f"{suggest(value, choices)}Set `{arg}` to one of: {preview(choices, 12)}."
+    )
+
+
+def check_column(name: Any, columns: Collection[str], *, arg: str) -> str:
+    """The name of one column. A column labelled by an integer goes by that integer's text."""
+    if not isinstance(name, str | numbers.Integral):
+        raise ArgumentError(f"`{arg}` must be the name of a column, not {shown(name)}.")
+    if str(name) in columns:
+        return str(name)
+    raise ColumnError(
+        f"`{arg}` names {shown(name)}, but `data` has no such column.\n"
+        f"{suggest(name, columns)}Set `{arg}` to one of: {preview(columns)}."
+    )
+
+
+def check_columns(names: Any, columns: Collection[str], *, arg: str) -> list[str]:
+    """One column's name or a list of them, as a list."""
+    listed = names if isinstance(names, Sequence) and not isinstance(names, str) else [names]
+    return [check_column(name, columns, arg=arg) for name in listed]
+
+
+def import_extra(module: str, *, extra: str) -> ModuleType:
+    """Import an optional dependency, or name the extra that brings it."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise MissingExtraError(
+            f"This needs {module}, which is not installed.\n"
+            f'Install resamplr with its "{extra}" extra: pip install ".[{extra}]" in a clone.'
+        ) from error
+
+
+def verb(function: F) -> F:
+    """Mark a public function: a misspelt or missing argument gets an error that names the fix."""
+
+    @functools.wraps(function)
+    def checked(*args: Any, **kwargs: Any) -> Any:
+        try:
+            return function(*args, **kwargs)
+        except TypeError:
+            _explain_call(function, args, kwargs)
+            raise
+
+    return cast(F, checked)
+
+
+def _explain_call(
+    function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
+) -> None:
+    signature = inspect.signature(function)
+    try:
+        signature.bind(*args, **kwargs)
+    except TypeError as error:
+        names = [
+            name
+            for name, parameter in signature.parameters.items()
+            if parameter.kind in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY)
+            and name != "self"
+        ]
+        unknown = [name for name in kwargs if name not in signature.parameters]
+        cause = f"has no argument `{unknown[0]}`" if unknown else f"was called wrongly: {error}"
+        hint = suggest(unknown[0], names) if unknown else ""
+        takes = f"Its arguments are: {', '.join(names)}." if names else "It takes no options."
+        raise ArgumentError(f"{function.__name__}() {cause}.\n{hint}{takes}") from None

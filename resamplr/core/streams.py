@@ -1,0 +1,253 @@
+"""Random streams: R's Mersenne Twister with its rejection sampling, and NumPy's."""
+
+import numbers
+from abc import ABC, abstractmethod
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from resamplr.core.arrays import Floats, Ints
+from resamplr.core.checks import is_number, shown, verb
+from resamplr.core.errors import ArgumentError
+
+Seed: TypeAlias = "int | np.random.Generator | Stream | None"
+
+_ONE_WORD = 1 << 15  # R takes 16 bits of a word, so a larger bound takes two words
+_HASHED_ABOVE = 10_000_000
+_BLOCK = 1 << 16
+
+
+class Stream(ABC):
+    """A source of draws. Positions count from 0."""
+
+    def __init__(self, generator: np.random.Generator) -> None:
+        self.generator = generator
+
+    @abstractmethod
+    def integers(self, n: int, size: int) -> Ints:
+        """R's ``sample.int(n, size, replace = TRUE)``."""
+
+    @abstractmethod
+    def sample(self, n: int, size: int) -> Ints:
+        """R's ``sample.int(n, size)``."""
+
+    @abstractmethod
+    def uniform(self, size: int) -> Floats:
+        """R's ``runif(size)``."""
+
+    @abstractmethod
+    def entropy(self) -> int:
+        """A seed for the randomness inside models."""
+
+    def shuffle(self, values: Ints) -> Ints:
+        """R's ``sample(values)``."""
+        return values[self.sample(len(values), len(values))]
+
+    def mark(self) -> "Mark":
+        """The present state, from which the coming draws can be made again."""
+        return Mark(
+            type(self), type(self.generator.bit_generator), self.generator.bit_generator.state
+        )
+
+
+class Mark:
+    """A place in a stream."""
+
+    def __init__(self, stream: type[Stream], engine: type[Any], state: Any) -> None:
+        self.stream, self.engine, self.state = stream, engine, state
+
+    def resume(self) -> Stream:
+        """A stream of its own that goes on from here."""
+        engine = self.engine(0)
+        engine.state = self.state
+        return self.stream(np.random.Generator(engine))
+
+
+class NumpyStream(Stream):
+    """Draws from a NumPy generator."""
+
+    def integers(self, n: int, size: int) -> Ints:
+        return self.generator.integers(n, size=size, dtype=np.int32)
+
+    def sample(self, n: int, size: int) -> Ints:
+        return self.generator.choice(n, size, replace=False)
+
+    def shuffle(self, values: Ints) -> Ints:
+        return self.generator.permutation(values)
+
+    def uniform(self, size: int) -> Floats:
+        return self.generator.random(size)
+
+    def entropy(self) -> int:
+        return int(self.generator.integers(2**63))
+
+
+class RStream(Stream):
+    """R's default stream. No draw takes more words than R's, so later draws stay in step."""
+
+    @classmethod
+    def seeded(cls, seed: int) -> "RStream":
+        """The stream after ``set.seed(seed)``."""
+        words = []
+        for _ in range(51 + 624):
+            seed = (69069 * seed + 1) & 0xFFFFFFFF
+            words.append(seed)
+        state = {"key": np.array(words[51:], dtype=np.uint32), "pos": 624}
+        engine = np.random.MT19937(0)
+        engine.state = {"bit_generator": "MT19937", "state": state}  # type: ignore[typeddict-item]
+        return cls(np.random.Generator(engine))
+
+    def uniform(self, size: int) -> Floats:
+        return np.maximum(self._words(size) * 2.0**-32, 0.5 * 2.328306437080797e-10)
+
+    def entropy(self) -> int:
+        # Read without drawing: fitting a model must not move the rows of later splits.
+        state = self.generator.bit_generator.state["state"]
+        return int(
+            np.random.SeedSequence([*state["key"][:4].tolist(), state["pos"]]).generate_state(
+                1, np.uint64
+            )[0]
+        )
+
+    def integers(self, n: int, size: int) -> Ints:
+        drawn, done = np.empty(size, dtype=np.int32), 0
+        while done < size:
+            tries = self._tries(n, min(size - done, _BLOCK))
+            kept = tries.compress(tries < n)
+            drawn[done : done + len(kept)] = kept
+            done += len(kept)
+        return drawn
+
+    def sample(self, n: int, size: int) -> Ints:
+        if n > _HASHED_ABOVE and size <= n / 2:
+            return self._sample_distinct(n, size)
+        stop, blocks = n - size, []
+        left = n
+        while left > max(stop, _ONE_WORD):
+            blocks.append(self._pick_many(left, stop))
+            left -= len(blocks[-1])
+        picks = self._pick_each(left, stop)
+        if n > 256:
+            return _resolve(np.concatenate([*blocks, np.array(picks, dtype=np.int32)]), n)
+        pool, drawn = list(range(n)), []
+        for pick in picks:
+            drawn.append(pool[pick])
+            pool[pick] = pool[-1]
+            pool.pop()
+        return np.array(drawn, dtype=np.intp)
+
+    def _words(self, size: int) -> Any:
+        return self.generator.bit_generator.random_raw(size)
+
+    def _tries(self, n: int, size: int) -> Ints:
+        """Candidates below the power of two that covers `n`."""
+        mask = (1 << (int(n) - 1).bit_length()) - 1
+        if n <= _ONE_WORD:
+            return (self._words(size).astype(np.uint32) >> 16 & mask).view(np.int32)
+        words = self._words(2 * size).astype(np.uint32)
+        return ((words[::2] & 0xFFFF0000 | words[1::2] >> 16) & mask).view(np.int32)
+
+    def _pick_many(self, left: int, stop: int) -> Ints:
+        """Picks from a pool that shrinks by one with each, while one power of two covers it."""
+        floor = max(stop, 1 << ((int(left) - 1).bit_length() - 1))
+        tries = self._tries(left, min(left - floor, _BLOCK, left // 8))
+        kept = tries <= left - len(tries)
+        unsure = np.flatnonzero(~kept & (tries < left))
+        # These stand or fall by how many were kept before them: iterate to the fixed point.
+        room = left - np.cumsum(kept)[unsure] - tries[unsure]
+        guess = room > 0
+        while not np.array_equal(guess, better := room > np.cumsum(guess) - guess):
+            guess = better
+        kept[unsure] = guess
+        return tries.compress(kept)
+
+    def _pick_each(self, left: int, stop: int) -> list[int]:
+        """Picks from a small pool, where a plain loop is quickest."""
+        picks: list[int] = []
+        mask = (1 << max(int(left) - 1, 0).bit_length()) - 1
+        half = (mask + 1) >> 1
+        while left > stop:
+            for word in (self._words(left - stop) >> 16).tolist():
+                if (pick := word & mask) < left:
+                    picks.append(pick)
+                    left -= 1
+                    if left == half:
+                        mask, half = mask >> 1, half >> 1
+        return picks
+
+    def _sample_distinct(self, n: int, size: int) -> Ints:
+        """Draw with replacement and skip repeats, as R does for a small part of a huge pool."""
+        taken, parts = np.zeros(n, dtype=bool), [np.empty(0, dtype=np.int32)]
+        while size:
+            tries = self.integers(n, min(size, _BLOCK))
+            tries = tries[np.sort(np.unique(tries, return_index=True)[1])]
+            parts.append(tries[~taken[tries]])
+            taken[tries] = True
+            size -= len(parts[-1])
+        return np.concatenate(parts)
+
+
+def _resolve(picks: Ints, n: int) -> Ints:
+    """What each pick finds, when every pick refills its slot from the end of the pool."""
+    size = len(picks)
+    keys = picks.astype(np.int64) << 32 | np.arange(size)
+    keys.sort()
+    slots, steps = (keys >> 32).astype(np.int32), keys.astype(np.int32)
+    again = slots[1:] == slots[:-1]
+    # Step s moves the content of slot n - 1 - s, which the last step to pick that slot put there.
+    source = np.arange(size, dtype=np.int32)
+    last = np.flatnonzero(np.append(~again, True)[:size] & (slots >= n - size))
+    active = n - 1 - slots[last]
+    source[active] = steps[last]
+    while len(active):
+        parent = source[active]
+        source[active] = grandparent = source[parent]
+        active = active[parent != grandparent]
+    later = np.flatnonzero(again)
+    drawn = picks.astype(np.intp)
+    drawn[steps[later + 1]] = n - 1 - source[steps[later]]
+    return drawn
+
+
+_shared: Stream | None = None
+
+
+@verb
+def set_seed(seed: int | np.random.Generator | None) -> None:
+    """R's ``set.seed``, for a stream that is private to this package.
+
+    Parameters
+    ----------
+    seed : int, numpy.random.Generator or None
+        An integer gives R's rows from here on. A generator gives NumPy's faster draws, and None
+        goes back to unseeded ones.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> rs.set_seed(123)
+    >>> rs.initial_split(rs.datasets.penguins()).in_id[:3].tolist()
+    [178, 13, 194]
+    >>> rs.set_seed(None)
+    """
+    global _shared
+    _shared = None if seed is None else stream_for(seed)
+
+
+def stream_for(seed: Any) -> Stream:
+    """The stream that a call's `seed` argument asks for."""
+    if seed is None:
+        return _shared or NumpyStream(np.random.default_rng())
+    if isinstance(seed, Stream):
+        return seed
+    if isinstance(seed, np.random.Generator):
+        return NumpyStream(seed)
+    if (
+        is_number(seed)
+        and abs(seed) < 2**32
+        and (isinstance(seed, numbers.Integral) or seed % 1 == 0)
+    ):
+        return RStream.seeded(int(seed))
+    raise ArgumentError(
+        f"`seed` must be a whole number of at most 32 bits or a numpy.random.Generator, not {shown(seed)}."
+    )

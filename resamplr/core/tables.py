@@ -1,0 +1,126 @@
+"""The one view of a user's frame that all layers share."""
+
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any
+
+import narwhals as nw
+
+from resamplr.core.arrays import Ints
+from resamplr.core.checks import check_column, preview, shown
+from resamplr.core.columns import Column
+from resamplr.core.errors import ArgumentError, DataError
+from resamplr.core.frames import Backend, Frame, Values, make_frame
+from resamplr.core.reading import read_series
+
+
+class Table:
+    """A snapshot of a pandas or polars frame, read by position, one column at a time, once."""
+
+    def __init__(self, native: Frame, backend: Backend, *, arg: str = "data") -> None:
+        self.native, self.backend, self.n = native, backend, len(native)
+        labels = list(native.columns)
+        if any(isinstance(label, tuple) for label in labels):
+            raise DataError(
+                f"`{arg}` has a MultiIndex for its columns, such as {shown(labels[0])}.\n"
+                'Give each column one name: data.set_axis(data.columns.map("_".join), axis=1).'
+            )
+        self.names = [str(label) for label in labels]
+        self._labels = dict(zip(self.names, labels, strict=True))
+        if len(self._labels) < len(labels):
+            repeated = [name for name, count in Counter(self.names).items() if count > 1]
+            raise DataError(
+                f"`{arg}` has more than one column named {preview(repeated)}.\nRename or drop the copies."
+            )
+        self._columns: dict[str, Column] = {}
+
+    def __len__(self) -> int:
+        return self.n
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._labels
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**self.__dict__, "_columns": {}}  # or the data would travel twice
+
+    def column(self, name: str, *, arg: str = "data") -> Column:
+        """The named column; `arg` is the argument to blame if there is none."""
+        if not isinstance(name, str) or name not in self._columns:
+            name = self.check_name(name, arg=arg)
+            self._columns[name] = read_series(self.series(name), name)
+        return self._columns[name]
+
+    def check_name(self, name: Any, *, arg: str) -> str:
+        """`name` if it is a column, with a pointer to `reset_index` if it is in the index."""
+        if (
+            self.backend == "pandas"
+            and isinstance(name, str)
+            and name not in self
+            and name in self.native.index.names
+        ):
+            raise DataError(
+                f"`{arg}` names {name!r}, which is in the index and not a column.\nCall data.reset_index() first."
+            )
+        return check_column(name, self._labels, arg=arg)
+
+    def series(self, name: str) -> Any:
+        """The named column as the user's own series."""
+        return self.native[self._labels[name]]
+
+    def rows(self, rows: Ints) -> Frame:
+        """The given rows as the user's kind of frame, with their dtypes and labels."""
+        return self.native.take(rows) if self.backend == "pandas" else self.native[rows]
+
+    def take(self, rows: Ints) -> "Table":
+        """The given rows as a table of their own."""
+        return Table(self.rows(rows), self.backend)
+
+    def frame(self, columns: Mapping[str, Values]) -> Frame:
+        """A new frame of the user's kind."""
+        return make_frame(columns, self.backend)
+
+    def aligned(self, columns: Mapping[str, Values]) -> Frame:
+        """A new frame with a row for each of this one's, under the same pandas labels."""
+        frame = self.frame(columns)
+        return frame.set_axis(self.native.index) if self.backend == "pandas" else frame
+
+    def beside(self, columns: Mapping[str, Values]) -> Frame:
+        """New columns, followed by those of this frame that they do not replace."""
+        kept = [label for name, label in self._labels.items() if name not in columns]
+        if self.backend == "polars":
+            return (
+                self.frame(columns).hstack(self.native.select(kept))
+                if kept
+                else self.frame(columns)
+            )
+        import pandas as pd
+
+        return pd.concat([self.aligned(columns), self.native[kept]], axis=1)
+
+
+def backend_of(data: Any) -> Backend | None:
+    """Which library's frame `data` is, if any."""
+    if nw.dependencies.is_pandas_dataframe(data):
+        return "pandas"
+    if nw.dependencies.is_polars_dataframe(data) or nw.dependencies.is_polars_lazyframe(data):
+        return "polars"
+    return None
+
+
+def as_table(data: Any, *, arg: str = "data", allow_empty: bool = False) -> Table:
+    """Check a user's frame and take a snapshot, so that later edits of theirs change nothing."""
+    if isinstance(data, Table):
+        return data
+    backend = backend_of(data)
+    if backend is None:
+        raise ArgumentError(f"`{arg}` must be a pandas or polars DataFrame, not {shown(data)}.")
+    if backend == "pandas":
+        native = data.copy(deep=False)  # copy-on-write keeps this apart from the original
+    else:
+        native = data.collect() if nw.dependencies.is_polars_lazyframe(data) else data.clone()
+    if not allow_empty and 0 in native.shape:
+        raise DataError(
+            f"`{arg}` is empty: it has {native.shape[0]} rows and {native.shape[1]} columns.\n"
+            "Check the file or the filter that made it."
+        )
+    return Table(native, backend, arg=arg)
