@@ -1,0 +1,265 @@
+"""Schemes that deal single rows at random."""
+
+import math
+from functools import partial
+
+import numpy as np
+
+from resamplr.core.arrays import Ints, smallest
+from resamplr.core.checks import check_count, check_flag, check_prop, verb
+from resamplr.core.errors import ArgumentError, DataError
+from resamplr.core.limits import check_limit
+from resamplr.core.streams import Seed, Stream, stream_for
+from resamplr.core.tables import as_table
+from resamplr.splits.ids import numbered
+from resamplr.splits.plans import (
+    Drawn,
+    Draws,
+    Folds,
+    LeaveOneOut,
+    Plan,
+    WithApparent,
+    fits_in_memory,
+)
+from resamplr.splits.rset import Rset, check_resamples
+from resamplr.splits.split import FrameT, Split
+from resamplr.splits.strata import Strata, find_strata
+
+
+@verb
+def initial_split(
+    data: FrameT,
+    prop: float = 3 / 4,
+    strata: str | None = None,
+    breaks: int = 4,
+    pool: float | None = None,
+    *,
+    seed: Seed = None,
+) -> Split[FrameT]:
+    """Hold out a random part of the rows for testing.
+
+    Parameters
+    ----------
+    data : DataFrame
+        A pandas or polars frame. Splits return the same type.
+    prop : float, default 0.75
+        The share of rows for training, rounded down.
+    strata, breaks, pool, seed
+        As in `vfold_cv`.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> rs.initial_split(rs.datasets.penguins(), prop=0.8, strata="species", seed=1)
+    <Training/Testing/Total>
+    <274/70/344>
+    """
+    once = mc_cv(data, prop, 1, strata, breaks, pool, seed=seed)
+    return Split(once.table, once.plan, sides=("Training", "Testing"))
+
+
+@verb
+def vfold_cv(
+    data: FrameT,
+    v: int = 10,
+    repeats: int = 1,
+    strata: str | None = None,
+    breaks: int = 4,
+    pool: float | None = None,
+    *,
+    seed: Seed = None,
+) -> Rset[FrameT]:
+    """Deal the rows into `v` folds, and assess on each in turn.
+
+    Parameters
+    ----------
+    data : DataFrame
+        A pandas or polars frame. Splits return the same type.
+    v : int, default 10
+        How many folds.
+    repeats : int, default 1
+        How many times to deal them.
+    strata : str, optional
+        A column whose classes, or quantile bins if it is numeric, are spread evenly.
+    breaks : int, default 4
+        How many bins a numeric `strata` is cut into.
+    pool : float, optional
+        Classes rarer than this share are dealt at random among the others, as rsample does below
+        0.1. By default every class is stratified.
+    seed : int or numpy.random.Generator, optional
+        An integer gives the rows that R gives after ``set.seed(seed)``.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> rs.vfold_cv(rs.datasets.penguins(), v=2, repeats=2, strata="species", seed=1)
+    2-fold cross-validation repeated 2 times using stratification
+    splits     id       id2
+    <172/172>  Repeat1  Fold1
+    <172/172>  Repeat1  Fold2
+    <172/172>  Repeat2  Fold1
+    <172/172>  Repeat2  Fold2
+    """
+    table = as_table(data)
+    v, repeats = check_count(v, arg="v", minimum=2), check_count(repeats, arg="repeats")
+    if v >= table.n:
+        raise ArgumentError(
+            f"`v` is {v:,}, but it must be less than the {table.n:,} rows of `data`.\n"
+            "Lower `v`, or use loo_cv() to leave out one row at a time."
+        )
+    check_resamples(v * repeats)
+    check_limit("cells", repeats * table.n // 8, what="These folds", fix="Lower `repeats`")
+    found, stream = find_strata(table, strata, breaks, pool), stream_for(seed)
+    plan = Folds([_deal_folds(table.n, v, found, stream) for _ in range(repeats)], v)
+    title = f"{v}-fold cross-validation" + (f" repeated {repeats} times" if repeats > 1 else "")
+    return Rset(table, plan, numbered("Fold", v, repeats=repeats), _titled(title, found))
+
+
+@verb
+def mc_cv(
+    data: FrameT,
+    prop: float = 3 / 4,
+    times: int = 25,
+    strata: str | None = None,
+    breaks: int = 4,
+    pool: float | None = None,
+    *,
+    seed: Seed = None,
+) -> Rset[FrameT]:
+    """Draw a share of the rows without replacement, many times; assess on the rest.
+
+    Parameters
+    ----------
+    data : DataFrame
+        A pandas or polars frame. Splits return the same type.
+    prop : float, default 0.75
+        The share of rows for analysis, rounded down.
+    times : int, default 25
+        How many resamples to draw.
+    strata, breaks, pool, seed
+        As in `vfold_cv`.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> len(rs.mc_cv(rs.datasets.penguins(), prop=0.5, times=3, seed=1)[0].in_id)
+    172
+    """
+    table, prop, times = as_table(data), check_prop(prop), check_count(times, arg="times")
+    found = find_strata(table, strata, breaks, pool)
+    plan = draw_rows(table.n, prop, times, found, stream_for(seed), replace=False)
+    if not len(plan.analysis(0)):
+        raise ArgumentError(
+            f"`prop` is {prop:g}, which leaves none of the {table.n:,} rows to fit on. Raise `prop`."
+        )
+    title = f"Monte Carlo cross-validation ({prop:.2g}/{1 - prop:.2g}) with {times} resamples"
+    return Rset(table, plan, numbered("Resample", times), _titled(title, found))
+
+
+@verb
+def bootstraps(
+    data: FrameT,
+    times: int = 25,
+    strata: str | None = None,
+    breaks: int = 4,
+    pool: float | None = None,
+    apparent: bool = False,
+    *,
+    seed: Seed = None,
+) -> Rset[FrameT]:
+    """Draw rows with replacement; assess on the rows never drawn.
+
+    Parameters
+    ----------
+    data : DataFrame
+        A pandas or polars frame. Splits return the same type.
+    times : int, default 25
+        How many resamples to draw.
+    apparent : bool, default False
+        Add a last split that fits and scores on all rows. `int_t` and `int_bca` need it, and
+        summaries of metrics leave it out.
+    strata, breaks, pool, seed
+        As in `vfold_cv`.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> boots = rs.bootstraps(rs.datasets.penguins(), times=2, seed=1)
+    >>> [len(rs.analysis(split)) for split in boots]
+    [344, 344]
+    """
+    table, times = as_table(data), check_count(times, arg="times")
+    apparent, found = check_flag(apparent, arg="apparent"), find_strata(table, strata, breaks, pool)
+    plan = draw_rows(table.n, 1, times, found, stream_for(seed), replace=True)
+    title = _titled("Bootstrap sampling", found) + (" with apparent sample" if apparent else "")
+    ids = numbered("Bootstrap", times, apparent=apparent)
+    return Rset(table, WithApparent(plan) if apparent else plan, ids, title)
+
+
+@verb
+def loo_cv(data: FrameT, *, seed: Seed = None) -> Rset[FrameT]:
+    """Hold out each row in turn, in a random order as rsample does.
+
+    One row cannot be scored alone, so `fit_resamples` pools the predictions of all the splits.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> rs.loo_cv(rs.datasets.penguins(), seed=1)[0]
+    <Analysis/Assess/Total>
+    <343/1/344>
+    """
+    table = as_table(data)
+    if table.n < 2:
+        raise DataError("loo_cv() needs at least 2 rows, but `data` has 1.")
+    rows = np.empty(table.n, dtype=np.intp)
+    rows[stream_for(seed).sample(table.n, table.n)] = np.arange(table.n)
+    ids = numbered("Resample", table.n, pad=False)
+    return Rset(table, LeaveOneOut(rows), ids, "Leave-one-out cross-validation")
+
+
+def _titled(title: str, strata: Strata | None) -> str:
+    return f"{title} using stratification" if strata else title
+
+
+def _cycle(v: int, start: int, size: int) -> Ints:
+    folds = np.roll(smallest(np.arange(v), v), -start)
+    return np.tile(folds, size // v + 1)[:size]
+
+
+def _deal_folds(n: int, v: int, strata: Strata | None, stream: Stream) -> Ints:
+    if strata is None:
+        return stream.shuffle(_cycle(v, 0, n))
+    members = strata.deal(stream)
+    # rsample starts every stratum at the first fold; carrying on keeps small strata even.
+    carry = strata.rare or min(map(len, members)) < v
+    labels, start = smallest(np.zeros(n, dtype=np.uint8), v), 0
+    for rows in members:
+        labels[rows] = stream.shuffle(_cycle(v, start, len(rows)))
+        start = (start + len(rows)) % v if carry else 0
+    return labels
+
+
+def draw_rows(
+    n: int, prop: float, times: int, strata: Strata | None, stream: Stream, *, replace: bool
+) -> Plan:
+    """Draw a share of `n` rows `times` over, stratum by stratum."""
+    check_resamples(times)
+    members = [None] if strata is None else strata.deal(stream)
+    sizes = np.array([n if rows is None else len(rows) for rows in members])
+    quotas = np.tile(np.floor(sizes * prop).astype(int), (times, 1))
+    if strata and strata.rare and (spare := math.floor(n * prop) - quotas[0].sum()) > 0:
+        for quota in quotas:  # the largest remainders get the spare rows, and lots settle ties
+            lots = stream.sample(len(sizes), len(sizes))
+            quota[np.lexsort((lots, quota > 0, -np.round(sizes * prop - quota, 9)))[:spare]] += 1
+    keep = fits_in_memory(int(quotas.sum()), n)
+    parts = [
+        Draws(partial(_draw, rows, int(size), quota, replace), times, stream, bound=n, keep=keep)
+        for rows, size, quota in zip(members, sizes, quotas.T, strict=True)
+    ]
+    return Drawn(parts, times, n, replace=replace)
+
+
+def _draw(rows: Ints | None, n: int, quota: Ints, replace: bool, stream: Stream, i: int) -> Ints:
+    drawn = (stream.integers if replace else stream.sample)(n, int(quota[i]))
+    return drawn if rows is None else rows[np.sort(drawn)]
