@@ -1,0 +1,340 @@
+"""Operators, mathematical functions and aggregates, as R defines them."""
+
+import math
+import operator
+from collections.abc import Callable
+from functools import partial, reduce
+from typing import Any
+
+import numpy as np
+
+from resamplr.core.arrays import Array, quantiles
+from resamplr.core.checks import preview
+from resamplr.core.columns import SECONDS_PER_DAY, Column, text_column
+from resamplr.core.errors import FormulaError
+from resamplr.core.levels import collation_key
+from resamplr.formula.registry import define
+from resamplr.formula.values import (
+    Matrix,
+    Value,
+    check_recycling,
+    column_of,
+    is_text,
+    labels_of,
+    listed,
+    numbers,
+    scalar,
+    spread,
+)
+
+_LONGEST_SEQUENCE = 10_000
+
+
+def _elementwise(function: Callable[..., Any], *args: Value) -> Value:
+    rowwise = check_recycling(*args)
+    result = function(*map(numbers, args))
+    return Column(np.asarray(result, dtype=float)) if rowwise else np.asarray(result).tolist()
+
+
+def _logical(function: Callable[..., Any], *args: Value) -> Value:
+    result = _elementwise(function, *args)
+    if isinstance(result, Column):
+        return Column(result.values, "logical")
+    return result if isinstance(result, list) or result != result else bool(result)
+
+
+def _applied(function: Callable[..., Any], count: int, *args: Value) -> Value:
+    if len(args) != count:
+        raise FormulaError(f"it takes {count} argument{'s' * (count > 1)}, not {len(args)}")
+    return _elementwise(function, *args)
+
+
+def _special(name: str, x: Array) -> Array:
+    import scipy.special
+
+    return getattr(scipy.special, name)(x)
+
+
+_UNARY: dict[str, Callable[..., Any]] = {
+    name: getattr(np, name)
+    for name in [
+        "abs",
+        "sqrt",
+        "exp",
+        "expm1",
+        "log2",
+        "log10",
+        "log1p",
+        "sin",
+        "cos",
+        "tan",
+        "sinh",
+        "cosh",
+        "tanh",
+        "floor",
+        "trunc",
+        "sign",
+    ]
+}
+_UNARY |= {
+    f"a{name}": getattr(np, f"arc{name}") for name in ["sin", "cos", "tan", "sinh", "cosh", "tanh"]
+}
+_UNARY["ceiling"] = np.ceil
+_SPECIAL = {"gamma": "gamma", "lgamma": "gammaln", "digamma": "digamma", "factorial": "factorial"}
+_SPECIAL |= {"plogis": "expit", "qlogis": "logit", "pnorm": "ndtr", "qnorm": "ndtri"}
+_UNARY |= {name: partial(_special, theirs) for name, theirs in _SPECIAL.items()}
+_BINARY = {
+    "*": np.multiply,
+    "/": np.divide,
+    "^": np.power,
+    "%%": np.mod,
+    "%/%": np.floor_divide,
+    "atan2": np.arctan2,
+}
+for _count, _table in ((1, _UNARY), (2, _BINARY)):
+    for _name, _function in _table.items():
+        define(_name)(partial(_applied, _function, _count))
+
+
+def _shift(function: Callable[..., Any], x: Value, y: Value = None) -> Value:
+    if y is None:
+        return _elementwise(function, 0.0, x)
+    kinds = [value.kind for value in (x, y) if isinstance(value, Column)]
+    if set(kinds) == {"date", "datetime"}:
+        x, y = x.conform("datetime", "x"), y.conform("datetime", "y")
+    return _elementwise(function, x, y)
+
+
+define("+")(partial(_shift, np.add))
+define("-")(partial(_shift, np.subtract))
+
+
+@define("I", "offset", "identity")
+def _identity(x: Value) -> Value:
+    return x
+
+
+@define("log")
+def _log(x: Value, base: Value = None) -> Value:
+    if base is None:
+        return _elementwise(np.log, x)
+    exact = {2.0: np.log2, 10.0: np.log10}.get(base if isinstance(base, float) else 0.0)
+    return (
+        _elementwise(exact, x)
+        if exact
+        else _elementwise(lambda a, b: np.log(a) / np.log(b), x, base)
+    )
+
+
+@define("round")
+def _round(x: Value, digits: Value = 0.0) -> Value:
+    return _elementwise(
+        partial(_round_as_r, digits=int(np.clip(scalar(digits, "digits"), -300, 300))), x
+    )
+
+
+def _round_as_r(x: Array, digits: int) -> Array:
+    """The nearer of the two decimal neighbours as doubles, and the even one on a tie."""
+    scale, size = 10.0**digits, np.abs(x)
+    steps = np.floor(size * scale)
+    down, up = steps / scale, np.ceil(size * scale) / scale
+    rise = (up - size < size - down) | ((up - size == size - down) & (steps % 2 == 1))
+    return np.where(size * scale < 1e15, np.copysign(np.where(rise, up, down), x), x)
+
+
+def _parallel(keep: Any, skip: Any, *args: Value, na_rm: Value = False) -> Value:
+    return _elementwise(lambda *arrays: reduce(skip if na_rm else keep, arrays), *args)
+
+
+define("pmin")(partial(_parallel, np.minimum, np.fmin))
+define("pmax")(partial(_parallel, np.maximum, np.fmax))
+
+
+@define("!")
+def _not(x: Value) -> Value:
+    return _logical(lambda a: np.where(np.isnan(a), np.nan, a == 0), x)
+
+
+@define("&")
+def _and(x: Value, y: Value) -> Value:
+    return _logical(
+        lambda a, b: np.where(
+            (a == 0) | (b == 0), 0, np.where(np.isnan(a) | np.isnan(b), np.nan, 1)
+        ),
+        x,
+        y,
+    )
+
+
+@define("|")
+def _or(x: Value, y: Value) -> Value:
+    return _not(_and(_not(x), _not(y)))
+
+
+@define("as.logical")
+def _as_logical(x: Value) -> Value:
+    return _not(_not(x))
+
+
+def _compare(test: Callable[[Any, Any], Any], x: Value, y: Value) -> Value:
+    check_recycling(x, y)
+    x, y = _as_time_of(x, y), _as_time_of(y, x)
+    if is_text(x) or is_text(y):
+        x, y = _ranks(x, y, ordering=test not in (operator.eq, operator.ne))
+    return _logical(lambda a, b: np.where(np.isnan(a) | np.isnan(b), np.nan, test(a, b)), x, y)
+
+
+def _as_time_of(value: Value, other: Value) -> Value:
+    """A date or time, as text or as a column, in the units of the column that it is compared with."""
+    if not (isinstance(other, Column) and other.kind in ("date", "datetime")):
+        return value
+    if isinstance(value, Column):
+        return value.conform("datetime", "x") if value.kind == "date" else value
+    if not isinstance(value, str):
+        return value
+    import pandas as pd
+
+    seconds = pd.Timestamp(np.datetime64(value), tz=other.zone).timestamp()
+    return seconds / SECONDS_PER_DAY if other.kind == "date" else seconds
+
+
+def _ranks(x: Value, y: Value, *, ordering: bool) -> tuple[Value, Value]:
+    """Two textual values as numbers that compare as their labels do."""
+    n = max((len(value) for value in (x, y) if isinstance(value, Column)), default=1)
+    sides = [spread(value, n).as_factor() for value in (x, y)]
+    levels = list(dict.fromkeys(sides[0].levels + sides[1].levels))
+    if ordering:
+        if any(not is_text(value) for value in (x, y)):
+            numbers(x), numbers(y)
+        declared = next(
+            (side.levels for side in sides if side.declared or side.kind == "ordered"), None
+        )
+        if declared and (strays := [level for level in levels if level not in declared]):
+            raise FormulaError(f"{preview(strays)} is not among the levels {preview(declared)}")
+        levels = list(declared) if declared else sorted(levels, key=collation_key)
+    x, y = (Column(np.where(side.missing(), np.nan, side.recode(levels).values)) for side in sides)
+    return x, y
+
+
+for _name, _test in {"==": "eq", "!=": "ne", "<": "lt", "<=": "le", ">": "gt", ">=": "ge"}.items():
+    define(_name)(partial(_compare, getattr(operator, _test)))
+
+
+@define("%in%")
+def _among(x: Value, table: Value) -> Value:
+    column = column_of(x)
+    if column.is_nominal or is_text(table):
+        factor, wanted = column.as_factor(), set(labels_of(table))
+        found = np.array([level in wanted for level in factor.levels] + [False])[factor.values]
+    else:
+        found = np.isin(column.values, listed(table))
+    if any(item != item for item in listed(table)):
+        found |= column.missing()
+    return Column(found.astype(float), "logical")
+
+
+@define("is.na")
+def _is_na(x: Value) -> Value:
+    return Column(column_of(x).missing().astype(float), "logical")
+
+
+@define("ifelse", "if_else")
+def _ifelse(test: Value, yes: Value, no: Value) -> Value:
+    check_recycling(test, yes, no)
+    condition = numbers(column_of(test))
+    sides = [spread(value, len(condition)) for value in (yes, no)]
+    if any(side.is_nominal for side in sides):
+        sides = [side.as_factor() for side in sides]
+        levels = text_column(sides[0].levels + sides[1].levels).levels
+        codes = np.where(condition != 0, *(side.recode(levels).values for side in sides))
+        return Column(np.where(np.isnan(condition), -1, codes), "text", levels)
+    chosen = np.where(np.isnan(condition), np.nan, np.where(condition != 0, *map(numbers, sides)))
+    logical = all(
+        side.kind == "logical" or value != value
+        for side, value in zip(sides, (yes, no), strict=True)
+    )
+    return Column(chosen, "logical" if logical else "number")
+
+
+@define("c")
+def _combine(*args: Value) -> Value:
+    return [item for arg in args for item in listed(arg)]
+
+
+@define("seq", ":")
+def _sequence(start: Value, to: Value, by: Value = None, length_out: Value = None) -> Value:
+    first, last = scalar(start, "from"), scalar(to, "to")
+    step = math.copysign(1, last - first) if by is None else scalar(by, "by")
+    count = (
+        math.floor((last - first) / step + 1e-10) + 1
+        if length_out is None
+        else int(scalar(length_out, "length.out"))
+    )
+    if not 0 < count <= _LONGEST_SEQUENCE:
+        raise FormulaError(
+            f"a sequence must have from 1 to {_LONGEST_SEQUENCE:,} values, not {count:,}"
+        )
+    return (
+        first + step * np.arange(count) if length_out is None else np.linspace(first, last, count)
+    ).tolist()
+
+
+@define("cbind")
+def _cbind(*args: Value, **named: Value) -> Value:
+    columns = [numbers(column_of(value)) for value in (*args, *named.values())]
+    return Matrix(np.column_stack(columns), suffixes=("",) * len(args) + tuple(named))
+
+
+@define("as.Date")
+def _as_date(x: Value) -> Value:
+    if isinstance(x, str):
+        return float(np.datetime64(x, "D").astype(int))
+    column = column_of(x)
+    if column.is_nominal:
+        days = np.array([*column.levels, "NaT"], dtype="datetime64[D]")
+        return Column(np.where(np.isnat(days), np.nan, days.astype(float))[column.values], "date")
+    return Column(
+        np.floor(column.values / (SECONDS_PER_DAY if column.kind == "datetime" else 1)), "date"
+    )
+
+
+def _present(x: Value) -> Array:
+    values = np.atleast_1d(numbers(x))
+    return values[~np.isnan(values)]
+
+
+def _aggregate(function: Callable[[Array], Any], x: Value, *, na_rm: Value = True) -> Value:
+    values = _present(x)
+    return float(function(values)) if len(values) else math.nan
+
+
+def _mad(x: Array) -> float:
+    return 1.4826 * np.median(np.abs(x - np.median(x)))
+
+
+def _iqr(x: Array) -> float:
+    return np.diff(quantiles(x, np.array([0.25, 0.75])))[0]
+
+
+_AGGREGATES: dict[str, Callable[[Array], Any]] = {
+    "mean": np.mean,
+    "median": np.median,
+    "sum": np.sum,
+    "min": np.min,
+    "max": np.max,
+    "sd": partial(np.std, ddof=1),
+    "var": partial(np.var, ddof=1),
+    "mad": _mad,
+    "IQR": _iqr,
+}
+for _name, _function in _AGGREGATES.items():
+    define(_name, learns=True)(partial(_aggregate, _function))
+
+
+@define("quantile", learns=True)
+def _quantile(x: Value, probs: Value = (0, 0.25, 0.5, 0.75, 1), na_rm: Value = True) -> Value:
+    shares = np.atleast_1d(numbers(list(probs) if isinstance(probs, tuple) else listed(probs)))
+    if not ((shares >= 0) & (shares <= 1)).all():
+        raise FormulaError("`probs` must be from 0 to 1")
+    found = quantiles(numbers(column_of(x)), shares).tolist()
+    return found[0] if len(found) == 1 else found

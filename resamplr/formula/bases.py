@@ -1,0 +1,218 @@
+"""Scaling, polynomials and splines: each learns from some values and applies to any."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from resamplr.core.arrays import Floats, quantiles
+from resamplr.core.columns import Column
+from resamplr.core.errors import FormulaError
+from resamplr.core.limits import check_limit
+from resamplr.core.notes import note
+from resamplr.formula.registry import define
+from resamplr.formula.values import Value, column_of, listed, numbered_matrix, numbers, scalar
+
+MAX_DEGREE = 30
+MAX_KNOTS = 1_000
+
+
+@dataclass(frozen=True, eq=False)
+class Polynomials:
+    """R's poly(): orthonormal on the values learned from, or plain powers if `raw`."""
+
+    degree: int
+    centres: tuple[float, ...] = ()
+    norms: tuple[float, ...] = ()
+
+    @classmethod
+    def learn(cls, x: Floats, degree: int, *, raw: bool = False) -> "Polynomials":
+        """Learn the three-term recurrence from the values that are not missing."""
+        if raw:
+            return cls(degree)
+        x = x[~np.isnan(x)]
+        if len(np.unique(x[:200])) <= degree and (distinct := len(np.unique(x))) <= degree:
+            raise FormulaError(
+                f"the degree {degree} must be less than the number of distinct values, {distinct}"
+            )
+        centres, norms = [], [float(np.sqrt(len(x)))]
+        before, current = np.zeros(len(x)), np.full(len(x), 1 / norms[0])
+        for _ in range(degree):
+            centres.append(float(x * current @ current))
+            following = (x - centres[-1]) * current - norms[-1] * before
+            norms.append(float(np.linalg.norm(following)))
+            before, current = current, following / norms[-1]
+        return cls(degree, tuple(centres), tuple(norms))
+
+    def __call__(self, x: Floats) -> Floats:
+        if not self.norms:
+            return x[:, None] ** np.arange(1, self.degree + 1)
+        columns = [np.zeros(len(x)), np.full(len(x), 1 / self.norms[0])]
+        for j, centre in enumerate(self.centres):
+            columns.append(
+                ((x - centre) * columns[-1] - self.norms[j] * columns[-2]) / self.norms[j + 1]
+            )
+        return np.column_stack(columns[2:])
+
+
+@dataclass(frozen=True, eq=False)
+class Splines:
+    """R's bs() and ns(). Beyond the boundary, bs continues its end pieces and ns is linear."""
+
+    knots: Floats
+    degree: int
+    mixing: Floats
+    natural: bool
+
+    @classmethod
+    def learn(
+        cls,
+        x: Floats,
+        *,
+        natural: bool,
+        df: int | None = None,
+        knots: Floats | None = None,
+        degree: int = 3,
+        intercept: bool = False,
+        boundary: Floats | None = None,
+    ) -> "Splines":
+        """Place the knots: as given, or at as many quantiles of `x` as `df` leaves room for."""
+        x = x[~np.isnan(x)]
+        low, high = (x.min(), x.max()) if boundary is None else np.sort(boundary)
+        if not low < high:
+            raise FormulaError("a spline needs at least two distinct values")
+        if knots is None:
+            count = max((df or 0) - intercept - (1 if natural else degree), 0)
+            knots = _inner_knots(x[(x >= low) & (x <= high)], count, low, high)
+        elif ((knots < low) | (knots > high)).any():
+            raise FormulaError(
+                f"the knots must lie between the boundary knots, {low:g} and {high:g}"
+            )
+        every = np.sort(np.concatenate([np.repeat([low, high], degree + 1), knots]))
+        mixing = np.eye(len(knots) + degree + 1)[:, 1 - intercept :]
+        if natural:
+            bends = cls(every, degree, mixing, False)._evaluate(np.array([low, high]), 2)
+            mixing = mixing @ np.linalg.qr(bends.T, mode="complete")[0][:, 2:]
+        return cls(every, degree, mixing, natural)
+
+    def __call__(self, x: Floats) -> Floats:
+        if not self.natural:
+            return self._evaluate(x)
+        inside = np.clip(x, self.knots[0], self.knots[-1])
+        basis = self._evaluate(inside)
+        beyond = np.flatnonzero(np.abs(x - inside) > 0)
+        if len(beyond):
+            basis[beyond] += (x - inside)[beyond, None] * self._evaluate(inside[beyond], 1)
+        return basis
+
+    def _evaluate(self, x: Floats, derivative: int = 0) -> Floats:
+        from scipy.interpolate import BSpline
+
+        return BSpline.construct_fast(self.knots, np.ascontiguousarray(self.mixing), self.degree)(
+            x, derivative
+        )
+
+
+def _inner_knots(x: Floats, count: int, low: float, high: float) -> Floats:
+    knots = quantiles(x, np.linspace(0, 1, count + 2)[1:-1])
+    at_low, at_high = knots == low, knots == high
+    if count and (at_low.all() or at_high.all()):
+        raise FormulaError(
+            "so many values are tied that every inner knot falls on the boundary. Give `knots`"
+        )
+    if at_low.any():
+        knots[at_low] = low + (knots[~at_low].min() - low) / 8
+    if at_high.any():
+        knots[at_high] = high - (high - knots[~at_high].max()) / 8
+    if at_low.any() or at_high.any():
+        note(
+            "Tied values put spline knots on the boundary, so they were moved inside, as in R.",
+            location="preprocessor",
+        )
+    return knots
+
+
+def _whole(value: Value, what: str, most: int) -> int:
+    number = scalar(value, what)
+    if not 1 <= number <= most or number % 1:
+        raise FormulaError(f"`{what}` must be a whole number from 1 to {most:,}, not {number:g}")
+    return int(number)
+
+
+def _finite(x: Value) -> Floats:
+    values = numbers(column_of(x))
+    if np.isinf(values).any() or np.isnan(values).all():
+        raise FormulaError("it needs finite values to learn from")
+    return values
+
+
+def _expand(basis: Polynomials | Splines, x: Value) -> Value:
+    width = basis.degree if isinstance(basis, Polynomials) else basis.mixing.shape[1]
+    check_limit("cells", len(x) * width, what="This basis", fix="Ask for fewer columns")
+    return numbered_matrix(basis(numbers(x)))
+
+
+@define("poly", learns=True, keeps_span=True)
+def _poly(x: Value, degree: Value = 1.0, *, raw: Value = False) -> Value:
+    return partial(
+        _expand, Polynomials.learn(_finite(x), _whole(degree, "degree", MAX_DEGREE), raw=bool(raw))
+    )
+
+
+@define("bs", learns=True)
+def _bs(
+    x: Value,
+    df: Value = None,
+    knots: Value = None,
+    degree: Value = 3.0,
+    intercept: Value = False,
+    Boundary_knots: Value = None,
+    *,
+    natural: bool = False,
+) -> Value:
+    if Boundary_knots is not None and len(listed(Boundary_knots)) != 2:
+        raise FormulaError("`Boundary.knots` must be two numbers")
+    if len(listed(knots)) > MAX_KNOTS:
+        raise FormulaError(f"a spline takes at most {MAX_KNOTS:,} knots")
+    splines = Splines.learn(
+        _finite(x),
+        natural=natural,
+        df=None if df is None else _whole(df, "df", MAX_KNOTS),
+        knots=None if knots is None else numbers(listed(knots)),
+        degree=_whole(degree, "degree", MAX_DEGREE),
+        intercept=bool(intercept),
+        boundary=None if Boundary_knots is None else numbers(Boundary_knots),
+    )
+    return partial(_expand, splines)
+
+
+@define("ns", learns=True)
+def _ns(
+    x: Value,
+    df: Value = None,
+    knots: Value = None,
+    intercept: Value = False,
+    Boundary_knots: Value = None,
+) -> Value:
+    return _bs(x, df, knots, 3.0, intercept, Boundary_knots, natural=True)
+
+
+@define("scale", learns=True, keeps_span=True)
+def _scale(x: Value, center: Value = True, scale: Value = True) -> Value:
+    values = _finite(x)
+    values = values[~np.isnan(values)]
+    shift = (
+        (values.mean() if center else 0.0) if isinstance(center, bool) else scalar(center, "center")
+    )
+    spread = np.sqrt(np.square(values - shift).sum() / max(len(values) - 1, 1))
+    unit = (spread if scale else 1.0) if isinstance(scale, bool) else scalar(scale, "scale")
+    if unit == 0 or (scale is True and center is True and values.min() == values.max()):
+        raise FormulaError("the values do not vary, so they cannot be scaled")
+    return partial(_rescale, shift, unit)
+
+
+define("center", learns=True, keeps_span=True)(partial(_scale, scale=False))
+
+
+def _rescale(shift: float, unit: float, x: Value) -> Value:
+    return Column((numbers(x) - shift) / unit)

@@ -1,0 +1,80 @@
+"""Coding the levels of a factor as columns, with a place for levels not seen in training."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from resamplr.core.arrays import Floats, Ints
+from resamplr.core.checks import plural, preview
+from resamplr.core.columns import Column
+from resamplr.core.errors import DataError
+from resamplr.core.notes import note
+from resamplr.formula.bases import MAX_DEGREE, Polynomials
+
+
+@dataclass(frozen=True, eq=False)
+class Coding:
+    """The levels that training rows held, and each one's share of those rows."""
+
+    levels: tuple[str, ...]
+    shares: Floats
+    ordered: bool = False
+
+    @classmethod
+    def learn(cls, column: Column, *, keep_unused: bool = False) -> "Coding":
+        """From the training rows. Logicals always have both their levels, as in R."""
+        factor = column.as_factor()
+        counts = factor.counts()
+        kept = np.flatnonzero((counts > 0) | (keep_unused or column.kind == "logical"))
+        levels = tuple(factor.levels[code] for code in kept.tolist())
+        return cls(levels, counts[kept] / max(counts.sum(), 1), column.kind == "ordered")
+
+    def width(self, full: bool) -> int:
+        """How many columns: one per level if `full`, else one per contrast."""
+        return len(self.levels) - (not full)
+
+    def suffixes(self, full: bool) -> list[str]:
+        """What R appends to the variable's name for each column."""
+        if full or not self.ordered:
+            return list(self.levels[not full :])
+        return [".L", ".Q", ".C", *(f"^{d}" for d in range(4, len(self.levels)))][
+            : self.width(full)
+        ]
+
+    def codes(self, column: Column, name: str) -> Ints:
+        """Each row's position in `levels`; -1 if missing, and one past the end if unseen."""
+        factor = column.as_factor()
+        codes = factor.recode(self.levels).values
+        if factor.levels != self.levels and (unseen := (codes < 0) & (factor.values >= 0)).any():
+            codes[unseen] = len(self.levels)
+            labels = [factor.levels[code] for code in np.unique(factor.values[unseen]).tolist()]
+            note(
+                f"{name} has levels that the training rows lack, in {plural(int(unseen.sum()), 'row')}: "
+                f"{preview(labels)}. They are coded as the average training level.",
+                location="preprocessor",
+            )
+        return codes
+
+    def columns(self, codes: Ints, full: bool) -> Floats:
+        """The columns for some `codes`: NaN where missing, and the average coding where unseen."""
+        if self.ordered and not full:
+            return self._polynomials[codes]
+        first, count = int(not full), len(self.levels)
+        block = np.zeros((len(codes), count + 2))
+        block[np.arange(len(codes)), codes] = 1
+        block[codes == count, :count] = self.shares
+        block[codes < 0] = np.nan
+        return block[:, first:count]
+
+    @cached_property
+    def _polynomials(self) -> Floats:
+        count = len(self.levels)
+        if count > MAX_DEGREE + 1:
+            raise DataError(
+                f"An ordered factor of {count:,} levels is too long for polynomial contrasts (at most {MAX_DEGREE + 1}).\n"
+                "Write as.numeric() or factor(x, ordered = FALSE) round it."
+            )
+        scores = np.arange(count, dtype=float)
+        rows = Polynomials.learn(scores, count - 1)(scores) if count > 1 else np.empty((1, 0))
+        return np.vstack([rows, self.shares @ rows, np.full(count - 1, np.nan)])

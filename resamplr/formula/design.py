@@ -1,0 +1,79 @@
+"""Design matrices, and the two roles that a formula or a recipe plays in making them."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Protocol, runtime_checkable
+
+from resamplr.core.arrays import Bools, Floats, Ints
+from resamplr.core.columns import Column
+from resamplr.core.tables import Table
+
+INTERCEPT = "(Intercept)"
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """Predictors as a C-ordered matrix, whose first column is the intercept if there is one.
+
+    Row `i` comes from position `rows[i]` of the table. `complete` marks the rows whose predictors
+    and offset are all present; the others hold NaN. `y` is None if the data lacks it. In a
+    design of the whole table, `gaps` names the variables that have missing values.
+    """
+
+    x: Floats
+    names: tuple[str, ...]
+    intercept: bool
+    rows: Ints
+    complete: Bools
+    y: Column | None = None
+    offset: Floats | None = None
+    gaps: tuple[str, ...] = ()
+
+    @property
+    def predictors(self) -> Floats:
+        """The matrix without the intercept's column."""
+        return self.x[:, int(self.intercept) :]
+
+
+class Blueprint(ABC):
+    """What was learned from analysis rows, ready to replay on any frame. It holds no rows."""
+
+    @abstractmethod
+    def encode(self, table: Table) -> Design:
+        """A row for every row of new data, with the outcome if the data has its columns."""
+
+
+class Encoder(ABC):
+    """A formula or a recipe bound to one table, so that checks and row-wise work happen once."""
+
+    outcome_name: str | None
+
+    @abstractmethod
+    def learn(self, rows: Ints, seed: int) -> tuple[Blueprint, Design]:
+        """Learn from `rows`, and give the design of those that are complete, outcome included."""
+
+    @abstractmethod
+    def apply(self, blueprint: Blueprint, rows: Ints) -> Design:
+        """Replay a blueprint on `rows`, keeping them all."""
+
+    def outcome(self) -> Column | None:
+        """The outcome on the whole table, if nothing about it has to be learned."""
+        return None
+
+    def whole(self, *, span_only: bool = False) -> Design | None:
+        """One design of all rows whose slices could stand in for each split's own, if there is one.
+
+        It can stand in where every level is among the analysis rows. With `span_only`, it need only
+        span the same columns, which is enough for the predictions of an unpenalised linear model.
+        """
+        return None
+
+
+@runtime_checkable
+class Preprocessor(Protocol):
+    """What may stand in a workflow in place of a formula."""
+
+    def encoder(self, table: Table, *, exclude: Collection[str] = ()) -> Encoder:
+        """Bind to a table, whose columns `exclude` are not to be taken as predictors."""
+        ...

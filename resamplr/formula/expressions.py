@@ -1,0 +1,205 @@
+"""Computing expressions on rows of a table, learning only from the rows asked for."""
+
+import inspect
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from resamplr.core.arrays import Ints
+from resamplr.core.checks import suggest
+from resamplr.core.columns import Column, Kind
+from resamplr.core.errors import FormulaError, LimitError
+from resamplr.formula import arithmetic, bases, factors  # noqa: F401  they fill the table
+from resamplr.formula.nodes import Node
+from resamplr.formula.registry import FUNCTIONS, Function
+from resamplr.formula.terms import BUILT_IN_NAMES
+from resamplr.formula.values import Matrix, Value, spread
+
+Stages = dict[str, Any]
+"""What each staged call settled on, by the call's text."""
+
+_ELSEWHERE = {
+    "C": "Write factor(), or relevel() to choose the reference level. ",
+    "Q": "Put the name in `backticks`. ",
+    "s": "Write ns(x, df = 4) for a smooth term. ",
+    "lag": "Compute it as a column before splitting. ",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Program:
+    """What it takes to compute expressions again on new data."""
+
+    functions: dict[str, Function]
+    kinds: dict[str, Kind] = field(default_factory=dict)
+    stages: Stages = field(default_factory=dict)
+
+
+def functions_for(nodes: Iterable[Node]) -> dict[str, Function]:
+    """The functions that `nodes` call. They travel with the formula to workers and pickles."""
+    names: set[str] = set()
+    for node in (inner for outer in nodes for inner in outer.walk()):
+        if node.type == "dot":
+            raise FormulaError(
+                "A . stands for columns only among the terms on the right, not inside a function or on the left.\nName the column."
+            )
+        names.update(
+            node.value
+            if node.type == "sum"
+            else [node.value]
+            if node.type in ("call", "operator")
+            else []
+        )
+    for name in sorted(names - FUNCTIONS.keys()):
+        bare = name.removeprefix("np.").removeprefix("math.")
+        raise FormulaError(
+            f"The formula calls {name[:80]}(), which is not a function that formulas know.\n"
+            f"{_ELSEWHERE.get(name) or suggest(bare, FUNCTIONS)}To add your own, use formula_function()."
+        )
+    return {name: FUNCTIONS[name] for name in names}
+
+
+class _NeedsRows(Exception):
+    """An expression that learns was asked for its value on the whole frame."""
+
+
+class Evaluator:
+    """Computes expressions over `n` rows, whose columns `read` gives by name (None if absent).
+
+    Parts that learn nothing are computed once, on all the rows, and then only indexed.
+    """
+
+    def __init__(self, read: Callable[[str], Column | None], n: int, program: Program) -> None:
+        self.read, self.n, self.functions = read, n, program.functions
+        self.kinds, self.stages = dict(program.kinds), dict(program.stages)
+        self._whole: dict[str, Value] = {}
+        self._learning: set[str] = set()
+
+    def program(self, stages: Stages) -> Program:
+        """All that has been settled, with the `stages` learned from some rows."""
+        return Program(self.functions, self.kinds, self.stages | stages)
+
+    def learns(self, node: Node) -> bool:
+        """Whether the expression's value depends on which rows it is learned from."""
+        if node.text not in self._whole and node.text not in self._learning:
+            try:
+                self._whole[node.text] = self._compute(node, self._static, self.stages, None)
+            except _NeedsRows:
+                self._learning.add(node.text)
+        return node.text in self._learning
+
+    def column(self, node: Node, rows: Ints | None, stages: Stages) -> Column:
+        """The value on `rows` (None for all). What `stages` lacks is learned from them, into it."""
+        n = self.n if rows is None else len(rows)
+        value = self._value(node, rows, stages, n)
+        try:
+            return spread(value, n)
+        except FormulaError as error:
+            raise FormulaError(f"Cannot compute {node.text[:200]}: {error}.") from None
+
+    def _static(self, node: Node) -> Value:
+        if self.learns(node):
+            raise _NeedsRows
+        return self._whole[node.text]
+
+    def _value(self, node: Node, rows: Ints | None, stages: Stages, n: int) -> Value:
+        if self.learns(node):
+            return self._compute(node, lambda arg: self._value(arg, rows, stages, n), stages, n)
+        value = self._whole[node.text]
+        return value.take(rows) if rows is not None and isinstance(value, Column) else value
+
+    def _compute(
+        self, node: Node, value_of: Callable[[Node], Value], stages: Stages, n: int | None
+    ) -> Value:
+        """One node from its arguments; `n` is None while nothing may be learned."""
+        if node.type == "constant":
+            return node.value
+        if node.type == "name":
+            return self._name(node.value)
+        if node.type == "group":
+            return value_of(node.args[0])
+        if node.type == "sum":
+            total = value_of(node.args[0])
+            for sign, arg in zip(node.value, node.args[1:], strict=True):
+                total = _guarded(node, self.functions[sign].call, total, value_of(arg))
+            return total
+        function = self.functions[node.value]
+        if node.text not in stages:
+            args, kwargs = _arguments(node, value_of)
+            learns = (
+                _guarded(node, function.learns, *args, **kwargs)
+                if callable(function.learns)
+                else function.learns
+            )
+            if learns and n is None:
+                raise _NeedsRows
+            result = _guarded(node, function.call, *args, **kwargs)
+            if not function.staged:
+                return self._checked(node, result, n)
+            stages[node.text] = result
+        stage = stages[node.text]
+        if not callable(stage):
+            return stage
+        first = node.args[
+            node.keywords.index("x")
+            if "x" in node.keywords
+            else node.keywords.index("")
+            if "" in node.keywords
+            else 0
+        ]
+        return self._checked(node, _guarded(node, stage, value_of(first)), n)
+
+    def _name(self, name: str) -> Value:
+        # A column called pi in new data must not replace the constant that training used.
+        settled = name in BUILT_IN_NAMES and name not in self.kinds and name in self.stages
+        column = None if settled else self.read(name)
+        if column is None:
+            return self.stages.setdefault(name, BUILT_IN_NAMES[name])
+        return column.conform(self.kinds.setdefault(name, column.kind), name)
+
+    def _checked(self, node: Node, value: Value, n: int | None) -> Value:
+        rows = self.n if n is None else n
+        if isinstance(value, Column) and len(value) != rows:
+            raise FormulaError(
+                f"{node.text[:200]} gives {len(value):,} values for {rows:,} rows.\nIt must give one for each."
+            )
+        if isinstance(value, Matrix) and node.calls("cbind"):
+            plain = [
+                arg.value if arg.type == "name" else ""
+                for arg, key in zip(node.args, node.keywords, strict=True)
+                if not key
+            ]
+            return replace(value, suffixes=(*plain, *value.suffixes[len(plain) :]))
+        return value
+
+
+def _arguments(
+    node: Node, value_of: Callable[[Node], Value]
+) -> tuple[list[Value], dict[str, Value]]:
+    args, kwargs = [], {}
+    for key, arg in zip(node.keywords, node.args, strict=True):
+        if key:
+            kwargs["start" if key == "from" else key.replace(".", "_")] = value_of(arg)
+        else:
+            args.append(value_of(arg))
+    return args, kwargs
+
+
+def _guarded(node: Node, call: Callable[..., Value], /, *args: Value, **kwargs: Value) -> Value:
+    """Call a function of the table, naming the term in whatever goes wrong."""
+    try:
+        with np.errstate(all="ignore"):
+            return call(*args, **kwargs)
+    except LimitError:
+        raise
+    except FormulaError as error:
+        raise FormulaError(f"Cannot compute {node.text[:200]}: {error}.") from None
+    except Exception as error:
+        cause = str(error)
+        try:
+            inspect.signature(call).bind(*args, **kwargs)
+        except TypeError as mismatch:
+            cause = f"its arguments do not fit ({mismatch})"
+        raise FormulaError(f"Cannot compute {node.text[:200]}: {cause}.") from error

@@ -1,0 +1,121 @@
+"""Laying terms out as the columns of a matrix, with R's contrasts, names and order."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+
+from resamplr.core.arrays import Array, Floats, row_blocks
+from resamplr.core.columns import Column
+from resamplr.core.limits import check_limit
+from resamplr.core.notes import note
+from resamplr.formula.contrasts import Coding
+from resamplr.formula.design import INTERCEPT
+from resamplr.formula.terms import Terms
+from resamplr.formula.values import Matrix
+
+_Part = tuple[int, bool]
+"""A variable in a term, and whether a factor there gets a column for every level."""
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """Which columns each term becomes. `codings` holds None for a numeric variable."""
+
+    terms: Terms
+    codings: tuple[Coding | None, ...]
+    parts: tuple[tuple[_Part, ...], ...]
+    names: tuple[str, ...]
+
+    @classmethod
+    def learn(cls, terms: Terms, values: Sequence[Column]) -> "Layout":
+        """From each variable's values on the complete training rows."""
+        codings = tuple(
+            Coding.learn(v) if v.is_nominal or v.kind == "logical" else None for v in values
+        )
+        parts = _choose_contrasts(terms, codings)
+        for node, coding in zip(terms.variables, codings, strict=True):
+            if coding and len(coding.levels) == 1:
+                note(
+                    f"{node.text} has only the level {coding.levels[0]!r} in the training rows, so it has no effect.",
+                    location="preprocessor",
+                )
+
+        def suffixes(i: int, full: bool) -> Sequence[str]:
+            coding, value = codings[i], values[i]
+            if coding:
+                return coding.suffixes(full)
+            return value.suffixes if isinstance(value, Matrix) and len(value.suffixes) > 1 else [""]
+
+        endings = [[suffixes(*part) for part in term] for term in parts]
+        _check_size(
+            [math.prod(map(len, term)) for term in endings], terms, len(values[0]) if values else 0
+        )
+        names = [INTERCEPT] if terms.intercept else []
+        for term, choices in zip(terms.terms, endings, strict=True):
+            labels = [
+                [terms.variables[i].text + end for end in ends]
+                for i, ends in zip(term, choices, strict=True)
+            ]
+            names += [":".join(reversed(chosen)) for chosen in product(*reversed(labels))]
+        return cls(terms, codings, parts, tuple(names))
+
+    def matrix(self, values: Sequence[Column], n: int) -> Floats:
+        """The matrix for `n` rows, filled a cache-sized block at a time."""
+        check_limit(
+            "cells", n * len(self.names), what="The design matrix", fix="Use fewer rows or terms"
+        )
+        arrays = [
+            coding.codes(value, node.text) if coding else value.values
+            for node, coding, value in zip(self.terms.variables, self.codings, values, strict=True)
+        ]
+        x = np.empty((n, len(self.names)))
+        for rows in row_blocks(n, len(self.names)):
+            block, start = x[rows], int(self.terms.intercept)
+            block[:, :start] = 1
+            for term in self.parts:
+                columns = self._columns(term[0], arrays, rows)
+                for part in term[1:]:  # the first variable varies fastest
+                    later = self._columns(part, arrays, rows)
+                    columns = (later[:, :, None] * columns[:, None, :]).reshape(len(block), -1)
+                block[:, start : start + columns.shape[1]] = columns
+                start += columns.shape[1]
+        return x
+
+    def _columns(self, part: _Part, arrays: Sequence[Array], rows: slice) -> Floats:
+        coding, values = self.codings[part[0]], arrays[part[0]][rows]
+        return coding.columns(values, part[1]) if coding else values.reshape(len(values), -1)
+
+
+def _choose_contrasts(
+    terms: Terms, codings: Sequence[Coding | None]
+) -> tuple[tuple[_Part, ...], ...]:
+    """R's rule: a factor gets contrasts if the term without it lies within an earlier term."""
+    holding: dict[int, set[int]] = defaultdict(set)
+    lacks_intercept, chosen = not terms.intercept, []
+    for position, term in enumerate(terms.terms):
+        parts = []
+        for i in term:
+            full = False
+            if coding := codings[i]:
+                others = [holding[j] for j in term if j != i]
+                full = bool(others) and not set.intersection(*others)
+                if lacks_intercept and len(coding.levels) > 1:
+                    full, lacks_intercept = True, False
+            parts.append((i, full))
+        for i in term:
+            holding[i].add(position)
+        chosen.append(tuple(parts))
+    return tuple(chosen)
+
+
+def _check_size(widths: list[int], terms: Terms, n: int) -> None:
+    if widths:
+        widest = widths.index(max(widths))
+        label = ":".join(terms.variables[i].text for i in terms.terms[widest])
+        fix = f"The term {label} alone makes {max(widths):,} columns. If it is an id, leave it out"
+        check_limit("columns", sum(widths), what="The design matrix", fix=fix)
+        check_limit("cells", n * sum(widths), what="The design matrix", fix=fix)

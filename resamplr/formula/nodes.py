@@ -1,0 +1,113 @@
+"""The tree of an R expression. Each node knows its text as R would print it."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from resamplr.core.levels import number_text
+
+_SYNTACTIC = re.compile(r"([^\W\d_]|\.(?!\d))[\w.]*")
+_RESERVED = frozenset(
+    [
+        "if",
+        "else",
+        "repeat",
+        "while",
+        "function",
+        "for",
+        "in",
+        "next",
+        "break",
+        "TRUE",
+        "FALSE",
+        "NULL",
+        "Inf",
+        "NaN",
+        "NA",
+    ]
+)
+_TIGHT = frozenset(["/", "^", ":", "%%", "%/%"])
+
+
+@dataclass(frozen=True, eq=False)
+class Node:
+    """A "name", "constant", "dot", "call", "operator", "sum", or "group" in parentheses.
+
+    `value` is the name, the constant, the function's name, the operator, or a sum's signs.
+    `keywords` holds the name given to each of a call's `args`, or "".
+    """
+
+    type: str
+    value: Any
+    text: str
+    args: tuple["Node", ...] = ()
+    keywords: tuple[str, ...] = ()
+    depth: int = 0
+
+    def walk(self) -> Iterator["Node"]:
+        """This node and all below it."""
+        yield self
+        for arg in self.args:
+            yield from arg.walk()
+
+    def names(self) -> list[str]:
+        """The names that the expression reads."""
+        return list(dict.fromkeys(node.value for node in self.walk() if node.type == "name"))
+
+    def calls(self, function: str) -> bool:
+        """Whether this node is a call of `function`."""
+        return self.type == "call" and self.value == function
+
+
+def quoted(name: str) -> str:
+    """A column's name as it is written in a formula."""
+    if _SYNTACTIC.fullmatch(name) and name not in _RESERVED:
+        return name
+    return "`" + name.replace("\\", "\\\\").replace("`", "\\`") + "`"
+
+
+def name_node(name: str) -> Node:
+    """A reference to a column."""
+    return Node("name", name, quoted(name))
+
+
+def constant_node(value: float | str) -> Node:
+    """A number or a string."""
+    if isinstance(value, str):
+        return Node("constant", value, '"' + value.replace("\\", "\\\\").replace('"', '\\"') + '"')
+    return Node("constant", value, number_text(value))
+
+
+def operator_node(operator: str, *args: Node) -> Node:
+    """A unary or binary operation."""
+    joint = operator if operator in _TIGHT else f" {operator} "
+    text = operator + args[0].text if len(args) == 1 else joint.join(arg.text for arg in args)
+    return _parent("operator", operator, text, args)
+
+
+def sum_node(signs: list[str], args: list[Node]) -> Node:
+    """A chain of + and -, kept flat so that a formula of thousands of terms is not deep."""
+    rest = (f" {sign} {arg.text}" for sign, arg in zip(signs, args[1:], strict=True))
+    return _parent("sum", tuple(signs), args[0].text + "".join(rest), tuple(args))
+
+
+def group_node(inner: Node) -> Node:
+    """An expression in parentheses."""
+    return _parent("group", None, f"({inner.text})", (inner,))
+
+
+def call_node(function: str, args: list[Node], keywords: list[str]) -> Node:
+    """A call. A package prefix, as in splines::ns, shows in the text and is otherwise ignored."""
+    parts = (
+        f"{key} = {arg.text}" if key else arg.text for key, arg in zip(keywords, args, strict=True)
+    )
+    text = f"{function}({', '.join(parts)})"
+    return _parent("call", function.rpartition(":")[2], text, tuple(args), tuple(keywords))
+
+
+def _parent(
+    type: str, value: Any, text: str, args: tuple[Node, ...], keywords: tuple[str, ...] = ()
+) -> Node:
+    depth = 1 + max((arg.depth for arg in args), default=0)
+    return Node(type, value, text, args, keywords or ("",) * len(args), depth)

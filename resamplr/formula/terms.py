@@ -1,0 +1,201 @@
+"""R's algebra of terms: from a formula to its variables and their products, in R's order."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from functools import reduce
+from operator import or_
+
+from resamplr.core.checks import preview, shown, suggest
+from resamplr.core.errors import ArgumentError, ColumnError, FormulaError
+from resamplr.core.limits import check_limit
+from resamplr.core.notes import note
+from resamplr.formula.nodes import Node, name_node, quoted
+from resamplr.formula.syntax import parse_formula
+
+BUILT_IN_NAMES = {"pi": 3.141592653589793, "T": True, "F": False, "True": True, "False": False}
+_FIX = "Remove some interactions"
+
+
+@dataclass(frozen=True, eq=False)
+class Terms:
+    """An expanded formula. Each term is a product of `variables`, given by their positions."""
+
+    text: str
+    response: Node | None
+    variables: tuple[Node, ...]
+    terms: tuple[tuple[int, ...], ...]
+    intercept: bool
+    offsets: tuple[Node, ...]
+
+    def labels(self) -> list[str]:
+        """R's label for each term."""
+        return [":".join(self.variables[i].text for i in term) for term in self.terms]
+
+
+def expand(
+    formula: str,
+    columns: Sequence[str],
+    *,
+    exclude: Collection[str] = (),
+    check_response: bool = True,
+) -> Terms:
+    """Expand `formula` over `columns`; a dot stands for all but the outcome's and `exclude`."""
+    if not isinstance(formula, str):
+        raise ArgumentError(f'The formula must be text such as "y ~ x", not {shown(formula)}.')
+    left, right = parse_formula(formula)
+    known = dict.fromkeys(columns)
+    for side in [left, right] if left and check_response else [right]:
+        check_names(side, known)
+    taken = {*exclude, *(left.names() if left else ())}
+    algebra = _Algebra([name for name in columns if name not in taken])
+    masks = sorted(algebra.terms(right, True), key=int.bit_count)
+    nodes = algebra.nodes
+    if left and (own := algebra.bits.get(left.text)) and any(mask & own for mask in masks):
+        note(
+            f"The outcome {left.text} is also on the right of the formula, where it is left out.",
+            location="preprocessor",
+        )
+        masks = [mask for mask in masks if not mask & own]
+    offsets = sum(1 << i for i, node in enumerate(nodes) if node.calls("offset"))
+    shifts = tuple(nodes[i] for i in _positions(offsets & reduce(or_, masks, 0)))
+    masks = [mask for mask in masks if not mask & offsets]
+    used = {old: new for new, old in enumerate(_positions(reduce(or_, masks, 0)))}
+    terms = tuple(tuple(used[i] for i in _positions(mask)) for mask in masks)
+    return Terms(formula, left, tuple(nodes[i] for i in used), terms, algebra.intercept, shifts)
+
+
+def check_names(node: Node, columns: Collection[str]) -> None:
+    """Refuse an expression that reads a column which is not there."""
+    for name in node.names():
+        if name not in columns and name not in BUILT_IN_NAMES:
+            odd = next((c for c in columns if c.startswith(name) and quoted(c) != c), None)
+            hint = f"Write {quoted(odd)} with its backticks. " if odd else suggest(name, columns)
+            raise ColumnError(
+                f"The formula names {shown(name)}, but the data has no such column.\n"
+                f"{hint}The columns are: {preview(columns)}."
+            )
+
+
+def _positions(mask: int) -> list[int]:
+    positions = []
+    while mask:
+        positions.append((mask & -mask).bit_length() - 1)
+        mask &= mask - 1
+    return positions
+
+
+class _Algebra:
+    """Terms as bit masks over the variables, in order of first mention."""
+
+    def __init__(self, dot: list[str]) -> None:
+        self.dot, self.intercept, self.work = dot, True, 0
+        self.nodes: list[Node] = []
+        self.bits: dict[str, int] = {}
+
+    def variable(self, node: Node) -> int:
+        if node.text not in self.bits:
+            check_limit("terms", len(self.nodes) + 1, what="The formula", fix="Use fewer columns")
+            self.bits[node.text] = 1 << len(self.nodes)
+            self.nodes.append(node)
+        return self.bits[node.text]
+
+    def terms(self, node: Node, adding: bool) -> list[int]:
+        found = list(dict.fromkeys(self.unchecked(node, adding)))
+        check_limit("terms", len(found), what="The formula", fix=_FIX)
+        self.spend(len(found))
+        return found
+
+    def spend(self, steps: int) -> None:
+        """Bound the work too: products that mostly repeat each other could still take hours."""
+        self.work += steps
+        check_limit(
+            "terms", self.work // 200, what="On the way to its expansion, the formula", fix=_FIX
+        )
+
+    def unchecked(self, node: Node, adding: bool) -> list[int]:
+        if node.type == "dot":
+            return [self.variable(name_node(name)) for name in self.dot]
+        if node.type == "group":
+            return self.terms(node.args[0], adding)
+        if node.type == "constant":
+            if node.value not in (0, 1, None):
+                raise FormulaError(
+                    f"{node.text[:80]} cannot be a term: the only constants are 0 and 1, for the intercept.\n"
+                    "Put arithmetic inside I(), and a column's name in `backticks`, not quotes."
+                )
+            if node.value is not None:
+                self.intercept = bool(node.value) == adding
+            return []
+        if node.type == "sum":
+            found: dict[int, None] = {}
+            for sign, arg in zip(("+", *node.value), node.args, strict=True):
+                for term in self.terms(arg, adding == (sign == "+")):
+                    if sign == "+":
+                        found[term] = None
+                    else:
+                        found.pop(term, None)
+            return list(found)
+        if node.type == "operator" and node.value in ("+", "-"):
+            inner = self.terms(node.args[0], adding == (node.value == "+"))
+            return inner if node.value == "+" else []
+        if node.type == "operator" and node.value == "|":
+            raise FormulaError(
+                f"{node.text[:80]} looks like a random effect, which resamplr does not fit.\n"
+                "Add the group as an ordinary term; for a logical or, write it inside I()."
+            )
+        if node.type == "operator" and node.value in (":", "*", "/", "%in%", "^"):
+            return self.combine(node, adding)
+        return [self.variable(node)]
+
+    def combine(self, node: Node, adding: bool) -> list[int]:
+        left = self.terms(node.args[0], adding)
+        if node.value == "^":
+            return self.power(left, node)
+        right = self.terms(node.args[1], adding)
+        if not (left and right) and any(arg.type == "constant" for arg in node.args):
+            raise FormulaError(
+                f"{node.text[:80]} combines terms with a number.\nFor arithmetic, write I({node.text[:80]})."
+            )
+        if node.value == "%in%":
+            outer = reduce(or_, right, 0)
+            return [term | outer for term in left]
+        if node.value == "/":
+            outer = reduce(or_, left, 0)
+            return left + [outer | term for term in right]
+        products = self.cross(left, right)
+        return products if node.value == ":" else left + right + products
+
+    def cross(self, left: list[int], right: list[int]) -> list[int]:
+        products: dict[int, None] = {}
+        for one in left:
+            products.update((one | other, None) for other in right)
+            check_limit(
+                "terms",
+                len(products),
+                what="Before it was even fully expanded, the formula",
+                fix=_FIX,
+            )
+            self.spend(len(right))
+        return list(products)
+
+    def power(self, base: list[int], node: Node) -> list[int]:
+        degree = node.args[1].value
+        if (
+            node.args[1].type != "constant"
+            or not isinstance(degree, float)
+            or degree < 1
+            or degree % 1
+        ):
+            raise FormulaError(
+                f"In {node.text[:80]}, ^ crosses terms, so its power must be a whole number.\n"
+                f"For arithmetic, write I({node.text[:80]})."
+            )
+        if len(base) == 1 and degree > 1:
+            note(
+                f"{node.text} is just {node.args[0].text}, as in R. For the power, write I({node.text}).",
+                location="preprocessor",
+            )
+        found = base
+        for _ in range(int(min(degree, len(base) + 1)) - 1):
+            found = self.cross(base, found)
+        return found
