@@ -1,0 +1,268 @@
+"""Linear, logistic and Poisson fits of many splits at once.
+
+Every split starts from the fit to all rows, and takes one Newton step with its own cross-products.
+For least squares that step is exact. The other families go on to the split's own optimum, so the
+start leaves no trace. A split that is near singular, or slow to converge, is left to the plain path.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import linalg
+from scipy.linalg import lapack
+
+from resamplr.core.arrays import Bools, Floats, Ints, bounds_of, row_blocks
+from resamplr.core.errors import ModelError
+from resamplr.models.engine import Sample
+from resamplr.models.families import Family, Gaussian, maximise
+from resamplr.models.least_squares import cross_products, drop_aliased, safe_cholesky, triangle
+from resamplr.models.moments import Moments, count_matrix
+from resamplr.splits.plans import Plan
+
+_BATCH_CELLS = 1 << 24
+_ANCHOR_ROWS = 20_000
+_SURELY_ALIASED = 1e-12
+_SURELY_KEPT = 1e-6
+_WEAKEST_PIVOT = 1e-7
+_CONVERGED = 1e-8
+_MAX_STEPS = 30
+_MAX_REFRESHES = 6
+
+
+@dataclass
+class Batch:
+    """The solved splits, with their assessment rows end to end and the predictions for them."""
+
+    splits: Ints
+    bounds: Ints
+    rows: Ints
+    estimate: Floats
+    prob: Floats | None
+
+
+class BatchedGlm:
+    """One design, made well conditioned once. `create` overwrites the sample's matrix."""
+
+    def __init__(
+        self, family: Family, sample: Sample, q: Floats, kept: Ints, basis: Floats, floor: Floats
+    ) -> None:
+        self.family, self.q, self.y = family, q, sample.y
+        self.kept, self.basis, self.floor = kept, basis, floor
+        self.offset, self.prior = sample.design.offset, sample.weights
+        self.anchor: Floats
+        self.moments: Moments
+
+    @classmethod
+    def create(cls, family: Family, sample: Sample) -> "BatchedGlm | None":
+        """None if even the fit to all rows is doubtful."""
+        x, weights, offset = sample.design.x, sample.weights, sample.design.offset
+        target = sample.y if offset is None else sample.y - offset
+        total = cross_products(x, weights, target if weights is None else target * weights)
+        if safe_cholesky(total[0]) is not None:
+            p = x.shape[1]
+            solver = cls(family, sample, x, np.arange(p), np.eye(p), np.zeros(p))
+        else:
+            r, kept = drop_aliased(triangle(x, target, weights), _SURELY_ALIASED)
+            strength = np.abs(r.diagonal()[: len(kept)]) / np.sqrt(total[0].diagonal()[kept])
+            if not len(kept) or strength.min() < _SURELY_KEPT:
+                return None
+            basis = linalg.solve_triangular(r[:, :-1], np.eye(len(kept)))
+            q, idle = (
+                x.reshape(-1)[: len(x) * len(kept)].reshape(len(x), -1),
+                weights is not None and not weights.all(),
+            )
+            if idle and len(kept) < x.shape[1]:
+                return None  # rows outside the fit need not share its aliasing
+            for rows in row_blocks(len(x), x.shape[1]):
+                q[rows] = x[rows][:, kept] @ basis
+            solver = cls(family, sample, q, kept, basis, (_SURELY_KEPT / strength) ** 2)
+            total = np.eye(len(kept)), r[:, -1]
+        return solver if solver._find_anchor(total) else None
+
+    def predictions(self, plan: Plan) -> Iterator[Batch]:
+        """Predict the assessment rows of each split that can be solved here."""
+        left_out = plan.left_out()
+        if left_out is not None and isinstance(self.family, Gaussian):
+            splits, eta = self._leave_one_out(left_out)
+            yield Batch(splits, np.arange(len(splits) + 1), left_out[splits], eta, None)
+            return
+        for chunk in self.chunks(plan):
+            held_out = [plan.assessment(split) for split in chunk]
+            betas, solved = self.solve(plan, chunk, held_out)
+            if not solved.any():
+                continue
+            kept = [held_out[k] for k in np.flatnonzero(solved)]
+            rows = np.concatenate(kept)
+            eta = np.concatenate(
+                [self._product(part, beta) for part, beta in zip(kept, betas[solved], strict=True)]
+            )
+            estimate, prob = self.family.predictions(
+                eta if self.offset is None else eta + self.offset[rows]
+            )
+            yield Batch(
+                np.array(chunk)[solved],
+                bounds_of([len(part) for part in kept]),
+                rows,
+                estimate,
+                prob,
+            )
+
+    def chunks(self, plan: Plan) -> Iterator[range]:
+        """Runs of splits that are small enough to solve together."""
+        n, p = self.q.shape
+        step = max(min(_BATCH_CELLS // n, _BATCH_CELLS // (4 * p * p), 512), 1)
+        return (range(start, min(start + step, len(plan))) for start in range(0, len(plan), step))
+
+    def solve(
+        self, plan: Plan, splits: Sequence[int], held_out: Sequence[Ints] | None = None
+    ) -> tuple[Floats, Bools]:
+        """Each split's coefficients on `q`, and whether they can be trusted.
+
+        ``betas @ basis.T`` gives the coefficients of the design's `kept` columns.
+        """
+        linear = isinstance(self.family, Gaussian)
+        if (
+            not linear and 16 * len(plan.analysis(splits[-1])) < plan.n
+        ):  # short windows are cheaper alone
+            return np.zeros((len(splits), len(self.anchor))), np.zeros(len(splits), dtype=bool)
+        grams, gradients = self.moments.of_splits(plan, splits, held_out)
+        factors = [self._factor(gram) for gram in grams]
+        solved = np.array([factor is not None for factor in factors])
+        steps = np.zeros_like(gradients)
+        for k in np.flatnonzero(solved):
+            steps[k] = lapack.dpotrs(factors[k], gradients[k])[0]
+        betas = self.anchor + steps
+        if not linear:
+            with np.errstate(all="ignore"):
+                solved = self._converge(
+                    plan, splits, betas, factors, np.sqrt(np.abs((steps * gradients).sum(axis=1)))
+                )
+        return betas, solved
+
+    def _find_anchor(self, total: tuple[Floats, Floats]) -> bool:
+        if isinstance(self.family, Gaussian):
+            self.anchor = linalg.cho_solve(linalg.cho_factor(total[0]), total[1])
+            self.moments = self._moments_at(self.anchor)
+            return True
+        for stride in dict.fromkeys(
+            [max(len(self.y) // max(_ANCHOR_ROWS, 50 * len(self.kept)), 1), 1]
+        ):
+            prior, offset = (None if v is None else v[::stride] for v in (self.prior, self.offset))
+            try:
+                estimate = maximise(
+                    self.family,
+                    np.ascontiguousarray(self.q[::stride]),
+                    self.y[::stride],
+                    prior,
+                    offset,
+                )
+            except ModelError:
+                continue
+            if (
+                estimate.converged
+                and not estimate.diverging
+                and len(estimate.solution.kept) == len(self.kept)
+            ):
+                self.anchor = estimate.solution.coefficients
+                if stride > 1:
+                    self.anchor = self.anchor + np.linalg.solve(
+                        *self._moments_at(self.anchor).total
+                    )
+                self.moments = self._moments_at(self.anchor)
+                return True
+        return False
+
+    def _moments_at(self, beta: Floats) -> Moments:
+        eta = self.q @ beta
+        mu = self.family.mean(eta if self.offset is None else eta + self.offset)
+        prior = 1.0 if self.prior is None else self.prior
+        weights = (
+            self.prior if isinstance(self.family, Gaussian) else prior * self.family.variance(mu)
+        )
+        return Moments(self.q, weights, prior * (self.y - mu))
+
+    def _factor(self, gram: Floats) -> Floats | None:
+        """The Cholesky factor, unless a column is near to being aliased in these rows."""
+        factor, failed = lapack.dpotrf(gram)
+        whole, own = self.moments.total[0].diagonal(), gram.diagonal()
+        expected = np.maximum(own, whole * max((own / whole).mean(), 1e-6))
+        strong = factor.diagonal() ** 2 > np.maximum(self.floor, _WEAKEST_PIVOT) * expected
+        return factor if not failed and strong.all() else None
+
+    def _converge(
+        self,
+        plan: Plan,
+        splits: Sequence[int],
+        betas: Floats,
+        factors: list[Floats | None],
+        sizes: Floats,
+    ) -> Bools:
+        """Newton steps that keep each split's Hessian for as long as its steps shrink quickly."""
+        counts, done = count_matrix(plan, splits), np.zeros(len(splits), dtype=bool)
+        refreshes = np.zeros(len(splits), dtype=int)
+        tolerance = _CONVERGED * np.sqrt(1.0 if self.prior is None else self.prior.mean())
+        active = [k for k, factor in enumerate(factors) if factor is not None]
+        for _ in range(_MAX_STEPS):
+            if not active:
+                break
+            gradients = self._gradients(
+                betas[active], counts if len(active) == len(counts) else counts[active]
+            )
+            for k, gradient in zip(active, gradients, strict=True):
+                step = lapack.dpotrs(factors[k], gradient)[0]
+                size = np.sqrt(abs(step @ gradient))  # in standard errors
+                if size > 0.3 * sizes[k] and size > tolerance:
+                    refreshes[k] += 1
+                    hessian = self._moments_at(betas[k]).of(plan.analysis(splits[k]))[0]
+                    factors[k] = self._factor(hessian) if refreshes[k] <= _MAX_REFRESHES else None
+                    if factors[k] is None:
+                        continue
+                    step = lapack.dpotrs(factors[k], gradient)[0]
+                    size = np.sqrt(abs(step @ gradient))
+                betas[k] += step
+                done[k] = size <= tolerance or (
+                    size * size <= tolerance * sizes[k] / 2 and size < 1e4 * tolerance
+                )
+                sizes[k] = size
+            active = [
+                k
+                for k in active
+                if not done[k] and factors[k] is not None and np.isfinite(sizes[k])
+            ]
+        return done
+
+    def _gradients(self, betas: Floats, counts: Floats) -> Floats:
+        gradients = np.zeros_like(betas)
+        for rows in row_blocks(len(self.q), max(betas.shape), 1 << 15):
+            eta = betas @ self.q[rows].T
+            if self.offset is not None:
+                eta += self.offset[rows]
+            residuals = self.family.mean(eta)
+            np.subtract(self.y[rows], residuals, out=residuals)
+            residuals *= counts[:, rows]
+            if self.prior is not None:
+                residuals *= self.prior[rows]
+            gradients += residuals @ self.q[rows]
+        return gradients
+
+    def _product(self, rows: Ints, beta: Floats) -> Floats:
+        product = np.empty(len(rows))
+        for part in row_blocks(len(rows), len(beta)):
+            product[part] = self.q.take(rows[part], axis=0) @ beta
+        return product
+
+    def _leave_one_out(self, rows: Ints) -> tuple[Ints, Floats]:
+        """The splits whose row does not dominate the fit, and that row's prediction without it."""
+        inverse = linalg.solve_triangular(
+            linalg.cholesky(self.moments.total[0]), np.eye(len(self.anchor))
+        )
+        spread = np.concatenate(
+            [np.square(self.q[part] @ inverse).sum(axis=1) for part in row_blocks(*self.q.shape)]
+        )
+        slack = 1 - (spread if self.prior is None else spread * self.prior)
+        eta = self.q @ (self.anchor + inverse @ (self.moments.total[1] @ inverse))
+        eta = eta if self.offset is None else eta + self.offset
+        splits = np.flatnonzero(slack[rows] > max(1e-5, self.floor.max()))
+        rows = rows[splits]
+        return splits, self.y[rows] - (self.y[rows] - eta[rows]) / slack[rows]

@@ -1,0 +1,56 @@
+"""What a model of an outcome is trained on, and what it gives back."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any, NoReturn
+
+from resamplr.core.arrays import Floats
+from resamplr.core.errors import ModelError
+from resamplr.core.frames import Values
+from resamplr.core.outcomes import Outcome
+from resamplr.formula.design import Design
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Training rows: their design, the outcome as numbers or class codes, and any weights."""
+
+    design: Design
+    outcome: Outcome
+    y: Floats
+    weights: Floats | None = None
+
+
+class Engine(ABC):
+    """A trained model. `x` is a design's whole matrix, intercept included, and has no NaN."""
+
+    @abstractmethod
+    def predict(self, x: Floats, offset: Floats | None) -> tuple[Floats, Floats | None]:
+        """Numbers or class codes, and each class's probability if the model has one."""
+
+    @abstractmethod
+    def native(self) -> Any:
+        """The underlying library's own fitted object."""
+
+    def link(self, x: Floats, offset: Floats | None) -> Floats:
+        """The linear predictor."""
+        self._lacks("a linear predictor")
+
+    def interval(
+        self, x: Floats, offset: Floats | None, type: str, level: float
+    ) -> dict[str, Floats]:
+        """The columns of a "conf_int" or "pred_int" prediction, with `.std_error` last."""
+        self._lacks("intervals")
+
+    def tidy(self, *, conf_int: bool, conf_level: float, exponentiate: bool) -> dict[str, Values]:
+        """A row per coefficient."""
+        self._lacks("coefficients")
+
+    def glance(self) -> dict[str, Any]:
+        """Summary statistics."""
+        self._lacks("summary statistics")
+
+    def _lacks(self, what: str) -> NoReturn:
+        raise ModelError(
+            f"This model does not have {what}.\nSee what it does have with extract_fit_engine()."
+        )

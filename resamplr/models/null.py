@@ -1,0 +1,57 @@
+"""The model that ignores its predictors."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from resamplr.core.arrays import Floats
+from resamplr.core.checks import verb
+from resamplr.core.frames import Values
+from resamplr.core.outcomes import Outcome
+from resamplr.models.engine import Engine, Sample
+from resamplr.models.supervised import Supervised
+
+
+@dataclass(frozen=True, eq=False)
+class NullEngine(Engine):
+    """The mean, or the commonest class with each class's share."""
+
+    outcome: Outcome
+    value: float
+    shares: Floats | None = None
+
+    def predict(self, x: Floats, offset: Floats | None) -> tuple[Floats, Floats | None]:
+        return np.full(len(x), self.value), None if self.shares is None else np.tile(
+            self.shares, (len(x), 1)
+        )
+
+    def tidy(self, **_: Any) -> dict[str, Values]:
+        return {"value": self.outcome.decode(np.array([self.value]))}
+
+    def native(self) -> "NullEngine":
+        return self
+
+
+class NullModel(Supervised):
+    def title(self) -> str:
+        return "Null model"
+
+    def train(self, sample: Sample, seed: int) -> Engine:
+        if not sample.outcome.levels:
+            return NullEngine(sample.outcome, float(np.average(sample.y, weights=sample.weights)))
+        counts = np.bincount(sample.y.astype(int), sample.weights, len(sample.outcome.levels))
+        return NullEngine(sample.outcome, float(counts.argmax()), counts / counts.sum())
+
+
+@verb
+def null_model(mode: str = "unknown") -> NullModel:
+    """Predict the mean or the commonest class: the baseline that a model must beat.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> rs.null_model().fit("species ~ 1", rs.datasets.penguins()).tidy()["value"].item()
+    'Adelie'
+    """
+    return NullModel(mode)

@@ -1,0 +1,66 @@
+"""A table with its preprocessor and weights: what every model of one call is fitted from."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, TypeVar
+
+from resamplr.core.arrays import Floats, Ints
+from resamplr.core.checks import shown
+from resamplr.core.errors import ArgumentError
+from resamplr.core.notes import Note, gathering, note
+from resamplr.core.tables import Table
+from resamplr.formula.design import Blueprint, Design, Encoder, Preprocessor
+from resamplr.formula.encoder import FormulaEncoder
+from resamplr.models.weights import CaseWeights
+
+T = TypeVar("T")
+
+
+class Source:
+    """Models that share a source share its designs: each split is preprocessed once for all."""
+
+    def __init__(
+        self, table: Table, preprocessor: Any = None, case_weights: CaseWeights | None = None
+    ) -> None:
+        self.table, self.preprocessor, self.case_weights = table, preprocessor, case_weights
+        self.weights = case_weights.read(table) if case_weights else None
+        self._latest: dict[str, tuple[Ints, Any, list[Note]]] = {}
+
+    @cached_property
+    def encoder(self) -> Encoder:
+        """The formula or recipe, bound to the table."""
+        exclude = [self.case_weights.column] if self.case_weights else []
+        if isinstance(self.preprocessor, str):
+            return FormulaEncoder(self.preprocessor, self.table, exclude=exclude)
+        if isinstance(self.preprocessor, Preprocessor):
+            return self.preprocessor.encoder(self.table, exclude=exclude)
+        given = (
+            "none was given"
+            if self.preprocessor is None
+            else f"it was given {shown(self.preprocessor)}"
+        )
+        raise ArgumentError(f'This model needs a formula such as "y ~ x" or a recipe, but {given}.')
+
+    def learn(self, rows: Ints, seed: int) -> tuple[Blueprint, Design]:
+        """`Encoder.learn`, remembered for the next model that brings the same array of rows."""
+        return self._remember("learn", rows, lambda: self.encoder.learn(rows, seed))
+
+    def apply(self, blueprint: Blueprint, rows: Ints) -> Design:
+        """`Encoder.apply`, remembered likewise."""
+        return self._remember("apply", rows, lambda: self.encoder.apply(blueprint, rows))
+
+    def scoring_weights(self, rows: Ints) -> Floats | None:
+        """The weights that the metrics give these rows, if any."""
+        scored = self.case_weights and self.case_weights.scored
+        return self.weights[rows] if scored and self.weights is not None else None
+
+    def _remember(self, step: str, rows: Ints, compute: Callable[[], T]) -> T:
+        if step not in self._latest or self._latest[step][0] is not rows:
+            if step == "learn":
+                self._latest.clear()
+            with gathering() as notes:
+                self._latest[step] = (rows, compute(), notes)
+        _, result, notes = self._latest[step]
+        for item in notes:
+            note(item.text, location="preprocessor")
+        return result

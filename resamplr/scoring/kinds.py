@@ -1,0 +1,190 @@
+"""The four kinds of metric, what each one's arithmetic is given, and their decorators."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from resamplr.core.arrays import Floats, Ints
+from resamplr.core.checks import check_choice, verb
+from resamplr.core.errors import ArgumentError
+from resamplr.core.outcomes import Outcome
+from resamplr.scoring.inputs import event_code
+from resamplr.scoring.metric import Metric, Undefined
+from resamplr.scoring.prediction import Prediction
+
+Decorator = Callable[[Callable[..., float]], Metric]
+AVERAGES = ("macro", "macro_weighted", "micro")
+
+
+@dataclass(frozen=True, eq=False)
+class Confusion:
+    """Weighted counts, with predicted classes in rows and true classes in columns."""
+
+    table: Floats
+    levels: tuple[str, ...]
+    estimator: str
+    event: int
+
+
+@dataclass(frozen=True, eq=False)
+class Probabilities:
+    """Each row's true class as a code, and its probability of every class."""
+
+    truth: Ints
+    prob: Floats
+    weights: Floats
+    levels: tuple[str, ...]
+    estimator: str
+    event: int
+
+
+def _scorable(prediction: Prediction) -> tuple[Any, Any, Any, Floats]:
+    scorable = prediction.scorable
+    if scorable[0] is None or not scorable[3].any():
+        raise Undefined("no row has a truth, a prediction and some weight")
+    return scorable
+
+
+class NumericMetric(Metric):
+    """Scores predicted numbers."""
+
+    kind = "numeric"
+
+    def arguments(self, prediction: Prediction) -> tuple[Any, ...]:
+        truth, estimate, _, weights = _scorable(prediction)
+        return truth, estimate, weights
+
+
+class ClassMetric(Metric):
+    """Scores predicted classes."""
+
+    kind = "class"
+
+    def estimator_for(self, outcome: Outcome) -> str:
+        binary = len(outcome.levels) <= 2
+        chosen = self.options.get("estimator")
+        if chosen is None or self.estimators == ("multiclass",):
+            return "binary" if binary else self.estimators[0]
+        return check_choice(chosen, ("binary",) * binary + self.estimators, arg="estimator")
+
+    def setting(self, outcome: Outcome) -> tuple[tuple[str, ...], str, int]:
+        """The levels, the estimator and the event."""
+        return (
+            outcome.levels,
+            self.estimator_for(outcome),
+            event_code(outcome, self.options.get("event_level")),
+        )
+
+    def arguments(self, prediction: Prediction) -> tuple[Any, ...]:
+        truth, estimate, _, weights = _scorable(prediction)
+        table = confusion_table(truth, estimate, weights, max(len(prediction.outcome.levels), 2))
+        return (Confusion(table, *self.setting(prediction.outcome)),)
+
+
+class ProbMetric(ClassMetric):
+    """Scores predicted probabilities."""
+
+    kind = "prob"
+
+    def arguments(self, prediction: Prediction) -> tuple[Any, ...]:
+        truth, _, prob, weights = _scorable(prediction)
+        return (
+            Probabilities(truth.astype(np.intp), prob, weights, *self.setting(prediction.outcome)),
+        )
+
+
+class ModelMetric(Metric):
+    """Scores whatever one kind of model reports about held-out rows."""
+
+    kind = "model"
+
+    def check_stands_alone(self) -> None:
+        raise ArgumentError(
+            f"{self.name} needs a fitted model, not columns. Give it to fit_resamples() in `metrics`."
+        )
+
+    def arguments(self, prediction: Prediction) -> tuple[Any, ...]:
+        return (prediction,)
+
+
+def confusion_table(truth: Floats, estimate: Floats, weights: Floats, count: int) -> Floats:
+    """The weight of each pair of a predicted class (rows) and a true class (columns)."""
+    cells = (estimate * count + truth).astype(np.intp)
+    return np.bincount(cells, weights, count * count).reshape(count, count)
+
+
+@verb
+def numeric_metric(*, direction: str) -> Decorator:
+    """Make a metric from ``function(truth, estimate, case_weights)``, on arrays without NaN.
+
+    Further arguments with defaults become the metric's options. `direction` is "minimize",
+    "maximize" or "zero".
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> @rs.numeric_metric(direction="minimize")
+    ... def worst(truth, estimate, case_weights):
+    ...     return abs(truth - estimate).max()
+    >>> worst.vec([1, 4], [2, 2])
+    2.0
+    """
+    return lambda function: NumericMetric(function, function.__name__, direction)
+
+
+@verb
+def class_metric(*, direction: str, estimators: tuple[str, ...] = ("multiclass",)) -> Decorator:
+    """Make a metric from ``function(confusion)``.
+
+    `confusion` has `table` (predicted classes in rows), `levels`, `event` and `estimator`.
+    `estimators` names the ways to score more than two classes, the default first.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> @rs.class_metric(direction="minimize")
+    ... def errors(confusion):
+    ...     return confusion.table.sum() - confusion.table.trace()
+    >>> errors.vec(["a", "b", "b"], ["a", "a", "b"])
+    1.0
+    """
+    return lambda function: ClassMetric(function, function.__name__, direction, estimators)
+
+
+@verb
+def prob_metric(*, direction: str, estimators: tuple[str, ...] = ("multiclass",)) -> Decorator:
+    """Make a metric from ``function(scores)``.
+
+    `scores` has `truth` (class codes), `prob` (a column per class), `weights`, `levels`, `event`
+    and `estimator`. `estimators` is as in `class_metric`.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> @rs.prob_metric(direction="maximize")
+    ... def boldness(scores):
+    ...     return scores.prob.max(axis=1).mean()
+    >>> boldness.vec(["a", "b"], [0.75, 0.25])
+    0.75
+    """
+    return lambda function: ProbMetric(function, function.__name__, direction, estimators)
+
+
+@verb
+def model_metric(*, direction: str) -> Decorator:
+    """Make a metric from ``function(prediction)``, for a model with its own kind of `Prediction`.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> @rs.model_metric(direction="maximize")
+    ... def n_scored(prediction):
+    ...     return len(prediction.rows)
+    >>> folds = rs.vfold_cv(rs.datasets.ames(), seed=1)
+    >>> results = folds.fit_resamples(rs.null_model(), "Sale_Price ~ 1", metrics=n_scored)
+    >>> results.collect_metrics()["mean"].item()
+    293.0
+    """
+    return lambda function: ModelMetric(function, function.__name__, direction)

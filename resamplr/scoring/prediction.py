@@ -1,0 +1,130 @@
+"""Held-out predictions in arrays: what a model hands to the metrics."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from itertools import pairwise
+from typing import Any, Self
+
+import numpy as np
+
+from resamplr.core.arrays import Bools, Floats, Ints
+from resamplr.core.checks import preview
+from resamplr.core.errors import DataError
+from resamplr.core.frames import Values
+from resamplr.core.notes import Note
+from resamplr.core.outcomes import Outcome
+
+
+@dataclass(frozen=True, eq=False)
+class Prediction:
+    """What a fit says about some rows. `truth` and `estimate` are numbers or class codes.
+
+    A model with more to say subclasses this. Every field that is an array has one entry per row;
+    keep anything else inside another object.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import resamplr as rs
+    >>> guess = rs.Prediction(np.arange(2), truth=np.array([1.0, 4.0]), estimate=np.full(2, 2.0))
+    >>> rs.mae.score(guess)
+    1.5
+    """
+
+    rows: Ints
+    outcome: Outcome = Outcome("truth")  # noqa: RUF009  it is frozen
+    truth: Floats | None = None
+    estimate: Floats | None = None
+    prob: Floats | None = None
+    weights: Floats | None = None
+
+    def part(self, rows: slice | Ints | Bools) -> Self:
+        """Some of the rows."""
+        values = (getattr(self, name) for name in self.__dataclass_fields__)
+        cut: Any = (v[rows] if isinstance(v, np.ndarray) else v for v in values)
+        return type(self)(*cut)
+
+    @classmethod
+    def join(cls, parts: Sequence[Self]) -> Self:
+        """The predictions of several splits as one, for pooled metrics."""
+        if len(outcomes := {part.outcome.levels for part in parts}) > 1:
+            raise DataError(
+                f"The splits' outcomes have different classes, so they cannot be pooled: {preview(outcomes, 2)}.\n"
+                "Compute the outcome as a column before splitting."
+            )
+        columns = ([getattr(part, item.name) for part in parts] for item in fields(cls))
+        joined: Any = (np.concatenate(c) if isinstance(c[0], np.ndarray) else c[0] for c in columns)
+        return cls(*joined)
+
+    def averaged(self) -> Self:
+        """One prediction for each distinct row: the mean, or the likeliest or commonest class."""
+        _, first, codes = np.unique(self.rows, return_index=True, return_inverse=True)
+        once = self.part(first)
+        if self.estimate is None or len(first) == len(codes):
+            return once
+
+        def mean(values: Floats) -> Floats:
+            known = ~np.isnan(values)
+            with np.errstate(invalid="ignore"):
+                return np.bincount(codes, np.where(known, values, 0)) / np.bincount(codes, known)
+
+        if not (count := len(self.outcome.levels)):
+            return replace(once, estimate=mean(self.estimate))
+        votes = self.prob
+        if votes is None:
+            votes = np.where(
+                np.isnan(self.estimate)[:, None], np.nan, self.estimate[:, None] == np.arange(count)
+            )
+        shares = np.column_stack([mean(column) for column in votes.T])
+        estimate = np.where(np.isnan(shares[:, 0]), np.nan, shares.argmax(axis=1))
+        return replace(once, estimate=estimate, prob=None if self.prob is None else shares)
+
+    def columns(self) -> dict[str, Values]:
+        """The predicted columns of `collect_predictions`."""
+        levels = self.outcome.levels
+        columns: dict[str, Values] = {}
+        if self.estimate is not None:
+            columns[".pred_class" if levels else ".pred"] = self.outcome.decode(self.estimate)
+        if self.prob is not None:
+            columns |= {f".pred_{level}": self.prob[:, j] for j, level in enumerate(levels)}
+        return columns
+
+    @cached_property
+    def missing(self) -> Bools:
+        """Which rows lack a truth or a prediction, and so cannot be scored."""
+        missing = np.zeros(len(self.rows), dtype=bool)
+        for values in (self.truth, self.estimate, self.prob, self.weights):
+            if values is not None and (gaps := np.isnan(values)).any():
+                missing |= gaps if gaps.ndim == 1 else gaps.any(axis=1)
+        return missing
+
+    @cached_property
+    def scorable(self) -> tuple[Any, Any, Any, Floats]:
+        """Truth, estimate, probabilities and weights (ones by default) of the rows not `missing`."""
+        kept = self.part(~self.missing) if self.missing.any() else self
+        weights = np.ones(len(kept.rows)) if kept.weights is None else kept.weights
+        return kept.truth, kept.estimate, kept.prob, weights
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    """One model's predictions for several splits, end to end: split `splits[i]` has the rows from
+    `bounds[i]` to `bounds[i + 1]`. `notes` pairs a split with a note about it.
+    """
+
+    splits: Ints
+    bounds: Ints
+    prediction: Prediction
+    notes: Sequence[tuple[int, Note]] = ()
+
+    @classmethod
+    def single(cls, split: int, prediction: Prediction) -> "Block":
+        """The block of one split."""
+        return cls(np.array([split]), np.array([0, len(prediction.rows)]), prediction)
+
+    def parts(self) -> Iterator[Prediction]:
+        """Each split's own prediction."""
+        if len(self.splits) == 1:
+            return iter([self.prediction])
+        return (self.prediction.part(slice(*pair)) for pair in pairwise(self.bounds.tolist()))
