@@ -1,0 +1,158 @@
+"""A model together with its formula or recipe."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import resamplr
+from resamplr.core.checks import shown, verb
+from resamplr.core.errors import ArgumentError
+from resamplr.core.frames import Frame
+from resamplr.core.objects import Chainable, Summary, chained
+from resamplr.core.streams import Seed
+from resamplr.formula.design import Preprocessor
+from resamplr.formula.syntax import parse_formula
+from resamplr.models.base import Model
+from resamplr.models.weights import CaseWeights, as_weights
+from resamplr.models.wrapped import as_model
+
+
+@verb
+def add_model(flow: "Workflow", /, spec: Any) -> "Workflow":
+    """Give a workflow its model, in place of any that it had.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> rs.workflow().add_model(rs.linear_reg()).model.title()
+    'Linear regression'
+    """
+    return replace(check_workflow(flow), model=as_model(spec))
+
+
+@verb
+def add_formula(flow: "Workflow", /, formula: str) -> "Workflow":
+    """Give a workflow its formula, in place of any formula or recipe that it had.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> rs.workflow().add_formula("y ~ x").preprocessor
+    'y ~ x'
+    """
+    if not isinstance(formula, str):
+        raise ArgumentError(f'The formula must be text such as "y ~ x", not {shown(formula)}.')
+    parse_formula(formula)
+    return replace(check_workflow(flow), preprocessor=formula)
+
+
+@verb
+def add_recipe(flow: "Workflow", /, recipe: Preprocessor) -> "Workflow":
+    """Give a workflow its recipe, in place of any formula or recipe that it had.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> flow = rs.workflow().add_recipe(rs.recipe("sex ~ .", rs.datasets.penguins()))
+    """
+    if not isinstance(recipe, Preprocessor):
+        raise ArgumentError(f"add_recipe() needs a recipe, as from recipe(), not {shown(recipe)}.")
+    return replace(check_workflow(flow), preprocessor=recipe)
+
+
+@verb
+def add_case_weights(flow: "Workflow", /, col: str | CaseWeights) -> "Workflow":
+    """Weigh rows by a column, in the fit and the metrics; see also `importance_weights`.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> rs.workflow().add_case_weights("count").case_weights.column
+    'count'
+    """
+    return replace(check_workflow(flow), case_weights=as_weights(col))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Workflow(Chainable):
+    """A model, its formula or recipe, and any case weights; see `workflow`."""
+
+    preprocessor: Any = None
+    model: Model | None = None
+    case_weights: CaseWeights | None = None
+
+    add_model = add_model
+    add_formula = add_formula
+    add_recipe = add_recipe
+    add_case_weights = add_case_weights
+    fit_resamples = chained(lambda: resamplr.fit_resamples)
+    last_fit = chained(lambda: resamplr.last_fit)
+
+    @verb
+    def fit(self, data: Frame, *, seed: Seed = None) -> Any:
+        """Fit to all the rows of `data`."""
+        return self.settled_model().fit(
+            self.preprocessor, data, case_weights=self.case_weights, seed=seed
+        )
+
+    def settled_model(self) -> Model:
+        """The model, which must be there and ready to fit."""
+        if self.model is None:
+            raise ArgumentError(
+                "There is no model to fit.\nGive one, as in add_model(rs.linear_reg())."
+            )
+        self.model.check_settled()
+        return self.model
+
+    def _summary(self) -> Summary:
+        parts = {"model": self.model.title() if self.model else "none"}
+        if self.preprocessor is not None:
+            is_formula = isinstance(self.preprocessor, str)
+            parts["formula" if is_formula else "recipe"] = (
+                self.preprocessor if is_formula else repr(self.preprocessor).partition("\n")[0]
+            )
+        if self.case_weights:
+            parts["case weights"] = self.case_weights.column
+        return Summary("Workflow", {"part": list(parts), "value": list(parts.values())})
+
+
+@verb
+def workflow(preprocessor: str | Preprocessor | None = None, spec: Any = None) -> Workflow:
+    """Bundle a formula or a recipe with a model. Either can be added later.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> rs.workflow("y ~ 1 + Day", rs.linear_reg())
+    Workflow
+    part     value
+    model    Linear regression
+    formula  y ~ 1 + Day
+    """
+    return gather_workflow([preprocessor, spec])
+
+
+def gather_workflow(parts: list[Any]) -> Workflow:
+    """One workflow from a workflow, a model, and a formula or recipe, in any order."""
+    flows = [part for part in parts if isinstance(part, Workflow)]
+    flow = flows[0] if flows else Workflow()
+    for part in parts:
+        if part is None or (flows and part is flows[0]):
+            continue
+        prepares = isinstance(part, str | Preprocessor)
+        add: Any = add_formula if isinstance(part, str) else add_recipe if prepares else add_model
+        added = add(flow, part)
+        if (flow.preprocessor if prepares else flow.model) is not None:
+            raise ArgumentError(
+                f"There are two {'formulas or recipes' if prepares else 'models'}; the second is {shown(part)}. Give one."
+            )
+        flow = added
+    return flow
+
+
+def check_workflow(flow: Any) -> Workflow:
+    """Refuse anything but a workflow."""
+    if not isinstance(flow, Workflow):
+        raise ArgumentError(
+            f"This verb needs a workflow first, not {shown(flow)}. Start from rs.workflow()."
+        )
+    return flow

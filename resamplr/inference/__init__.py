@@ -1,0 +1,3 @@
+"""Intervals, comparisons and the leakage audit."""
+
+__all__: list[str] = []

@@ -1,0 +1,25 @@
+"""Choosing the plot for a result that is a plain frame, by its columns."""
+
+from collections.abc import Callable
+from typing import Any
+
+import plotnine as p9
+
+from resamplr.core.checks import preview
+from resamplr.core.errors import ArgumentError
+from resamplr.core.frames import Frame
+from resamplr.core.tables import as_table
+
+_PLOTS: dict[tuple[str, ...], Callable[..., p9.ggplot]] = {}
+
+
+def plot_frame(data: Frame, /, **options: Any) -> p9.ggplot:
+    """Draw a curve, an audit or another frame that one of our verbs made."""
+    table = as_table(data)
+    for columns, plot in _PLOTS.items():
+        if all(name in table for name in columns):
+            return plot(table, **options)
+    raise ArgumentError(
+        f"autoplot() has no plot for a frame with the columns {preview(table.names)}.\n"
+        "Give it an rset, results, or the frame of a verb such as roc_curve(); or use plotnine."
+    )

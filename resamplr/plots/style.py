@@ -1,0 +1,56 @@
+"""The look that all plots share, and the way that data and users' text get into them.
+
+plotnine evaluates aesthetics as Python, so plots name only columns of their own making.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+import plotnine as p9
+
+from resamplr.core.columns import Column, text_column
+from resamplr.core.frames import Frame, Values, make_frame
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
+
+
+def plain(text: object) -> str:
+    """Users' text as a label: matplotlib would read $x$ as mathematics."""
+    return str(text).replace("$", r"\$")
+
+
+def plot_data(columns: Mapping[str, Values]) -> Frame:
+    """A pandas frame for plotnine. Text becomes `plain` categories, in order of first appearance."""
+    return make_frame({name: _categories(values) for name, values in columns.items()}, "pandas")
+
+
+def _categories(values: Values) -> Values:
+    if not isinstance(values, Column):
+        if not len(values) or not isinstance(values[0], str):
+            return values
+        values = text_column(list(values))
+    if not values.is_nominal:
+        return values
+    if values.kind == "text":
+        seen = dict.fromkeys(values.values.tolist())
+        values = values.recode([values.levels[code] for code in seen if code >= 0])
+    return Column(values.values, "factor", tuple(map(plain, values.levels)))
+
+
+def theme(width: float = 6.5, height: float = 4.0) -> Any:
+    """The theme, for a figure of the given size in inches."""
+    return p9.theme_minimal(base_size=10) + p9.theme(
+        figure_size=(width, height),
+        panel_grid_minor=p9.element_blank(),
+        plot_background=p9.element_rect(fill="white", color="white"),
+        plot_title=p9.element_text(size=11, ha="left"),
+        strip_text=p9.element_text(weight="bold"),
+    )
+
+
+def colours(count: int, aesthetic: str = "color") -> Any:
+    """A scale of "color" or "fill" for so many categories."""
+    if count > len(COLOURS):
+        return getattr(p9, f"scale_{aesthetic}_hue")()
+    return getattr(p9, f"scale_{aesthetic}_manual")(values=list(COLOURS))

@@ -1,0 +1,3 @@
+"""Preprocessing steps that learn from analysis rows."""
+
+__all__: list[str] = []
