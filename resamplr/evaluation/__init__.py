@@ -1,5 +1,12 @@
 """Workflows, the runner that evaluates them on splits, and its results."""
 
+from resamplr.evaluation.control import (
+    control_grid,
+    control_last_fit,
+    control_race,
+    control_resamples,
+)
+from resamplr.evaluation.learning import LearningCurve, learning_curve
 from resamplr.evaluation.mapping import map_splits
 from resamplr.evaluation.results import (
     LastFit,
@@ -9,6 +16,7 @@ from resamplr.evaluation.results import (
     collect_notes,
     collect_predictions,
 )
+from resamplr.evaluation.sets import SetResults, WorkflowSet, rank_results, workflow_set
 from resamplr.evaluation.verbs import fit_resamples, last_fit
 from resamplr.evaluation.workflows import (
     Workflow,
@@ -21,8 +29,11 @@ from resamplr.evaluation.workflows import (
 
 __all__ = [
     "LastFit",
+    "LearningCurve",
     "Results",
+    "SetResults",
     "Workflow",
+    "WorkflowSet",
     "add_case_weights",
     "add_formula",
     "add_model",
@@ -31,8 +42,15 @@ __all__ = [
     "collect_metrics",
     "collect_notes",
     "collect_predictions",
+    "control_grid",
+    "control_last_fit",
+    "control_race",
+    "control_resamples",
     "fit_resamples",
     "last_fit",
+    "learning_curve",
     "map_splits",
+    "rank_results",
     "workflow",
+    "workflow_set",
 ]

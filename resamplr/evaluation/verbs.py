@@ -1,15 +1,18 @@
-"""The verbs that evaluate one workflow."""
+"""The verbs that evaluate a workflow, or a set of them."""
 
 from collections.abc import Callable
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, overload
 
-from resamplr.core.checks import shown, verb
+from resamplr.core.checks import check_flag, shown, verb
 from resamplr.core.errors import ArgumentError
 from resamplr.core.streams import Seed
 from resamplr.core.tables import backend_of
+from resamplr.evaluation.control import Control, extract_of, metrics_of
 from resamplr.evaluation.ledger import Candidate
 from resamplr.evaluation.results import LastFit, Results
 from resamplr.evaluation.runner import evaluate
+from resamplr.evaluation.sets import SetResults, WorkflowSet
 from resamplr.evaluation.workflows import Workflow, add_case_weights, gather_workflow
 from resamplr.models.weights import CaseWeights
 from resamplr.splits.ids import named
@@ -18,6 +21,14 @@ from resamplr.splits.rset import Rset
 from resamplr.splits.split import Split
 
 
+@overload
+def fit_resamples(object: WorkflowSet, /, resamples: Any, **options: Any) -> SetResults: ...
+@overload
+def fit_resamples(object: Rset[Any], flows: WorkflowSet, /, **options: Any) -> SetResults: ...
+@overload
+def fit_resamples(
+    object: Any, /, preprocessor: Any = None, resamples: Any = None, **options: Any
+) -> Results: ...
 @verb
 def fit_resamples(
     object: Any,
@@ -30,11 +41,12 @@ def fit_resamples(
     extract: Callable[[Any], Any] | None = None,
     n_jobs: int | None = None,
     seed: Seed = None,
+    control: Control | None = None,
 ) -> Results:
     """Fit a model on the analysis rows of each split, and score it on the assessment rows.
 
-    The model or workflow, the formula or recipe, and the rset may come in any order, so a chain can
-    start from any of them.
+    The model, workflow or `workflow_set`, the formula or recipe, and the rset may come in any
+    order, so a chain can start from any of them.
 
     Parameters
     ----------
@@ -48,6 +60,8 @@ def fit_resamples(
         Worker processes, as in joblib. The results do not depend on it.
     seed : int or numpy.random.Generator, optional
         For the randomness inside models.
+    control : optional
+        As in tidymodels; see `control_resamples`.
 
     Examples
     --------
@@ -58,10 +72,16 @@ def fit_resamples(
     .metric  mean  n  std_err
     rmse     ...
     """
-    flow, rset = sort_arguments([object, preprocessor, resamples], Rset, case_weights)
-    return evaluate(
-        [Candidate(flow)], rset, metrics=metrics, extract=extract, n_jobs=n_jobs, seed=seed
+    parts, rset = find_rows([object, preprocessor, resamples], Rset)
+    results = evaluate(
+        gather_candidates(parts, case_weights),
+        rset,
+        metrics=metrics_of(control, metrics),
+        extract=extract_of(control, extract),
+        n_jobs=n_jobs,
+        seed=seed,
     )
+    return SetResults(**vars(results)) if "wflow_id" in results.candidates[0].labels else results
 
 
 @verb
@@ -72,12 +92,15 @@ def last_fit(
     split: Any = None,
     *,
     metrics: Any = None,
+    add_validation_set: bool = False,
     case_weights: str | CaseWeights | None = None,
     seed: Seed = None,
+    control: Control | None = None,
 ) -> LastFit:
     """Fit once on the training rows of a split, and score on its testing rows.
 
-    The arguments are as in `fit_resamples`. ``extract_workflow()`` gives the fit.
+    The arguments are as in `fit_resamples`. ``extract_workflow()`` gives the fit. Given a
+    three-way split, `add_validation_set` fits on its validation rows too.
 
     Examples
     --------
@@ -86,31 +109,81 @@ def last_fit(
     >>> list(split.last_fit(rs.linear_reg(), "Sale_Price ~ Gr_Liv_Area").collect_metrics())
     ['.metric', '.estimator', '.estimate', '.config']
     """
-    flow, chosen = sort_arguments([object, preprocessor, split], Split, case_weights)
+    check_flag(add_validation_set, arg="add_validation_set")
+    parts = [object, preprocessor, split]
+    if add_validation_set and not any(map(_is_three_way, parts)):
+        raise ArgumentError(
+            "`add_validation_set` is True, but the split has no validation rows.\n"
+            "Split with initial_validation_split(), or leave the argument out."
+        )
+    parts = [p.for_last_fit(add_validation_set) if _is_three_way(p) else p for p in parts]
+    flow, chosen = sort_arguments(parts, Split, case_weights)
     plan = Listed([(chosen.in_id, chosen.out_id)], chosen.table.n)
     rset: Rset[Any] = Rset(chosen.table, plan, named(["train/test split"]), "The last fit")
+    metrics, extract = metrics_of(control, metrics), extract_of(control, None)
     results = evaluate([Candidate(flow)], rset, metrics=metrics, extract=_itself, seed=seed)
-    return LastFit(rset, results.candidates, results.metrics, results.ledger, {})
+    if extract is None:
+        return LastFit(**vars(results))
+    fit = results.extracts[0]
+    results.ledger.extracts[0, 0] = extract(fit)
+    return _ExtractedFit(**vars(results), fitted=fit)
 
 
-def sort_arguments(
-    parts: list[Any], kind: type, case_weights: str | CaseWeights | None
-) -> tuple[Workflow, Any]:
-    """Tell the rset or split (`kind`) from the parts of the workflow."""
-    rows = [part for part in parts if isinstance(part, Rset | Split) or backend_of(part)]
+@dataclass(frozen=True, eq=False, repr=False)
+class _ExtractedFit(LastFit):
+    """A last fit whose extract is the user's own, so that the fit is kept beside it."""
+
+    fitted: Any
+
+    def extract_workflow(self) -> Any:
+        return self.fitted
+
+
+def find_rows(parts: list[Any], kind: type) -> tuple[list[Any], Any]:
+    """Tell the rset or split (`kind`) from the other arguments, which come first."""
+    rows = [p for p in parts if isinstance(p, Rset | Split) or _is_three_way(p) or backend_of(p)]
     if len(rows) != 1 or not isinstance(rows[0], kind):
         wanted = (
             "one rset, as from vfold_cv()" if kind is Rset else "one split, as from initial_split()"
         )
         given = " and ".join(map(shown, rows)) or "none"
-        hint = (
-            "\nFor a single split, use last_fit()."
-            if kind is Rset and any(isinstance(part, Split) for part in rows)
-            else ""
-        )
+        hint = ""
+        if any(map(_is_three_way, rows)):
+            hint = "\nTo score on its validation rows, give validation_set(split)."
+        elif kind is Rset and any(isinstance(part, Split) for part in rows):
+            hint = "\nFor a single split, use last_fit()."
         raise ArgumentError(f"This verb needs {wanted}, but was given {given}.{hint}")
-    flow = gather_workflow([part for part in parts if part is not rows[0]])
-    return flow if case_weights is None else add_case_weights(flow, case_weights), rows[0]
+    return [part for part in parts if part is not rows[0]], rows[0]
+
+
+def sort_arguments(
+    parts: list[Any], kind: type, case_weights: str | CaseWeights | None
+) -> tuple[Workflow, Any]:
+    """The one workflow that the arguments make, and their rset or split (`kind`)."""
+    parts, rows = find_rows(parts, kind)
+    if any(isinstance(part, WorkflowSet) for part in parts):
+        raise ArgumentError(
+            "This verb takes one workflow, not a set.\nTake one from it with extract_workflow(id)."
+        )
+    return gather_candidates(parts, case_weights)[0].workflow, rows
+
+
+def gather_candidates(parts: list[Any], case_weights: str | CaseWeights | None) -> list[Candidate]:
+    """The candidates of a set, or the one that the parts of a workflow make."""
+    given = [part for part in parts if part is not None]
+    if not any(isinstance(part, WorkflowSet) for part in given):
+        flow = gather_workflow(given)
+        return [Candidate(flow if case_weights is None else add_case_weights(flow, case_weights))]
+    if len(given) > 1:
+        raise ArgumentError(
+            "A workflow set holds its own models and formulas, so give it alone, not "
+            f"{' and '.join(map(shown, given))}."
+        )
+    return given[0].weighted(case_weights).candidates()
+
+
+def _is_three_way(part: Any) -> bool:
+    return hasattr(type(part), "for_last_fit")
 
 
 def _itself(fit: Any) -> Any:

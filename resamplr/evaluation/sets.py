@@ -1,0 +1,227 @@
+"""Several workflows that are evaluated on the same splits, and ranked."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+import resamplr
+from resamplr.core.arrays import Ints
+from resamplr.core.checks import check_choice, check_flag, plural, preview, shown, verb
+from resamplr.core.errors import ArgumentError
+from resamplr.core.frames import Frame, repeat_values
+from resamplr.core.notes import one_warning
+from resamplr.core.objects import Chainable, Summary, chained
+from resamplr.evaluation.ledger import Candidate
+from resamplr.evaluation.results import Results
+from resamplr.evaluation.workflows import Workflow, add_case_weights, gather_workflow
+from resamplr.models.weights import CaseWeights
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class WorkflowSet(Chainable):
+    """Workflows by their `wflow_id`; see `workflow_set`."""
+
+    workflows: dict[str, Workflow]
+
+    fit_resamples = chained(lambda: resamplr.fit_resamples)
+    learning_curve = chained(lambda: resamplr.learning_curve)
+    workflow_map = chained(lambda: resamplr.workflow_map)
+    tune_grid = chained(lambda: resamplr.tune_grid)
+
+    def __len__(self) -> int:
+        return len(self.workflows)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.workflows)
+
+    @verb
+    def extract_workflow(self, id: str) -> Workflow:
+        """The workflow with this `wflow_id`."""
+        return self.workflows[check_choice(id, self.workflows, arg="id")]
+
+    def weighted(self, case_weights: str | CaseWeights | None) -> "WorkflowSet":
+        """This set with the given case weights, if any, in every workflow."""
+        if case_weights is None:
+            return self
+        return WorkflowSet(
+            {name: add_case_weights(flow, case_weights) for name, flow in self.workflows.items()}
+        )
+
+    def candidates(self) -> list[Candidate]:
+        """A candidate for each workflow, labelled with its id."""
+        return [Candidate(flow, {"wflow_id": name}) for name, flow in self.workflows.items()]
+
+    def _summary(self) -> Summary:
+        flows = self.workflows.values()
+        table = {
+            "wflow_id": list(self),
+            "preprocessor": [
+                flow.preprocessor
+                if isinstance(flow.preprocessor, str)
+                else _kind(flow.preprocessor)
+                for flow in flows
+            ],
+            "model": [flow.model.title() if flow.model else "none" for flow in flows],
+        }
+        return Summary(f"A set of {plural(len(self), 'workflow')}", table)
+
+
+@verb
+def workflow_set(
+    preproc: Any = None,
+    models: Any = None,
+    cross: bool = True,
+    case_weights: str | CaseWeights | None = None,
+) -> WorkflowSet:
+    """Combine formulas or recipes with models, to compare them on the same splits.
+
+    Parameters
+    ----------
+    preproc : dict, list, formula, recipe or None
+        Formulas or recipes by name. None suits models that take neither.
+    models : dict, list or model
+        Models by name. A `wflow_id` joins the two names, as in "all_lm"; a lone formula or recipe
+        adds nothing to it. The members of a list are named after their kind.
+    cross : bool, default True
+        Make every combination, rather than pairing the two in order.
+    case_weights : str, optional
+        As in `add_case_weights`, for every workflow.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> rs.workflow_set({"one": "y ~ x", "all": "y ~ ."}, {"lm": rs.linear_reg()})
+    A set of 2 workflows
+    wflow_id  preprocessor  model
+    one_lm    y ~ x         Linear regression
+    all_lm    y ~ .         Linear regression
+    """
+    if models is None:
+        raise ArgumentError(
+            '`models` is missing.\nWrite, for example, workflow_set("y ~ .", {"lm": rs.linear_reg()}).'
+        )
+    several = isinstance(preproc, Mapping | list | tuple)
+    left = _named(preproc, arg="preproc") if several else [("", preproc)]
+    right = _named(models, arg="models")
+    if check_flag(cross, arg="cross") or 1 in (len(left), len(right)):
+        pairs = list(product(left, right))
+    elif len(left) == len(right):
+        pairs = list(zip(left, right, strict=True))
+    else:
+        raise ArgumentError(
+            f"With cross=False, `preproc` and `models` are paired in order, but their lengths are "
+            f"{len(left)} and {len(right)}.\nGive as many of each, or set cross=True."
+        )
+    ids = [f"{first}_{second}" if several else second for (first, _), (second, _) in pairs]
+    if repeated := [name for name, count in Counter(ids).items() if count > 1]:
+        raise ArgumentError(
+            f"More than one workflow would be called {preview(repeated)}.\nChange one of the names."
+        )
+    flows = [gather_workflow([first, second]) for (_, first), (_, second) in pairs]
+    return WorkflowSet(dict(zip(ids, flows, strict=True))).weighted(case_weights)
+
+
+def _named(parts: Any, *, arg: str) -> list[tuple[str, Any]]:
+    if isinstance(parts, Mapping):
+        named = [(str(name), part) for name, part in parts.items()]
+    else:
+        listed = parts if isinstance(parts, list | tuple) else [parts]
+        kinds = Counter(map(_kind, listed))
+        named = [
+            (_kind(part) + (f"_{k}" if kinds[_kind(part)] > 1 else ""), part)
+            for k, part in enumerate(listed, start=1)
+        ]
+    if not named:
+        raise ArgumentError(f"`{arg}` is empty. Give it at least one member.")
+    return named
+
+
+def _kind(part: Any) -> str:
+    """What sort of preprocessor or model this is, as in "formula" or "linear_reg"."""
+    if part is None or isinstance(part, str):
+        return "none" if part is None else "formula"
+    name = type(getattr(part, "estimator", part)).__name__
+    return re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower()
+
+
+@verb
+def rank_results(
+    results: "SetResults", /, rank_metric: str | None = None, select_best: bool = False
+) -> Frame:
+    """The metrics of a set's workflows, from the best to the worst. Ties keep the set's order.
+
+    Parameters
+    ----------
+    rank_metric : str, optional
+        The metric to rank by; by default the first.
+    select_best : bool, default False
+        Keep only the best candidate of each tuned workflow.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> formulas = {"lot": "Sale_Price ~ Lot_Area", "house": "Sale_Price ~ Gr_Liv_Area"}
+    >>> folds = rs.vfold_cv(rs.datasets.ames(), v=5, seed=1)
+    >>> results = folds.fit_resamples(rs.workflow_set(formulas, {"lm": rs.linear_reg()}))
+    >>> results.rank_results()[["wflow_id", ".metric", "rank"]]
+       wflow_id .metric  rank
+    0  house_lm    rmse     1
+    1  house_lm     rsq     1
+    2    lot_lm    rmse     2
+    3    lot_lm     rsq     2
+    """
+    if not isinstance(results, SetResults):
+        raise ArgumentError(
+            f"rank_results() needs the results of a workflow_set(), not {shown(results)}.\n"
+            "For one workflow, use collect_metrics() or show_best()."
+        )
+    with one_warning():
+        ranked, columns = results.ranking(rank_metric, select_best), results.metric_columns()
+    count = len(results.metrics)
+    which = np.repeat(ranked, count)
+    rows = which * count + np.tile(np.arange(count), len(ranked))
+    flows = [candidate.workflow for candidate in results.candidates]
+    return results.rset.table.frame(
+        results.label_columns(which)
+        | {
+            k: repeat_values(columns[k], rows)
+            for k in (".config", ".metric", "mean", "std_err", "n")
+        }
+        | {
+            "preprocessor": repeat_values([_kind(flow.preprocessor) for flow in flows], which),
+            "model": repeat_values([_kind(flow.model) for flow in flows], which),
+            "rank": np.repeat(np.arange(1, len(ranked) + 1), count),
+        }
+    )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class SetResults(Results):
+    """The results of a `workflow_set`, whose candidates are labelled with their `wflow_id`.
+
+    `eliminated` holds the positions of any that a race dropped; they are not ranked.
+    """
+
+    eliminated: frozenset[int] = frozenset()
+
+    rank_results = rank_results
+    autoplot = chained(lambda: resamplr.plots.plot_workflow_set)
+
+    def ranking(self, rank_metric: str | None, select_best: bool) -> Ints:
+        """The candidates' positions from best to worst; those with no score come last."""
+        names = [metric.name for metric in self.metrics]
+        name = names[0] if rank_metric is None else rank_metric
+        metric = names.index(check_choice(name, names, arg="rank_metric"))
+        means = self.summaries()[0][:, 0, metric]
+        losses = {"minimize": means, "maximize": -means, "zero": np.abs(means)}
+        order = np.argsort(losses[self.metrics[metric].direction], kind="stable")
+        order = order[~np.isin(order, list(self.eliminated))]
+        if not check_flag(select_best, arg="select_best"):
+            return order
+        ids = [self.candidates[c].labels["wflow_id"] for c in order]
+        return order[np.sort(np.unique(ids, return_index=True)[1])]
