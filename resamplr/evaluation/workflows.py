@@ -1,7 +1,7 @@
 """A model together with its formula or recipe."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import resamplr
 from resamplr.core.checks import shown, verb
@@ -72,6 +72,13 @@ def add_case_weights(flow: "Workflow", /, col: str | CaseWeights) -> "Workflow":
     return replace(check_workflow(flow), case_weights=as_weights(col))
 
 
+class Tunable(NamedTuple):
+    """Where a `tune()` stands: the argument `name` of the model, or of a recipe's `step`."""
+
+    name: str
+    step: str | None = None
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Workflow(Chainable):
     """A model, its formula or recipe, and any case weights; see `workflow`."""
@@ -86,6 +93,7 @@ class Workflow(Chainable):
     add_case_weights = add_case_weights
     fit_resamples = chained(lambda: resamplr.fit_resamples)
     last_fit = chained(lambda: resamplr.last_fit)
+    tune_grid = chained(lambda: resamplr.tune_grid)
 
     @verb
     def fit(self, data: Frame, *, seed: Seed = None) -> Any:
@@ -94,14 +102,34 @@ class Workflow(Chainable):
             self.preprocessor, data, case_weights=self.case_weights, seed=seed
         )
 
-    def settled_model(self) -> Model:
-        """The model, which must be there and ready to fit."""
+    def given_model(self) -> Model:
+        """The model, which must be there."""
         if self.model is None:
             raise ArgumentError(
                 "There is no model to fit.\nGive one, as in add_model(rs.linear_reg())."
             )
-        self.model.check_settled()
         return self.model
+
+    def settled_model(self) -> Model:
+        """The model, which must be there and ready to fit."""
+        model = self.given_model()
+        model.check_settled()
+        return model
+
+    def tunable(self) -> dict[str, Tunable]:
+        """Each `tune()` by its id: those of the model, then those of the recipe."""
+        marks = self.model.placeholders() if self.model else {}
+        found = [(mark.id or name, Tunable(name)) for name, mark in marks.items()]
+        if hasattr(self.preprocessor, "tunable"):
+            steps = self.preprocessor.tunable()
+            found += [(id, Tunable(name, step)) for id, (step, name) in steps.items()]
+        ids = [id for id, _ in found]
+        if repeated := [id for id in ids if ids.count(id) > 1]:
+            raise ArgumentError(
+                f"More than one tune() goes by the id {repeated[0]!r}.\n"
+                f'Give each its own, as in tune("{repeated[0]}_2").'
+            )
+        return dict(found)
 
     def _summary(self) -> Summary:
         parts = {"model": self.model.title() if self.model else "none"}

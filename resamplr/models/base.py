@@ -39,6 +39,7 @@ class Model(Chainable, ABC):
 
     fit_resamples = chained(lambda: resamplr.fit_resamples)
     last_fit = chained(lambda: resamplr.last_fit)
+    tune_grid = chained(lambda: resamplr.tune_grid)
 
     def __post_init__(self) -> None:
         if not self.placeholders():

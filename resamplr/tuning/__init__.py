@@ -1,3 +1,5 @@
 """Searches over the settings of models and recipes."""
 
-__all__: list[str] = []
+from resamplr.tuning.search import tune_grid
+
+__all__ = ["tune_grid"]

@@ -1,0 +1,153 @@
+"""From a workflow and a grid to the candidates that the runner evaluates."""
+
+import itertools
+import math
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from resamplr.core.checks import plural, preview, shown, suggest
+from resamplr.core.errors import ArgumentError
+from resamplr.core.limits import check_limit
+from resamplr.core.notes import note
+from resamplr.core.tables import as_table, backend_of
+from resamplr.evaluation.ledger import Candidate
+from resamplr.evaluation.workflows import Workflow
+from resamplr.tuning.values import identity, labels, native, ranks
+
+Grid = dict[str, list[Any]]
+"""A column of values for each parameter, with a row for each candidate."""
+
+_TAKEN = ("id", "id2", "mean", "n", "std_err", "wflow_id", "location", "type", "note")
+
+
+@dataclass(frozen=True, eq=False)
+class Tuned(Candidate):
+    """A candidate made by putting `values` in place of each `tune()` of the `template`."""
+
+    values: dict[str, Any] = field(default_factory=dict)
+    template: Workflow = field(default_factory=Workflow)
+
+
+def read_grid(grid: Any, *, splits: int = 1, arg: str = "grid") -> Grid:
+    """The rows of a frame or of a list of dicts, or every combination of a dict's values."""
+    if backend_of(grid):
+        table = as_table(grid, arg=arg)
+        return {name: list(map(_cell, table.series(name).to_list())) for name in table.names}
+    if isinstance(grid, Mapping):
+        choices = {str(name): _choices(values, name) for name, values in grid.items()}
+        check_grid_size(math.prod(map(len, choices.values())), splits)
+        rows = list(itertools.product(*choices.values()))
+        return {name: [row[k] for row in rows] for k, name in enumerate(choices)}
+    if isinstance(grid, list | tuple) and grid and all(isinstance(row, Mapping) for row in grid):
+        if odd := [row for row in grid if row.keys() != grid[0].keys()]:
+            raise ArgumentError(
+                f"Every dict in `{arg}` must name the same parameters, but one has "
+                f"{preview(grid[0])} and another {preview(odd[0])}."
+            )
+        return {str(name): [native(row[name]) for row in grid] for name in grid[0]}
+    raise ArgumentError(
+        f'`{arg}` must be a dict such as {{"penalty": [0.1, 1]}}, a frame with a row for each '
+        f"candidate, or a number of candidates, not {shown(grid)}."
+    )
+
+
+def check_grid_size(size: int, splits: int = 1) -> None:
+    """Refuse a grid of absurdly many candidates before any is built."""
+    check_limit(
+        "resamples",
+        size * splits,
+        what=f"A search of {plural(size, 'candidate')}",
+        fix="Use fewer values, or grid_space_filling()",
+    )
+
+
+def check_ids(given: Collection[str], marked: Collection[str], *, arg: str) -> None:
+    """Refuse values for what is not marked `tune()`."""
+    if unknown := [name for name in given if name not in marked]:
+        fix = (
+            f"{suggest(unknown[0], marked)}Those marked are: {preview(marked, 20)}."
+            if marked
+            else f"Nothing is: write {unknown[0]}=rs.tune() in the model or the step."
+        )
+        raise ArgumentError(f"`{arg}` names {preview(unknown)}, which is not marked tune().\n{fix}")
+
+
+def make_candidates(flow: Workflow, grid: Grid) -> list[Tuned]:
+    """A candidate for each distinct row, in the order of their `.config` names.
+
+    Candidates with equal recipe settings hold one recipe, so each split prepares it once.
+    """
+    flow.given_model()
+    marked = flow.tunable()
+    check_ids(grid, marked, arg="grid")
+    if absent := [id for id in marked if id not in grid]:
+        raise ArgumentError(
+            f"{preview(absent)} is marked tune(), but `grid` has no values for it.\n"
+            "Add them to the grid, or give the argument a value."
+        )
+    if taken := [id for id in marked if id in _TAKEN or id.startswith(".")]:
+        raise ArgumentError(
+            f"The id {taken[0]!r} is the name of a column of the results.\n"
+            f'Give the parameter another, as in tune("best_{taken[0].lstrip(".")}").'
+        )
+    size = len(next(iter(grid.values()), [None]))
+    in_recipe = [id for id in marked if marked[id].step]
+    in_model = [id for id in marked if not marked[id].step]
+    pre, mod = _numbers(grid, in_recipe, size), _numbers(grid, in_model, size)
+    rows = {f"pre{pre[row]}_mod{mod[row]}_post0": row for row in range(size)}
+    if len(rows) < size:
+        note(f"The grid repeats {plural(size - len(rows), 'row')}; each candidate is tried once.")
+    recipes = {
+        number: settle(flow, {id: grid[id][row] for id in in_recipe}).preprocessor
+        for number, row in {pre[row]: row for row in range(size)}.items()
+    }
+    models = {
+        number: settle(flow, {id: grid[id][row] for id in in_model}).model
+        for number, row in {mod[row]: row for row in range(size)}.items()
+    }
+    flat = {id: labels(grid[id]) for id in marked}
+    return [
+        Tuned(
+            replace(flow, preprocessor=recipes[pre[row]], model=models[mod[row]]),
+            {id: flat[id][row] for id in marked},
+            config,
+            {id: grid[id][row] for id in marked},
+            flow,
+        )
+        for config, row in sorted(rows.items())
+    ]
+
+
+def settle(flow: Workflow, values: Mapping[str, Any]) -> Workflow:
+    """The workflow with `values` in place of the `tune()`s that have those ids."""
+    marked = flow.tunable()
+    if for_model := {marked[id].name: v for id, v in values.items() if not marked[id].step}:
+        flow = replace(flow, model=flow.given_model().update(**for_model))
+    if for_recipe := {id: v for id, v in values.items() if marked[id].step}:
+        flow = replace(flow, preprocessor=flow.preprocessor.update(**for_recipe))
+    return flow
+
+
+def _numbers(grid: Grid, ids: list[str], size: int) -> list[str]:
+    """Each row's place among the distinct settings of `ids`, from 1; 0 if there are no ids."""
+    if not ids:
+        return ["0"] * size
+    keys = list(zip(*(ranks(grid[id]) for id in ids), strict=True))
+    place = {key: k for k, key in enumerate(sorted(set(keys)), 1)}
+    return [f"{place[key]:0{len(str(len(place)))}d}" for key in keys]
+
+
+def _choices(values: Any, name: str) -> list[Any]:
+    if isinstance(values, str | Mapping) or not isinstance(values, Iterable):
+        return [native(values)]
+    if isinstance(values, Collection):
+        check_grid_size(len(values))
+    distinct = {identity(value): value for value in map(native, values)}
+    if not distinct:
+        raise ArgumentError(f"The grid has no values for {name!r}. Give it at least one.")
+    return list(distinct.values())
+
+
+def _cell(value: Any) -> Any:
+    return None if isinstance(value, float) and value != value else native(value)
