@@ -2,6 +2,9 @@
 
 import numbers
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -18,7 +21,12 @@ _BLOCK = 1 << 16
 
 
 class Stream(ABC):
-    """A source of draws. Positions count from 0."""
+    """A source of draws. Positions count from 0.
+
+    `in_step` says that later draws must be the ones that R would make.
+    """
+
+    in_step = False
 
     def __init__(self, generator: np.random.Generator) -> None:
         self.generator = generator
@@ -38,6 +46,15 @@ class Stream(ABC):
     @abstractmethod
     def entropy(self) -> int:
         """A seed for the randomness inside models."""
+
+    def skip(self, n: int, size: int) -> None:
+        """Pass over draws of `integers` that R makes and throws away."""
+        for done in range(0, size if self.in_step else 0, 16 * _BLOCK):
+            self.integers(n, min(size - done, 16 * _BLOCK))
+
+    def offshoot(self) -> np.random.Generator:
+        """A NumPy generator seeded by one draw, for randomness that R has no rule for."""
+        return np.random.default_rng(self.integers(2**31 - 1, 1))
 
     def shuffle(self, values: Ints) -> Ints:
         """R's ``sample(values)``."""
@@ -95,7 +112,9 @@ class RStream(Stream):
         state = {"key": np.array(words[51:], dtype=np.uint32), "pos": 624}
         engine = np.random.MT19937(0)
         engine.state = {"bit_generator": "MT19937", "state": state}  # type: ignore[typeddict-item]
-        return cls(np.random.Generator(engine))
+        stream = cls(np.random.Generator(engine))
+        stream.in_step = True
+        return stream
 
     def uniform(self, size: int) -> Floats:
         return np.maximum(self._words(size) * 2.0**-32, 0.5 * 2.328306437080797e-10)
@@ -210,6 +229,7 @@ def _resolve(picks: Ints, n: int) -> Ints:
 
 
 _shared: Stream | None = None
+_lent: ContextVar[Stream | None] = ContextVar("stream", default=None)
 
 
 @verb
@@ -234,10 +254,20 @@ def set_seed(seed: int | np.random.Generator | None) -> None:
     _shared = None if seed is None else stream_for(seed)
 
 
+@contextmanager
+def lending(stream: Stream) -> Iterator[None]:
+    """Make the calls inside a block that have no seed of their own draw from `stream`."""
+    token = _lent.set(stream)
+    try:
+        yield
+    finally:
+        _lent.reset(token)
+
+
 def stream_for(seed: Any) -> Stream:
     """The stream that a call's `seed` argument asks for."""
     if seed is None:
-        return _shared or NumpyStream(np.random.default_rng())
+        return _lent.get() or _shared or NumpyStream(np.random.default_rng())
     if isinstance(seed, Stream):
         return seed
     if isinstance(seed, np.random.Generator):

@@ -2,6 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -10,6 +12,7 @@ from resamplr.core.streams import Mark, Stream
 
 KEPT_BYTES = 64 << 20
 _MARK_BYTES = 3_000
+_DRAWN_TOGETHER = 1 << 16
 
 
 class Plan(ABC):
@@ -40,6 +43,20 @@ class Plan(ABC):
         """If each split holds out one row and fits on all the rest, that row of each."""
         return None
 
+    def pooled(self) -> bool:
+        """Whether the splits leave out one row each, if only of some rows, and are scored as one."""
+        return self.left_out() is not None
+
+    def sums(self, values: Ints) -> Ints:
+        """For each split, the totals of `values` over its analysis and its assessment rows."""
+        return np.array(
+            [
+                [values[side(i)].sum() for side in (self.analysis, self.assessment)]
+                for i in range(len(self))
+            ],
+            dtype=values.dtype,
+        ).reshape(-1, 2)
+
 
 def other_rows(rows: Ints, n: int) -> Ints:
     """The positions below `n` that are not in `rows`, ascending."""
@@ -68,6 +85,12 @@ class Folds(Plan):
     def counts(self, i: int) -> Ints:
         return (self.labels[i // self.v] != int(i % self.v)).view(np.uint8)
 
+    def sums(self, values: Ints) -> Ints:
+        held_out = np.zeros((len(self.labels), self.v), dtype=values.dtype)
+        for totals, labels in zip(held_out, self.labels, strict=True):
+            np.add.at(totals, labels, values)
+        return np.column_stack([values.sum() - held_out.ravel(), held_out.ravel()])
+
 
 class LeaveOneOut(Plan):
     """The one row that each split holds out."""
@@ -89,12 +112,35 @@ class LeaveOneOut(Plan):
     def left_out(self) -> Ints:
         return self.rows
 
+    def sums(self, values: Ints) -> Ints:
+        return np.column_stack([values.sum() - values[self.rows], values[self.rows]])
+
+
+class Ranges(Plan):
+    """Runs of rows. A row of `edges` has the analysis run's start and stop, then the other's."""
+
+    def __init__(self, edges: Ints, n: int) -> None:
+        self.edges, self.n = smallest(edges, n), n
+
+    def __len__(self) -> int:
+        return len(self.edges)
+
+    def analysis(self, i: int) -> Ints:
+        return np.arange(*self.edges[i, :2].tolist())
+
+    def assessment(self, i: int) -> Ints:
+        return np.arange(*self.edges[i, 2:].tolist())
+
+    def sums(self, values: Ints) -> Ints:
+        before = np.cumulative_sum(values, include_initial=True)
+        return before[self.edges[:, 1::2]] - before[self.edges[:, ::2]]
+
 
 class Listed(Plan):
     """Both sides of each split, written out."""
 
     def __init__(self, pairs: Sequence[tuple[Ints, Ints]], n: int) -> None:
-        self.pairs, self.n = pairs, n
+        self.pairs, self.n = [(smallest(a, n), smallest(b, n)) for a, b in pairs], n
 
     def __len__(self) -> int:
         return len(self.pairs)
@@ -107,7 +153,10 @@ class Listed(Plan):
 
 
 class Draws:
-    """Successive draws from a stream: kept if `keep`, else made again from the stream's state."""
+    """Successive draws from a stream: kept if `keep`, else made again from the stream's state.
+
+    A pickle holds only the state, wherever that is the smaller.
+    """
 
     def __init__(
         self,
@@ -120,14 +169,46 @@ class Draws:
     ) -> None:
         self.draw = draw
         self.items: list[Ints | Mark] = []
+        self.kept: dict[int, Ints] = {}
+        large = True
         for i in range(times):
-            mark = None if keep else stream.mark()
+            mark = stream.mark() if large or not keep else None
             rows = smallest(draw(stream, i), bound)
-            self.items.append(rows if mark is None or rows.nbytes < _MARK_BYTES else mark)
+            large = rows.nbytes > _MARK_BYTES
+            self.items.append(mark if mark and large else rows)
+            if keep:
+                self.kept[i] = rows
 
     def __getitem__(self, i: int) -> Ints:
-        item = self.items[i]
-        return self.draw(item.resume(), i) if isinstance(item, Mark) else item
+        if (rows := self.kept.get(i)) is not None:
+            return rows
+        if not isinstance(item := self.items[i], Mark):
+            return item
+        rows = self.draw(item.resume(), i)
+        self.kept = {i: rows}  # a split's two sides are asked for one after the other
+        return rows
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**self.__dict__, "kept": {}}
+
+
+class Replaced:
+    """Bootstrap samples of some `rows`, or of all `size`, drawn many samples at a time."""
+
+    def __init__(
+        self, rows: Ints | None, size: int, times: int, stream: Stream, *, keep: bool
+    ) -> None:
+        self.rows, self.step = rows, -(-_DRAWN_TOGETHER // size)
+        draw = partial(_draw_batch, size, self.step, times)
+        self.batches = Draws(draw, -(-times // self.step), stream, bound=size, keep=keep)
+
+    def __getitem__(self, i: int) -> Ints:
+        drawn = self.batches[i // self.step][i % self.step]
+        return drawn if self.rows is None else self.rows[np.sort(drawn.astype(np.int32))]
+
+
+def _draw_batch(size: int, step: int, times: int, stream: Stream, i: int) -> Ints:
+    return stream.integers(size, size * min(step, times - i * step)).reshape(-1, size)
 
 
 def fits_in_memory(draws: int, n: int) -> bool:
@@ -138,7 +219,9 @@ def fits_in_memory(draws: int, n: int) -> bool:
 class Drawn(Plan):
     """Analysis rows drawn at random, in one part for each stratum."""
 
-    def __init__(self, parts: Sequence[Draws], times: int, n: int, *, replace: bool) -> None:
+    def __init__(
+        self, parts: Sequence[Draws | Replaced], times: int, n: int, *, replace: bool
+    ) -> None:
         self.parts, self.times, self.n, self.complementary = parts, times, n, not replace
 
     def __len__(self) -> int:
@@ -190,3 +273,10 @@ class Chosen(Plan):
     def left_out(self) -> Ints | None:
         rows = self.plan.left_out()
         return None if rows is None else rows[self.chosen]
+
+    def pooled(self) -> bool:
+        return self.plan.pooled()
+
+    def sums(self, values: Ints) -> Ints:
+        few = len(self) <= 100 and 2 * len(self) < len(self.plan)
+        return super().sums(values) if few else self.plan.sums(values)[self.chosen]

@@ -21,7 +21,7 @@ from resamplr.splits.plans import (
     WithApparent,
     fits_in_memory,
 )
-from resamplr.splits.rset import Rset, check_resamples
+from resamplr.splits.rset import Rset, check_resamples, scheme
 from resamplr.splits.split import FrameT, Split
 from resamplr.splits.strata import Strata, find_strata
 
@@ -58,7 +58,7 @@ def initial_split(
     return Split(once.table, once.plan, sides=("Training", "Testing"))
 
 
-@verb
+@scheme
 def vfold_cv(
     data: FrameT,
     v: int = 10,
@@ -115,7 +115,7 @@ def vfold_cv(
     return Rset(table, plan, numbered("Fold", v, repeats=repeats), _titled(title, found))
 
 
-@verb
+@scheme
 def mc_cv(
     data: FrameT,
     prop: float = 3 / 4,
@@ -156,7 +156,7 @@ def mc_cv(
     return Rset(table, plan, numbered("Resample", times), _titled(title, found))
 
 
-@verb
+@scheme
 def bootstraps(
     data: FrameT,
     times: int = 25,
@@ -196,7 +196,7 @@ def bootstraps(
     return Rset(table, WithApparent(plan) if apparent else plan, ids, title)
 
 
-@verb
+@scheme
 def loo_cv(data: FrameT, *, seed: Seed = None) -> Rset[FrameT]:
     """Hold out each row in turn, in a random order as rsample does.
 

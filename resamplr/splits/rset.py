@@ -1,18 +1,23 @@
 """A set of splits of one frame."""
 
+import hashlib
+import inspect
+import pickle
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, Generic, overload
+from dataclasses import dataclass, field, replace
+from functools import cached_property, wraps
+from typing import Any, Generic, cast, overload
 
 import numpy as np
 
 import resamplr
-from resamplr.core.arrays import Bools, Ints
-from resamplr.core.checks import shown, verb
+from resamplr.core.arrays import Bools, Ints, smallest
+from resamplr.core.checks import F, plural, shown, verb
 from resamplr.core.columns import Column
 from resamplr.core.errors import ArgumentError, DataError
 from resamplr.core.limits import check_limit
 from resamplr.core.objects import SHOWN_ROWS, Chainable, Summary, chained
+from resamplr.core.stacking import stack
 from resamplr.core.tables import Table, as_table
 from resamplr.splits.ids import APPARENT, Labels
 from resamplr.splits.plans import Chosen, Plan
@@ -22,6 +27,19 @@ from resamplr.splits.split import FrameT, Split, side_column
 @dataclass(frozen=True, eq=False, repr=False)
 class Rset(Chainable, Generic[FrameT]):
     """Splits of one frame, with ids. It is a sequence of splits, and a scikit-learn splitter.
+
+    Attributes
+    ----------
+    scheme, arguments
+        The name of the function that made it, and that call's arguments besides `data` and `seed`.
+    permuted : tuple of str
+        The columns that `permutations` shuffles.
+    inner_resamples : tuple of Rset
+        From `nested_cv`, an rset for each split, with positions in the same frame.
+    lag : int
+        How many analysis rows each assessment frame starts with. They are never scored.
+    uncut : Rset or None
+        For a `validation_set`, the same split as positions in the frame with the testing rows.
 
     Examples
     --------
@@ -38,8 +56,24 @@ class Rset(Chainable, Generic[FrameT]):
     plan: Plan
     labels: dict[str, Labels]
     title: str
+    scheme: str = "manual_rset"
+    arguments: dict[str, Any] = field(default_factory=dict)
+    permuted: tuple[str, ...] = ()
+    inner_resamples: "tuple[Rset[FrameT], ...]" = ()
+    lag: int = 0
+    uncut: "Rset[FrameT] | None" = None
 
+    reverse_splits = chained(lambda: resamplr.reverse_splits)
+    reshuffle_rset = chained(lambda: resamplr.reshuffle_rset)
     fit_resamples = chained(lambda: resamplr.fit_resamples)
+    tune_grid = chained(lambda: resamplr.tune_grid)
+    tune_race_anova = chained(lambda: resamplr.tune_race_anova)
+    audit = chained(lambda: resamplr.audit)
+    int_pctl = chained(lambda: resamplr.int_pctl)
+    int_t = chained(lambda: resamplr.int_t)
+    int_bca = chained(lambda: resamplr.int_bca)
+    permutation_test = chained(lambda: resamplr.permutation_test)
+    optimism = chained(lambda: resamplr.optimism)
     map = chained(lambda: resamplr.map_splits)
     autoplot = chained(lambda: resamplr.plots.plot_rset)
 
@@ -59,14 +93,19 @@ class Rset(Chainable, Generic[FrameT]):
                 raise IndexError(f"There is no split {key}: the {len(self)} splits count from 0.")
             i = int(key) % len(self)
             ids = {name: labels.text(int(labels.codes[i])) for name, labels in self.labels.items()}
-            return Split(self.table, self.plan, i, ids)
+            return Split(self.table, self.plan, i, ids, permuted=self.permuted, lag=self.lag)
         if isinstance(key, str):
             raise ArgumentError(
                 f"An rset is indexed by position, not by {shown(key)}. See .splits and .ids."
             )
         chosen = np.arange(len(self))[key]
         labels = {name: replace(old, codes=old.codes[chosen]) for name, old in self.labels.items()}
-        return replace(self, plan=Chosen(self.plan, chosen), labels=labels)
+        inner = tuple(self.inner_resamples[i] for i in chosen) if self.inner_resamples else ()
+        return replace(self, plan=Chosen(self.plan, chosen), labels=labels, inner_resamples=inner)
+
+    def __getstate__(self) -> dict[str, Any]:
+        arguments = {name: _portable(value) for name, value in self.arguments.items()}
+        return {**self.__dict__, "arguments": arguments}
 
     @property
     def splits(self) -> "Rset[FrameT]":
@@ -93,29 +132,73 @@ class Rset(Chainable, Generic[FrameT]):
         codes = [labels.count + i for i, name in enumerate(labels.named) if name == APPARENT]
         return np.isin(labels.codes, codes)
 
+    def fingerprint(self) -> str:
+        """A short text that is equal for rsets whose splits hold the same rows, and only for them."""
+        return self._fingerprint
+
+    @cached_property
+    def _fingerprint(self) -> str:
+        # Totals of a random number per row do not depend on how a plan stores its rows.
+        lots = np.random.PCG64(self.table.n).random_raw(self.table.n)
+        if self.permuted:
+            sums = np.array([lots[split.in_id] @ (lots >> 1) for split in self])
+        else:
+            sums = self.plan.sums(lots)
+        content = repr(sorted(self.permuted)).encode() + sums.tobytes()
+        return hashlib.blake2b(content, digest_size=16).hexdigest()
+
     @verb
     def tidy(self, unique_ind: bool = True) -> FrameT:
-        """Each row's position and side in each split."""
+        """Each row's position and side in each split.
+
+        In nested resamples, an outer analysis row is listed for each inner split that uses it.
+        """
+        rsets = self.inner_resamples or (self,)
+        sampled = [len(rsets[0][i].listing(unique_ind)[0]) for i in (0, -1) if len(self)]
         check_limit(
             "cells",
-            3 * len(self) * len(self[0].listing(unique_ind)[0]),
+            3 * sum(map(len, rsets)) * sum(sampled) // 2,
             what="The tidy frame of this rset",
             fix="Take fewer splits, as in folds[:10]",
         )
-        listings = [split.listing(unique_ind) for split in self]
+        if not self.inner_resamples:
+            return self.table.frame(self._listing(unique_ind))
+        parts = []
+        for i, inner in enumerate(self.inner_resamples):
+            inside, held_out = inner._listing(unique_ind), np.sort(self[i].out_id)
+            rows = inside.pop("Row")
+            renamed = {f"inner_{name}": values for name, values in inside.items()}
+            for side, (part, more) in enumerate([(rows, renamed), (held_out, {})]):
+                same = np.zeros(len(part), dtype=np.int32)
+                outer = {"Row": part, "Data": side_column(same + side), **self._tidy_ids(same + i)}
+                parts.append({**outer, **more})
+        return self.table.frame(stack(parts, [len(part["Row"]) for part in parts]))
+
+    def _listing(self, unique_ind: bool) -> dict[str, Any]:
+        listings = [split.listing(unique_ind) for split in self] or [(np.arange(0),) * 2]
         rows, sides = (np.concatenate(part) for part in zip(*listings, strict=True))
-        order = np.lexsort((rows, sides))
-        splits = np.repeat(np.arange(len(self)), [len(part) for part, _ in listings])[order]
-        folded = self.labels["id"].prefix == "Fold"
-        names = ["Repeat", "Fold"] if "id2" in self.labels else ["Fold" if folded else "Resample"]
-        ids = dict(zip(names, self.id_columns(splits).values(), strict=True))
-        return self.table.frame({"Row": rows[order], "Data": side_column(sides[order]), **ids})
+        order = np.argsort(smallest(sides * self.table.n + rows, 2 * self.table.n), kind="stable")
+        splits = np.repeat(np.arange(len(listings)), [len(part) for part, _ in listings])[order]
+        return {"Row": rows[order], "Data": side_column(sides[order]), **self._tidy_ids(splits)}
+
+    def _tidy_ids(self, splits: Ints) -> dict[str, Column]:
+        first = self.labels["id"].prefix
+        folded = first == "Fold" or self.scheme == "group_vfold_cv"
+        names = [first, "Fold"] if "id2" in self.labels else ["Fold" if folded else "Resample"]
+        return dict(zip(names, self.id_columns(splits).values(), strict=True))
 
     def split(
         self, X: Any = None, y: Any = None, groups: Any = None
     ) -> Iterator[tuple[Ints, Ints]]:
         """Each split's two arrays of positions, for scikit-learn's ``cv=``."""
+        if self.permuted:
+            raise ArgumentError(
+                "Permutations shuffle columns, which row positions for `cv=` cannot express.\n"
+                "Use permutation_test(), or map() with each split's analysis()."
+            )
         rows = self.table.n if X is None else X.shape[0] if hasattr(X, "shape") else len(X)
+        if self.uncut is not None and rows == self.uncut.table.n:
+            return self.uncut.split()
         if rows != self.table.n:
             raise DataError(
                 f"These splits are of {self.table.n:,} rows, but `X` has {rows:,}.\n"
@@ -132,9 +215,38 @@ class Rset(Chainable, Generic[FrameT]):
         head = list(self[:SHOWN_ROWS])
         sizes = [f"<{len(split.in_id)}/{len(split.out_id)}>" for split in head]
         ids = {name: [split.ids[name] for split in head] for name in self.labels}
-        return Summary(self.title, {"splits": sizes, **ids}, len(self))
+        inner = [plural(len(rset), "split") for rset in self.inner_resamples[:SHOWN_ROWS]]
+        table = {"splits": sizes, **ids} | ({"inner_resamples": inner} if inner else {})
+        return Summary(self.title, table, len(self))
 
 
 def check_resamples(count: int) -> None:
     """Refuse an rset of absurdly many splits before any is drawn."""
     check_limit("resamples", count, what="This rset", fix="Ask for fewer")
+
+
+def scheme(function: F) -> F:
+    """Mark a public function that makes an rset, which then records its name and arguments."""
+    signature = inspect.signature(function)
+
+    @wraps(function)
+    def recorded(*args: Any, **kwargs: Any) -> Any:
+        rset, call = function(*args, **kwargs), signature.bind(*args, **kwargs)
+        call.apply_defaults()
+        arguments = {
+            name: list(value) if isinstance(value, list) else value
+            for name, value in call.arguments.items()
+            if name not in ("data", "seed")
+        }
+        return replace(rset, scheme=function.__name__, arguments=arguments | rset.arguments)
+
+    return verb(cast(F, recorded))
+
+
+def _portable(value: Any) -> Any:
+    """A function that cannot be pickled is left behind: the rows are drawn already."""
+    try:
+        pickle.dumps(value if callable(value) else None)
+    except (pickle.PicklingError, AttributeError, TypeError):
+        return "a function that was lost in pickling"
+    return value

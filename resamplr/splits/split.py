@@ -1,6 +1,6 @@
 """One split of a frame, and the verbs that read it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -12,16 +12,28 @@ from resamplr.core.columns import Column
 from resamplr.core.errors import ArgumentError
 from resamplr.core.objects import Chainable, Summary, chained
 from resamplr.core.tables import Table, as_table
-from resamplr.splits.plans import Plan
+from resamplr.splits.plans import Listed, Plan, other_rows
 
 FrameT = TypeVar("FrameT")
+
+INITIAL = ("Training", "Testing")
 
 
 def check_split(split: Any, name: str) -> None:
     """Refuse anything but a split, in the verb `name`."""
     if not isinstance(split, Split):
         hint = " Take one from it, as in folds[0]." if hasattr(split, "splits") else ""
+        if isinstance(split, ValidationSplit):
+            hint = " For its three parts, use training(), validation() and testing()."
         raise ArgumentError(f"{name}() needs one split, not {shown(split)}.{hint}")
+
+
+def check_three_way(split: Any, name: str) -> None:
+    """Refuse anything but a three-way split, in the verb `name`."""
+    if not isinstance(split, ValidationSplit):
+        raise ArgumentError(
+            f"{name}() needs a three-way split, as from initial_validation_split(), not {shown(split)}."
+        )
 
 
 @verb
@@ -35,7 +47,7 @@ def analysis(split: "Split[FrameT]", /) -> FrameT:
     258
     """
     check_split(split, "analysis")
-    return split.table.rows(split.in_id)
+    return split.analysis_table().native if split.permuted else split.table.rows(split.in_id)
 
 
 @verb
@@ -49,11 +61,27 @@ def assessment(split: "Split[FrameT]", /) -> FrameT:
     86
     """
     check_split(split, "assessment")
+    if split.permuted:
+        raise ArgumentError("A permutation has no assessment rows. Use analysis() for its frame.")
     return split.table.rows(split.out_id)
 
 
 @verb
-def training(split: "Split[FrameT]", /) -> FrameT:
+def complement(split: "Split[Any]", /) -> Ints:
+    """The positions of a split's assessment rows, counted from 0.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> rs.complement(rs.initial_time_split(rs.datasets.penguins(), prop=0.99)).tolist()
+    [340, 341, 342, 343]
+    """
+    check_split(split, "complement")
+    return split.out_id
+
+
+@verb
+def training(split: "Split[FrameT] | ValidationSplit[FrameT]", /) -> FrameT:
     """The training rows of an initial split.
 
     Examples
@@ -62,12 +90,14 @@ def training(split: "Split[FrameT]", /) -> FrameT:
     >>> len(rs.training(rs.initial_split(rs.datasets.penguins(), prop=0.8, seed=1)))
     275
     """
+    if isinstance(split, ValidationSplit):
+        return split.table.rows(np.sort(split.train_id))
     check_split(split, "training")
     return analysis(split)
 
 
 @verb
-def testing(split: "Split[FrameT]", /) -> FrameT:
+def testing(split: "Split[FrameT] | ValidationSplit[FrameT]", /) -> FrameT:
     """The testing rows of an initial split.
 
     Examples
@@ -76,8 +106,24 @@ def testing(split: "Split[FrameT]", /) -> FrameT:
     >>> len(rs.testing(rs.initial_split(rs.datasets.penguins(), prop=0.8, seed=1)))
     69
     """
+    if isinstance(split, ValidationSplit):
+        return split.table.rows(split.test_id)
     check_split(split, "testing")
     return assessment(split)
+
+
+@verb
+def validation(split: "ValidationSplit[FrameT]", /) -> FrameT:
+    """The validation rows of a three-way split.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> len(rs.validation(rs.initial_validation_split(rs.datasets.penguins(), seed=1)))
+    69
+    """
+    check_three_way(split, "validation")
+    return split.table.rows(np.sort(split.val_id))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -97,9 +143,13 @@ class Split(Chainable, Generic[FrameT]):
     index: int = 0
     ids: dict[str, str] = field(default_factory=dict)
     sides: tuple[str, str] = ("Analysis", "Assess")
+    permuted: tuple[str, ...] = ()
+    lag: int = 0
 
     analysis = analysis
     assessment = assessment
+    complement = complement
+    reverse_splits = chained(lambda: resamplr.reverse_splits)
     training = training
     testing = testing
     last_fit = chained(lambda: resamplr.last_fit)
@@ -116,8 +166,33 @@ class Split(Chainable, Generic[FrameT]):
 
     @property
     def out_id(self) -> Ints:
-        """The positions of the assessment rows, counted from 0."""
-        return self.plan.assessment(self.index)
+        """The positions of the assessment rows, counted from 0. Those of a `lag` come first."""
+        scored = self.plan.assessment(self.index)
+        return np.concatenate([self.in_id[-self.lag :], scored]) if self.lag else scored
+
+    def analysis_table(self) -> Table:
+        """The analysis rows as a table; for a permutation, all rows with some columns shuffled."""
+        table, rows = self.table, self.in_id
+        if not self.permuted:
+            return table.take(rows)
+        columns = [table.series(name) for name in self.permuted]
+        if table.backend == "polars":
+            return Table(table.native.with_columns(column[rows] for column in columns), "polars")
+        shuffled = table.native.copy(deep=False)
+        for column in columns:
+            shuffled[column.name] = column.take(rows).set_axis(shuffled.index)
+        return Table(shuffled, "pandas")
+
+    @verb
+    def for_last_fit(self, add_validation_set: bool = False) -> "Split[FrameT]":
+        """The rows that `last_fit` fits and scores on: these, without the overlap of a `lag`."""
+        if check_flag(add_validation_set, arg="add_validation_set"):
+            check_three_way(self, "With add_validation_set=True, last_fit")
+        return replace(self, lag=0)
+
+    def __getstate__(self) -> dict[str, Any]:
+        alone = Listed([(self.in_id, self.plan.assessment(self.index))], self.table.n)
+        return {**self.__dict__, "plan": alone, "index": 0}  # the other splits stay behind
 
     @verb
     def tidy(self, unique_ind: bool = True) -> FrameT:
@@ -134,6 +209,68 @@ class Split(Chainable, Generic[FrameT]):
     def _summary(self) -> Summary:
         sizes = f"<{len(self.in_id)}/{len(self.out_id)}/{self.table.n}>"
         return Summary(f"<{self.sides[0]}/{self.sides[1]}/Total>\n{sizes}")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ValidationSplit(Chainable, Generic[FrameT]):
+    """Training, validation and testing rows of one frame, at `train_id`, `val_id` and `test_id`.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> rs.initial_validation_split(rs.datasets.penguins(), seed=1)
+    <Training/Validation/Testing/Total>
+    <206/69/69/344>
+    """
+
+    table: Table
+    plan: Plan
+
+    training = training
+    validation = validation
+    testing = testing
+    validation_set = chained(lambda: resamplr.validation_set)
+    last_fit = chained(lambda: resamplr.last_fit)
+
+    @property
+    def data(self) -> FrameT:
+        """The whole frame."""
+        return as_table(self.table.native).native
+
+    @property
+    def train_id(self) -> Ints:
+        """The positions of the training rows, counted from 0."""
+        return self.plan.analysis(0)
+
+    @property
+    def val_id(self) -> Ints:
+        """The positions of the validation rows."""
+        return self.plan.assessment(0)
+
+    @property
+    def test_id(self) -> Ints:
+        """The positions of the testing rows."""
+        return other_rows(np.concatenate([self.train_id, self.val_id]), self.table.n)
+
+    @verb
+    def for_last_fit(self, add_validation_set: bool = False) -> Split[FrameT]:
+        """The training rows, with the validation rows if asked, against the testing rows."""
+        rows = self.train_id
+        if check_flag(add_validation_set, arg="add_validation_set"):
+            rows = np.concatenate([rows, self.val_id])
+        return Split(self.table, Listed([(rows, self.test_id)], self.table.n), sides=INITIAL)
+
+    @verb
+    def tidy(self) -> FrameT:
+        """Each row's position and part."""
+        parts = [np.sort(rows) for rows in (self.train_id, self.val_id, self.test_id)]
+        sides = np.repeat(np.arange(3), [len(rows) for rows in parts])
+        names = Column(sides, "text", ("Training", "Validation", "Testing"))
+        return self.table.frame({"Row": np.concatenate(parts), "Data": names})
+
+    def _summary(self) -> Summary:
+        sizes = "/".join(str(len(rows)) for rows in (self.train_id, self.val_id, self.test_id))
+        return Summary(f"<Training/Validation/Testing/Total>\n<{sizes}/{self.table.n}>")
 
 
 def side_column(sides: Ints) -> Column:
