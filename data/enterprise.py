@@ -75,9 +75,10 @@ def simulate_units(rng, enterprises):
 
 def simulate_year(rng, units, year):
     """Every unit's return for one year. Money is in whole thousands."""
-    trade = INDUSTRIES.loc[units["industry"]].reset_index(drop=True)
+    cycle = rng.normal(0, 0.25, len(INDUSTRIES))  # each industry has good and bad years
+    trade = INDUSTRIES.assign(cycle=cycle).loc[units["industry"]].reset_index(drop=True)
     elapsed = year - YEARS[0]
-    drift = trade["growth"] * elapsed * (0.5 + elapsed / 6)  # growth quickens
+    drift = trade["growth"] * elapsed * (0.5 + elapsed / 6) + trade["cycle"]
 
     def noise(sd):
         return rng.normal(0, sd, UNITS)

@@ -33,7 +33,7 @@ def test_the_panel_is_in_order_and_ends_in_the_survey():
 
 def test_seen_enterprises_and_seen_years_both_flatter_a_score():
     panel = rs.datasets.enterprise_panel()
-    formula = "log(revenue) ~ log(employees) + industry + year + founded + east_km + north_km"
+    formula = "log(revenue / employees) ~ industry + year + founded + east_km + north_km"
 
     def error(held_out):
         rows = {"analysis": np.flatnonzero(~held_out), "assessment": np.flatnonzero(held_out)}
