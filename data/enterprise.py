@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 UNITS, FOLLOWED, YEARS = 3_496, 400, np.arange(2017, 2024)
-# Share of enterprises; log revenue and log assets per employee; share of materials; yearly growth.
+# Share of enterprises; log revenue and log assets per employee; share of materials; pace of growth.
 INDUSTRIES = pd.DataFrame.from_dict(
     {
         "Construction": (0.15, 5.0, 4.0, 0.40, 0.10),
@@ -78,7 +78,7 @@ def simulate_year(rng, units, year):
     cycle = rng.normal(0, 0.25, len(INDUSTRIES))  # each industry has good and bad years
     trade = INDUSTRIES.assign(cycle=cycle).loc[units["industry"]].reset_index(drop=True)
     elapsed = year - YEARS[0]
-    drift = trade["growth"] * elapsed * (0.5 + elapsed / 6) + trade["cycle"]
+    drift = trade["growth"] * elapsed**2 / 4 + trade["cycle"]
 
     def noise(sd):
         return rng.normal(0, sd, UNITS)
