@@ -4,7 +4,9 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
-from resamplr.core.arrays import Floats
+import numpy as np
+
+from resamplr.core.arrays import Floats, Ints
 from resamplr.core.errors import ModelError
 from resamplr.core.frames import Values
 from resamplr.core.outcomes import Outcome
@@ -13,16 +15,43 @@ from resamplr.formula.design import Design
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """Training rows: their design, the outcome as numbers or class codes, and any weights."""
+    """Training rows: their design, the outcome as numbers or class codes, and any weights.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> from sklearn.neighbors import KNeighborsRegressor
+    >>> class RootNeighbors(rs.ModelSpec):
+    ...     def estimator(self, sample: rs.Sample):
+    ...         return KNeighborsRegressor(round(len(sample.y) ** 0.5))
+    >>> RootNeighbors().fit("Sale_Price ~ Lot_Area", rs.datasets.ames()).extract_fit_engine()
+    KNeighborsRegressor(n_neighbors=54)
+    """
 
     design: Design
     outcome: Outcome
     y: Floats
     weights: Floats | None = None
 
+    @property
+    def has_classes(self) -> bool:
+        """Whether the outcome is classes rather than numbers."""
+        return bool(self.outcome.levels)
+
+    @property
+    def width(self) -> int:
+        """How many columns of predictors there are."""
+        return len(self.design.names) - self.design.intercept
+
+    def classes(self) -> tuple[Ints, Ints]:
+        """The codes of the classes that these rows hold, and each row's position among them."""
+        codes = self.y.astype(np.intp)
+        held = np.bincount(codes) > 0
+        return np.flatnonzero(held), (np.cumsum(held) - 1)[codes]
+
 
 class Engine(ABC):
-    """A trained model. `x` is a design's whole matrix, intercept included, and has no NaN."""
+    """A trained model. `x` is a design's whole matrix, intercept included."""
 
     @abstractmethod
     def predict(self, x: Floats, offset: Floats | None) -> tuple[Floats, Floats | None]:

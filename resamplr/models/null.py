@@ -10,7 +10,7 @@ from resamplr.core.checks import verb
 from resamplr.core.frames import Values
 from resamplr.core.outcomes import Outcome
 from resamplr.models.engine import Engine, Sample
-from resamplr.models.supervised import Supervised
+from resamplr.models.spec import Spec
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,9 +33,11 @@ class NullEngine(Engine):
         return self
 
 
-class NullModel(Supervised):
-    def title(self) -> str:
-        return "Null model"
+class NullModel(Spec):
+    label, engines = "Null model", ("parsnip",)
+
+    def check(self) -> None:
+        self.check_engine_args()
 
     def train(self, sample: Sample, seed: int) -> Engine:
         if not sample.outcome.levels:
@@ -45,7 +47,7 @@ class NullModel(Supervised):
 
 
 @verb
-def null_model(mode: str = "unknown") -> NullModel:
+def null_model(mode: str = "unknown", engine: str | None = None) -> NullModel:
     """Predict the mean or the commonest class: the baseline that a model must beat.
 
     Examples
@@ -54,4 +56,4 @@ def null_model(mode: str = "unknown") -> NullModel:
     >>> rs.null_model().fit("species ~ 1", rs.datasets.penguins()).tidy()["value"].item()
     'Adelie'
     """
-    return NullModel(mode)
+    return NullModel(mode, engine)

@@ -20,6 +20,7 @@ from resamplr.models.base import Model, Task
 from resamplr.models.engine import Engine, Sample
 from resamplr.models.fits import ModelFit
 from resamplr.models.source import Source
+from resamplr.models.variables import source_for
 from resamplr.scoring.classes import accuracy
 from resamplr.scoring.numeric import rmse, rsq
 from resamplr.scoring.prediction import Block, Prediction
@@ -41,16 +42,23 @@ class Solved(Protocol):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Supervised(Model):
-    """A model that predicts an outcome from a design matrix. A subclass defines `train`."""
+    """A model that predicts an outcome from a design matrix. A subclass defines `train`.
+
+    From a formula, it gets the rows with missing predictors too if it `takes_missing`, and a pandas
+    frame of the variables in place of the matrix if it `takes_variables`.
+    """
 
     modes: ClassVar[tuple[str, ...]] = MODES
     takes_offset: ClassVar[bool] = False
+    takes_missing: ClassVar[bool] = False
+    takes_variables: ClassVar[bool] = False
+    probabilities: ClassVar[bool] = True
 
     mode: str = "unknown"
 
     @abstractmethod
     def train(self, sample: Sample, seed: int) -> Engine:
-        """Fit to complete rows."""
+        """Fit to some rows."""
 
     def train_many(
         self, models: Sequence[Self], sample: Sample, seed: int
@@ -66,20 +74,22 @@ class Supervised(Model):
 
     def gives_probabilities(self) -> bool:
         """Whether classes come with probabilities."""
-        return True
+        return self.probabilities
 
     def check_outcome(self, outcome: Outcome, y: Column) -> None:
         """Refuse an outcome that is of the right mode but still does not suit the model."""
         if y.values.size != len(y):
             raise ModelError(
-                f"{outcome.name} has several columns, but this model takes one outcome.\nFit a model to each."
+                f"{outcome.name} has several columns, but this model takes one outcome.\n"
+                "Fit a model to each."
             )
 
     def check(self) -> None:
         check_choice(self.mode, ("unknown", *self.modes), arg="mode")
 
     def task(self, source: Source) -> "SupervisedTask":
-        return SupervisedTask(self, source)
+        wanted = source_for(source, missing=self.takes_missing, variables=self.takes_variables)
+        return SupervisedTask(self, wanted)
 
     def outcome_of(self, name: str, y: Column) -> Outcome:
         """Read `y` as numbers or classes, as this model's mode demands or `y` makes plain."""
@@ -88,24 +98,29 @@ class Supervised(Model):
         if "regression" in modes and (y.is_numeric or (len(modes) == 1 and not y.is_nominal)):
             if classes and len(modes) == 2:
                 raise ModelError(
-                    f'{name} holds only 0 and 1, so it could be numbers or classes.\nSet mode="classification" or mode="regression".'
+                    f"{name} holds only 0 and 1, so it could be numbers or classes.\n"
+                    'Set mode="classification" or mode="regression".'
                 )
             outcome = Outcome(name)
         elif "classification" in modes and classes:
             if len(classes.levels) < 2:
                 raise ModelError(
-                    f"{name} has only the class {preview(classes.levels)}, so there is nothing to tell apart."
+                    f"{name} has only the class {preview(classes.levels)}, "
+                    "so there is nothing to tell apart."
                 )
             outcome = classes
         elif y.is_nominal:
             advice = describe_text(y) or "For classes, use a classifier such as logistic_reg()."
             raise ModelError(
-                f"{self.title()} needs a numeric outcome, but {name} holds {y.holds}: {preview(y.levels, 4)}.\n{advice}"
+                f"{self.title()} needs a numeric outcome, but {name} holds {y.holds}: "
+                f"{preview(y.levels, 4)}.\n"
+                f"{advice}"
             )
         else:
             raise ModelError(
                 f"{self.title()} needs classes as its outcome, but {name} holds {y.holds}.\n"
-                f"If they stand for classes, write factor({name}); otherwise use a regression such as linear_reg()."
+                f"If they stand for classes, write factor({name}); "
+                "otherwise use a regression such as linear_reg()."
             )
         self.check_outcome(outcome, y)
         return outcome
@@ -230,14 +245,16 @@ class SupervisedTask(Task):
         if sample.outcome.levels and self.one_column and sample.y.min() == sample.y.max():
             only = sample.outcome.levels[int(sample.y[0])]
             raise ModelError(
-                f"Every row to fit on has the class {only!r} of {self.name}.\nSplit with `strata`, so that each class is in every analysis set."
+                f"Every row to fit on has the class {only!r} of {self.name}.\n"
+                "Split with `strata`, so that each class is in every analysis set."
             )
         return blueprint, sample
 
     def _sample(self, design: Design) -> Sample:
         if design.offset is not None and not self.model.takes_offset:
             raise ModelError(
-                f"{self.model.title()} cannot use an offset().\nRemove it, or use poisson_reg() or its kin."
+                f"{self.model.title()} cannot use an offset().\n"
+                "Remove it, or use poisson_reg() or its kin."
             )
         assert design.y is not None
         outcome = self.outcome if self.fixed else self.model.outcome_of(self.name, design.y)

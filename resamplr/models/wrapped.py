@@ -1,98 +1,20 @@
 """Any scikit-learn estimator as a model."""
 
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-import numpy as np
-
-from resamplr.core.arrays import Floats
-from resamplr.core.checks import shown, verb
-from resamplr.core.errors import ArgumentError, ModelError
-from resamplr.core.frames import Values
+from resamplr.core.checks import check_choice, shown, verb
+from resamplr.core.errors import ArgumentError
 from resamplr.core.objects import Summary
-from resamplr.formula.design import INTERCEPT
 from resamplr.models.base import Model
 from resamplr.models.engine import Engine, Sample
-from resamplr.models.supervised import Supervised
-
-
-@dataclass(frozen=True, eq=False)
-class SklearnEngine(Engine):
-    """A fitted estimator, whose classes are the codes of the outcome's `levels`."""
-
-    estimator: Any
-    names: tuple[str, ...]
-    intercept: bool
-    levels: tuple[str, ...]
-
-    def predict(self, x: Floats, offset: Floats | None) -> tuple[Floats, Floats | None]:
-        x = x[:, int(self.intercept) :]
-        estimate = np.asarray(self.estimator.predict(x), dtype=float).reshape(-1)
-        if not self.levels or not hasattr(self.estimator, "predict_proba"):
-            return estimate, None
-        prob = np.zeros((len(x), len(self.levels)))  # a class absent from training gets 0
-        prob[:, self.estimator.classes_] = self.estimator.predict_proba(x)
-        return estimate, prob
-
-    def tidy(self, *, conf_int: bool, conf_level: float, exponentiate: bool) -> dict[str, Values]:
-        names = list(self.names[self.intercept :])
-        if conf_int:
-            self._lacks("intervals")
-        if hasattr(self.estimator, "feature_importances_"):
-            return {"term": names, "importance": self.estimator.feature_importances_}
-        slopes = np.atleast_2d(getattr(self.estimator, "coef_", []))
-        if slopes.shape[1] != len(names):
-            self._lacks("coefficients")
-        estimates = np.column_stack(
-            [np.broadcast_to(self.estimator.intercept_, len(slopes)), slopes]
-        ).reshape(-1)
-        columns: dict[str, Values] = {
-            "term": [INTERCEPT, *names] * len(slopes),
-            "estimate": np.exp(estimates) if exponentiate else estimates,
-        }
-        if len(slopes) == 1:
-            return columns
-        if len(slopes) != len(self.estimator.classes_):
-            self._lacks("coefficients for each class")
-        return {
-            "class": [
-                self.levels[code] for code in self.estimator.classes_ for _ in range(len(names) + 1)
-            ],
-            **columns,
-        }
-
-    def native(self) -> Any:
-        return self.estimator
-
-
-def fit_estimator(estimator: Any, sample: Sample, seed: int) -> SklearnEngine:
-    """Fit an estimator of our own in place, seeding each `random_state` that is not set."""
-    design = sample.design
-    if not design.predictors.shape[1]:
-        raise ModelError("This model needs at least one predictor. For none, use null_model().")
-    unseeded = [
-        key
-        for key, value in estimator.get_params().items()
-        if key.rpartition("__")[2] == "random_state" and value is None
-    ]
-    if unseeded:
-        estimator.set_params(**dict.fromkeys(unseeded, seed))
-    y = sample.y.astype(np.intp) if sample.outcome.levels else sample.y
-    extra = {} if sample.weights is None else {_weights_argument(estimator): sample.weights}
-    estimator.fit(design.predictors, y, **extra)
-    return SklearnEngine(estimator, design.names, design.intercept, sample.outcome.levels)
-
-
-def _weights_argument(estimator: Any) -> str:
-    from sklearn.utils.validation import has_fit_parameter
-
-    if hasattr(estimator, "steps"):
-        return f"{estimator.steps[-1][0]}__{_weights_argument(estimator.steps[-1][1])}"
-    if not has_fit_parameter(estimator, "sample_weight"):
-        raise ModelError(
-            f"{type(estimator).__name__} cannot use case weights.\nLeave out `case_weights`, or choose another model."
-        )
-    return "sample_weight"
+from resamplr.models.estimators import fit_estimator, fit_tree_counts
+from resamplr.models.prefixes import tree_count_name
+from resamplr.models.source import Source
+from resamplr.models.spec import frozen, set_args, set_engine, set_mode
+from resamplr.models.supervised import Supervised, SupervisedTask
+from resamplr.models.variables import source_for
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -100,6 +22,11 @@ class SklearnModel(Supervised):
     """An estimator that is cloned for every fit. Its parameters are the model's settings."""
 
     estimator: Any = None
+    by_name: bool = False
+
+    set_args = set_args
+    set_engine = set_engine
+    set_mode = set_mode
 
     def title(self) -> str:
         return type(self.estimator).__name__
@@ -108,13 +35,31 @@ class SklearnModel(Supervised):
         return self.estimator.get_params()
 
     def with_settings(self, settings: dict[str, Any]) -> Self:
-        return replace(self, estimator=self._clone().set_params(**settings))
+        from sklearn.base import clone
+
+        copies = clone(settings, safe=False)
+        return replace(self, estimator=self._clone().set_params(**copies))
 
     def gives_probabilities(self) -> bool:
         return hasattr(self.estimator, "predict_proba")
 
+    def task(self, source: Source) -> SupervisedTask:
+        missing = _takes_missing(self.estimator)
+        return SupervisedTask(self, source_for(source, missing=missing, variables=self.by_name))
+
+    def family(self) -> Hashable:
+        if (name := tree_count_name(self.estimator)) is None:
+            return self
+        return self.mode, self.by_name, frozen(self._clone().set_params(**{name: 1}))
+
     def train(self, sample: Sample, seed: int) -> Engine:
-        return fit_estimator(self._clone(), sample, seed)
+        return fit_estimator(self._clone(), sample, seed, by_name=self.by_name)
+
+    def train_many(
+        self, models: Sequence[Self], sample: Sample, seed: int
+    ) -> Sequence[Engine] | None:
+        estimators = [model._clone() for model in models]
+        return fit_tree_counts(estimators, sample, seed, by_name=self.by_name)
 
     def _clone(self) -> Any:
         from sklearn.base import clone
@@ -125,12 +70,50 @@ class SklearnModel(Supervised):
         return Summary(f"scikit-learn's {self.estimator!r}")
 
 
+def _parts(estimator: Any) -> list[Any]:
+    """An estimator and all those inside it."""
+    return [estimator, *(v for v in estimator.get_params().values() if hasattr(v, "get_params"))]
+
+
+def _takes_missing(estimator: Any) -> bool:
+    """Whether it has an imputer, or each of its parts says that it takes NaN."""
+    from sklearn.utils import get_tags
+
+    parts = _parts(estimator)
+    if any(type(part).__name__.endswith("Imputer") for part in parts):
+        return True
+    return all(
+        hasattr(part, "__sklearn_tags__") and get_tags(part).input_tags.allow_nan
+        for part in parts
+        if not (hasattr(part, "steps") or hasattr(part, "transformers"))
+    )
+
+
+def _encodes(estimator: Any) -> bool:
+    """Whether it picks its own columns or codes its own categories."""
+    return any(
+        hasattr(part, "transformers")
+        or type(part).__name__.endswith(("Encoder", "TableVectorizer"))
+        or isinstance(getattr(part, "categorical_features", None), list)
+        for part in _parts(estimator)
+    )
+
+
 @verb
-def sklearn_model(estimator: Any) -> SklearnModel:
+def sklearn_model(estimator: Any, *, indicators: str | None = None) -> SklearnModel:
     """Wrap a scikit-learn estimator, to chain from it. Verbs that take a model do this themselves.
 
-    The estimator gets the design matrix without its intercept, and classes as the codes 0, 1, ...
-    of their levels. A `random_state` that is None is set from the call's `seed`.
+    Any parameter, however deeply nested, may be `tune()`. A `random_state` that is None is set from
+    the call's `seed`. Classes arrive as the codes 0, 1, ... of their levels, but `class_weight`
+    goes by the outcome's own values. From a formula, rows with missing predictors are kept if the
+    estimator holds an imputer or all its parts take NaN; otherwise they are left out and noted.
+
+    Parameters
+    ----------
+    indicators : {"traditional", "none"}, optional
+        "traditional" gives the estimator the design matrix, with dummy columns and no intercept.
+        "none" gives it a pandas frame of the formula's variables as they are, or of a recipe's
+        columns. That is the default if it holds a ColumnTransformer or an encoder.
 
     Examples
     --------
@@ -141,23 +124,33 @@ def sklearn_model(estimator: Any) -> SklearnModel:
     ['(Intercept)', 'StreetPave']
     """
     if isinstance(estimator, type) or (callable(estimator) and not hasattr(estimator, "fit")):
+        name = getattr(estimator, "__name__", "model")
+        raise ArgumentError(f"The model must be called first: write {name}(), with parentheses.")
+    final = getattr(estimator, "_final_estimator", estimator)
+    if not hasattr(estimator, "get_params") or not all(
+        hasattr(type(final), name) for name in ("fit", "predict")
+    ):
         raise ArgumentError(
-            f"The model must be called first: write {getattr(estimator, '__name__', 'model')}(), with parentheses."
+            "The model must be one such as linear_reg(), or a scikit-learn estimator that "
+            f"predicts, not {shown(estimator)}."
         )
-    if not all(hasattr(estimator, name) for name in ("fit", "predict", "get_params")):
-        raise ArgumentError(
-            f"The model must be one such as linear_reg(), or a scikit-learn estimator that predicts, not {shown(estimator)}."
-        )
-    from sklearn.base import clone, is_classifier, is_regressor
+    from sklearn.base import clone
 
-    mode = (
-        "classification"
-        if is_classifier(estimator)
-        else "regression"
-        if is_regressor(estimator)
-        else "unknown"
-    )
-    return SklearnModel(mode, clone(estimator))
+    if indicators is None:
+        by_name = _encodes(estimator)
+    else:
+        by_name = check_choice(indicators, ("traditional", "none"), arg="indicators") == "none"
+    return SklearnModel(_mode_of(estimator), clone(estimator), by_name)
+
+
+def _mode_of(estimator: Any) -> str:
+    from sklearn.base import is_classifier, is_regressor
+
+    if not hasattr(estimator, "__sklearn_tags__"):
+        return "unknown"
+    if is_classifier(estimator):
+        return "classification"
+    return "regression" if is_regressor(estimator) else "unknown"
 
 
 def as_model(model: Any) -> Model:

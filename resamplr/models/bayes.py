@@ -1,0 +1,248 @@
+"""Classifiers that model the predictors within each class: naive Bayes and discriminants."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import linalg
+
+from resamplr.core.arrays import Floats, Ints
+from resamplr.core.checks import check_choice, check_flag, preview, verb
+from resamplr.core.columns import Column
+from resamplr.core.errors import ArgumentError, ModelError
+from resamplr.core.notes import note
+from resamplr.core.tables import Table
+from resamplr.formula.contrasts import Coding
+from resamplr.models.engine import Engine, Sample
+from resamplr.models.estimators import check_predictors, refuse_weights
+from resamplr.models.multinomial import ClassesEngine, class_predictions
+from resamplr.models.spec import Spec, amount, positive, setting
+from resamplr.models.variables import as_variables
+
+_GRID = 512
+_NEVER_SEEN = 1e-3  # R's stand-in for a share of 0
+
+
+@dataclass(frozen=True, eq=False)
+class _Shares:
+    """Each level's share (columns) of each class (rows)."""
+
+    levels: tuple[str, ...]
+    shares: Floats
+
+    @classmethod
+    def learn(cls, column: Column, codes: Ints, classes: int, laplace: float) -> "_Shares":
+        levels = Coding.learn(column).levels
+        counts = np.full((classes, len(levels)), laplace)
+        np.add.at(counts, (codes, column.as_factor().recode(levels).values), 1)
+        shares = counts / counts.sum(axis=1, keepdims=True)
+        return cls(levels, np.where(shares > 0, shares, _NEVER_SEEN))
+
+    def log_density(self, column: Column) -> Floats:
+        codes = column.as_factor().recode(self.levels).values
+        return np.where(codes < 0, np.nan, np.log(self.shares)[:, codes])
+
+
+@dataclass(frozen=True, eq=False)
+class _Normals:
+    """A mean and a deviation for each class."""
+
+    means: Floats
+    deviations: Floats
+
+    @classmethod
+    def learn(cls, groups: list[Floats], spread: float) -> "_Normals":
+        deviations = [len(group) > 1 and group.std(ddof=1) for group in groups]
+        means = [group.mean() for group in groups]
+        return cls(np.c_[means], np.maximum(np.c_[deviations], _NEVER_SEEN * spread))
+
+    def log_density(self, column: Column) -> Floats:
+        return -(((column.values - self.means) / self.deviations) ** 2) / 2 - np.log(
+            self.deviations
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class _Kernels:
+    """A kernel density for each class, as heights on a grid. Beyond it, the height at its end."""
+
+    curves: list[tuple[Floats, Floats]]
+
+    @classmethod
+    def learn(cls, groups: list[Floats], spread: float, smoothness: float) -> "_Kernels":
+        curves = []
+        for group in groups:
+            deviation = len(group) > 1 and np.ptp(group) > 0 and group.std(ddof=1)
+            robust = min(deviation, np.ptp(np.quantile(group, [0.25, 0.75])) / 1.34)
+            width = smoothness * 0.9 * (robust or deviation or spread) * len(group) ** -0.2
+            grid, step = np.linspace(
+                group.min() - 3 * width, group.max() + 3 * width, _GRID, retstep=True
+            )
+            below, part = np.divmod((group - grid[0]) / step, 1)
+            cells = np.minimum(below.astype(np.intp), _GRID - 2)
+            mass = np.bincount(cells, 1 - part, _GRID) + np.bincount(cells + 1, part, _GRID)
+            bell = np.exp(-((np.arange(1 - _GRID, _GRID) * step / width) ** 2) / 2)
+            heights = np.convolve(mass, bell, "valid") / (len(group) * bell.sum() * step)
+            curves.append((grid, np.maximum(heights, 1e-16 * heights.max())))
+        return cls(curves)
+
+    def log_density(self, column: Column) -> Floats:
+        return np.log([np.interp(column.values, *curve) for curve in self.curves])
+
+
+@dataclass(frozen=True, eq=False)
+class NaiveBayesEngine(Engine):
+    """The log share of each `present` class, and each predictor's distribution within them."""
+
+    names: tuple[str, ...]
+    intercept: bool
+    classes: int
+    present: Ints
+    log_prior: Floats
+    predictors: dict[str, _Shares | _Normals | _Kernels]
+
+    def predict(self, x: Floats, offset: Floats | None) -> tuple[Floats, Floats | None]:
+        table = Table(as_variables(x, self.names, self.intercept), "pandas")
+        evidence = np.tile(self.log_prior[:, None], len(x))
+        for name, distribution in self.predictors.items():
+            evidence += np.nan_to_num(distribution.log_density(table.column(name)))
+        return class_predictions(evidence, self.present, self.classes)
+
+    def native(self) -> "NaiveBayesEngine":
+        return self
+
+
+class NaiveBayes(Spec):
+    label, modes, engines = "Naive Bayes", ("classification",), ("resamplr",)
+    stand_ins: ClassVar = {"klaR": "resamplr", "naivebayes": "resamplr"}
+    takes_missing = takes_variables = True
+
+    smoothness: float | None = positive()
+    Laplace: float | None = amount()
+
+    def check(self) -> None:
+        self.check_engine_args("usekernel")
+        check_flag(self.engine_args.get("usekernel", True), arg="usekernel")
+
+    def train(self, sample: Sample, seed: int) -> Engine:
+        check_predictors(sample)
+        refuse_weights(self.title(), sample)
+        design, (present, codes) = sample.design, sample.classes()
+        table = Table(as_variables(design.x, design.names, design.intercept), "pandas")
+        predictors: dict[str, _Shares | _Normals | _Kernels] = {}
+        for name in table.names:
+            known = ~table.column(name).missing()
+            column, own = table.column(name).take(known), codes[known]
+            if not np.bincount(own, minlength=len(present)).all() or not np.ptp(column.values):
+                continue  # it cannot tell the classes apart
+            if column.is_nominal or column.kind == "logical":
+                predictors[name] = _Shares.learn(column, own, len(present), self.Laplace or 0.0)
+                continue
+            groups = [column.values[own == k] for k in range(len(present))]
+            predictors[name] = (
+                _Kernels.learn(groups, column.values.std(), self.smoothness or 1)
+                if self.engine_args.get("usekernel", True)
+                else _Normals.learn(groups, column.values.std())
+            )
+        log_prior, classes = np.log(np.bincount(codes)), len(sample.outcome.levels)
+        return NaiveBayesEngine(
+            design.names, design.intercept, classes, present, log_prior, predictors
+        )
+
+
+class DiscrimLinear(Spec):
+    label, modes, engines = "Linear discriminant", ("classification",), ("resamplr",)
+    stand_ins: ClassVar = {"MASS": "resamplr"}
+
+    penalty: float | None = amount(maximum=1)
+    regularization_method: str | None = setting(check_choice, choices=("diagonal", "shrink_cov"))
+
+    def check(self) -> None:
+        self.check_engine_args()
+        if self.penalty is not None and self.regularization_method:
+            raise ArgumentError("Give `penalty` or `regularization_method`, not both.")
+
+    def train(self, sample: Sample, seed: int) -> Engine:
+        """scikit-learn's own divides the covariance by the rows, and MASS by degrees of freedom."""
+        check_predictors(sample)
+        refuse_weights(self.title(), sample)
+        design, (present, codes) = sample.design, sample.classes()
+        if not design.intercept:
+            raise ModelError(f"{self.title()} needs an intercept.\nRemove the 0 or -1.")
+        centre, sizes = design.predictors.mean(axis=0), np.bincount(codes)
+        x = design.predictors - centre
+        means = (codes == np.arange(len(sizes))[:, None]) @ x / sizes[:, None]
+        x -= means[codes]
+        covariance = x.T @ x / max(len(x) - len(sizes), 1)
+        spread = np.sqrt(covariance.diagonal())
+        if (flat := spread <= 1e-10 * (np.abs(centre) + np.abs(means).max(axis=0))).any():
+            names = [design.names[j + 1] for j in np.flatnonzero(flat)]
+            note(f"Left out, for being constant within each class: {preview(names)}.")
+            spread[flat] = np.inf
+        shrinkage = self.penalty or float(self.regularization_method == "diagonal")
+        if self.regularization_method == "shrink_cov":
+            from sklearn.covariance import ledoit_wolf_shrinkage
+
+            shrinkage = ledoit_wolf_shrinkage(x / spread, assume_centered=True)
+        correlation = (1 - shrinkage) * covariance / spread / spread[:, None]
+        np.fill_diagonal(correlation, 1)
+        slopes = means / spread @ linalg.pinvh(correlation, atol=1e-8) / spread
+        intercepts = np.log(sizes / len(x)) - (slopes * (means / 2 + centre)).sum(axis=1)
+        coefficients = np.column_stack([intercepts, slopes])
+        return ClassesEngine(coefficients, design.names, sample.outcome.levels, present)
+
+
+@verb
+def naive_Bayes(
+    mode: str = "classification",
+    engine: str | None = None,
+    smoothness: float | None = None,
+    Laplace: float | None = None,
+) -> NaiveBayes:
+    """Naive Bayes, with a kernel density for each number and a table of shares for each factor.
+
+    A missing value or an unseen level gives no evidence. For normal densities, write
+    ``set_engine("klaR", usekernel=False)``.
+
+    Parameters
+    ----------
+    smoothness : float, default 1
+        A multiple of R's usual bandwidth.
+    Laplace : float, default 0
+        Added to the count of each level in each class.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> birds = rs.datasets.penguins()
+    >>> fit = rs.naive_Bayes().fit("species ~ island + bill_length_mm", birds)
+    >>> fit.predict(birds.head(1))[".pred_class"].item()
+    'Adelie'
+    """
+    return NaiveBayes(mode, engine, smoothness=smoothness, Laplace=Laplace)
+
+
+@verb
+def discrim_linear(
+    mode: str = "classification",
+    engine: str | None = None,
+    penalty: float | None = None,
+    regularization_method: str | None = None,
+) -> DiscrimLinear:
+    """Linear discriminant analysis, as in MASS.
+
+    Parameters
+    ----------
+    penalty : float, default 0
+        From 0 to 1: how far the covariance is shrunk toward its diagonal.
+    regularization_method : {"diagonal", "shrink_cov"}, optional
+        In place of `penalty`: shrink all the way, or as far as Ledoit and Wolf's rule says.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> birds = rs.datasets.penguins().dropna()
+    >>> fit = rs.discrim_linear().fit("species ~ bill_length_mm + body_mass_g", birds)
+    >>> fit.predict(birds.head(1))[".pred_class"].item()
+    'Adelie'
+    """
+    return DiscrimLinear(mode, engine, penalty=penalty, regularization_method=regularization_method)

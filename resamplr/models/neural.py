@@ -1,0 +1,101 @@
+"""A neural network with one hidden layer."""
+
+import warnings
+from typing import Any, ClassVar
+
+from resamplr.core.checks import check_choice, verb
+from resamplr.core.errors import ArgumentError
+from resamplr.models.engine import Sample
+from resamplr.models.estimators import ModelSpec, SklearnEngine
+from resamplr.models.spec import amount, count, positive, setting
+
+_ACTIVATIONS = {"sigmoid": "logistic", "relu": "relu", "tanh": "tanh", "linear": "identity"}
+
+
+class Mlp(ModelSpec):
+    label, stand_ins, scaled = "Neural network", {"nnet": "sklearn"}, True
+    renamed: ClassVar = {"MaxNWts": None, "trace": None}
+
+    hidden_units: int | None = count()
+    penalty: float | None = amount()
+    dropout: float | None = amount(maximum=1)
+    epochs: int | None = count()
+    activation: str | None = setting(check_choice, choices=tuple(_ACTIVATIONS))
+    learn_rate: float | None = positive()
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.dropout:
+            raise ArgumentError("This engine has no `dropout`.\nUse `penalty` in its place.")
+
+    def estimator(self, sample: Sample) -> Any:
+        from sklearn.neural_network import MLPClassifier, MLPRegressor
+
+        return (MLPClassifier if sample.has_classes else MLPRegressor)(
+            hidden_layer_sizes=(self.hidden_units or 5,),
+            activation=_ACTIVATIONS[self.activation or "sigmoid"],
+            alpha=(self.penalty or 0.0) * (2 if sample.has_classes else 1),  # nnet's decay
+            max_iter=self.epochs or 100,
+            solver="adam" if self.learn_rate else "lbfgs",
+            learning_rate_init=self.learn_rate or 0.001,
+        )
+
+    def completed(self, estimator: Any, sample: Sample) -> Any:
+        from sklearn.compose import TransformedTargetRegressor
+        from sklearn.preprocessing import StandardScaler
+
+        if not sample.has_classes:
+            estimator = TransformedTargetRegressor(estimator, transformer=StandardScaler())
+        return super().completed(estimator, sample)
+
+    def train(self, sample: Sample, seed: int) -> SklearnEngine:
+        from sklearn.exceptions import ConvergenceWarning
+
+        # Stopping after `epochs` is what was asked for.
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            return super().train(sample, seed)
+
+
+@verb
+def mlp(
+    mode: str = "unknown",
+    engine: str | None = None,
+    hidden_units: int | None = None,
+    penalty: float | None = None,
+    dropout: float | None = None,
+    epochs: int | None = None,
+    activation: str | None = None,
+    learn_rate: float | None = None,
+) -> Mlp:
+    """A network with one hidden layer and nnet's defaults, on standardised data.
+
+    Parameters
+    ----------
+    hidden_units : int, default 5
+    penalty : float, default 0
+        Weight decay, as in nnet.
+    dropout : float, default 0
+        Only 0 is supported.
+    epochs : int, default 100
+    activation : {"sigmoid", "relu", "tanh", "linear"}, default "sigmoid"
+    learn_rate : float, optional
+        If given, the network is trained by Adam at this rate, and not by L-BFGS.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> birds = rs.datasets.penguins().dropna()
+    >>> fit = rs.mlp(penalty=0.1).fit("species ~ bill_length_mm + body_mass_g", birds, seed=1)
+    >>> fit.predict(birds.head(1))[".pred_class"].item()
+    'Adelie'
+    """
+    return Mlp(
+        mode,
+        engine,
+        hidden_units=hidden_units,
+        penalty=penalty,
+        dropout=dropout,
+        epochs=epochs,
+        activation=activation,
+        learn_rate=learn_rate,
+    )
