@@ -1,6 +1,7 @@
 """Classifiers that model the predictors within each class: naive Bayes and discriminants."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 from scipy import linalg

@@ -87,9 +87,8 @@ class BoostTree(Ensemble):
     def train(self, sample: Sample, seed: int) -> SklearnEngine:
         if not self.stop_iter or self.engine_name() == "sklearn":
             return super().train(sample, seed)
-        held = np.random.default_rng(seed).permutation(len(sample.y))
-        held = held < max(self._validation() * len(held), 1)
         y = sample.y
+        held = np.random.default_rng(seed).permutation(len(y)) < self._validation() * len(y)
         if sample.has_classes:
             y = sample.classes()[1]
             held[np.unique(y, return_index=True)[1]] = False  # every class stays in the fit

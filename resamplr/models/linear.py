@@ -127,7 +127,8 @@ def _penalty_factors(given: Any, sample: Sample) -> Floats:
 class Glm(Linear):
     """A generalised linear model with its canonical link."""
 
-    takes_offset, engines = True, ("glm", "glmnet")
+    takes_offset = True
+    engines: ClassVar[tuple[str, ...]] = ("glm", "glmnet")
     distribution: ClassVar[Family]
 
     def train_many(self, models: Sequence[Self], sample: Sample, seed: int) -> list[Engine]:

@@ -156,7 +156,7 @@ class Path:
         self, solver: Newton, chosen: list[int], l1: Floats, l2: Floats
     ) -> tuple[Floats, Start]:
         """The coefficients along the path, and the solver's state at its beginning."""
-        betas, states = [], []
+        betas, states = [], list[Start]()
         for k, lasso, ridge in zip(chosen, l1, l2, strict=True):
             betas.append(solver.minimise(lasso, ridge))
             states = states or [solver.state()]

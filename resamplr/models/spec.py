@@ -182,7 +182,7 @@ class Spec(Supervised):
 def frozen(value: Any) -> Hashable:
     """A key that is equal for equal settings, be they lists, arrays or estimators."""
     if hasattr(value, "get_params") and not isinstance(value, type):
-        return type(value), frozen(value.get_params(deep=False))
+        return frozen([type(value), value.get_params(deep=False)])
     if isinstance(value, Mapping):
         return tuple((key, frozen(item)) for key, item in value.items())
     if isinstance(value, list | tuple):
