@@ -78,23 +78,32 @@ def manual_rset(splits: Iterable[Split[FrameT]], ids: Sequence[str]) -> Rset[Fra
     names = [str(name) for name in ([ids] if isinstance(ids, str) else ids)]
     if not listed or len(names) != len(listed):
         raise ArgumentError(
-            f"There are {len(listed)} splits and {len(names)} ids. Give at least one split, and an id for each."
+            f"There are {len(listed)} splits and {len(names)} ids.\n"
+            "Give at least one split, and an id for each."
         )
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise ArgumentError(f"`ids` must be distinct, but it repeats {preview(repeated)}.")
     for name, split in zip(names, listed, strict=True):
         check_split(split, "manual_rset")
-        if not _same_frame(listed[0].table, split.table):
+        if not same_frame(listed[0].table, split.table):
             raise DataError(
                 f"Splits {names[0]!r} and {name!r} are of different frames.\n"
                 "Put all the rows in one frame, and give make_splits() positions in it."
             )
-    table = listed[0].table
-    plan = Listed([(split.in_id, split.out_id) for split in listed], table.n)
-    return Rset(table, plan, named(names), "Manual resampling")
+        if split.permuted != listed[0].permuted:
+            raise ArgumentError(
+                f"Splits {names[0]!r} and {name!r} do not shuffle the same columns.\n"
+                "Keep permutations in an rset of their own."
+            )
+    table, lag = listed[0].table, min(split.lag for split in listed)
+    plan = Listed([(split.in_id, split.plan.assessment(split.index)) for split in listed], table.n)
+    return Rset(
+        table, plan, named(names), "Manual resampling", permuted=listed[0].permuted, lag=lag
+    )
 
 
-def _same_frame(one: Table, other: Table) -> bool:
+def same_frame(one: Table, other: Table) -> bool:
+    """Whether two tables hold the same rows in the same order."""
     return one is other or (one.backend == other.backend and one.native.equals(other.native))
 
 
@@ -104,7 +113,8 @@ def _positions(x: Mapping[str, Any], side: str, n: int) -> Ints:
         return np.flatnonzero(rows)
     if rows.ndim != 1 or (rows.size and rows.dtype.kind not in "iu"):
         raise ArgumentError(
-            f'"{side}" must be whole-number positions or {n:,} Booleans, not {shown(x[side])} of {rows.size:,} {rows.dtype} values.'
+            f'"{side}" must be whole-number positions or {n:,} Booleans, '
+            f"not {shown(x[side])} of {rows.size:,} {rows.dtype} values."
         )
     if len(outside := rows[(rows < 0) | (rows >= n)]):
         raise ArgumentError(

@@ -19,10 +19,12 @@ class Plan(ABC):
     """The analysis and assessment rows of several splits of `n` rows.
 
     `complementary` promises that each split's two sides hold every row exactly once between them.
+    `partial` says that the splits are kept to a part of the rows, as inner resamples are.
     """
 
     n: int
     complementary = False
+    partial = False
 
     @abstractmethod
     def __len__(self) -> int: ...
@@ -44,7 +46,7 @@ class Plan(ABC):
         return None
 
     def pooled(self) -> bool:
-        """Whether the splits leave out one row each, if only of some rows, and are scored as one."""
+        """Whether the splits leave out one row each, and so are scored as one."""
         return self.left_out() is not None
 
     def sums(self, values: Ints) -> Ints:
@@ -251,12 +253,8 @@ class Chosen(Plan):
     """Some of another plan's splits."""
 
     def __init__(self, plan: Plan, chosen: Ints) -> None:
-        self.plan, self.chosen, self.n, self.complementary = (
-            plan,
-            chosen,
-            plan.n,
-            plan.complementary,
-        )
+        self.plan, self.chosen, self.n = plan, chosen, plan.n
+        self.complementary, self.partial = plan.complementary, plan.partial
 
     def __len__(self) -> int:
         return len(self.chosen)

@@ -1,7 +1,9 @@
 """Schemes that deal single rows at random."""
 
 import math
+from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -10,27 +12,30 @@ from resamplr.core.checks import check_count, check_flag, check_prop, verb
 from resamplr.core.errors import ArgumentError, DataError
 from resamplr.core.limits import check_limit
 from resamplr.core.streams import Seed, Stream, stream_for
-from resamplr.core.tables import as_table
-from resamplr.splits.ids import numbered
+from resamplr.core.tables import Table, as_table
+from resamplr.splits.ids import APPARENT, named, numbered
 from resamplr.splits.plans import (
     Drawn,
     Draws,
     Folds,
     LeaveOneOut,
+    Listed,
     Plan,
+    Replaced,
     WithApparent,
     fits_in_memory,
 )
 from resamplr.splits.rset import Rset, check_resamples, scheme
-from resamplr.splits.split import FrameT, Split
-from resamplr.splits.strata import Strata, find_strata
+from resamplr.splits.split import INITIAL, FrameT, Split
+from resamplr.splits.strata import Strata, find_strata, titled
+from resamplr.splits.units import Names, column_names
 
 
 @verb
 def initial_split(
     data: FrameT,
     prop: float = 3 / 4,
-    strata: str | None = None,
+    strata: Names | None = None,
     breaks: int = 4,
     pool: float | None = None,
     *,
@@ -55,7 +60,7 @@ def initial_split(
     <274/70/344>
     """
     once = mc_cv(data, prop, 1, strata, breaks, pool, seed=seed)
-    return Split(once.table, once.plan, sides=("Training", "Testing"))
+    return Split(once.table, once.plan, sides=INITIAL)
 
 
 @scheme
@@ -63,7 +68,7 @@ def vfold_cv(
     data: FrameT,
     v: int = 10,
     repeats: int = 1,
-    strata: str | None = None,
+    strata: Names | None = None,
     breaks: int = 4,
     pool: float | None = None,
     *,
@@ -79,8 +84,9 @@ def vfold_cv(
         How many folds.
     repeats : int, default 1
         How many times to deal them.
-    strata : str, optional
-        A column whose classes, or quantile bins if it is numeric, are spread evenly.
+    strata : str or list of str, optional
+        A column whose classes, or quantile bins if it is numeric, are spread evenly. Several
+        columns are crossed.
     breaks : int, default 4
         How many bins a numeric `strata` is cut into.
     pool : float, optional
@@ -107,12 +113,11 @@ def vfold_cv(
             f"`v` is {v:,}, but it must be less than the {table.n:,} rows of `data`.\n"
             "Lower `v`, or use loo_cv() to leave out one row at a time."
         )
-    check_resamples(v * repeats)
-    check_limit("cells", repeats * table.n // 8, what="These folds", fix="Lower `repeats`")
+    check_folds(table.n, v, repeats)
     found, stream = find_strata(table, strata, breaks, pool), stream_for(seed)
     plan = Folds([_deal_folds(table.n, v, found, stream) for _ in range(repeats)], v)
-    title = f"{v}-fold cross-validation" + (f" repeated {repeats} times" if repeats > 1 else "")
-    return Rset(table, plan, numbered("Fold", v, repeats=repeats), _titled(title, found))
+    title = repeated(f"{v}-fold cross-validation", repeats)
+    return Rset(table, plan, numbered("Fold", v, repeats=repeats), titled(title, found))
 
 
 @scheme
@@ -120,7 +125,7 @@ def mc_cv(
     data: FrameT,
     prop: float = 3 / 4,
     times: int = 25,
-    strata: str | None = None,
+    strata: Names | None = None,
     breaks: int = 4,
     pool: float | None = None,
     *,
@@ -150,17 +155,16 @@ def mc_cv(
     plan = draw_rows(table.n, prop, times, found, stream_for(seed), replace=False)
     if not len(plan.analysis(0)):
         raise ArgumentError(
-            f"`prop` is {prop:g}, which leaves none of the {table.n:,} rows to fit on. Raise `prop`."
+            f"`prop` is {prop:g}, which leaves none of the {table.n:,} rows to fit on. Raise it."
         )
-    title = f"Monte Carlo cross-validation ({prop:.2g}/{1 - prop:.2g}) with {times} resamples"
-    return Rset(table, plan, numbered("Resample", times), _titled(title, found))
+    return Rset(table, plan, numbered("Resample", times), titled(mc_title(prop, times), found))
 
 
 @scheme
 def bootstraps(
     data: FrameT,
     times: int = 25,
-    strata: str | None = None,
+    strata: Names | None = None,
     breaks: int = 4,
     pool: float | None = None,
     apparent: bool = False,
@@ -191,9 +195,7 @@ def bootstraps(
     table, times = as_table(data), check_count(times, arg="times")
     apparent, found = check_flag(apparent, arg="apparent"), find_strata(table, strata, breaks, pool)
     plan = draw_rows(table.n, 1, times, found, stream_for(seed), replace=True)
-    title = _titled("Bootstrap sampling", found) + (" with apparent sample" if apparent else "")
-    ids = numbered("Bootstrap", times, apparent=apparent)
-    return Rset(table, WithApparent(plan) if apparent else plan, ids, title)
+    return bootstrap_rset(table, plan, titled("Bootstrap sampling", found), apparent)
 
 
 @scheme
@@ -218,24 +220,98 @@ def loo_cv(data: FrameT, *, seed: Seed = None) -> Rset[FrameT]:
     return Rset(table, LeaveOneOut(rows), ids, "Leave-one-out cross-validation")
 
 
-def _titled(title: str, strata: Strata | None) -> str:
-    return f"{title} using stratification" if strata else title
+@scheme
+def permutations(
+    data: FrameT, permute: Names, times: int = 25, apparent: bool = False, *, seed: Seed = None
+) -> Rset[FrameT]:
+    """Shuffle some columns against the others, many times. The splits have no assessment rows.
+
+    Parameters
+    ----------
+    permute : str or list of str
+        The columns to shuffle. They move together.
+    apparent : bool, default False
+        Add a last split that is not shuffled.
+    data, times, seed
+        As in `bootstraps`.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> import resamplr as rs
+    >>> trial = pd.DataFrame({"arm": list("aabb"), "y": [1, 2, 3, 4]})
+    >>> rs.permutations(trial, "y", seed=1)[0].analysis().to_dict("list")
+    {'arm': ['a', 'a', 'b', 'b'], 'y': [1, 3, 4, 2]}
+    """
+    table, times = as_table(data), check_count(times, arg="times")
+    names = column_names(table, permute, arg="permute")
+    if len(names) == len(table.names):
+        raise ArgumentError(
+            "`permute` names every column, which would only reorder the rows. Name fewer."
+        )
+    apparent = check_flag(apparent, arg="apparent")
+    plan = draw_rows(table.n, 1, times, None, stream_for(seed), replace=False)
+    rset = bootstrap_rset(table, plan, "Permutation sampling", apparent, "Permutations")
+    return replace(rset, permuted=tuple(names))
 
 
-def _cycle(v: int, start: int, size: int) -> Ints:
-    folds = np.roll(smallest(np.arange(v), v), -start)
+@scheme
+def apparent(data: FrameT) -> Rset[FrameT]:
+    """One split that fits and scores on all the rows, and so flatters any model.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> rs.apparent(rs.datasets.penguins())
+    Apparent sampling
+    splits     id
+    <344/344>  Apparent
+    """
+    table = as_table(data)
+    return Rset(table, WithApparent(Listed([], table.n)), named([APPARENT]), "Apparent sampling")
+
+
+def bootstrap_rset(
+    table: Table, plan: Plan, title: str, apparent: bool, prefix: str = "Bootstrap"
+) -> Rset[Any]:
+    """Numbered resamples, followed by the apparent one if it is asked for."""
+    ids = numbered(prefix, len(plan), apparent=apparent)
+    if apparent:
+        return Rset(table, WithApparent(plan), ids, f"{title} with apparent sample")
+    return Rset(table, plan, ids, title)
+
+
+def mc_title(prop: float, times: int) -> str:
+    """The title of Monte Carlo resamples."""
+    return f"Monte Carlo cross-validation ({prop:.2g}/{1 - prop:.2g}) with {times} resamples"
+
+
+def repeated(title: str, repeats: int) -> str:
+    """An rset's title, which says whether it has repeats."""
+    return f"{title} repeated {repeats} times" if repeats > 1 else title
+
+
+def check_folds(n: int, v: int, repeats: int) -> None:
+    """Refuse more folds of `n` rows than could be kept."""
+    check_resamples(v * repeats)
+    check_limit("cells", repeats * n // 8, what="These folds", fix="Lower `repeats`")
+
+
+def cycle(v: int, start: int, size: int) -> Ints:
+    """`size` of the folds below `v` in turn, from `start` on."""
+    folds = smallest((np.arange(min(v, size)) + start) % v, v)
     return np.tile(folds, size // v + 1)[:size]
 
 
 def _deal_folds(n: int, v: int, strata: Strata | None, stream: Stream) -> Ints:
     if strata is None:
-        return stream.shuffle(_cycle(v, 0, n))
+        return stream.shuffle(cycle(v, 0, n))
     members = strata.deal(stream)
     # rsample starts every stratum at the first fold; carrying on keeps small strata even.
     carry = strata.rare or min(map(len, members)) < v
     labels, start = smallest(np.zeros(n, dtype=np.uint8), v), 0
     for rows in members:
-        labels[rows] = stream.shuffle(_cycle(v, start, len(rows)))
+        labels[rows] = stream.shuffle(cycle(v, start, len(rows)))
         start = (start + len(rows)) % v if carry else 0
     return labels
 
@@ -247,12 +323,19 @@ def draw_rows(
     check_resamples(times)
     members = [None] if strata is None else strata.deal(stream)
     sizes = np.array([n if rows is None else len(rows) for rows in members])
+    keep = fits_in_memory(int(n * prop) * times, n)
+    if replace and prop == 1:
+        batches = [
+            Replaced(rows, int(size), times, stream, keep=keep)
+            for rows, size in zip(members, sizes, strict=True)
+        ]
+        return Drawn(batches, times, n, replace=True)
+    check_limit("cells", times * len(sizes), what="These strata's shares", fix="Lower `times`")
     quotas = np.tile(np.floor(sizes * prop).astype(int), (times, 1))
     if strata and strata.rare and (spare := math.floor(n * prop) - quotas[0].sum()) > 0:
         for quota in quotas:  # the largest remainders get the spare rows, and lots settle ties
             lots = stream.sample(len(sizes), len(sizes))
             quota[np.lexsort((lots, quota > 0, -np.round(sizes * prop - quota, 9)))[:spare]] += 1
-    keep = fits_in_memory(int(quotas.sum()), n)
     parts = [
         Draws(partial(_draw, rows, int(size), quota, replace), times, stream, bound=n, keep=keep)
         for rows, size, quota in zip(members, sizes, quotas.T, strict=True)

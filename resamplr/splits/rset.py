@@ -3,7 +3,7 @@
 import hashlib
 import inspect
 import pickle
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, wraps
 from typing import Any, Generic, cast, overload
@@ -22,6 +22,8 @@ from resamplr.core.tables import Table, as_table
 from resamplr.splits.ids import APPARENT, Labels
 from resamplr.splits.plans import Chosen, Plan
 from resamplr.splits.split import FrameT, Split, side_column
+
+SCHEMES: dict[str, Callable[..., "Rset[Any]"]] = {}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -133,7 +135,7 @@ class Rset(Chainable, Generic[FrameT]):
         return np.isin(labels.codes, codes)
 
     def fingerprint(self) -> str:
-        """A short text that is equal for rsets whose splits hold the same rows, and only for them."""
+        """A short text that is equal just for rsets whose splits hold the same rows."""
         return self._fingerprint
 
     @cached_property
@@ -240,7 +242,8 @@ def scheme(function: F) -> F:
         }
         return replace(rset, scheme=function.__name__, arguments=arguments | rset.arguments)
 
-    return verb(cast(F, recorded))
+    public = SCHEMES[function.__name__] = verb(cast(F, recorded))
+    return public
 
 
 def _portable(value: Any) -> Any:

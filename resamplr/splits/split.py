@@ -32,7 +32,8 @@ def check_three_way(split: Any, name: str) -> None:
     """Refuse anything but a three-way split, in the verb `name`."""
     if not isinstance(split, ValidationSplit):
         raise ArgumentError(
-            f"{name}() needs a three-way split, as from initial_validation_split(), not {shown(split)}."
+            f"{name}() needs a three-way split, as from initial_validation_split(), "
+            f"not {shown(split)}."
         )
 
 

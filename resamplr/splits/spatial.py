@@ -1,0 +1,231 @@
+"""Schemes whose folds are rows that lie near each other."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from resamplr.core.arrays import Floats, Ints
+from resamplr.core.checks import check_choice, check_count, check_number, shown
+from resamplr.core.columns import rank_values
+from resamplr.core.errors import ArgumentError, DataError
+from resamplr.core.limits import check_limit
+from resamplr.core.reading import read_vector
+from resamplr.core.streams import Seed, Stream, stream_for
+from resamplr.core.tables import Table, as_table
+from resamplr.core.untidy import describe_text
+from resamplr.splits.balance import Dealer
+from resamplr.splits.groups import deal_groups
+from resamplr.splits.ids import numbered
+from resamplr.splits.plans import Folds, Plan
+from resamplr.splits.random import check_folds, repeated
+from resamplr.splits.rset import Rset, scheme
+from resamplr.splits.split import FrameT
+from resamplr.splits.units import Names, column_names, complete_column, cross_codes, groups_of
+
+_DISTANCES = {"dist": "euclidean", "manhattan": "cityblock", "maximum": "chebyshev"}
+
+
+@scheme
+def spatial_block_cv(
+    data: FrameT,
+    coords: Sequence[str],
+    v: int = 10,
+    repeats: int = 1,
+    *,
+    block_size: float | None = None,
+    buffer: float = 0,
+    balance: str = "groups",
+    seed: Seed = None,
+) -> Rset[FrameT]:
+    """Lay a grid over a map, and deal its blocks into `v` folds.
+
+    Distances are straight lines in the coordinates' own units, so project longitude and latitude
+    first unless the area is small.
+
+    Parameters
+    ----------
+    coords : list of str
+        The two columns of coordinates.
+    block_size : float, optional
+        The side of a square block. By default the rows' extent is cut ten by ten.
+    buffer : float, default 0
+        Rows within this distance of an assessment row are not fitted on.
+    data, v, repeats, balance, seed
+        As in `group_vfold_cv`, with blocks for groups.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> ames = rs.datasets.ames()
+    >>> split = rs.spatial_block_cv(ames, ["Longitude", "Latitude"], buffer=0.002, seed=1)[0]
+    >>> len(split.in_id) + len(split.out_id) < len(ames)
+    True
+    """
+    table, v = as_table(data), check_count(v, arg="v", minimum=2)
+    repeats, buffer = (
+        check_count(repeats, arg="repeats"),
+        check_number(buffer, arg="buffer", minimum=0),
+    )
+    points = _points(table, coords, "coords")
+    if points.shape[1] != 2:
+        raise ArgumentError(f'`coords` must name two columns, as ["x", "y"], not {shown(coords)}.')
+    offsets = points - points.min(axis=0)
+    if block_size is None:
+        cells = np.minimum(10 * offsets / np.maximum(offsets.max(axis=0), 1e-300), 9)
+    elif check_number(block_size, arg="block_size", minimum=0) > 0:
+        cells = offsets / block_size
+    else:
+        raise ArgumentError("`block_size` must be above 0, in the units of the coordinates.")
+    blocks = groups_of(cross_codes([rank_values(axis)[0] for axis in np.floor(cells).T]))
+    what = "blocks with rows (a lower `block_size` gives more)"
+    folds = deal_groups(Dealer(blocks), v, repeats, balance, stream_for(seed), what)
+    title = repeated(f"{v}-fold spatial block cross-validation", repeats)
+    plan = _Buffered(folds, points, buffer) if buffer else folds
+    title += f" with a buffer of {buffer:g}" if buffer else ""
+    return Rset(table, plan, numbered("Fold", v, repeats=repeats), title)
+
+
+@scheme
+def clustering_cv(
+    data: FrameT,
+    vars: Names,
+    v: int = 10,
+    repeats: int = 1,
+    distance_function: str | Callable[[FrameT], Any] = "dist",
+    cluster_function: str | Callable[[Floats, int], Any] = "kmeans",
+    *,
+    seed: Seed = None,
+) -> Rset[FrameT]:
+    """Cluster the rows, and assess on each of the `v` clusters in turn.
+
+    Parameters
+    ----------
+    vars : str or list of str
+        The numeric columns to cluster on. They are not rescaled.
+    distance_function : {"dist", "manhattan", "maximum"} or callable
+        "dist" is Euclidean. A function gets a frame of `vars`, and returns distances as
+        ``scipy.spatial.distance.pdist`` does.
+    cluster_function : {"kmeans", "hclust"} or callable
+        "hclust" uses complete linkage. A function gets the distances and `v`, and returns a label
+        for each row. Only k-means with "dist" does without all n² distances.
+    data, v, repeats, seed
+        As in `vfold_cv`.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> len(rs.clustering_cv(rs.datasets.ames(), ["Longitude", "Latitude"], v=4, seed=1))
+    4
+    """
+    table, v = as_table(data), check_count(v, arg="v", minimum=2)
+    repeats, points = check_count(repeats, arg="repeats"), _points(table, vars, "vars")
+    if not callable(cluster_function):
+        check_choice(cluster_function, ("kmeans", "hclust"), arg="cluster_function")
+    if v >= table.n:
+        raise ArgumentError(
+            f"`v` is {v:,}, but it must be less than the {table.n:,} rows. Lower it."
+        )
+    check_folds(table.n, v, repeats)
+    if (distance_function, cluster_function) != ("dist", "kmeans"):
+        points = _distances(table, column_names(table, vars, arg="vars"), points, distance_function)
+    stream = stream_for(seed)
+    labels = [_cluster(points, v, cluster_function, table.n, stream) for _ in range(repeats)]
+    title = repeated(f"{v}-cluster cross-validation", repeats)
+    return Rset(table, Folds(labels, v), numbered("Fold", v, repeats=repeats), title)
+
+
+class _Buffered(Plan):
+    """Folds, with a bit for each row that is far enough from the fold to be fitted on."""
+
+    def __init__(self, folds: Folds, points: Floats, buffer: float) -> None:
+        from scipy.spatial import KDTree
+
+        self.folds, self.n, self.far = folds, folds.n, []
+        check_limit("cells", len(folds) * self.n // 8, what="These buffers", fix="Lower `v`")
+        reach = np.nextafter(buffer, np.inf)
+        order = KDTree(points, balanced_tree=False).indices  # neighbours are looked up together
+        for i in range(len(folds)):
+            far = folds.counts(i).astype(bool)
+            rows = order[far[order]]
+            tree = KDTree(points[~far], balanced_tree=False)
+            far[rows] = tree.query(points[rows], distance_upper_bound=reach)[0] > buffer
+            if not far.any():
+                raise ArgumentError(
+                    f"`buffer` is {buffer:g}, which leaves a fold no rows to fit on.\n"
+                    "Lower it: it is in the units of the coordinates."
+                )
+            self.far.append(np.packbits(far))
+
+    def __len__(self) -> int:
+        return len(self.folds)
+
+    def analysis(self, i: int) -> Ints:
+        return np.flatnonzero(self.counts(i))
+
+    def assessment(self, i: int) -> Ints:
+        return self.folds.assessment(i)
+
+    def counts(self, i: int) -> Ints:
+        return np.unpackbits(self.far[i], count=self.n)
+
+
+def _points(table: Table, names: Any, arg: str) -> Floats:
+    columns = []
+    for name in column_names(table, names, arg=arg):
+        column = complete_column(table, name, arg=arg, fix="fill in their values")
+        if column.is_nominal or np.isinf(column.values).any():
+            holds = column.holds if column.is_nominal else "an infinity"
+            advice = describe_text(column) or "Name columns of finite numbers."
+            raise DataError(f"`{arg}` names {name!r}, which holds {holds}.\n{advice}")
+        columns.append(column.values)
+    return np.column_stack(columns)
+
+
+def _distances(table: Table, names: list[str], points: Floats, function: Any) -> Floats:
+    from scipy.spatial.distance import pdist, squareform
+
+    fix = "Use the default k-means, or fewer rows"
+    check_limit("cells", table.n**2, what="The distances between all rows", fix=fix)
+    if not callable(function):
+        return pdist(
+            points, _DISTANCES[check_choice(function, _DISTANCES, arg="distance_function")]
+        )
+    found = np.asarray(function(table.frame({name: table.column(name) for name in names})), float)
+    found = squareform(found, checks=False) if found.shape == (table.n, table.n) else found
+    if found.shape != (table.n * (table.n - 1) // 2,) or not np.isfinite(found).all():
+        raise ArgumentError(
+            "`distance_function` must return a finite distance for each pair of rows, as "
+            f"scipy.spatial.distance.pdist does, but it gave an array of shape {found.shape}."
+        )
+    return found
+
+
+def _cluster(values: Floats, v: int, function: Any, n: int, stream: Stream) -> Ints:
+    """A fold for each row, from a row of coordinates for each or from their distances."""
+    from scipy.spatial.distance import squareform
+
+    if function == "kmeans":
+        from sklearn.cluster import KMeans
+
+        points = squareform(values) if values.ndim == 1 else values
+        state = int(stream.integers(2**31 - 1, 1)[0])
+        few = all(len(np.unique(part, axis=0)) < v for part in (points[: 10 * v], points))
+        found = np.unique(points, axis=0, return_inverse=True)[1].ravel() if few else None
+        labels = KMeans(v, random_state=state).fit_predict(points) if found is None else found
+    elif function == "hclust":
+        from scipy.cluster.hierarchy import fcluster, linkage
+
+        tree = linkage(values, "complete")
+        tree[:, 2] = np.arange(n - 1)  # cut by the order of merging, since heights may tie
+        labels = fcluster(tree, v, "maxclust")
+    else:
+        labels = function(values, v)
+    codes = read_vector(labels, "cluster_function").as_factor().values
+    found = len(np.unique(codes[codes >= 0]))
+    if len(codes) != n or found != v or (codes < 0).any():
+        raise DataError(
+            f"The clustering put {(codes >= 0).sum():,} of the {n:,} rows in {found:,} clusters, "
+            f"but `v` is {v:,}.\nLower `v`, or check `vars` and `cluster_function`."
+        )
+    return groups_of(codes).codes

@@ -1,0 +1,192 @@
+"""Splitting once into training, validation and testing rows."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from resamplr.core.arrays import Ints
+from resamplr.core.checks import check_prop, shown, verb
+from resamplr.core.errors import ArgumentError
+from resamplr.core.notes import one_warning
+from resamplr.core.streams import Seed, stream_for
+from resamplr.core.tables import Table, as_table
+from resamplr.splits.balance import Dealer
+from resamplr.splits.ids import named
+from resamplr.splits.plans import Listed, Plan, Ranges
+from resamplr.splits.random import draw_rows
+from resamplr.splits.rset import Rset
+from resamplr.splits.sliding import place_cuts
+from resamplr.splits.split import FrameT, ValidationSplit, check_three_way
+from resamplr.splits.strata import RARE, cut_strata, find_strata
+from resamplr.splits.units import Names, Subset, groups_of
+
+
+@verb
+def initial_validation_split(
+    data: FrameT,
+    prop: tuple[float, float] | list[float] = (0.6, 0.2),
+    strata: Names | None = None,
+    breaks: int = 4,
+    pool: float | None = None,
+    *,
+    seed: Seed = None,
+) -> ValidationSplit[FrameT]:
+    """Deal the rows at random into training, validation and testing parts.
+
+    Parameters
+    ----------
+    prop : pair of float, default (0.6, 0.2)
+        The shares of rows for training and for validation. The rest are for testing.
+    pool : float, optional
+        As in `vfold_cv`. When rsample parts validation from testing, it divides `pool` by their
+        share of the rows, and R's rows follow it in that. ``pool=0`` stratifies every class there.
+    data, strata, breaks, seed
+        As in `vfold_cv`.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> rs.initial_validation_split(rs.datasets.penguins(), prop=(0.5, 0.25), seed=1)
+    <Training/Validation/Testing/Total>
+    <172/86/86/344>
+    """
+    table, (first, second), stream = as_table(data), _shares(prop), stream_for(seed)
+    with one_warning():
+        found = find_strata(table, strata, breaks, pool)
+        plan = draw_rows(table.n, first, 1, found, stream, replace=False)
+        rest = plan.assessment(0)
+        if found and (found.codes[rest] >= 0).any():
+            pool = None if found.rare else (RARE if pool is None else pool) / (1 - first)
+            later = cut_strata(Subset(table, rest), strata, breaks, pool)
+            found = replace(later, rare=found.rare)
+        else:
+            found = None
+        chosen = draw_rows(len(rest), second, 1, found, stream, replace=False)
+    return _three_way(table, plan.analysis(0), rest[chosen.analysis(0)], prop)
+
+
+@verb
+def group_initial_validation_split(
+    data: FrameT,
+    group: Names,
+    prop: tuple[float, float] | list[float] = (0.6, 0.2),
+    *,
+    strata: Names | None = None,
+    breaks: int = 4,
+    pool: float | None = None,
+    seed: Seed = None,
+) -> ValidationSplit[FrameT]:
+    """Deal whole groups into training, validation and testing parts.
+
+    Parameters
+    ----------
+    prop : pair of float, default (0.6, 0.2)
+        The shares of rows for training and for validation, as nearly as whole groups allow.
+    data, group, strata, breaks, pool, seed
+        As in `group_vfold_cv`.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> rs.group_initial_validation_split(rs.datasets.ames(), "Neighborhood", seed=1)
+    <Training/Validation/Testing/Total>
+    <.../2930>
+    """
+    table, (first, second), stream = as_table(data), _shares(prop), stream_for(seed)
+    with one_warning():
+        dealer = Dealer.create(table, group, strata, breaks, pool)
+        codes, sizes = dealer.groups.codes, dealer.groups.sizes
+        if len(sizes) < 3:
+            raise ArgumentError(f"Three parts need three groups, but {shown(group)} has only 2.")
+        held_out = dealer.holdouts(first, 1, stream).counts(0)[dealer.groups.first] == 0
+        if held_out.sum() < 2:  # validation and testing need a group each
+            held_out[np.where(held_out, table.n, sizes).argmin()] = True
+        rest = np.flatnonzero(held_out[codes])
+        if pool is not None and not dealer.mixed:
+            later = Dealer.create(Subset(table, rest), group, strata, breaks, pool)
+        else:
+            later = Dealer(groups_of(codes[rest]), dealer.strata and dealer.strata.take(rest))
+        chosen: Plan = later.holdouts(second, 1, stream)
+    return _three_way(table, np.flatnonzero(~held_out[codes]), rest[chosen.analysis(0)], prop)
+
+
+@verb
+def initial_validation_time_split(
+    data: FrameT,
+    prop: tuple[float, float] | list[float] = (0.6, 0.2),
+    *,
+    index: str | None = None,
+    period: str | None = None,
+) -> ValidationSplit[FrameT]:
+    """Train on the first rows, validate on the next, and test on the last.
+
+    Parameters
+    ----------
+    prop : pair of float, default (0.6, 0.2)
+        The shares of rows for training and for validation.
+    data, index, period
+        As in `initial_time_split`.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> sales = rs.datasets.ames().sort_values("Year_Sold")
+    >>> rs.initial_validation_time_split(sales, index="Year_Sold")
+    <Training/Validation/Testing/Total>
+    <1941/648/341/2930>
+    """
+    table, (first, second) = as_table(data), _shares(prop)
+    cut = math.floor(table.n * first)
+    cut, end = place_cuts(table, [cut, cut + math.floor((table.n - cut) * second)], index, period)
+    return ValidationSplit(table, Ranges(np.array([[0, cut, cut, end]]), table.n))
+
+
+@verb
+def validation_set(split: ValidationSplit[FrameT], /) -> Rset[FrameT]:
+    """The training and validation rows of a three-way split, as an rset of one split for tuning.
+
+    Its frame is the training rows followed by the validation rows, and lacks the testing rows. As
+    scikit-learn's ``cv=``, it suits that frame or the whole one.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> rs.initial_validation_split(rs.datasets.penguins(), seed=1).validation_set()
+    Validation Set (0.75/0.25)
+    splits    id
+    <206/69>  validation
+    """
+    check_three_way(split, "validation_set")
+    pair = np.sort(split.train_id), np.sort(split.val_id)
+    table, cut = split.table.take(np.concatenate(pair)), len(pair[0])
+    title = f"Validation Set ({cut / table.n:.2g}/{1 - cut / table.n:.2g})"
+    uncut: Rset[FrameT] = Rset(
+        split.table, Listed([pair], split.table.n), named(["validation"]), title, "validation_set"
+    )
+    plan = Ranges(np.array([[0, cut, cut, table.n]]), table.n)
+    return replace(uncut, table=table, plan=plan, uncut=uncut)
+
+
+def _shares(prop: Any) -> tuple[float, float]:
+    """The share for training, and the share of the rest for validation."""
+    if not isinstance(prop, list | tuple | np.ndarray) or len(prop) != 2:
+        raise ArgumentError(
+            f"`prop` must be the shares for training and validation, as (0.6, 0.2), not {shown(prop)}."
+        )
+    first, second = map(check_prop, prop)
+    if first + second >= 1:
+        raise ArgumentError(
+            f"`prop` sums to {first + second:g}, which leaves no rows for testing. Lower it."
+        )
+    return first, second / (1 - first)
+
+
+def _three_way(table: Table, train: Ints, val: Ints, prop: Any) -> ValidationSplit[Any]:
+    if not len(train) or not len(val) or len(train) + len(val) == table.n:
+        raise ArgumentError(
+            f"`prop` is {shown(prop)}, which leaves a part with none of the {table.n:,} rows.\n"
+            "Make the shares more even."
+        )
+    return ValidationSplit(table, Listed([(train, val)], table.n))

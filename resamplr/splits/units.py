@@ -1,0 +1,128 @@
+"""Units other than the whole frame's single rows: groups of rows, and a part of the frame."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from resamplr.core.arrays import Ints
+from resamplr.core.checks import plural, shown
+from resamplr.core.columns import Column, rank_values
+from resamplr.core.errors import ArgumentError, DataError
+from resamplr.core.frames import Frame
+from resamplr.core.tables import Table
+from resamplr.splits.plans import Plan
+
+Names: TypeAlias = str | Sequence[str]
+
+
+def column_names(table: Table, names: Any, *, arg: str) -> list[str]:
+    """One column's name or several, as a list of at least one."""
+    listed = names if isinstance(names, list | tuple) else [names]
+    if not listed:
+        raise ArgumentError(f"`{arg}` must name at least one column, not {shown(names)}.")
+    return list(dict.fromkeys(table.check_name(name, arg=arg) for name in listed))
+
+
+def complete_column(table: Table, name: str, *, arg: str, fix: str) -> Column:
+    """A column that may have no missing value."""
+    column = table.column(name, arg=arg)
+    if (missing := column.missing()).any():
+        raise DataError(
+            f"`{arg}` names {name!r}, which is missing in {plural(int(missing.sum()), 'row')}, "
+            f"the first at position {missing.argmax()}.\nDrop those rows, or {fix}."
+        )
+    return column
+
+
+def cross_codes(columns: Sequence[Ints]) -> Ints:
+    """A code for each combination of codes that occurs, in order, and -1 if any is missing."""
+    codes = columns[0]
+    for more in columns[1:]:
+        joint = codes * (more.max() + 1.0) + more
+        codes = rank_values(np.where((codes < 0) | (more < 0), np.nan, joint))[0]
+    return codes
+
+
+@dataclass(frozen=True, eq=False)
+class Groups:
+    """Each row's group, numbered by first appearance, and the position of each group's first row."""
+
+    codes: Ints
+    first: Ints
+
+    @property
+    def count(self) -> int:
+        """How many groups there are."""
+        return len(self.first)
+
+    @cached_property
+    def sizes(self) -> Ints:
+        """How many rows each group has."""
+        return np.bincount(self.codes)
+
+
+def groups_of(codes: Ints) -> Groups:
+    """The groups of rows that share a code."""
+    n = len(codes)
+    first = np.full(int(codes.max()) + 1, n)
+    np.minimum.at(first, codes, np.arange(n))
+    order = np.argsort(first)
+    ranks = np.empty(len(first), dtype=np.int32)
+    ranks[order] = np.arange(len(first))
+    return Groups(ranks.take(codes), first[order[: (first < n).sum()]])
+
+
+def find_groups(table: Table, group: Any) -> Groups:
+    """The groups that a scheme's `group` argument describes: one for each combination of values."""
+    columns = [
+        complete_column(table, name, arg="group", fix="fill in their group")
+        for name in column_names(table, group, arg="group")
+    ]
+    groups = groups_of(
+        cross_codes([c.values if c.is_nominal else rank_values(c.values)[0] for c in columns])
+    )
+    if groups.count < 2:
+        raise DataError(
+            f"`group` is {shown(group)}, which puts every row in one group.\n"
+            "Name a column that tells at least two groups apart."
+        )
+    return groups
+
+
+class Grouped(Plan):
+    """A plan of whole groups, as rows in the frame's order."""
+
+    def __init__(self, plan: Plan, codes: Ints) -> None:
+        self.plan, self.codes = plan, codes
+        self.n, self.complementary = len(codes), plan.complementary
+
+    def __len__(self) -> int:
+        return len(self.plan)
+
+    def analysis(self, i: int) -> Ints:
+        return np.repeat(np.arange(self.n), self.counts(i))
+
+    def assessment(self, i: int) -> Ints:
+        return np.flatnonzero((self.plan.counts(i) == 0).take(self.codes))
+
+    def counts(self, i: int) -> Ints:
+        return self.plan.counts(i).take(self.codes)
+
+
+class Subset(Table):
+    """Some rows of a table, which copies only the columns that are read."""
+
+    def __init__(self, whole: Table, rows: Ints) -> None:
+        self.whole, self.positions, self.n = whole, rows, len(rows)
+        self.backend, self.names, self._labels = whole.backend, whole.names, whole._labels
+
+    @cached_property
+    def native(self) -> Frame:
+        """The rows as a frame."""
+        return self.whole.rows(self.positions)
+
+    def column(self, name: str, *, arg: str = "data") -> Column:
+        return self.whole.column(name, arg=arg).take(self.positions)
