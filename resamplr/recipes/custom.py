@@ -1,0 +1,198 @@
+"""Steps of your own: from a function, or from a scikit-learn transformer."""
+
+import inspect
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, Annotated, Any
+
+import numpy as np
+
+from resamplr.core.checks import shown, verb
+from resamplr.core.columns import Column
+from resamplr.core.errors import ArgumentError, DataError
+from resamplr.core.frames import make_frame
+from resamplr.core.reading import read_vector
+from resamplr.recipes.arguments import Checked, Flag, Label
+from resamplr.recipes.data import OUTCOME, PREDICTOR, Data
+from resamplr.recipes.learned import Learned, Part, as_columns, check_size, foreign, numbered
+from resamplr.recipes.selectors import Selection
+from resamplr.recipes.steps import declare
+
+if TYPE_CHECKING:
+    from resamplr.recipes.specification import Recipe
+
+
+@verb
+def recipe_step(function: Callable[..., Any], /) -> Callable[..., "Recipe"]:
+    """Declare a step that works on each chosen column. Use it as a decorator.
+
+    The function gets one column's training values as a NumPy array (float64 with NaN, or strings
+    with None), and the step's settings. It returns the function to apply to that column on any
+    rows, whose result replaces the column; a matrix becomes numbered columns. The step takes
+    selectors, `tune()`, `skip` and `id` like any other. Chain it with ``pipe``.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import resamplr as rs
+    >>> @rs.recipe_step
+    ... def step_cap(x, share=0.99):
+    ...     top = np.nanquantile(x, share)
+    ...     return lambda new: np.minimum(new, top)
+    >>> birds = rs.recipe("sex ~ .", rs.datasets.penguins())
+    >>> birds.pipe(step_cap, "body_mass_g", share=0.5).prep().juice()["body_mass_g"].max().item()
+    4050.0
+    """
+    own = (
+        list(inspect.signature(function).parameters.values())
+        if inspect.isfunction(function)
+        else []
+    )
+    if not own:
+        raise ArgumentError(
+            f"recipe_step() needs a function of a column's values, not {shown(function)}."
+        )
+    word = function.__name__.removeprefix("step_")
+
+    def learn(
+        data: Data,
+        /,
+        *columns: Selection,
+        keep_original_cols: Flag = False,
+        role: Label = PREDICTOR,
+        skip: bool = False,
+        id: str | None = None,
+        **settings: Any,
+    ) -> Learned:
+        parts = []
+        for name in columns:
+            with foreign(f"Learning from {name!r}"):
+                replay = function(_plain(data[name]), **settings)
+            if not callable(replay):
+                raise ArgumentError(
+                    f"It must return a function to apply to any rows, not {shown(replay)}."
+                )
+            compute = partial(_replay, name, replay)
+            width = len(compute(data[name], n=len(data)))
+            single = width == 1 and not keep_original_cols
+            parts.append(
+                Part((name,), (name,) if single else numbered(f"{name}_{word}_", width), compute)
+            )
+        return Learned(parts)
+
+    data, columns, *shared, _ = inspect.signature(learn).parameters.values()
+    if taken := {item.name for item in own[1:]} & {item.name for item in (data, columns, *shared)}:
+        raise ArgumentError(f"Every step has the argument `{min(taken)}` already. Rename yours.")
+    settings = [item.replace(kind=item.KEYWORD_ONLY) for item in own[1:]]
+    for attribute in ("__module__", "__name__", "__qualname__", "__doc__"):
+        setattr(learn, attribute, getattr(function, attribute))
+    learn.__dict__["__signature__"] = inspect.Signature([data, columns, *settings, *shared])
+    return declare()(learn)
+
+
+def _check_transformer(value: Any, *, arg: str) -> Any:
+    if not all(hasattr(type(value), name) for name in ("get_params", "fit_transform")):
+        raise ArgumentError(
+            f"`{arg}` must be a scikit-learn transformer such as RobustScaler(), not {shown(value)}.\n"
+            "Give it first, and then the columns."
+        )
+    from sklearn.base import clone
+
+    return clone(value)
+
+
+@declare()
+def step_sklearn(
+    data: Data,
+    /,
+    transformer: Annotated[Any, Checked(_check_transformer)],
+    *columns: Selection,
+    prefix: Label | None = None,
+    keep_original_cols: Flag = False,
+    role: Label = PREDICTOR,
+    skip: bool = False,
+    id: str | None = None,
+) -> Learned:
+    """Replace columns with what a scikit-learn transformer makes of them.
+
+    A clone is fitted to the training rows, and is given their outcome if there is one. Any of its
+    parameters may be `tune()`. An unset ``random_state`` follows the seed of `prep` or of the fit.
+
+    Parameters
+    ----------
+    prefix : str, optional
+        Number the new columns after this, in place of the transformer's own names.
+
+    Examples
+    --------
+    >>> from sklearn.preprocessing import RobustScaler
+    >>> import resamplr as rs
+    >>> birds = rs.recipe("sex ~ .", rs.datasets.penguins())
+    >>> birds.step_sklearn(RobustScaler(), "body_mass_g").prep().juice()["body_mass_g"][0].item()
+    -0.25
+    """
+    from sklearn.base import clone
+
+    if not columns:
+        return Learned()
+    fitted, outcomes = clone(transformer), data.having(OUTCOME)
+    unseeded = [
+        k for k, v in fitted.get_params().items() if k.endswith("random_state") and v is None
+    ]
+    fitted.set_params(**dict.fromkeys(unseeded, data.seed))
+    y = _plain(data[outcomes[0]]) if len(outcomes) == 1 else None
+    with foreign(f"Fitting {type(fitted).__name__}"):
+        made = _dense(fitted.fit_transform(_inputs(columns, [data[name] for name in columns]), y))
+        names = _output_names(fitted, columns, made.shape[1], prefix)
+    part = Part(columns, names, partial(_transform, fitted, columns, len(names)))
+    return Learned([part], training=as_columns(made))
+
+
+def _plain(column: Column) -> Any:
+    return column.labels() if column.is_nominal else column.values.copy()
+
+
+def _replay(name: str, function: Callable[[Any], Any], column: Column, *, n: int) -> list[Column]:
+    with foreign(f"Applying it to {name!r}"):
+        result = function(_plain(column))
+        made = (
+            as_columns(np.asarray(result))
+            if np.ndim(result) == 2
+            else [read_vector(result, "the result")]
+        )
+    if any(len(new) != n for new in made):
+        raise DataError(f"It gives {len(made[0]):,} values for {n:,} rows. It needs one for each.")
+    return made
+
+
+def _inputs(names: Sequence[str], columns: Sequence[Column]) -> Any:
+    """A pandas frame, since a transformer may choose its columns by name."""
+    plain = [replace(c, kind="text") if c.is_nominal else Column(c.values) for c in columns]
+    return make_frame(dict(zip(names, plain, strict=True)), "pandas")
+
+
+def _dense(result: Any) -> Any:
+    check_size(result.shape[1], result.shape[0], "The transformer's result", "Ask it for less")
+    return np.asarray(result.toarray() if hasattr(result, "toarray") else result, dtype=float)
+
+
+def _output_names(
+    fitted: Any, names: tuple[str, ...], width: int, prefix: str | None
+) -> tuple[str, ...]:
+    if prefix is None:
+        with suppress(AttributeError):  # a pipeline has the method even if its parts do not
+            return tuple(map(str, fitted.get_feature_names_out()))
+        if width == len(names):
+            return names
+    return numbered(prefix or f"{type(fitted).__name__.lower()}_", width)
+
+
+def _transform(
+    fitted: Any, names: Sequence[str], width: int, *columns: Column, n: int
+) -> list[Column]:
+    if not n:
+        return as_columns(np.empty((0, width)))
+    with foreign(f"Applying {type(fitted).__name__}"):
+        return as_columns(_dense(fitted.transform(_inputs(names, columns))))

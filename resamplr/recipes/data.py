@@ -1,0 +1,86 @@
+"""Rows on their way through a recipe."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import TypeAlias
+
+import numpy as np
+
+from resamplr.core.arrays import Floats, Ints
+from resamplr.core.checks import plural
+from resamplr.core.columns import Column
+from resamplr.core.errors import DataError
+from resamplr.core.frames import Backend
+from resamplr.core.tables import Table
+
+Roles: TypeAlias = Mapping[str, tuple[str, ...]]
+
+PREDICTOR, OUTCOME = "predictor", "outcome"
+
+
+@dataclass(frozen=True, eq=False)
+class Data:
+    """Columns and their roles. Row `i` came from position `rows[i]` of the table.
+
+    `catchalls` holds each column and level that a step added for values that training rows lack.
+    """
+
+    columns: dict[str, Column]
+    roles: Roles
+    rows: Ints
+    backend: Backend
+    seed: int = 0
+    catchalls: frozenset[tuple[str, str]] = frozenset()
+
+    @classmethod
+    def read(cls, table: Table, roles: Roles) -> "Data":
+        """All the rows of the columns that `roles` lists."""
+        columns = {name: table.column(name) for name in roles}
+        return cls(columns, roles, np.arange(table.n), table.backend)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, name: str) -> Column:
+        return self.columns[name]
+
+    def take(self, rows: Ints) -> "Data":
+        """The given rows."""
+        columns = {name: column.take(rows) for name, column in self.columns.items()}
+        return replace(self, columns=columns, rows=self.rows[rows])
+
+    def settle(self, names: Iterable[str]) -> "Data":
+        """Without the levels of these columns that only other rows hold and nobody declared."""
+        found = {
+            name: self[name].drop_unused()
+            for name in names
+            if self[name].is_nominal and not self[name].declared
+        }
+        return replace(self, columns=self.columns | found) if found else self
+
+    def having(self, role: str) -> list[str]:
+        """The names of the columns with a role."""
+        return [name for name in self.columns if role in self.roles[name]]
+
+    def present(self, name: str, *, na_rm: bool = True) -> Floats:
+        """A column's numbers to learn from: those not missing, which must be finite."""
+        values = self[name].values
+        if np.isfinite(values).all():
+            return values
+        if infinite := int(np.isinf(values).sum()):
+            raise DataError(
+                f"Column {name!r} is infinite in {plural(infinite, 'row')}.\n"
+                "Drop those rows or make the values missing; for a log of zero, give `offset`."
+            )
+        kept = values[~np.isnan(values)]
+        if not len(kept) or not na_rm:
+            raise DataError(
+                f"Column {name!r} is missing in {len(values) - len(kept):,} of "
+                f"{plural(len(values), 'training row')}.\n"
+                + ("Impute it in an earlier step." if len(kept) else "Remove it with step_zv().")
+            )
+        return kept
+
+    def matrix(self, names: Sequence[str]) -> Floats:
+        """Numeric columns side by side."""
+        return np.array([self[name].values for name in names]).reshape(-1, len(self)).T

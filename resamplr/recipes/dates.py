@@ -1,0 +1,130 @@
+"""The step that reads the calendar."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Annotated, Any
+
+import numpy as np
+
+from resamplr.core.arrays import Floats
+from resamplr.core.checks import check_choice
+from resamplr.core.columns import SECONDS_PER_DAY, Column
+from resamplr.recipes.arguments import Checked, Flag, Label
+from resamplr.recipes.data import PREDICTOR, Data
+from resamplr.recipes.learned import Learned, Part, listing
+from resamplr.recipes.selectors import Selection
+from resamplr.recipes.steps import declare
+
+_FEATURES = ("dow", "month", "year", "doy", "mday", "week", "decimal", "quarter", "semester")
+_LEVELS = {
+    "dow": "Sunday Monday Tuesday Wednesday Thursday Friday Saturday",
+    "month": "January February March April May June July August September October November December",
+}
+
+
+def _check_features(value: Any, *, arg: str) -> tuple[str, ...]:
+    listed = value if isinstance(value, list | tuple) and value else [value]
+    return tuple(dict.fromkeys(check_choice(item, _FEATURES, arg=arg) for item in listed))
+
+
+_Features = Annotated[str | Sequence[str], Checked(_check_features)]
+
+
+@declare("date", depends="nothing", rewrites=False)
+def step_date(
+    data: Data,
+    /,
+    *columns: Selection,
+    features: _Features = ("dow", "month", "year"),
+    abbr: Flag = True,
+    label: Flag = True,
+    ordinal: Flag = False,
+    keep_original_cols: Flag = True,
+    role: Label = PREDICTOR,
+    skip: bool = False,
+    id: str | None = None,
+) -> Learned:
+    """Add parts of dates or times, as they read in the column's own time zone.
+
+    Parameters
+    ----------
+    features : list of str
+        Any of "dow" (the day of the week, from Sunday), "month", "year", "doy", "mday", "week",
+        "decimal", "quarter" and "semester".
+    abbr, label, ordinal : bool
+        Whether days and months have short English names, have names at all, and are ordered.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> import resamplr as rs
+    >>> sales = pd.DataFrame({"day": pd.to_datetime(["2024-02-29"])})
+    >>> rs.recipe("~ day", sales).step_date("day").prep().juice()
+             day day_dow day_month  day_year
+    0 2024-02-29     Thu       Feb      2024
+    """
+    levels = {
+        feature: tuple(name[:3] if abbr else name for name in names.split())
+        for feature, names in _LEVELS.items()
+        if label
+    }
+    parts = [
+        Part(
+            (name,),
+            tuple(f"{name}_{feature}" for feature in features),
+            partial(_calendar, features, levels, ordinal, data[name].zone),
+        )
+        for name in columns
+    ]
+    tidy = listing(
+        terms=[name for _ in features for name in columns],
+        value=[feature for feature in features for _ in columns],
+        ordinal=np.full(len(columns) * len(features), ordinal),
+    )
+    return Learned(parts, tidy=tidy)
+
+
+def _calendar(
+    features: Sequence[str],
+    levels: dict[str, tuple[str, ...]],
+    ordinal: bool,
+    zone: str | None,
+    column: Column,
+    *,
+    n: int,
+) -> list[Column]:
+    import pandas as pd
+
+    seconds = column.values * (SECONDS_PER_DAY if column.kind == "date" else 1)
+    times = pd.DatetimeIndex(np.round(seconds * 1e6).astype("datetime64[us]"), tz="UTC").tz_convert(
+        zone or "UTC"
+    )
+    made = []
+    for feature in features:
+        values = np.asarray(_feature(times, feature), dtype=float)
+        if feature in levels:
+            codes = np.nan_to_num(values).astype(np.int32) - 1
+            made.append(Column(codes, "ordered" if ordinal else "factor", levels[feature], True))
+        else:
+            made.append(Column(values, "number" if feature == "decimal" else "integer"))
+    return made
+
+
+def _feature(times: Any, feature: str) -> Floats:
+    match feature:
+        case "dow":
+            return (times.dayofweek + 1) % 7 + 1
+        case "week":
+            return (times.dayofyear - 1) // 7 + 1
+        case "semester":
+            return (times.quarter + 1) // 2
+        case "decimal":
+            years = times.tz_localize(None).to_numpy().astype("datetime64[Y]")
+            start, end = (
+                type(times)((years + k).astype("datetime64[us]")).tz_localize(
+                    times.tz, nonexistent="shift_forward"
+                )
+                for k in (0, 1)
+            )
+            return times.year + (times - start) / (end - start)
+    return getattr(times, {"doy": "dayofyear", "mday": "day"}.get(feature, feature))

@@ -1,0 +1,214 @@
+"""Steps that remove columns."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Annotated
+
+import numpy as np
+
+from resamplr.core.arrays import Floats, group_rows
+from resamplr.core.checks import check_choice, check_column, check_number, preview
+from resamplr.core.columns import Column
+from resamplr.core.errors import DataError
+from resamplr.core.limits import check_limit
+from resamplr.core.notes import note
+from resamplr.core.threads import blas_for
+from resamplr.recipes.arguments import Checked, Label, Share, Size
+from resamplr.recipes.data import Data
+from resamplr.recipes.learned import Depends, Learned, listing
+from resamplr.recipes.selectors import Selection
+from resamplr.recipes.steps import declare
+
+_Percent = Annotated[float, Checked(partial(check_number, minimum=0, maximum=100))]
+_Method = Annotated[str, Checked(partial(check_choice, choices=("pearson", "spearman", "kendall")))]
+_Use = Annotated[
+    str,
+    Checked(partial(check_choice, choices=("pairwise.complete.obs", "complete.obs", "everything"))),
+]
+_DEPENDENT_BELOW = 1e-7
+
+
+@declare(depends="nothing", rewrites=False)
+def step_rm(
+    data: Data, /, *columns: Selection, skip: bool = False, id: str | None = None
+) -> Learned:
+    """Remove columns.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> birds = rs.recipe("sex ~ .", rs.datasets.penguins())
+    >>> birds.step_rm(rs.ends_with("_mm")).prep().summary()["variable"].tolist()
+    ['species', 'island', 'body_mass_g', 'sex']
+    """
+    return _removing(columns)
+
+
+@declare(depends="span", rewrites=False)
+def step_zv(
+    data: Data,
+    /,
+    *columns: Selection,
+    group: Label | None = None,
+    skip: bool = False,
+    id: str | None = None,
+) -> Learned:
+    """Remove columns that hold at most one value: overall, or within any level of `group`.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> birds = rs.recipe("sex ~ .", rs.datasets.penguins())
+    >>> birds.step_zv(rs.all_predictors(), group="species").prep().tidy(1)["terms"].tolist()
+    ['island']
+    """
+    if group is None:
+        return _removing([name for name in columns if _constant(data[name])])
+    labels = data[check_column(group, data.columns, arg="group")].as_factor()
+    parts = [
+        rows for rows in group_rows(labels.values + 1, len(labels.levels) + 1)[1:] if len(rows)
+    ]
+    flat = [
+        name
+        for name in columns
+        if name != group and any(_constant(data[name].take(rows)) for rows in parts)
+    ]
+    return _removing(flat, "rows")
+
+
+@declare(rewrites=False)
+def step_nzv(
+    data: Data,
+    /,
+    *columns: Selection,
+    freq_cut: Size = 95 / 5,
+    unique_cut: _Percent = 10,
+    skip: bool = False,
+    id: str | None = None,
+) -> Learned:
+    """Remove columns that hardly vary.
+
+    A column goes if it is constant; or if its commonest value is over `freq_cut` times as common
+    as the next, and its distinct values number at most `unique_cut` percent of the rows.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> birds = rs.recipe("sex ~ .", rs.datasets.penguins())
+    >>> birds.step_nzv(rs.all_predictors(), freq_cut=1.3).prep().tidy(1)["terms"].tolist()
+    ['island']
+    """
+
+    def sparse(column: Column) -> bool:
+        if column.is_nominal:
+            counts = column.counts()
+        else:
+            counts = np.unique(column.values[~column.missing()], return_counts=True)[1]
+        counts = np.sort(counts[counts > 0])
+        return len(counts) < 2 or (
+            counts[-1] / counts[-2] > freq_cut and 100 * len(counts) / len(data) <= unique_cut
+        )
+
+    return _removing([name for name in columns if sparse(data[name])])
+
+
+@declare("numeric", rewrites=False)
+def step_corr(
+    data: Data,
+    /,
+    *columns: Selection,
+    threshold: Share = 0.9,
+    use: _Use = "pairwise.complete.obs",
+    method: _Method = "pearson",
+    skip: bool = False,
+    id: str | None = None,
+) -> Learned:
+    """Of each pair correlated beyond `threshold`, remove the one more correlated with the rest.
+
+    Parameters
+    ----------
+    use : {"pairwise.complete.obs", "complete.obs", "everything"}
+        Which rows count where values are missing, as in R's cor.
+    method : {"pearson", "spearman", "kendall"}
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> birds = rs.recipe("sex ~ .", rs.datasets.penguins())
+    >>> birds.step_corr(rs.all_numeric(), threshold=0.8).prep().tidy(1)["terms"].tolist()
+    ['flipper_length_mm']
+    """
+    if len(columns) < 2:
+        return _removing([])
+    check_limit("cells", len(columns) ** 2, what="The correlations", fix="Choose fewer columns")
+    strength = np.abs(_correlations(data.matrix(columns), use, method))
+    np.fill_diagonal(strength, 1)
+    if (gaps := np.isnan(strength).sum(axis=0)).any():
+        worst = [columns[j] for j in np.flatnonzero(gaps == gaps.max())]
+        note(
+            f"step_corr() counts as 0 the correlations that are undefined, as for {preview(worst)}.",
+            location="preprocessor",
+        )
+        strength = np.nan_to_num(strength)
+    average = strength.mean(axis=0).round(13)  # copies of a column must tie
+    later, earlier = np.nonzero(np.tril(strength, -1) > threshold)
+    drop_later = average[later] > average[earlier]
+    removed = dict.fromkeys([*later[drop_later].tolist(), *earlier[~drop_later].tolist()])
+    return _removing([columns[j] for j in removed])
+
+
+@declare("numeric", rewrites=False)
+def step_lincomb(
+    data: Data, /, *columns: Selection, skip: bool = False, id: str | None = None
+) -> Learned:
+    """Remove each column that is, on the complete rows, a linear combination of earlier ones.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> birds = rs.recipe("sex ~ .", rs.datasets.penguins()).step_mutate(kg="body_mass_g / 1000")
+    >>> birds.step_lincomb(rs.all_numeric()).prep().tidy(2)["terms"].tolist()
+    ['kg']
+    """
+    if not columns:
+        return _removing([])
+    x = data.matrix(columns)
+    x = x[np.isfinite(x).all(axis=1)]
+    if not len(x):
+        raise DataError("No training row is complete.\nImpute in an earlier step.")
+    with blas_for(x.size * len(columns)):
+        r = np.linalg.qr(x, mode="r")
+        basis, kept, removed = np.zeros((len(r), len(r))), 0, []
+        for name, column in zip(columns, r.T, strict=True):
+            rest = column
+            for _ in range(2):  # one projection leaves too much rounding error
+                rest = rest - basis[:kept] @ rest @ basis[:kept]
+            if (size := np.linalg.norm(rest)) > _DEPENDENT_BELOW * np.linalg.norm(column):
+                basis[kept], kept = rest / size, kept + 1
+            else:
+                removed.append(name)
+    return _removing(removed)
+
+
+def _removing(names: Sequence[str], depends: Depends | None = None) -> Learned:
+    return Learned(removes=names, tidy=listing(terms=names), depends=depends)
+
+
+def _constant(column: Column) -> bool:
+    missing = column.missing()
+    values = column.values[~missing] if missing.any() else column.values
+    return not len(values) or bool((values == values[0]).all())
+
+
+def _correlations(x: Floats, use: str, method: str) -> Floats:
+    missing = np.isnan(x)
+    if use == "complete.obs":
+        x = x[~missing.any(axis=1)]
+    elif use == "everything":
+        x = np.where(missing.any(axis=0), np.nan, x)
+    if method == "pearson" and len(x) > 1 and np.isfinite(x).all():
+        with np.errstate(all="ignore"), blas_for(x.size * x.shape[1]):
+            return np.corrcoef(x - x[0], rowvar=False)  # a constant column must be exactly 0
+    import pandas as pd
+
+    return pd.DataFrame(x).corr(method).to_numpy()

@@ -1,0 +1,225 @@
+"""A recipe that has learned from training rows."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from resamplr.core.checks import check_choice, plural, preview, shown, verb
+from resamplr.core.errors import ArgumentError, ColumnError, DataError
+from resamplr.core.frames import Frame
+from resamplr.core.notes import one_warning
+from resamplr.core.objects import Chainable, Summary
+from resamplr.core.tables import Table, as_table
+from resamplr.formula.design import Blueprint, Design
+from resamplr.formula.layout import Layout
+from resamplr.recipes import tables
+from resamplr.recipes.coding import apply_design
+from resamplr.recipes.data import OUTCOME, PREDICTOR, Data
+from resamplr.recipes.learned import Learned
+from resamplr.recipes.levels import with_levels
+from resamplr.recipes.selectors import Selection, as_selectors, select
+from resamplr.recipes.steps import Trained
+
+
+@verb
+def bake(prepared: "PreparedRecipe", /, new_data: Frame | None, *columns: Selection) -> Frame:
+    """Apply what a recipe learned to any rows, leaving out the steps with ``skip=True``.
+
+    Parameters
+    ----------
+    new_data : DataFrame or None
+        It needs every predictor, and may lack the outcome. None gives `juice`.
+    *columns : names or selectors, optional
+        The columns to return; by default all.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> birds = rs.datasets.penguins()
+    >>> centring = rs.recipe("sex ~ bill_length_mm", birds).step_center("bill_length_mm").prep()
+    >>> centring.bake(birds.head(2)).round(2)
+       bill_length_mm     sex
+    0           -4.82    male
+    1           -4.42  female
+    """
+    if new_data is None:
+        return juice(prepared, *columns)
+    _check_prepared(prepared)
+    table = as_table(new_data, arg="new_data", allow_empty=True)
+    with one_warning():
+        data = prepared.read(table)
+        for trained in prepared.steps:
+            if not trained.step.skip:
+                data = _replay(trained, trained.learned, data)
+                data = data.take(trained.learned.rows(data)) if trained.learned.rows else data
+    return prepared.frame(table, data, columns)
+
+
+@verb
+def juice(prepared: "PreparedRecipe", /, *columns: Selection) -> Frame:
+    """The training rows as the last step left them, after the steps with ``skip=True`` too.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> rs.recipe("sex ~ .", rs.datasets.penguins()).step_naomit("sex").prep().juice().shape
+    (333, 7)
+    """
+    _check_prepared(prepared)
+    if prepared.retained is None:
+        raise ArgumentError(
+            "This recipe does not hold its training rows: it comes from a fit, or from "
+            "prep(retain=False).\nGive the rows to bake(), or call prep() on the recipe."
+        )
+    return prepared.frame(*prepared.retained, columns)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class PreparedRecipe(Chainable, Blueprint):
+    """A recipe's steps with what they learned; see `prep`.
+
+    `before` and `after` hold no rows: they give the types, levels and roles of the columns.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> rs.recipe("sex ~ .", rs.datasets.penguins()).step_dummy(rs.all_nominal_predictors()).prep()
+    Recipe prepared on 344 rows: 6 predictors, 1 outcome, 1 step
+    step        columns
+    step_dummy  species, island
+    """
+
+    steps: tuple[Trained, ...]
+    before: Data
+    after: Data
+    n: int
+    strings_as_factors: bool
+    layout: Layout | None = None
+    retained: tuple[Table, Data] | None = None
+
+    bake = bake
+    juice = juice
+
+    @verb
+    def tidy(
+        self, number: int | None = None, id: str | None = None, *, type: str | None = None
+    ) -> Frame:
+        """A row per step; or what the step with a `number` (from 1) or an `id` learned.
+
+        For `step_pca`, `type` is "coef" or "variance".
+        """
+        steps = [trained.step for trained in self.steps]
+        if number is None and id is None:
+            return tables.list_steps(steps, self.after, trained=True)
+        trained = self.steps[tables.find_step(steps, number, id)]
+        found = trained.learned.tidy or {"": {"terms": list(trained.names)}}
+        if type is not None and "" in found:
+            raise ArgumentError(f"{trained.step.name}() has only one table. Leave out `type`.")
+        chosen = next(iter(found)) if type is None else check_choice(type, found, arg="type")
+        return tables.step_table(trained.step, found[chosen], self.after)
+
+    @verb
+    def summary(self, original: bool = False) -> Frame:
+        """The type, role and source of each column after the steps, or before them."""
+        return tables.list_variables(self.before if original else self.after, self.before.columns)
+
+    def encode(self, table: Table) -> Design:
+        return self.design(self.read(table, strict=False))
+
+    def read(self, table: Table, *, strict: bool = True) -> Data:
+        """New rows with the types of training. Unless `strict`, only predictors have to fit."""
+        predictors = dict.fromkeys(self.before.having(PREDICTOR))
+        if absent := [name for name in predictors if name not in table]:
+            raise ColumnError(
+                f"The new data lacks {preview(absent)}, which the recipe was prepared with.\n"
+                f"Its columns are: {preview(table.names)}."
+            )
+        columns = {}
+        for name, like in self.before.columns.items():
+            if name in table:
+                with suppress(*(() if strict or name in predictors else (DataError,))):
+                    column = table.column(name).conform(like.kind, name)
+                    columns[name] = with_levels(column, like) if like.declared else column
+        return Data(columns, self.after.roles, np.arange(table.n), table.backend)
+
+    def design(self, data: Data, start: int = 0) -> Design:
+        """The design of rows that have been through `start` steps. No row is dropped.
+
+        A skipped step still applies to the outcome, to keep truth and predictions on one scale.
+        """
+        assert self.layout is not None
+        outcome = next(iter(self.after.having(OUTCOME)), None)
+        omitted = np.zeros(len(data), dtype=bool)
+        for trained in self.steps[start:]:
+            learned = trained.learned
+            if trained.step.skip:
+                learned = Learned([part for part in learned.parts if part.writes == (outcome,)])
+            data = _replay(trained, learned, data)
+            if learned.rows:
+                omitted |= np.bincount(learned.rows(data), minlength=len(data)) == 0
+        design = apply_design(self.layout, data, outcome)
+        design.x[omitted, 1:] = np.nan
+        return replace(design, complete=design.complete & ~omitted)
+
+    def frame(self, table: Table, data: Data, selection: tuple[Selection, ...]) -> Frame:
+        """Baked rows as a frame. An untouched id or the like keeps the user's own dtype."""
+        names = select(as_selectors(selection), data) if selection else list(data.columns)
+        if not np.array_equal(data.rows, np.arange(table.n)):
+            table = table.take(data.rows)
+        written = {name for trained in self.steps for name in trained.learned.written}
+        columns, own = {}, {}
+        for name in names:
+            column, like = data[name], self.after.columns.get(name)
+            if name not in written and not {PREDICTOR, OUTCOME} & {*data.roles[name]}:
+                own[name] = table.series(name)
+            elif column.is_nominal and like is not None and like.is_nominal:
+                as_factor = like.kind == "text" and self.strings_as_factors
+                column = with_levels(column, replace(like, kind="factor") if as_factor else like)
+            columns[name] = column
+        return _with_series(table.aligned(columns), own, table)
+
+    def _summary(self) -> Summary:
+        return tables.describe(
+            f"Recipe prepared on {plural(self.n, 'row')}",
+            self.before,
+            [trained.step for trained in self.steps],
+            [t.names if t.step.selectors else tables.written_terms(t.step) for t in self.steps],
+        )
+
+
+def outline(data: Data) -> Data:
+    """The columns without their rows."""
+    return data.take(np.empty(0, dtype=np.intp))
+
+
+def _replay(trained: Trained, learned: Learned, data: Data) -> Data:
+    with trained.step.blamed():
+        result = learned.apply(data)
+        for part in learned.parts:
+            if any(
+                name in trained.predictors and name not in result.columns for name in part.writes
+            ):
+                raise ColumnError(
+                    f"The new data lacks {preview([n for n in part.reads if n not in data.columns])}.\n"
+                    f"It is needed to make the predictor {part.writes[0]!r}."
+                )
+    return result
+
+
+def _with_series(frame: Frame, series: Mapping[str, Any], table: Table) -> Frame:
+    if table.backend == "polars":
+        return frame.with_columns(*series.values())
+    for name, values in series.items():
+        frame[name] = values
+    return frame
+
+
+def _check_prepared(prepared: Any) -> None:
+    if not isinstance(prepared, PreparedRecipe):
+        raise ArgumentError(
+            f"This verb needs a prepared recipe first, not {shown(prepared)}.\n"
+            "Call prep() on the recipe before it."
+        )

@@ -1,0 +1,133 @@
+"""Steps that drop or repeat rows."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import Annotated, Any
+
+import numpy as np
+
+from resamplr.core.arrays import Ints, group_rows
+from resamplr.core.checks import check_count, preview
+from resamplr.core.errors import ArgumentError, DataError
+from resamplr.core.limits import check_limit
+from resamplr.core.outcomes import Outcome
+from resamplr.recipes.arguments import Checked, Size
+from resamplr.recipes.data import Data
+from resamplr.recipes.learned import Learned
+from resamplr.recipes.selectors import Selection
+from resamplr.recipes.steps import declare
+
+
+def _check_skipped(value: Any, *, arg: str) -> bool:
+    raise ArgumentError(
+        f"`{arg}` must stay True, since sampling new rows would distort what is measured on them.\n"
+        "To see the sampled training rows, call juice()."
+    )
+
+
+_Always = Annotated[bool, Checked(_check_skipped)]
+_Seed = Annotated[int, Checked(partial(check_count, minimum=0))]
+
+
+@declare(rewrites=False)
+def step_naomit(
+    data: Data, /, *columns: Selection, skip: bool = True, id: str | None = None
+) -> Learned:
+    """Drop the training rows with a missing value in any of these columns.
+
+    With ``skip=False``, `bake` drops new rows too, and a model gives them missing predictions.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> birds = rs.recipe("sex ~ .", rs.datasets.penguins())
+    >>> birds.step_naomit(rs.all_predictors()).prep().juice().shape
+    (342, 7)
+    """
+    return Learned(rows=partial(_complete_rows, columns))
+
+
+@declare(rewrites=False)
+def step_downsample(
+    data: Data,
+    /,
+    *columns: Selection,
+    under_ratio: Size = 1,
+    seed: _Seed | None = None,
+    skip: _Always = True,
+    id: str | None = None,
+) -> Learned:
+    """Drop training rows at random, until no class has over `under_ratio` times the rarest's.
+
+    New rows are never touched. Without a `seed`, that of `prep` or of the fit serves.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> birds = rs.recipe("sex ~ .", rs.datasets.penguins())
+    >>> birds.step_downsample("species").prep().juice()["species"].value_counts().tolist()
+    [68, 68, 68]
+    """
+    return Learned(rows=partial(_balance, _classes(data, columns), min, under_ratio, seed))
+
+
+@declare(rewrites=False)
+def step_upsample(
+    data: Data,
+    /,
+    *columns: Selection,
+    over_ratio: Size = 1,
+    seed: _Seed | None = None,
+    skip: _Always = True,
+    id: str | None = None,
+) -> Learned:
+    """Repeat training rows at random, until each class has `over_ratio` times the commonest's.
+
+    New rows are never touched. Without a `seed`, that of `prep` or of the fit serves.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> birds = rs.recipe("sex ~ .", rs.datasets.penguins())
+    >>> birds.step_upsample("species").prep().juice()["species"].value_counts().tolist()
+    [152, 152, 152]
+    """
+    return Learned(rows=partial(_balance, _classes(data, columns), max, over_ratio, seed))
+
+
+def _complete_rows(names: tuple[str, ...], data: Data) -> Ints:
+    missing = np.zeros(len(data), dtype=bool)
+    for name in data.columns.keys() & names:
+        missing |= data[name].missing()
+    return np.flatnonzero(~missing)
+
+
+def _classes(data: Data, names: tuple[str, ...]) -> str:
+    if len(names) != 1:
+        raise ArgumentError(f"It needs one column of classes, not {preview(names) or 'none'}.")
+    if Outcome.of_classes(names[0], data[names[0]]) is None:
+        raise DataError(
+            f"It needs classes, but column {names[0]!r} holds {data[names[0]].holds}.\n"
+            "If they stand for classes, make the column categorical."
+        )
+    return names[0]
+
+
+def _balance(
+    name: str, extreme: Callable[..., int], ratio: float, seed: int | None, data: Data
+) -> Ints:
+    """Bring classes down (`min`) or up (`max`) to a size. Rows with no class stay as they are."""
+    classes = data[name].as_factor().drop_unused()
+    unlabelled, *groups = group_rows(classes.values + 1, len(classes.levels) + 1)
+    size = math.floor(extreme(map(len, groups), default=0) * ratio)
+    sizes = [extreme(len(rows), size) for rows in groups]
+    check_limit("cells", sum(sizes) * len(data.columns), what="The sample", fix="Lower the ratio")
+    random = np.random.default_rng(data.seed if seed is None else seed)
+    drawn = [
+        random.choice(rows, wanted, replace=False)
+        if wanted < len(rows)
+        else np.append(rows, random.choice(rows, wanted - len(rows)))
+        for rows, wanted in zip(groups, sizes, strict=True)
+    ]
+    return np.sort(np.concatenate([unlabelled, *drawn]))

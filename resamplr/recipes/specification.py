@@ -1,0 +1,297 @@
+"""A recipe: the roles of some columns, and the steps to learn from training rows."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import resamplr
+from resamplr.core.checks import check_columns, check_flag, preview, shown, suggest, verb
+from resamplr.core.errors import ArgumentError, ColumnError
+from resamplr.core.frames import Frame
+from resamplr.core.generics import dispatch
+from resamplr.core.notes import one_warning
+from resamplr.core.objects import Chainable, Summary, chained
+from resamplr.core.streams import Seed, stream_for
+from resamplr.core.tables import Table, as_table, backend_of
+from resamplr.recipes import (
+    custom,
+    dates,
+    expansions,
+    expressions,
+    filters,
+    imputation,
+    levels,
+    rows,
+    scaling,
+    tables,
+    transforms,
+)
+from resamplr.recipes.arguments import check_label
+from resamplr.recipes.data import OUTCOME, PREDICTOR, Data, Roles
+from resamplr.recipes.encoder import RecipeEncoder, inputs_of, train_steps
+from resamplr.recipes.prepared import PreparedRecipe, bake, juice, outline
+from resamplr.recipes.roles import add_role, formula_roles, remove_role, update_role
+from resamplr.recipes.steps import Step
+
+
+@verb
+def prep(
+    recipe: "Recipe", /, training: Frame | None = None, *, retain: bool = True, seed: Seed = None
+) -> PreparedRecipe:
+    """Learn each step from training rows.
+
+    Parameters
+    ----------
+    training : DataFrame, optional
+        By default the data that the recipe was written with.
+    retain : bool, default True
+        Keep the processed rows, for `juice`.
+    seed : int or numpy.random.Generator, optional
+        For the steps that draw rows.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> birds = rs.recipe("sex ~ .", rs.datasets.penguins())
+    >>> birds.step_center("bill_depth_mm").prep().tidy(1).round(2)
+               terms  value        id
+    0  bill_depth_mm  17.15  center_1
+    """
+    if not isinstance(recipe, Recipe):
+        raise ArgumentError(f"prep() needs a recipe that is not yet prepared, not {shown(recipe)}.")
+    table = recipe.table if training is None else as_table(training, arg="training")
+    with one_warning():
+        given = recipe.read(table)
+        steps, data = train_steps(recipe.steps, given, stream_for(seed).entropy() % 2**31)
+    retained = (table, data) if check_flag(retain, arg="retain") else None
+    return PreparedRecipe(
+        tuple(steps),
+        inputs_of(given),
+        outline(data),
+        table.n,
+        recipe.strings_as_factors,
+        None,
+        retained,
+    )
+
+
+def summary(recipe: "Recipe | PreparedRecipe", /, original: bool = False) -> Frame:
+    """The type, role and source of each column of a recipe; once prepared, after its steps.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> rs.summary(rs.recipe("sex ~ bill_depth_mm", rs.datasets.penguins()))
+            variable    type       role    source
+    0  bill_depth_mm  double  predictor  original
+    1            sex  factor    outcome  original
+    """
+    return dispatch("summary", recipe, "a recipe (for a fit, use tidy or glance)", (original,), {})
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Recipe(Chainable):
+    """Columns with roles, and steps that have not learned anything yet; see `recipe`.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> rs.recipe("sex ~ .", rs.datasets.penguins()).step_ns("body_mass_g", deg_free=rs.tune())
+    Recipe: 6 predictors, 1 outcome, 1 step
+    step     columns      settings
+    step_ns  body_mass_g  deg_free=tune()
+    """
+
+    table: Table
+    inputs: Data
+    steps: tuple[Step, ...] = ()
+    strings_as_factors: bool = True
+
+    prep = prep
+    bake = chained(lambda: bake)  # these two say to call prep() first
+    juice = chained(lambda: juice)
+    update_role = update_role
+    add_role = add_role
+    remove_role = remove_role
+    fit_resamples = chained(lambda: resamplr.fit_resamples)
+    tune_grid = chained(lambda: resamplr.tune_grid)
+    last_fit = chained(lambda: resamplr.last_fit)
+
+    step_center = scaling.step_center
+    step_scale = scaling.step_scale
+    step_normalize = scaling.step_normalize
+    step_range = scaling.step_range
+    step_log = transforms.step_log
+    step_sqrt = transforms.step_sqrt
+    step_YeoJohnson = transforms.step_YeoJohnson
+    step_BoxCox = transforms.step_BoxCox
+    step_dummy = levels.step_dummy
+    step_other = levels.step_other
+    step_novel = levels.step_novel
+    step_unknown = levels.step_unknown
+    step_rm = filters.step_rm
+    step_zv = filters.step_zv
+    step_nzv = filters.step_nzv
+    step_corr = filters.step_corr
+    step_lincomb = filters.step_lincomb
+    step_naomit = rows.step_naomit
+    step_downsample = rows.step_downsample
+    step_upsample = rows.step_upsample
+    step_impute_mean = imputation.step_impute_mean
+    step_impute_median = imputation.step_impute_median
+    step_impute_mode = imputation.step_impute_mode
+    step_impute_knn = imputation.step_impute_knn
+    step_ns = expansions.step_ns
+    step_bs = expansions.step_bs
+    step_poly = expansions.step_poly
+    step_pca = expansions.step_pca
+    step_date = dates.step_date
+    step_mutate = expressions.step_mutate
+    step_interact = expressions.step_interact
+    step_sklearn = custom.step_sklearn
+
+    def with_step(self, step: Step) -> "Recipe":
+        """With one more step, whose id by default is its type and number."""
+        id = step.settings["id"] or f"{step.name.removeprefix('step_')}_{len(self.steps) + 1}"
+        if any(other.settings["id"] == id for other in self.steps):
+            raise ArgumentError(f"Two steps have the id {id!r}. Give each its own.")
+        return replace(self, steps=(*self.steps, step.update({"id": id})))
+
+    def tunable(self) -> dict[str, tuple[str, str]]:
+        """The step and the argument of each `tune()`, by its id."""
+        return {id: (self.steps[i].name, arg) for id, (i, arg) in self._placeholders().items()}
+
+    def update(self, /, **values: Any) -> "Recipe":
+        """With a value in place of each `tune()` whose id is given."""
+        found, steps = self._placeholders(), list(self.steps)
+        for id, value in values.items():
+            if id not in found:
+                raise ArgumentError(
+                    f"The recipe has no tune() with the id {id!r}.\n"
+                    f"{suggest(id, found)}Its ids are: {preview(found, 20) or 'none'}."
+                )
+            position, arg = found[id]
+            steps[position] = steps[position].update({arg: value})
+        return replace(self, steps=tuple(steps))
+
+    def encoder(self, table: Table, *, exclude: Collection[str] = ()) -> RecipeEncoder:
+        """Bind to a table, whose columns `exclude` are not to be taken as predictors."""
+        return RecipeEncoder(self.steps, self.read(table, exclude), self.strings_as_factors)
+
+    def read(self, table: Table, exclude: Collection[str] = ()) -> Data:
+        """Training rows as the first step sees them, once the recipe is ready to learn."""
+        if found := self.tunable():
+            step, arg = next(iter(found.values()))
+            raise ArgumentError(
+                f"`{arg}` of {step}() is still tune(), so the recipe cannot be prepared.\n"
+                "Search with tune_grid(), then finalize_workflow(); or give it a value."
+            )
+        given = self.inputs.roles
+        needed = [name for name in given if {PREDICTOR, OUTCOME} & {*given[name]}]
+        if absent := [name for name in needed if name not in table]:
+            raise ColumnError(
+                f"The data lacks {preview(absent)}, which the recipe was written with.\n"
+                f"Its columns are: {preview(table.names)}."
+            )
+        return Data.read(
+            table,
+            {
+                name: ("case_weights",) if name in exclude and PREDICTOR in held else held
+                for name, held in given.items()
+                if name in table
+            },
+        )
+
+    @verb
+    def tidy(self, number: int | None = None, id: str | None = None) -> Frame:
+        """A row per step; or the terms of the step with a `number` (from 1) or an `id`."""
+        if number is None and id is None:
+            return tables.list_steps(self.steps, self.inputs, trained=False)
+        step = self.steps[tables.find_step(self.steps, number, id)]
+        return tables.step_table(step, {"terms": tables.written_terms(step)}, self.inputs)
+
+    @verb
+    def summary(self, original: bool = False) -> Frame:
+        """The type and role of each column. Before `prep`, all are original."""
+        return tables.list_variables(self.inputs, self.inputs.columns)
+
+    def _placeholders(self) -> dict[str, tuple[int, str]]:
+        found: dict[str, tuple[int, str]] = {}
+        for position, step in enumerate(self.steps):
+            for arg, mark in step.placeholders().items():
+                if (id := mark.id or arg) in found:
+                    raise ArgumentError(
+                        f"{self.steps[found[id][0]].name}() and {step.name}() both have a tune() "
+                        f'with the id {id!r}.\nGive each its own, as in {arg}=rs.tune("{arg}_2").'
+                    )
+                found[id] = position, arg
+        return found
+
+    def _summary(self) -> Summary:
+        terms = [tables.written_terms(step) for step in self.steps]
+        return tables.describe("Recipe", self.inputs, self.steps, terms)
+
+
+@verb
+def recipe(
+    formula: Any = None,
+    data: Any = None,
+    *,
+    vars: Sequence[str] | None = None,
+    roles: Sequence[str | None] | None = None,
+    strings_as_factors: bool = True,
+) -> Recipe:
+    """Start a recipe: steps that are learned from analysis rows alone, and replayed on any others.
+
+    The formula and the frame may come in either order.
+
+    Parameters
+    ----------
+    formula : str, optional
+        Outcomes and predictors by name, as in "y ~ .". Without it, columns have no role.
+    data : DataFrame
+        It gives the names and types of the columns, and the rows that `prep` uses by default.
+    vars, roles : list of str, optional
+        In place of a formula: the columns to use, and a role for each.
+    strings_as_factors : bool, default True
+        Whether `bake` returns text predictors and outcomes as categories.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> (
+    ...     rs.recipe("Sale_Price ~ Gr_Liv_Area + Bldg_Type", rs.datasets.ames())
+    ...     .step_log("Gr_Liv_Area", base=10)
+    ...     .step_dummy(rs.all_nominal_predictors())
+    ... )
+    Recipe: 2 predictors, 1 outcome, 2 steps
+    step        columns                   settings
+    step_log    Gr_Liv_Area               base=10
+    step_dummy  all_nominal_predictors()
+    """
+    if backend_of(formula):
+        formula, data = data, formula
+    table = as_table(data)
+    if formula is not None and (vars is not None or roles is not None):
+        raise ArgumentError("Give either a formula, or `vars` and `roles`, not both.")
+    given = (
+        _listed_roles(table, vars, roles)
+        if formula is None
+        else formula_roles(formula, table.names)
+    )
+    flag = check_flag(strings_as_factors, arg="strings_as_factors")
+    return Recipe(table, inputs_of(Data.read(table, given)), strings_as_factors=flag)
+
+
+def _listed_roles(table: Table, vars: Any, roles: Any) -> Roles:
+    names = table.names if vars is None else check_columns(vars, table.names, arg="vars")
+    if roles is None:
+        return dict.fromkeys(names, ())
+    if not isinstance(roles, list | tuple) or len(roles) != len(names):
+        raise ArgumentError(
+            f"`roles` must list a role for each of the {len(names)} columns, not {shown(roles)}."
+        )
+    return {
+        name: () if role is None else (check_label(role, arg="roles"),)
+        for name, role in zip(names, roles, strict=True)
+    }
