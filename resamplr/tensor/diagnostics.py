@@ -1,0 +1,210 @@
+"""Measures of a set of factors, for a fit of ours or any tensorly `CPTensor`."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from resamplr.core.arrays import Floats, Ints
+from resamplr.core.checks import shown, verb
+from resamplr.core.errors import ArgumentError, DataError
+from resamplr.core.limits import check_limit
+from resamplr.tensor.contractions import reconstruct
+from resamplr.tensor.labelled import Tensor, find_mode
+from resamplr.tensor.reading import as_tensor
+
+
+class Factors(NamedTuple):
+    """A weight for each component, and for each mode a matrix with a row for each slice.
+
+    A slice that a fit saw nothing of has a row of NaN.
+    """
+
+    weights: Floats
+    factors: list[Floats]
+
+
+def as_cp(weights: Floats, factors: Sequence[Floats]) -> Any:
+    """A tensorly `CPTensor` with arrays of its own."""
+    from tensorly.cp_tensor import CPTensor
+
+    return CPTensor((weights.copy(), [factor.copy() for factor in factors]))
+
+
+def unit_columns(factor: Floats) -> Floats:
+    """Columns of length 1; one of zeros stays so."""
+    norms = np.linalg.norm(factor, axis=0)
+    return factor / np.where(norms > 0, norms, 1)
+
+
+def cosines(one: Floats, other: Floats) -> Floats:
+    """The cosine between each column of `one` and each of `other`, over the rows that both have."""
+    shared = ~np.isnan(one[:, 0] + other[:, 0])
+    return unit_columns(one[shared]).T @ unit_columns(other[shared])
+
+
+def congruence(one: Sequence[Floats], other: Sequence[Floats]) -> Floats:
+    """The product of the cosines over some modes."""
+    return np.prod([cosines(a, b) for a, b in zip(one, other, strict=True)], axis=0)
+
+
+def match(one: Sequence[Floats], other: Sequence[Floats]) -> tuple[Floats, Ints]:
+    """The score of each pair in the best matching of components, and its member from `other`."""
+    from scipy.optimize import linear_sum_assignment
+
+    scores = np.minimum(np.abs(congruence(one, other)), 1)
+    rows, columns = linear_sum_assignment(scores, maximize=True)
+    return scores[rows, columns], columns
+
+
+def align(reference: Sequence[Floats], factors: Sequence[Floats]) -> tuple[Floats, list[Floats]]:
+    """Each component's score, and `factors` in the order and with the signs of `reference`."""
+    scores, order = match(reference, factors)
+    ordered = [factor[:, order] for factor in factors]
+    flips = (cosines(a, b).diagonal() < 0 for a, b in zip(reference, ordered, strict=True))
+    return scores, [
+        np.where(flip, -factor, factor) for flip, factor in zip(flips, ordered, strict=True)
+    ]
+
+
+@verb
+def factor_match_score(fit: Any, /, other: Any, *, skip_mode: str | int | None = None) -> float:
+    """How alike two models are, from 0 to 1, whatever their components' order, sign and weight.
+
+    It is the mean, over optimally matched components, of the absolute product of their cosines.
+    If the ranks differ, the surplus components are left unmatched.
+
+    Parameters
+    ----------
+    fit, other : ParafacFit, CPTensor or (weights, factors)
+    skip_mode : str or int, optional
+        A mode to leave out, such as the one along which the data were split.
+
+    Examples
+    --------
+    >>> from resamplr import tensor
+    >>> x, truth = tensor.simulate((10, 12, 14), rank=3, seed=1)
+    >>> round(tensor.parafac(3).fit(x, seed=1).factor_match_score(truth), 2)
+    1.0
+    """
+    one, two = _factors(fit).factors, _factors(other).factors
+    skipped = (
+        None if skip_mode is None else _axis(fit if _data(fit) else other, skip_mode, "skip_mode")
+    )
+    one, two = ([f for k, f in enumerate(side) if k != skipped] for side in (one, two))
+    if (shapes := [tuple(map(len, side)) for side in (one, two)])[0] != shapes[1]:
+        raise DataError(
+            f"The models' modes have the lengths {shapes[0]} and {shapes[1]}, so they cannot be compared.\n"
+            "Leave out the mode that differs with `skip_mode`."
+        )
+    if (x := _data(fit)) and (y := _data(other)):
+        _check_labels(x, y, skipped)
+    return float(match(one, two)[0].mean())
+
+
+@verb
+def core_consistency(fit: Any, /, x: Any = None) -> float:
+    """Bro and Kiers's CORCONDIA: 100 if the components do not interact, and far less if they do.
+
+    Missing cells take the model's values.
+
+    Parameters
+    ----------
+    fit : ParafacFit, CPTensor or (weights, factors)
+    x : Tensor or array, optional
+        The tensor that the factors model. A fit brings its own, centred and scaled.
+
+    Examples
+    --------
+    >>> from resamplr import tensor
+    >>> x, _ = tensor.simulate((10, 12, 14), rank=3, seed=1)
+    >>> round(tensor.parafac(3).fit(x, seed=1).core_consistency())
+    100
+    """
+    model = _factors(fit)
+    if x is None and not _data(fit):
+        raise ArgumentError(
+            "Give core_consistency() the tensor too, as `x`: factors alone do not hold it."
+        )
+    values = fit.prepared() if x is None else as_tensor(x).values
+    if (shape := tuple(map(len, model.factors))) != values.shape:
+        raise DataError(
+            f"The factors model a tensor of shape {shape}, but `x` has shape {values.shape}."
+        )
+    return consistency_of(model, values)
+
+
+def consistency_of(model: Factors, values: Floats) -> float:
+    """The core consistency, with the weights in the first mode."""
+    rank, factors = len(model.weights), [np.nan_to_num(factor) for factor in model.factors]
+    check_limit("cells", rank**values.ndim, what="The core of this model", fix="Lower the rank")
+    gaps = np.isnan(values)
+    core = np.where(gaps, reconstruct(model.weights, factors), values) if gaps.any() else values
+    for factor in (factors[0] * model.weights, *factors[1:]):
+        core = np.tensordot(core, np.linalg.pinv(factor), (0, 1))
+    core[np.diag_indices(rank, values.ndim)] -= 1
+    return float(100 - 100 * np.vdot(core, core) / rank)
+
+
+@verb
+def degeneracy(fit: Any, /) -> float:
+    """The lowest product of cosines between two components. Near -1 they cancel each other.
+
+    Examples
+    --------
+    >>> from resamplr import tensor
+    >>> _, truth = tensor.simulate((10, 12, 14), rank=3, seed=1)
+    >>> tensor.degeneracy(truth) > -0.85
+    True
+    """
+    factors = _factors(fit).factors
+    return float(congruence(factors, factors).min())
+
+
+@verb
+def leverage(fit: Any, /, mode: str | int = 0) -> Floats:
+    """How much each slice of a mode sways the model, from 0 to 1. The values sum to the rank.
+
+    Examples
+    --------
+    >>> from resamplr import tensor
+    >>> _, truth = tensor.simulate((10, 12, 14), rank=3, seed=1)
+    >>> float(tensor.leverage(truth, mode=1).sum().round(6))
+    3.0
+    """
+    factor = _factors(fit).factors[_axis(fit, mode, "mode")]
+    known = unit_columns(np.nan_to_num(factor))
+    return np.where(np.isnan(factor[:, 0]), np.nan, (known * np.linalg.pinv(known).T).sum(axis=1))
+
+
+def _data(fit: Any) -> Tensor | None:
+    return data if isinstance(data := getattr(fit, "data", None), Tensor) else None
+
+
+def _axis(fit: Any, mode: Any, arg: str) -> int:
+    if data := _data(fit):
+        return data.axis(mode, arg=arg)
+    return find_mode(mode, [f"mode{k}" for k in range(len(_factors(fit).factors))], arg=arg)
+
+
+def _factors(fit: Any) -> Factors:
+    if _data(fit):
+        return fit.solution.model
+    try:
+        weights, given = fit
+        factors = [np.asarray(factor, dtype=float) for factor in given]
+        ((rank,),) = {factor.shape[1:] for factor in factors}
+        return Factors(np.ones(rank) * (1 if weights is None else np.asarray(weights)), factors)
+    except (TypeError, ValueError):
+        raise ArgumentError(
+            f"This needs a PARAFAC fit, a CPTensor or a pair (weights, factors), not {shown(fit)}."
+        ) from None
+
+
+def _check_labels(x: Tensor, y: Tensor, skipped: int | None) -> None:
+    for k, (one, other) in enumerate(zip(x.axes, y.axes, strict=True)):
+        if k != skipped and not np.array_equal(one.labels.labels(), other.labels.labels()):
+            raise DataError(
+                f"The fits have different labels along mode {one.name!r}, so its loadings do not line up.\n"
+                "Leave it out with `skip_mode`, or compare their .cp by position."
+            )

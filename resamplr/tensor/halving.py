@@ -1,0 +1,108 @@
+"""Rsets that cut a tensor in two along one mode."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+import resamplr.splits as splits
+from resamplr.core.checks import check_flag, plural, preview, shown, suggest, verb
+from resamplr.core.errors import ArgumentError, ColumnError, DataError
+from resamplr.core.frames import Frame, Values
+from resamplr.core.reading import read_vector
+from resamplr.core.streams import Seed
+from resamplr.splits.rset import Rset
+from resamplr.tensor.labelled import Mode, Tensor
+from resamplr.tensor.reading import as_tensor
+
+
+@verb
+def halves(
+    x: Any,
+    /,
+    mode: str | int = 0,
+    times: int = 1,
+    *,
+    strata: Any = None,
+    group: Any = None,
+    ordered: bool = False,
+    seed: Seed = None,
+) -> Rset[Any]:
+    """Cut the slices of one mode in two: an rset of the frame `slices(x, mode)`.
+
+    Parameters
+    ----------
+    x : Tensor, array or DataArray
+    mode : str or int, default 0
+        The mode to cut, by name or by position from 0.
+    times : int, default 1
+        How many random cuts to draw, as in `mc_cv`.
+    strata, group : str or vector, optional
+        Classes to spread evenly, and groups to keep whole: a column of `slices(x, mode)`, or a
+        value for each slice.
+    ordered : bool, default False
+        Set the first half of the slices against the second, as for a mode of time.
+    seed : int or numpy.random.Generator, optional
+
+    Examples
+    --------
+    >>> from resamplr import tensor
+    >>> x, _ = tensor.simulate((10, 12, 14), rank=3, seed=1)
+    >>> x.halves(mode=1, times=2, seed=1)
+    Halves of mode 'mode1'
+    splits  id
+    <6/6>   Resample1
+    <6/6>   Resample2
+    """
+    x = as_tensor(x)
+    chosen = x.axes[x.axis(mode)]
+    if len(chosen) < 4:
+        raise DataError(
+            f"Mode {chosen.name!r} has {plural(len(chosen), 'slice')}, too few to halve: each half needs 2.\n"
+            "Set `mode` to a longer one."
+        )
+    data, names = slice_frame(x, chosen, strata=strata, group=group)
+    if check_flag(ordered, arg="ordered"):
+        if names or times != 1:
+            raise ArgumentError(
+                "With ordered=True there is one cut, so drop `times`, `strata` and `group`."
+            )
+        rset = _first_against_second(data, chosen)
+    else:
+        scheme: Any = splits.mc_cv if group is None else splits.group_mc_cv
+        rset = scheme(data, prop=0.5, times=times, **names, seed=seed)
+    return replace(rset, title=f"Halves of mode {chosen.name!r}")
+
+
+def slice_frame(x: Tensor, mode: Mode, **given: Any) -> tuple[Frame, dict[str, str]]:
+    """A mode's slices with the `given` strata and groups, and the column that holds each."""
+    columns: dict[str, Values] = {mode.name: mode.labels, **mode.metadata}
+    names = {}
+    for arg, value in given.items():
+        if isinstance(value, str):
+            if value not in columns:
+                raise ColumnError(
+                    f"`{arg}` names {shown(value)}, but no such column has one value for each slice of "
+                    f"{mode.name!r}.\n{suggest(value, columns)}Name one of {preview(columns)}, or give "
+                    f"{len(mode):,} values."
+                )
+            names[arg] = value
+        elif value is not None:
+            column = read_vector(value, arg)
+            if len(column) != len(mode):
+                raise DataError(
+                    f"`{arg}` has {plural(len(column), 'value')}, but mode {mode.name!r} has {len(mode):,} slices."
+                )
+            names[arg], columns[f".{arg}"] = f".{arg}", column
+    return x.frame(columns), names
+
+
+def _first_against_second(data: Frame, mode: Mode) -> Rset[Any]:
+    if mode.labels.kind == "text":
+        raise DataError(
+            f"Mode {mode.name!r} holds text, such as {preview(mode.labels.labels()[:3])}, which has no order in time.\n"
+            "Convert the column to numbers or dates, or to categories in their order."
+        )
+    rows = np.argsort(mode.labels.values, kind="stable")
+    sides = {"analysis": rows[: len(rows) // 2], "assessment": rows[len(rows) // 2 :]}
+    return splits.manual_rset([splits.make_splits(sides, data)], ["Ordered"])

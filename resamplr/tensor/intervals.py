@@ -1,0 +1,115 @@
+"""Bootstrap intervals for loadings."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+import resamplr.splits as splits
+from resamplr.core.arrays import Floats
+from resamplr.core.checks import check_count, check_prop, verb
+from resamplr.core.frames import Frame
+from resamplr.core.limits import check_limit
+from resamplr.core.notes import note, one_warning
+from resamplr.core.streams import Seed
+from resamplr.evaluation.mapping import apply_to_splits
+from resamplr.models.base import split_seeds
+from resamplr.splits.split import Split
+from resamplr.tensor.diagnostics import align
+from resamplr.tensor.fits import ParafacFit, check_fit, loading_columns
+from resamplr.tensor.halving import slice_frame
+from resamplr.tensor.labelled import other_axes
+from resamplr.tensor.solutions import decompose
+from resamplr.tensor.stability import THRESHOLD
+
+
+@dataclass(frozen=True, eq=False)
+class _Refit:
+    """Fits a resample afresh, and lines its components up with those of the whole tensor."""
+
+    fit: ParafacFit
+    axis: int
+    seed: int
+
+    def __call__(self, split: Split[Any]) -> dict[str, Floats]:
+        x, shared = self.fit.data, other_axes(self.axis, len(self.fit.data.axes))
+        solution = decompose(self.fit.spec, x.take(self.axis, split.in_id), self.seed)[1]
+        scores, factors = align(
+            *([s.model.factors[k] for k in shared] for s in (self.fit.solution, solution))
+        )
+        loadings = np.concatenate([factor.T.ravel() for factor in factors])
+        sound = scores.min() > THRESHOLD and not solution.remarks()
+        return {"loading": loadings, "sound": np.full(len(loadings), sound)}
+
+
+@verb
+def int_loadings(
+    fit: ParafacFit,
+    /,
+    mode: str | int = 0,
+    times: int = 200,
+    alpha: float = 0.05,
+    *,
+    strata: Any = None,
+    group: Any = None,
+    n_jobs: int | None = None,
+    seed: Seed = None,
+) -> Frame:
+    """Percentile intervals for the loadings of the other modes, by resampling the slices of `mode`.
+
+    Each bootstrap is centred, scaled and fitted as the whole tensor was, and its components are
+    then matched in order and sign to those of `fit`.
+
+    Parameters
+    ----------
+    times : int, default 200
+        How many bootstraps.
+    alpha : float, default 0.05
+        The share of the bootstraps that falls outside an interval.
+    mode, strata, group, n_jobs, seed
+        As in `split_half`.
+
+    Examples
+    --------
+    >>> from resamplr import tensor
+    >>> x, _ = tensor.simulate((20, 6, 7), rank=2, seed=1)
+    >>> list(tensor.parafac(2, n_init=2).fit(x, seed=1).int_loadings(mode=0, times=40, seed=1))
+    ['mode', 'label', 'component', '.lower', '.estimate', '.upper', '.alpha', '.method']
+    """
+    x, alpha, times = (
+        check_fit(fit).data,
+        check_prop(alpha, arg="alpha"),
+        check_count(times, arg="times", minimum=2),
+    )
+    axis = x.axis(mode)
+    shared = other_axes(axis, len(x.axes))
+    columns = loading_columns(
+        [x.axes[k] for k in shared], [fit.solution.model.factors[k] for k in shared]
+    )
+    estimates = columns.pop("loading")
+    check_limit("cells", times * len(estimates), what="These bootstraps", fix="Lower `times`")
+    data, names = slice_frame(x, x.axes[axis], strata=strata, group=group)
+    scheme: Any = splits.bootstraps if group is None else splits.group_bootstraps
+    with one_warning():
+        boots = scheme(data, times=times, **names, seed=seed)
+        draws = apply_to_splits(boots, _Refit(fit, axis, int(split_seeds(seed, 1)[0])), n_jobs)
+        if unsound := sum(not draw["sound"][0] for draw in draws):
+            note(
+                f"In {unsound:,} of {times:,} bootstraps a component was not found again, or the fit was "
+                "faulty. The intervals include them; the rank may be too high."
+            )
+        if times * alpha < 2:
+            note(f"{times:,} bootstraps are too few for alpha={alpha:g}. Raise `times`.")
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # slices never seen
+        lower, upper = np.nanquantile(
+            [draw["loading"] for draw in draws], [alpha / 2, 1 - alpha / 2], axis=0
+        )
+    size = len(estimates)
+    bounds = {
+        ".lower": lower,
+        ".estimate": estimates,
+        ".upper": upper,
+        ".alpha": np.full(size, alpha),
+    }
+    return x.frame(columns | bounds | {".method": ["percentile"] * size})

@@ -1,0 +1,185 @@
+"""The evidence on a rank that two halves give. `split_half` reports all of it by default."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from resamplr.core.arrays import Floats
+from resamplr.scoring.kinds import model_metric
+from resamplr.scoring.metric import Undefined
+from resamplr.scoring.prediction import Prediction
+from resamplr.tensor.diagnostics import align
+from resamplr.tensor.solutions import Solution
+
+
+@dataclass(frozen=True, eq=False)
+class Pair:
+    """The solutions for the two sides of a split along the mode `axis`."""
+
+    solutions: tuple[Solution, Solution]
+    axis: int
+
+    @cached_property
+    def matched(self) -> tuple[Floats, list[Floats], list[Floats]]:
+        """Each component's score, and each side's factors in the other modes, aligned."""
+        one, other = (
+            [factor for k, factor in enumerate(solution.model.factors) if k != self.axis]
+            for solution in self.solutions
+        )
+        scores, aligned = align(one, other)
+        return scores, one, aligned
+
+    @property
+    def identified(self) -> bool:
+        """Whether the components are unique on both sides, so that a match means something."""
+        return all(solution.identified for solution in self.solutions)
+
+    def following(self, reference: list[Floats]) -> tuple[Floats, list[Floats], list[Floats]]:
+        """`matched`, in the order and with the signs of some other factors."""
+        one = align(reference, self.matched[1])[1]
+        scores, other = align(one, self.matched[2])
+        return scores, one, other
+
+
+@dataclass(frozen=True, eq=False)
+class Replication(Prediction):
+    """What becomes of a fit when the assessment slices are fitted on their own."""
+
+    pair: Pair | None = None
+
+    @classmethod
+    def join(cls, parts: Sequence[Self]) -> Self:
+        joined = super().join(parts)
+        return joined if len(parts) == 1 else replace(joined, pair=None)
+
+
+def _pair(prediction: Replication) -> Pair:
+    if prediction.pair is None:
+        raise Undefined("the factors of different splits cannot be pooled")
+    return prediction.pair
+
+
+def _matches(prediction: Replication) -> Floats:
+    pair = _pair(prediction)
+    if not pair.identified:
+        raise Undefined("the components are not unique at this rank")
+    return pair.matched[0]
+
+
+def _both(prediction: Replication, measure: str) -> Floats:
+    return np.array([getattr(solution, measure) for solution in _pair(prediction).solutions])
+
+
+@model_metric(direction="maximize")
+def fms(prediction: Replication) -> float:
+    """The factor match score of the two halves, in the modes that were not split.
+
+    Examples
+    --------
+    >>> from resamplr import tensor
+    >>> x, _ = tensor.simulate((10, 12, 14), rank=2, seed=1)
+    >>> results = x.split_half(2, metrics=tensor.metrics.fms, seed=1)
+    >>> results.collect_metrics()["mean"].item() > 0.98
+    True
+    """
+    return float(_matches(prediction).mean())
+
+
+@model_metric(direction="maximize")
+def fms_min(prediction: Replication) -> float:
+    """The score of the worst matched component. One spurious component takes it to about 0.
+
+    Examples
+    --------
+    >>> from resamplr import tensor
+    >>> x, _ = tensor.simulate((10, 12, 14), rank=2, seed=1)
+    >>> results = x.split_half(3, metrics=tensor.metrics.fms_min, seed=1)
+    >>> results.collect_metrics()["mean"].item() < 0.5
+    True
+    """
+    return float(_matches(prediction).min())
+
+
+@model_metric(direction="maximize")
+def explained_variance(prediction: Replication) -> float:
+    """The share of a half's sum of squares, once centred and scaled, that its own model explains.
+
+    Examples
+    --------
+    >>> from resamplr import tensor
+    >>> x, _ = tensor.simulate((10, 12, 14), rank=2, seed=1)
+    >>> results = x.split_half(2, metrics=tensor.metrics.explained_variance, seed=1)
+    >>> round(results.collect_metrics()["mean"].item(), 2)
+    0.99
+    """
+    return float(_both(prediction, "explained_variance").mean())
+
+
+@model_metric(direction="maximize")
+def core_consistency(prediction: Replication) -> float:
+    """The mean core consistency of the two halves: at most 100.
+
+    Examples
+    --------
+    >>> from resamplr import tensor
+    >>> x, _ = tensor.simulate((10, 12, 14), rank=2, seed=1)
+    >>> results = x.split_half(2, metrics=tensor.metrics.core_consistency, seed=1)
+    >>> round(results.collect_metrics()["mean"].item())
+    100
+    """
+    if np.isnan(value := _both(prediction, "core_consistency").mean()):
+        raise Undefined("the core is too large to compute")
+    return float(value)
+
+
+@model_metric(direction="maximize")
+def degeneracy(prediction: Replication) -> float:
+    """The lowest product of cosines between two components of either half: trouble below -0.85.
+
+    Examples
+    --------
+    >>> from resamplr import tensor
+    >>> x, _ = tensor.simulate((10, 12, 14), rank=2, seed=1)
+    >>> results = x.split_half(2, metrics=tensor.metrics.degeneracy, seed=1)
+    >>> results.collect_metrics()["mean"].item() > -0.85
+    True
+    """
+    return float(_both(prediction, "degeneracy").min())
+
+
+@model_metric(direction="maximize")
+def start_agreement(prediction: Replication) -> float:
+    """The share of random starts whose every component matches their half's best above 0.99.
+
+    Examples
+    --------
+    >>> from resamplr import tensor
+    >>> x, _ = tensor.simulate((10, 12, 14), rank=2, seed=1)
+    >>> results = x.split_half(2, metrics=tensor.metrics.start_agreement, seed=1)
+    >>> results.collect_metrics()["mean"].item()
+    1.0
+    """
+    return float(_both(prediction, "start_agreement").mean())
+
+
+@model_metric(direction="minimize")
+def cv_rmse(prediction: Replication) -> float:
+    """The error on the cells that `holdout` hid from a second fit of each half.
+
+    Examples
+    --------
+    >>> from resamplr import tensor
+    >>> x, _ = tensor.simulate((10, 12, 14), rank=2, seed=1)
+    >>> results = x.split_half([1, 2], holdout=0.1, metrics=tensor.metrics.cv_rmse, seed=1)
+    >>> results.collect_metrics()["mean"].is_monotonic_decreasing
+    True
+    """
+    if np.isnan(value := np.mean(_both(prediction, "cv_rmse") ** 2)):
+        raise Undefined("no held-out cell was predicted; set `holdout` to a share such as 0.1")
+    return float(np.sqrt(value))
+
+
+ALWAYS = (fms, fms_min, explained_variance, core_consistency, degeneracy, start_agreement)

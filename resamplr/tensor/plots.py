@@ -1,0 +1,190 @@
+"""Plots of PARAFAC fits and split-half results. Their `autoplot` methods load this module."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import plotnine as p9
+
+from resamplr.core.arrays import Floats
+from resamplr.core.checks import check_choice, check_number
+from resamplr.core.errors import ArgumentError
+from resamplr.core.frames import repeat_values
+from resamplr.core.stacking import stack
+from resamplr.plots.style import COLOURS, colours, plain, plot_data, theme
+from resamplr.tensor.fits import ParafacFit
+from resamplr.tensor.labelled import Mode
+from resamplr.tensor.stability import SplitHalfResults, aligned_halves, ranks_of
+
+_TITLES = {
+    "fms": "mean (fms)",
+    "fms_min": "worst (fms_min)",
+    "explained_variance": "Explained variance",
+    "core_consistency": "Core consistency (cut off at 0)",
+    "cv_rmse": "RMSE on held-out cells",
+}
+_NAMED_SLICES = 40
+_NAMED_OUTLIERS = 3
+
+
+def plot_fit(fit: ParafacFit, type: str, mode: str | int | None) -> p9.ggplot:
+    """The plot that `ParafacFit.autoplot` asks for."""
+    if check_choice(type, ("loadings", "outliers"), arg="type") == "outliers":
+        return _outliers(fit, 0 if mode is None else mode)
+    axes = range(len(fit.data.axes)) if mode is None else [fit.data.axis(mode)]
+    curves = [("", [fit.solution.model.factors[k] for k in axes])]
+    plot = _loadings([fit.data.axes[k] for k in axes], curves)
+    return (
+        plot
+        + p9.labs(title=f"Loadings at rank {int(fit.spec.rank)}")
+        + p9.theme(legend_position="none")
+    )
+
+
+def plot_halves(
+    results: SplitHalfResults, type: str, rank: int | None, mode: str | int | None, threshold: float
+) -> p9.ggplot:
+    """The plot that `SplitHalfResults.autoplot` asks for."""
+    check_number(threshold, arg="threshold", minimum=0, maximum=1)
+    if check_choice(type, ("stability", "scree", "loadings"), arg="type") == "loadings":
+        rank = results.select_rank(threshold) if rank is None else rank
+        found = list(aligned_halves(results, rank, mode))
+        curves = [(f"Half {half}", factors) for _, _, half, _, factors, _ in found]
+        return _loadings(found[0][3], curves) + p9.labs(
+            title=f"Loadings of the halves at rank {rank}"
+        )
+    if type == "scree":
+        return (
+            _by_rank(results, ["explained_variance", "core_consistency", "cv_rmse"])
+            + p9.facet_wrap("metric", nrow=1, scales="free_y")
+            + p9.labs(y="", title="Fit against rank")
+            + theme(7.5, 3)
+            + p9.theme(legend_position="none")
+        )
+    return (
+        _by_rank(results, ["fms", "fms_min"])
+        + p9.geom_hline(yintercept=threshold, linetype="dashed", color=COLOURS[-1])
+        + p9.scale_y_continuous(limits=(0, 1))
+        + p9.labs(
+            y="Match between the halves",
+            color="Component",
+            fill="Component",
+            title=plain(results.rset.title),
+        )
+        + theme()
+    )
+
+
+def _by_rank(results: SplitHalfResults, wanted: list[str]) -> p9.ggplot:
+    """Each metric's mean, over a band from its lowest split to its highest."""
+    names = [metric.name for metric in results.metrics]
+    if not (chosen := [name for name in wanted if name in names]):
+        raise ArgumentError(
+            f"This plot needs {wanted[0]}. Run split_half() with its default `metrics`."
+        )
+    ranks, picked = ranks_of(results), [names.index(name) for name in chosen]
+    scores = np.maximum(results.ledger.scores[:, :, picked], 0).transpose(2, 0, 1)
+    metric, candidate = np.indices(scores.shape[:2]).reshape(2, -1)
+    summary = plot_data(
+        {
+            "metric": repeat_values([_TITLES[name] for name in chosen], metric),
+            "rank": ranks[candidate],
+            "value": np.maximum(results.summaries()[0][:, 0, picked].T.ravel(), 0),
+            "low": np.fmin.reduce(scores, axis=2).ravel(),
+            "high": np.fmax.reduce(scores, axis=2).ravel(),
+        }
+    ).dropna()
+    if not len(summary):
+        raise ArgumentError("There is nothing to plot: no rank has a score. See collect_notes().")
+    plot = p9.ggplot(summary, p9.aes("rank", "value", color="metric"))
+    if summary["rank"].nunique() > 1:
+        band = p9.aes(ymin="low", ymax="high", fill="metric")
+        plot = plot + p9.geom_ribbon(band, alpha=0.15, color="none") + p9.geom_line(size=0.8)
+    else:
+        plot += p9.geom_linerange(p9.aes(ymin="low", ymax="high"))
+    return (
+        plot
+        + p9.geom_point(size=2)
+        + colours(len(chosen))
+        + colours(len(chosen), "fill")
+        + p9.scale_x_continuous(
+            breaks=ranks[:: len(ranks) // 15 + 1].tolist(), limits=(ranks.min(), ranks.max())
+        )
+        + p9.labs(x="Rank", caption="Bands span the splits." if len(results.rset) > 1 else "")
+    )
+
+
+def _loadings(modes: Sequence[Mode], curves: Sequence[tuple[str, Sequence[Floats]]]) -> p9.ggplot:
+    """A panel for each component and mode: lines along numbers and times, dots for categories."""
+    parts: list[dict[str, Any]] = []
+    for curve, (name, factors) in enumerate(curves):
+        for mode, factor in zip(modes, factors, strict=True):
+            component, rows = np.indices(factor.T.shape).reshape(2, -1)
+            own = mode.labels.is_numeric or (len(modes) == 1 and not mode.labels.is_nominal)
+            parts.append(
+                {
+                    "mode": repeat_values([mode.name], 0 * rows),
+                    "component": component + 1,
+                    "x": mode.labels.take(rows)
+                    if own and len(modes) == 1
+                    else (mode.labels.values[rows] if own else rows),
+                    "loading": factor.T.ravel(),
+                    "side": repeat_values([name], 0 * rows),
+                    "curve": np.full(len(rows), curve),
+                    "joined": np.full(len(rows), not mode.labels.is_nominal and len(mode) > 1),
+                }
+            )
+    data = plot_data(stack(parts, [len(part["loading"]) for part in parts])).dropna()
+    rank, alpha = curves[0][1][0].shape[1], 0.9 if len(curves) <= 2 else 0.5
+    plot = p9.ggplot(data, p9.aes("x", "loading", color="side", group="curve"))
+    plot += p9.geom_hline(yintercept=0, color=COLOURS[-1], size=0.3)
+    if data["joined"].any():
+        plot += p9.geom_line(data=data[data["joined"]], alpha=alpha, size=0.6)
+    if not data["joined"].all():
+        plot += p9.geom_point(data=data[~data["joined"]], alpha=alpha, size=1.6, stroke=0)
+    plot = (
+        plot
+        + p9.facet_grid("component", "mode", scales="free_x", labeller=p9.labeller(rows=_component))
+        + colours(2)
+        + p9.labs(x="", y="Loading", color="")
+        + theme(min(4 + 1.5 * len(modes), 12), min(1.2 + 1.1 * rank, 24))
+        + p9.theme(panel_spacing_x=0.03)
+    )
+    if len(modes) == 1 and modes[0].labels.is_nominal and len(modes[0]) <= _NAMED_SLICES:
+        names = [plain(label) for label in modes[0].labels.labels()]
+        plot += p9.scale_x_continuous(breaks=list(range(len(names))), labels=names)
+        plot += p9.theme(axis_text_x=p9.element_text(rotation=45, ha="right"))
+    return plot
+
+
+def _component(number: str) -> str:
+    return f"Comp. {number}"
+
+
+def _outliers(fit: ParafacFit, mode: str | int) -> p9.ggplot:
+    """Residuals against leverage, with the few highest on each named."""
+    columns = fit.slice_columns(mode)
+    data = plot_data({name: columns[name] for name in ("leverage", "rmse")})
+    data["name"] = [f" {plain(label)}" for label in columns["label"].labels()]
+    data = data.dropna()
+    highest = [data[name].nlargest(_NAMED_OUTLIERS).index for name in ("leverage", "rmse")]
+    named = data.loc[highest[0].union(highest[1])]
+    return (
+        p9.ggplot(data, p9.aes("leverage", "rmse"))
+        + p9.geom_vline(
+            xintercept=min(2 * data["leverage"].mean(), 1), linetype="dashed", color=COLOURS[-1]
+        )
+        + p9.geom_point(color=COLOURS[0], size=2.5, alpha=0.7, stroke=0)
+        + p9.geom_text(
+            p9.aes(label="name"), named, ha="left", va="bottom", size=8, color=COLOURS[1]
+        )
+        + p9.scale_x_continuous(expand=(0.03, 0, 0.12, 0))
+        + p9.expand_limits(x=0, y=0)
+        + p9.labs(
+            x="Leverage",
+            y="Root mean square residual",
+            title=plain(f"Slices of {columns['mode'][0]}"),
+            caption="The dashed line is twice the mean leverage.",
+        )
+        + theme()
+    )

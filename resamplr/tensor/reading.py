@@ -1,0 +1,308 @@
+"""Tensors from long frames, NumPy arrays and xarray."""
+
+import math
+import sys
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from resamplr.core.arrays import Floats, Ints
+from resamplr.core.checks import check_choice, plural, preview, shown, verb
+from resamplr.core.columns import Column
+from resamplr.core.errors import ArgumentError, DataError, FormulaError
+from resamplr.core.frames import Backend, Frame
+from resamplr.core.limits import check_limit
+from resamplr.core.notes import note, one_warning
+from resamplr.core.reading import read_vector
+from resamplr.core.tables import Table, as_table, backend_of
+from resamplr.core.untidy import describe_text
+from resamplr.formula.encoder import FormulaEncoder
+from resamplr.formula.nodes import Node
+from resamplr.tensor.labelled import Mode, Tensor, find_mode, observed_slices
+
+_EXAMPLE = '"value ~ sample * emission * excitation"'
+_SPARSEST = 1_000
+_SMALL = 100_000
+
+
+@verb
+def as_tensor(
+    data: Any,
+    formula: str | None = None,
+    *,
+    modes: Sequence[str] | None = None,
+    labels: Mapping[str | int, Any] | None = None,
+    backend: Backend | None = None,
+) -> Tensor:
+    """Make a tensor of three or more modes. NaN, masked and absent cells are missing.
+
+    Parameters
+    ----------
+    data : DataFrame, numpy.ndarray or xarray.DataArray
+        A frame has a row for each cell. Its other columns that are constant within each slice of
+        a mode are kept, for `strata` and `group`; so are a DataArray's extra coordinates.
+    formula : str
+        For a frame, the values on the left and the modes on the right.
+    modes : list of str, optional
+        For an array, the names of the modes: by default "mode0", "mode1" and so on.
+    labels : dict, optional
+        For an array, the labels of some modes' slices: by default their positions.
+    backend : {"pandas", "polars"}, optional
+        The kind of frame that results come in: by default that of `data`, or else pandas.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from resamplr import tensor
+    >>> cube = np.arange(24).reshape(4, 3, 2)
+    >>> x = tensor.as_tensor(cube, modes=["site", "ion", "year"], labels={"year": [2020, 2021]})
+    >>> tensor.as_tensor(x.tidy(), "value ~ year * site * ion")
+    A 2 × 4 × 3 tensor
+    mode  slices  labels
+    year  2       2020, 2021
+    site  4       0, 1, ..., 3
+    ion   3       0, 1, 2
+    """
+    if backend is not None:
+        check_choice(backend, ("pandas", "polars"), arg="backend")
+    if backend_of(data):
+        if formula is None or modes is not None or labels is not None:
+            raise ArgumentError(
+                f"A frame gets its modes and labels from a formula alone: as_tensor(data, {_EXAMPLE})."
+            )
+        with one_warning():
+            x = read_cells(as_table(data), formula)[0]
+    elif formula is not None:
+        raise ArgumentError(
+            f"A formula needs a pandas or polars frame, not {shown(data)}.\nName an array's modes with `modes`."
+        )
+    elif isinstance(data, Tensor):
+        x = _relabel(data, modes, labels)
+    else:
+        x = _check(_relabel(_read_array(data), modes, labels))
+    return replace(x, backend=backend) if backend else x
+
+
+@verb
+def slices(x: Any, /, mode: str | int = 0) -> Frame:
+    """A frame with a row for each slice of a mode: its label and what else describes it.
+
+    Any rset of this frame is a way to resample the tensor.
+
+    Examples
+    --------
+    >>> from resamplr import tensor
+    >>> x, _ = tensor.simulate((4, 3, 5), rank=2, seed=1)
+    >>> x.slices(1)["mode1"].tolist()
+    [0, 1, 2]
+    """
+    x = as_tensor(x)
+    chosen = x.axes[x.axis(mode)]
+    return x.frame({chosen.name: chosen.labels, **chosen.metadata})
+
+
+def read_cells(table: Table, formula: str) -> tuple[Tensor, Ints]:
+    """The tensor of a long frame, and the flat position of each row's cell: -1 if it has none."""
+    encoder = FormulaEncoder(formula, table)
+    names = list(dict.fromkeys(map(_mode_name, encoder.terms.variables)))
+    outcome = _values(encoder)
+    columns = [table.column(name) for name in names]
+    unplaced = np.zeros(table.n, dtype=bool)
+    for name, column in zip(names, columns, strict=True):
+        unplaced |= (gaps := column.missing())
+        if count := int((gaps & ~np.isnan(outcome)).sum()):
+            raise DataError(
+                f"Column {name!r} is missing in {plural(count, 'row')} with a value, so the cell is unknown.\n"
+                "Fill in the label, or drop those rows."
+            )
+    rows = np.flatnonzero(~unplaced)
+    if unplaced.any():
+        note(
+            f"Left out {plural(int(unplaced.sum()), 'row')} with no value and no label.",
+            location="data",
+        )
+    factors = [column.take(rows).as_factor().drop_unused() for column in columns]
+    shape = [len(factor.levels) for factor in factors]
+    _check_shape(names, shape, len(rows))
+    cells = np.full(table.n, -1)
+    cells[rows] = flat = np.ravel_multi_index([factor.values for factor in factors], shape)
+    read = {*names, *(encoder.terms.response.names() if encoder.terms.response else ())}
+    others = _readable(table, [name for name in table.names if name not in read])
+    axes = tuple(
+        _mode(name, column, others, rows, factor.values)
+        for name, column, factor in zip(names, columns, factors, strict=True)
+    )
+    filled = np.zeros(math.prod(shape), dtype=bool)
+    filled[flat] = True
+    if copies := len(flat) - int(filled.sum()):
+        ordered = np.sort(flat)
+        first = ordered[1:][ordered[1:] == ordered[:-1]][0]
+        raise DataError(
+            f"The frame has duplicate cells: {plural(copies, 'row')} too many, first at {_place(axes, first)}.\n"
+            "Average the repeats, or add the column that tells them apart to the formula."
+        )
+    values = np.full(len(filled), np.nan)
+    values[flat] = outcome[rows]
+    return _check(
+        Tensor(values.reshape(shape), axes, str(encoder.outcome_name), table.backend)
+    ), cells
+
+
+def _mode_name(node: Node) -> str:
+    inner = node.args[0] if node.calls("factor") and len(node.args) == 1 else node
+    if inner.type != "name":
+        raise FormulaError(
+            f"A mode must be a column, not {node.text[:80]}.\nCompute it as a column first."
+        )
+    return inner.value
+
+
+def _values(encoder: FormulaEncoder) -> Floats:
+    outcome = encoder.outcome()
+    if encoder.terms.response is None or encoder.terms.offsets:
+        raise FormulaError(
+            f"Put the values on the left and the modes on the right, as in {_EXAMPLE}."
+        )
+    if outcome is None:
+        raise FormulaError(
+            f"{encoder.outcome_name} would learn from all the cells, held-out ones too.\n"
+            "Use parafac(center=..., scale=...) instead."
+        )
+    if not (outcome.is_numeric or outcome.kind == "logical") or outcome.values.ndim != 1:
+        raise DataError(
+            f"{encoder.outcome_name!r} must be one column of numbers, but it holds {outcome.holds}. "
+            f"{describe_text(outcome)}".strip()
+        )
+    return outcome.values
+
+
+def _readable(table: Table, names: list[str]) -> dict[str, Column]:
+    columns = {}
+    for name in names:
+        with suppress(DataError):  # a column of lists cannot be a stratum, and harms nothing
+            columns[name] = table.column(name)
+    return columns
+
+
+def _mode(name: str, column: Column, others: dict[str, Column], rows: Ints, codes: Ints) -> Mode:
+    """A mode, with those of the `others` that have one value for each slice."""
+    sample = np.empty(codes.max() + 1, dtype=np.intp)
+    sample[codes] = rows
+    metadata = {
+        key: other.take(sample)
+        for key, other in others.items()
+        if all(
+            np.array_equal(
+                other.values[sample[codes[part]]], other.values[rows[part]], equal_nan=True
+            )
+            for part in (slice(100), slice(None))
+        )
+    }
+    return Mode(name, column.take(sample), metadata)
+
+
+def _read_array(data: Any) -> Tensor:
+    is_xarray = "xarray" in sys.modules and isinstance(data, sys.modules["xarray"].DataArray)
+    if not (is_xarray or isinstance(data, np.ndarray)):
+        raise ArgumentError(
+            f"A tensor comes from a long frame, a NumPy array or an xarray DataArray, not {shown(data)}."
+        )
+    if data.dtype.kind not in "biuf":
+        raise DataError(
+            f"The array must hold real numbers, not {data.dtype}. Convert it with astype(float)."
+        )
+    names = [str(dim) for dim in data.dims] if is_xarray else [f"mode{k}" for k in range(data.ndim)]
+    _check_shape(names, data.shape, data.size)
+    axes = [
+        Mode(name, Column(np.arange(n, dtype=float), "integer"))
+        for name, n in zip(names, data.shape, strict=True)
+    ]
+    values = np.ma.array(
+        data.values if is_xarray else data, dtype=float, copy=True, order="C"
+    ).filled(np.nan)
+    for k, dim in enumerate(data.dims if is_xarray else ()):
+        found = {
+            str(key): coord.values for key, coord in data.coords.items() if coord.dims == (dim,)
+        }
+        own = _labels(found.pop(names[k]), axes[k]) if names[k] in found else axes[k].labels
+        axes[k] = Mode(names[k], own, {key: read_vector(v.copy(), key) for key, v in found.items()})
+    return Tensor(values, tuple(axes), str(data.name or "value") if is_xarray else "value")
+
+
+def _relabel(x: Tensor, modes: Any, labels: Any) -> Tensor:
+    axes = list(x.axes)
+    if modes is not None:
+        names = [] if isinstance(modes, str) or not np.iterable(modes) else list(modes)
+        if not all(isinstance(name, str) for name in names) or not len(axes) == len(names) == len(
+            set(names)
+        ):
+            raise ArgumentError(f"`modes` must be {len(axes)} different names, not {shown(modes)}.")
+        axes = [replace(mode, name=name) for mode, name in zip(axes, names, strict=True)]
+    if not isinstance(labels, Mapping | None):
+        raise ArgumentError(
+            f"`labels` must be a dict from a mode to its labels, not {shown(labels)}."
+        )
+    for key, given in (labels or {}).items():
+        k = find_mode(key, [mode.name for mode in axes], arg="labels")
+        axes[k] = replace(axes[k], labels=_labels(given, axes[k]))
+    clash = any(mode.name == x.name for mode in axes)
+    return replace(x, axes=tuple(axes), name=f".{x.name}" if clash else x.name)
+
+
+def _labels(given: Any, mode: Mode) -> Column:
+    """Labels in the order given, which for text is then their declared order."""
+    column = read_vector(given, "labels")
+    texts = column.labels().tolist()
+    if len(texts) != len(mode):
+        raise DataError(
+            f"Mode {mode.name!r} has {plural(len(mode), 'slice')} but {plural(len(texts), 'label')}."
+        )
+    if odd := [text for text, count in Counter(texts).items() if count > 1 or text is None]:
+        raise DataError(
+            f"The labels of mode {mode.name!r} repeat or are missing: {preview(odd)}.\nGive each slice its own."
+        )
+    if column.kind == "text":
+        return replace(column.recode(texts), kind="factor", declared=True)
+    return replace(column, values=column.values.copy())
+
+
+def _check_shape(names: Sequence[str], shape: Sequence[int], given: int) -> None:
+    sizes = " × ".join(f"{n:,} {name}" for name, n in zip(names, shape, strict=True)) or "none"
+    if sum(n > 1 for n in shape) < 3 or 0 in shape:
+        raise DataError(
+            f"A tensor needs three or more modes of at least 2 slices, but the modes are: {sizes}.\n"
+            "With two modes the components are not unique; use PCA for those."
+        )
+    cells, fix = math.prod(shape), "Check that no mode is a row id or a measurement"
+    check_limit("cells", cells, what=f"The tensor of {sizes}", fix=fix)
+    if cells > max(_SPARSEST * given, _SMALL):
+        raise DataError(
+            f"The tensor of {sizes} would have {cells:,} cells, and {plural(given, 'row')} would fill "
+            f"under one in {_SPARSEST:,}.\n{fix}."
+        )
+
+
+def _check(x: Tensor) -> Tensor:
+    if np.isfinite(x.values).all():
+        return x
+    if len(infinite := np.flatnonzero(np.isinf(x.values))):
+        raise DataError(
+            f"{x.name!r} is infinite in {plural(len(infinite), 'cell')}, first at {_place(x.axes, infinite[0])}.\n"
+            "Correct those cells, or make them missing."
+        )
+    for mode, observed in zip(x.axes, observed_slices(x.values), strict=True):
+        if not observed.all():
+            raise DataError(
+                f"Every cell is missing in the slice {preview(mode.labels.labels()[~observed])} of mode "
+                f"{mode.name!r}.\nLeave it out: nothing can be learned about it."
+            )
+    return x
+
+
+def _place(axes: Sequence[Mode], cell: int) -> str:
+    places = zip(axes, np.unravel_index(cell, [len(mode) for mode in axes]), strict=True)
+    return ", ".join(f"{mode.name}={shown(mode.labels.labels()[k])}" for mode, k in places)

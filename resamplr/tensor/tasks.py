@@ -1,0 +1,81 @@
+"""PARAFAC bound to a table: one whose rows are slices, or one whose rows are cells."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from resamplr.core.arrays import Ints
+from resamplr.core.checks import plural, preview
+from resamplr.core.errors import DataError
+from resamplr.core.outcomes import Outcome
+from resamplr.core.tables import Table
+from resamplr.models.base import Task
+from resamplr.scoring.numeric import rmse, rsq_trad
+from resamplr.scoring.prediction import Prediction
+from resamplr.tensor.fits import ParafacFit, fit_tensor
+from resamplr.tensor.labelled import Tensor
+from resamplr.tensor.metrics import ALWAYS, Pair, Replication, cv_rmse
+from resamplr.tensor.reading import read_cells
+
+if TYPE_CHECKING:
+    from resamplr.tensor.model import Parafac
+
+
+class SliceTask(Task):
+    """Fits the analysis slices, then the assessment slices from other starts, and compares them."""
+
+    def __init__(self, x: Tensor, table: Table, *, cross_validated: bool) -> None:
+        named = [k for k, name in enumerate(x.modes) if name in table]
+        if len(named) != 1:
+            raise DataError(
+                f"The frame must have the labels of exactly one of the modes {preview(x.modes)}, "
+                f"but its columns are {preview(table.names)}.\nResample with x.halves(mode), or split x.slices(mode)."
+            )
+        self.x, self.axis = x, named[0]
+        self.slices = x.axes[self.axis].find(table)
+        if len(np.unique(self.slices)) < table.n:
+            raise DataError(
+                f"Column {x.modes[self.axis]!r} repeats a label, so one slice could be on both sides of a split.\n"
+                "Give each slice one row, as x.slices(mode) does."
+            )
+        self.metrics = (*ALWAYS, cv_rmse) if cross_validated else ALWAYS
+
+    def fit(self, model: "Parafac", rows: Ints, seed: int) -> ParafacFit:
+        if (count := len(np.unique(rows))) < 2:
+            raise DataError(
+                f"One side of the split has {plural(count, 'slice')} of mode {self.x.modes[self.axis]!r}, "
+                "and a fit needs at least 2.\nSplit the slices more evenly."
+            )
+        return fit_tensor(model, self.x.take(self.axis, np.sort(self.slices[rows])), seed)
+
+    def predict(self, fit: ParafacFit, rows: Ints) -> Replication:
+        other = self.fit(fit.spec, rows, fit.seed + 1)
+        return Replication(rows, pair=Pair((fit.solution, other.solution), self.axis))
+
+
+class CellTask(Task):
+    """Fits the analysis rows of a long frame with all other cells blank, and predicts the rest."""
+
+    metrics, scores = (rmse, rsq_trad), ("numeric",)
+
+    def __init__(self, formula: str, table: Table) -> None:
+        self.x, self.cells = read_cells(table, formula)
+
+    def fit(self, model: "Parafac", rows: Ints, seed: int) -> ParafacFit:
+        if np.bincount(rows).max() > 1:
+            raise DataError(
+                "These resamples repeat rows, but a cell can be fitted only once.\n"
+                "Use vfold_cv() for cells, or int_loadings() to bootstrap slices."
+            )
+        cells, values = self.cells[rows], np.full(self.x.shape, np.nan)
+        cells = cells[cells >= 0]
+        values.flat[cells] = self.x.values.flat[cells]
+        return fit_tensor(model, replace(self.x, values=values), seed)
+
+    def predict(self, fit: ParafacFit, rows: Ints) -> Prediction:
+        cells = self.cells[rows]
+        truth, estimate = (
+            np.where(cells < 0, np.nan, v.flat[cells]) for v in (self.x.values, fit.fitted())
+        )
+        return Prediction(rows, Outcome(self.x.name), truth, estimate)
