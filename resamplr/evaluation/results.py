@@ -1,8 +1,8 @@
 """The results of a run, and the verbs that turn them into frames."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
 
@@ -14,10 +14,11 @@ from resamplr.core.errors import ArgumentError
 from resamplr.core.frames import Frame, Values, repeat_values
 from resamplr.core.notes import gathering, one_warning
 from resamplr.core.objects import Chainable, Summary, chained
-from resamplr.core.outcomes import Outcome
 from resamplr.core.stacking import stack
+from resamplr.evaluation.excerpts import some_candidates
 from resamplr.evaluation.flatten import flatten
 from resamplr.evaluation.ledger import NO_SPLIT, Candidate, Ledger
+from resamplr.evaluation.ranking import Standings
 from resamplr.scoring.metric import Metric
 from resamplr.scoring.prediction import Prediction
 from resamplr.splits.rset import Rset
@@ -25,7 +26,13 @@ from resamplr.splits.rset import Rset
 
 @verb
 def collect_metrics(
-    results: "Results", /, *, summarize: bool = True, pooled: bool | None = None, type: str = "long"
+    results: "Results",
+    /,
+    *,
+    summarize: bool = True,
+    pooled: bool | None = None,
+    type: str = "long",
+    all_configs: bool = False,
 ) -> Frame:
     """The metrics of a run. Summaries leave out an apparent split.
 
@@ -38,6 +45,8 @@ def collect_metrics(
         Score the predictions of all splits together. This is the default for leave-one-out.
     type : {"long", "wide"}
         "wide" gives each metric a column.
+    all_configs : bool, default False
+        After a race, include the candidates that were dropped.
 
     Examples
     --------
@@ -47,7 +56,8 @@ def collect_metrics(
     >>> list(results.collect_metrics())
     ['.metric', '.estimator', 'mean', 'n', 'std_err', '.config']
     """
-    table = check_results(results).rset.table
+    results = _listed(results, all_configs)
+    table = results.rset.table
     with one_warning():
         columns = results.metric_columns(
             summarize=check_flag(summarize, arg="summarize"), pooled=pooled
@@ -69,10 +79,13 @@ def collect_metrics(
 
 
 @verb
-def collect_predictions(results: "Results", /, *, summarize: bool = False) -> Frame:
+def collect_predictions(
+    results: "Results", /, *, summarize: bool = False, all_configs: bool = False
+) -> Frame:
     """The prediction for each assessment row of each split; `.row` is its position from 0.
 
     With `summarize`, a row that was assessed more than once gets its average prediction.
+    `all_configs` is as in `collect_metrics`.
 
     Examples
     --------
@@ -81,13 +94,15 @@ def collect_predictions(results: "Results", /, *, summarize: bool = False) -> Fr
     >>> list(folds.fit_resamples(rs.linear_reg(), "Sale_Price ~ Lot_Area").collect_predictions())
     ['.pred', 'id', 'Sale_Price', '.row', '.config']
     """
-    check_results(results)
+    results = _listed(results, all_configs)
     summarize = check_flag(summarize, arg="summarize")
     found = [
         (c, *part)
         for c in range(len(results.candidates))
         for part in _predictions(results, c, summarize)
     ]
+    if not found:
+        raise ArgumentError("No fit was finished, so there are no predictions.")
     sizes = [len(prediction.rows) for _, _, prediction in found]
     which = np.repeat([c for c, _, _ in found], sizes)
     splits = np.concatenate([splits for _, splits, _ in found])
@@ -161,18 +176,41 @@ def collect_extracts(results: "Results", /) -> Frame:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Results(Chainable):
-    """What resampling found, kept in arrays. The `collect_*` verbs turn it into frames."""
+    """What resampling found, kept in arrays. The `collect_*` verbs turn it into frames.
+
+    `eliminated` holds the positions of any candidates that a race dropped.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> folds = rs.vfold_cv(rs.datasets.ames(), v=5, seed=1)
+    >>> isinstance(folds.fit_resamples(rs.linear_reg(), "Sale_Price ~ Lot_Area"), rs.Results)
+    True
+    """
 
     rset: Rset[Any]
     candidates: tuple[Candidate, ...]
     metrics: tuple[Metric, ...]
     ledger: Ledger
     split_labels: dict[str, Any]
+    eliminated: frozenset[int] = field(default=frozenset(), kw_only=True)
+    default_metrics: bool = field(default=False, kw_only=True)
 
     collect_metrics = collect_metrics
     collect_predictions = collect_predictions
     collect_notes = collect_notes
     collect_extracts = collect_extracts
+    show_best = chained(lambda: resamplr.show_best)
+    select_best = chained(lambda: resamplr.select_best)
+    select_by_one_std_err = chained(lambda: resamplr.select_by_one_std_err)
+    select_by_pct_loss = chained(lambda: resamplr.select_by_pct_loss)
+    fit_best = chained(lambda: resamplr.fit_best)
+    extract_workflow = chained(lambda: resamplr.extract_workflow)
+    extract_workflow_set_result = chained(lambda: resamplr.extract_workflow_set_result)
+    extract_spec_parsnip = chained(lambda: resamplr.extract_spec_parsnip)
+    extract_preprocessor = chained(lambda: resamplr.extract_preprocessor)
+    compare_models = chained(lambda: resamplr.compare_models)
+    metric_intervals = chained(lambda: resamplr.metric_intervals)
     autoplot = chained(lambda: resamplr.plots.plot_results)
 
     @property
@@ -185,7 +223,8 @@ class Results(Chainable):
         """The data, with each row's average held-out prediction."""
         if len(self.candidates) > 1:
             raise ArgumentError(
-                "These results hold several candidates. Resample the one that you want, then augment."
+                "These results hold several candidates.\n"
+                "Choose one with select_best(), give it to fit_resamples(), and then augment."
             )
         _, prediction = _predictions(self, 0, summarize=True)[0]
         columns = prediction.columns()
@@ -201,6 +240,38 @@ class Results(Chainable):
         return table.beside(
             {k: repeat_values(v, source) for k, v in stack([columns, {}], [size, 1]).items()}
         )
+
+    def only(self, positions: Sequence[int]) -> Self:
+        """The results of some of the candidates."""
+        return replace(
+            self,
+            candidates=tuple(self.candidates[c] for c in positions),
+            ledger=some_candidates(self.ledger, positions),
+            eliminated=frozenset(k for k, c in enumerate(positions) if c in self.eliminated),
+        )
+
+    def metric_position(self, name: str | None, *, arg: str = "metric") -> int:
+        """Which metric has this name. By default the first, or roc_auc of the defaults, as in R."""
+        names = [metric.name for metric in self.metrics]
+        if name is None:
+            name = "roc_auc" if self.default_metrics and "roc_auc" in names else names[0]
+        return names.index(
+            check_choice(name.name if isinstance(name, Metric) else name, names, arg=arg)
+        )
+
+    def standings(self, metric: int) -> Standings:
+        """The candidates' summaries of the metric at this position."""
+        if len(self.split_groups()) > 1:
+            raise ArgumentError(
+                f"These results have a summary for each {next(iter(self.split_labels))}, so no one "
+                "candidate is best.\nCompare them in collect_metrics()."
+            )
+        mean, n, std_err = (part[:, 0, metric] for part in self.summaries())
+        return Standings(mean, n, std_err, self.metrics[metric].direction, self.eliminated)
+
+    def best_first(self, metric: int) -> Ints:
+        """The candidates' positions from best to worst; see `Standings.best_first`."""
+        return self.standings(metric).best_first()
 
     def split_groups(self) -> list[Ints]:
         """The splits that each summary is over: those with equal labels, less the apparent one."""
@@ -255,20 +326,25 @@ class Results(Chainable):
             if not summarize:
                 keys["id"], values = ["Pooled"] * len(which), {".estimate": means.ravel()}
         else:
-            which, splits, metric = np.indices(self.ledger.scores.shape).reshape(3, -1)
-            keys, values = self.split_columns(splits), {".estimate": self.ledger.scores.ravel()}
-        outcomes = [
-            blocks[0].prediction.outcome if blocks else self._any_outcome()
-            for blocks in self.ledger.blocks
-        ]
-        estimators = text_column(
-            [m.estimator_for(outcome) for outcome in outcomes for m in self.metrics]
-        )
+            listed, dropped = np.ones(self.ledger.scores.shape, dtype=bool), list(self.eliminated)
+            listed[dropped] = self.ledger.fitted[dropped, :, None]
+            which, splits, metric = np.nonzero(listed)
+            keys, values = self.split_columns(splits), {".estimate": self.ledger.scores[listed]}
+        estimators = text_column([name for names in self.estimators() for name in names])
         names = {
             ".metric": repeat_values([m.name for m in self.metrics], metric),
             ".estimator": estimators.take(which * len(self.metrics) + metric),
         }
         return {**self.label_columns(which), **keys, **names, **values, **self.config_column(which)}
+
+    def estimators(self) -> list[list[str | None]]:
+        """The `.estimator` by candidate and metric; None if no fit at all was finished."""
+        own = [blocks[0].prediction if blocks else None for blocks in self.ledger.blocks]
+        spare = next(filter(None, own), None)
+        return [
+            [p and m.estimator_for(p.outcome, p.weights is not None) for m in self.metrics]
+            for p in (prediction or spare for prediction in own)
+        ]
 
     def label_columns(self, which: Ints) -> dict[str, Values]:
         """The labels of the given candidates."""
@@ -298,16 +374,20 @@ class Results(Chainable):
         }
         return {**labels, **ids}
 
+    def heading(self, lead: str) -> str:
+        """The first line in print: `lead`, the rset's title, and a pointer to any notes."""
+        title, count = self.rset.title, len(self.ledger.notes)
+        notes = f" ({plural(count, 'note')}: see collect_notes())" if count else ""
+        return f"{lead} {title[:1].lower()}{title[1:]}{notes}"
+
     def _pools(self, pooled: bool | None) -> bool:
-        single_rows = self.rset.plan.left_out() is not None
+        single_rows = self.rset.plan.pooled()
         if pooled is False and single_rows:
             raise ArgumentError(
-                "Leave-one-out metrics are always pooled. For each row's error, use collect_predictions()."
+                "Leave-one-out metrics are always pooled. "
+                "For each row's error, use collect_predictions()."
             )
         return single_rows if pooled is None else check_flag(pooled, arg="pooled")
-
-    def _any_outcome(self) -> Outcome:
-        return next(blocks[0].prediction.outcome for blocks in self.ledger.blocks if blocks)
 
     def _summary(self) -> Summary:
         with gathering():
@@ -317,22 +397,25 @@ class Results(Chainable):
             for k, v in columns.items()
             if k not in (".config", ".estimator")
         }
-        notes = (
-            f" ({plural(len(self.ledger.notes), 'note')}: see collect_notes())"
-            if self.ledger.notes
-            else ""
-        )
-        return Summary(
-            f"Results of {self.rset.title[:1].lower()}{self.rset.title[1:]}{notes}", shown_columns
-        )
+        return Summary(self.heading("Results of"), shown_columns)
 
 
+@dataclass(frozen=True, eq=False, repr=False)
 class LastFit(Results):
-    """The one fit to the training rows, with its results on the testing rows; see `last_fit`."""
+    """The one fit to the training rows, with its results on the testing rows; see `last_fit`.
 
-    def extract_workflow(self) -> Any:
-        """The fit, ready to predict."""
-        return self.extracts[0]
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> split = rs.initial_split(rs.datasets.ames(), seed=1)
+    >>> split.last_fit(rs.linear_reg(), "Sale_Price ~ Lot_Area").extract_workflow().n
+    2197
+    """
+
+    fitted: Any = field(default=None, kw_only=True)
+
+    extract_fit_parsnip = chained(lambda: resamplr.extract_fit_parsnip)
+    extract_recipe = chained(lambda: resamplr.extract_recipe)
 
     def extract_fit_engine(self) -> Any:
         """The underlying library's fitted object."""
@@ -352,6 +435,13 @@ def check_results(results: Any) -> Results:
             f"This verb needs the results of fit_resamples() or its kin, not {shown(results)}."
         )
     return results
+
+
+def _listed(results: Any, all_configs: bool) -> Results:
+    """The results, less any candidates that a race dropped."""
+    if check_flag(all_configs, arg="all_configs") or not check_results(results).eliminated:
+        return check_results(results)
+    return results.only([c for c in range(len(results.candidates)) if c not in results.eliminated])
 
 
 def _joined(results: Results, candidate: int, splits: Ints) -> Prediction | None:

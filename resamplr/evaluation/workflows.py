@@ -81,7 +81,14 @@ class Tunable(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Workflow(Chainable):
-    """A model, its formula or recipe, and any case weights; see `workflow`."""
+    """A model, its formula or recipe, and any case weights; see `workflow`.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> isinstance(rs.workflow("y ~ x", rs.linear_reg()), rs.Workflow)
+    True
+    """
 
     preprocessor: Any = None
     model: Model | None = None
@@ -94,6 +101,13 @@ class Workflow(Chainable):
     fit_resamples = chained(lambda: resamplr.fit_resamples)
     last_fit = chained(lambda: resamplr.last_fit)
     tune_grid = chained(lambda: resamplr.tune_grid)
+    tune_race_anova = chained(lambda: resamplr.tune_race_anova)
+    finalize_workflow = chained(lambda: resamplr.finalize_workflow)
+    extract_spec_parsnip = chained(lambda: resamplr.extract_spec_parsnip)
+    extract_preprocessor = chained(lambda: resamplr.extract_preprocessor)
+    extract_recipe = chained(lambda: resamplr.extract_recipe)
+    extract_parameter_set_dials = chained(lambda: resamplr.extract_parameter_set_dials)
+    extract_parameter_dials = chained(lambda: resamplr.extract_parameter_dials)
 
     @verb
     def fit(self, data: Frame, *, seed: Seed = None) -> Any:
@@ -171,7 +185,8 @@ def gather_workflow(parts: list[Any]) -> Workflow:
         added = add(flow, part)
         if (flow.preprocessor if prepares else flow.model) is not None:
             raise ArgumentError(
-                f"There are two {'formulas or recipes' if prepares else 'models'}; the second is {shown(part)}. Give one."
+                f"There are two {'formulas or recipes' if prepares else 'models'}; "
+                f"the second is {shown(part)}. Give one."
             )
         flow = added
     return flow

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, fields, replace
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -40,6 +40,10 @@ class Model(Chainable, ABC):
     fit_resamples = chained(lambda: resamplr.fit_resamples)
     last_fit = chained(lambda: resamplr.last_fit)
     tune_grid = chained(lambda: resamplr.tune_grid)
+    tune_race_anova = chained(lambda: resamplr.tune_race_anova)
+    finalize_model = chained(lambda: resamplr.finalize_model)
+    extract_parameter_set_dials = chained(lambda: resamplr.extract_parameter_set_dials)
+    extract_parameter_dials = chained(lambda: resamplr.extract_parameter_dials)
 
     def __post_init__(self) -> None:
         if not self.placeholders():
@@ -69,7 +73,8 @@ class Model(Chainable, ABC):
         known = self.settings()
         if unknown := [name for name in settings if name not in known]:
             raise ArgumentError(
-                f"This model has no setting `{unknown[0]}`.\n{suggest(unknown[0], known)}Its settings are: {preview(known, 20)}."
+                f"This model has no setting `{unknown[0]}`.\n"
+                f"{suggest(unknown[0], known)}Its settings are: {preview(known, 20)}."
             )
         return self.with_settings(settings)
 
@@ -174,6 +179,14 @@ class Task(ABC):
             )
 
 
-def split_seeds(seed: Seed, count: int) -> Ints:
+class FixedSeeds(NamedTuple):
+    """Stands for `seed` in one part of a larger run, whose seeds are drawn already."""
+
+    values: Ints
+
+
+def split_seeds(seed: "Seed | FixedSeeds", count: int) -> Ints:
     """A seed for the randomness inside each of `count` fits, fixed before any is run."""
+    if isinstance(seed, FixedSeeds):
+        return seed.values
     return np.random.default_rng(stream_for(seed).entropy()).integers(2**31, size=count)

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+import resamplr
 from resamplr.core.arrays import Floats
 from resamplr.core.checks import check_choice, check_flag, check_prop, plural, verb
 from resamplr.core.columns import Column
@@ -12,7 +13,7 @@ from resamplr.core.errors import ModelError
 from resamplr.core.frames import Backend, Frame, Values, make_frame
 from resamplr.core.generics import dispatch
 from resamplr.core.notes import note, one_warning
-from resamplr.core.objects import Chainable, Summary
+from resamplr.core.objects import Chainable, Summary, chained
 from resamplr.core.outcomes import Outcome
 from resamplr.core.tables import Table, as_table
 from resamplr.formula.design import Blueprint, Design
@@ -54,6 +55,10 @@ class ModelFit(Chainable):
     outcome: Outcome
     n: int
     backend: Backend
+
+    extract_fit_parsnip = chained(lambda: resamplr.extract_fit_parsnip)
+    extract_spec_parsnip = chained(lambda: resamplr.extract_spec_parsnip)
+    extract_recipe = chained(lambda: resamplr.extract_recipe)
 
     @verb
     def predict(

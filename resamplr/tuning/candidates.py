@@ -8,17 +8,16 @@ from typing import Any
 
 from resamplr.core.checks import plural, preview, shown, suggest
 from resamplr.core.errors import ArgumentError
-from resamplr.core.limits import check_limit
 from resamplr.core.notes import note
 from resamplr.core.tables import as_table, backend_of
 from resamplr.evaluation.ledger import Candidate
 from resamplr.evaluation.workflows import Workflow
-from resamplr.tuning.values import identity, labels, native, ranks
+from resamplr.tuning.values import check_grid_size, identity, labels, native, ranks
 
 Grid = dict[str, list[Any]]
 """A column of values for each parameter, with a row for each candidate."""
 
-_TAKEN = ("id", "id2", "mean", "n", "std_err", "wflow_id", "location", "type", "note")
+RESULT_COLUMNS = ("id", "id2", "mean", "n", "std_err", "wflow_id", "location", "type", "note")
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,14 +28,14 @@ class Tuned(Candidate):
     template: Workflow = field(default_factory=Workflow)
 
 
-def read_grid(grid: Any, *, splits: int = 1, arg: str = "grid") -> Grid:
+def read_grid(grid: Any, *, arg: str = "grid") -> Grid:
     """The rows of a frame or of a list of dicts, or every combination of a dict's values."""
     if backend_of(grid):
         table = as_table(grid, arg=arg)
         return {name: list(map(_cell, table.series(name).to_list())) for name in table.names}
     if isinstance(grid, Mapping):
         choices = {str(name): _choices(values, name) for name, values in grid.items()}
-        check_grid_size(math.prod(map(len, choices.values())), splits)
+        check_grid_size(math.prod(map(len, choices.values())))
         rows = list(itertools.product(*choices.values()))
         return {name: [row[k] for row in rows] for k, name in enumerate(choices)}
     if isinstance(grid, list | tuple) and grid and all(isinstance(row, Mapping) for row in grid):
@@ -52,14 +51,19 @@ def read_grid(grid: Any, *, splits: int = 1, arg: str = "grid") -> Grid:
     )
 
 
-def check_grid_size(size: int, splits: int = 1) -> None:
-    """Refuse a grid of absurdly many candidates before any is built."""
-    check_limit(
-        "resamples",
-        size * splits,
-        what=f"A search of {plural(size, 'candidate')}",
-        fix="Use fewer values, or grid_space_filling()",
-    )
+def share_of(grid: Any, own: Collection[str], marked: Collection[str]) -> Grid:
+    """The part of a set's grid for the workflow that tunes `own`, of all those `marked`."""
+    if isinstance(grid, Mapping):
+        check_ids(grid, marked, arg="grid")
+        return read_grid({id: values for id, values in grid.items() if id in own})
+    check_ids(whole := read_grid(grid), marked, arg="grid")
+    return distinct_rows({id: values for id, values in whole.items() if id in own})
+
+
+def distinct_rows(grid: Grid) -> Grid:
+    """The grid without its repeated rows."""
+    rows = {tuple(map(identity, row)): row for row in zip(*grid.values(), strict=True)}
+    return {id: [row[k] for row in rows.values()] for k, id in enumerate(grid)}
 
 
 def check_ids(given: Collection[str], marked: Collection[str], *, arg: str) -> None:
@@ -86,7 +90,7 @@ def make_candidates(flow: Workflow, grid: Grid) -> list[Tuned]:
             f"{preview(absent)} is marked tune(), but `grid` has no values for it.\n"
             "Add them to the grid, or give the argument a value."
         )
-    if taken := [id for id in marked if id in _TAKEN or id.startswith(".")]:
+    if taken := [id for id in marked if id in RESULT_COLUMNS or id.startswith(".")]:
         raise ArgumentError(
             f"The id {taken[0]!r} is the name of a column of the results.\n"
             f'Give the parameter another, as in tune("best_{taken[0].lstrip(".")}").'

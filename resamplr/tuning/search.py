@@ -1,13 +1,32 @@
-"""Grid search."""
+"""The verbs that search a grid."""
 
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 
-from resamplr.core.checks import verb
+from resamplr.core.checks import check_choice, check_count, check_flag, is_number, preview, verb
+from resamplr.core.errors import ArgumentError
+from resamplr.core.notes import gathering, note, one_warning
+from resamplr.core.streams import Seed
+from resamplr.evaluation.control import Control, check_control, extract_of, metrics_of
 from resamplr.evaluation.results import Results
 from resamplr.evaluation.runner import evaluate
-from resamplr.evaluation.verbs import sort_arguments
+from resamplr.evaluation.sets import SetResults, WorkflowSet
+from resamplr.evaluation.verbs import find_rows, fit_resamples, gather_candidates
+from resamplr.evaluation.workflows import Workflow
+from resamplr.models.source import Source
+from resamplr.models.weights import CaseWeights
 from resamplr.splits.rset import Rset
-from resamplr.tuning.candidates import make_candidates, read_grid
+from resamplr.tuning.candidates import Grid, Tuned, check_ids, make_candidates, read_grid, share_of
+from resamplr.tuning.dials import ParameterSet
+from resamplr.tuning.grids import fill_space
+from resamplr.tuning.nested import tune_nested
+from resamplr.tuning.racing import Race
+from resamplr.tuning.ranges import extract_parameter_set_dials, parameters
+from resamplr.tuning.results import as_searched
+from resamplr.tuning.values import check_grid_size
+
+_USUAL_SIZE = 10
 
 
 @verb
@@ -17,14 +36,206 @@ def tune_grid(
     preprocessor: Any = None,
     resamples: Any = None,
     *,
-    grid: Any = 10,
+    param_info: Any = None,
+    grid: Any = _USUAL_SIZE,
     metrics: Any = None,
-    case_weights: Any = None,
-    extract: Any = None,
+    case_weights: str | CaseWeights | None = None,
+    extract: Callable[[Any], Any] | None = None,
     n_jobs: int | None = None,
-    seed: Any = None,
+    seed: Seed = None,
+    control: Control | None = None,
+) -> Any:
+    """Resample a workflow, or a set of them, once for each candidate value of its `tune()`s.
+
+    Each split prepares a recipe once per setting, and one fit serves a whole penalty path or all
+    tree counts. On a `nested_cv`, the inner splits choose a candidate by the first metric, and the
+    results are its scores on the outer split.
+
+    Parameters
+    ----------
+    param_info : parameters, optional
+        Other ranges for a `grid` that is a number; see `parameters`.
+    grid : int, dict, frame or list of dicts, default 10
+        A dict of lists is crossed; a frame or a list has a row for each candidate; a number asks
+        for `grid_space_filling`. Values may be any objects. Each workflow of a set takes the
+        columns that it needs, or its own grid from a dict by `wflow_id`.
+    metrics, case_weights, extract, n_jobs, seed, control
+        As in `fit_resamples`. Here too, the first three arguments may come in any order.
+
+    Returns
+    -------
+    TuneResults, NestedResults or SetResults
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> folds = rs.vfold_cv(rs.datasets.ames(), v=5, seed=1)
+    >>> flow = rs.workflow("log10(Sale_Price) ~ Year_Built", rs.linear_reg(penalty=rs.tune()))
+    >>> flow.tune_grid(folds, grid={"penalty": [0.001, 0.1]}).select_best(metric="rmse")
+       penalty          .config
+    0    0.001  pre0_mod1_post0
+    """
+    with one_warning():
+        parts, rset = find_rows([object, preprocessor, resamples], Rset)
+        candidates = _candidates(parts, rset, grid, param_info, case_weights)
+        return _run(evaluate, candidates, rset, control, metrics, extract, n_jobs=n_jobs, seed=seed)
+
+
+@verb
+def tune_race_anova(
+    object: Any,
+    /,
+    preprocessor: Any = None,
+    resamples: Any = None,
+    *,
+    param_info: Any = None,
+    grid: Any = _USUAL_SIZE,
+    metrics: Any = None,
+    burn_in: int | None = None,
+    num_ties: int | None = None,
+    alpha: float | None = None,
+    randomize: bool | None = None,
+    case_weights: str | CaseWeights | None = None,
+    extract: Callable[[Any], Any] | None = None,
+    n_jobs: int | None = None,
+    seed: Seed = None,
+    control: Control | None = None,
+) -> Any:
+    """Like `tune_grid`, but drop a candidate as soon as it is clearly worse than the best.
+
+    After each split, a repeated-measures ANOVA of the first metric compares the candidates that are
+    left. The scores that a race does compute are those of `tune_grid`.
+
+    Parameters
+    ----------
+    burn_in : int, default 3
+        How many splits every candidate is scored on.
+    num_ties : int, default 10
+        After this many rounds with two candidates left, the one with the better mean goes on alone.
+    alpha : float, default 0.05
+        A candidate is dropped when the 1 - `alpha` interval of its gap to the best excludes 0.
+    randomize : bool, default True
+        Take the splits in a random order, which follows `seed`.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> folds = rs.vfold_cv(rs.datasets.ames(), seed=1)
+    >>> flow = rs.workflow("log10(Sale_Price) ~ Year_Built", rs.linear_reg(penalty=rs.tune()))
+    >>> race = flow.tune_race_anova(folds, grid={"penalty": [0.001, 0.08]}, metrics=rs.rmse, seed=1)
+    >>> race.collect_metrics(all_configs=True)["n"].tolist()
+    [10, 3]
+    """
+    rules = {"burn_in": burn_in, "num_ties": num_ties, "alpha": alpha, "randomize": randomize}
+    given = {name: value for name, value in rules.items() if value is not None}
+    if twice := [name for name in check_control(control).race if name in given]:
+        raise ArgumentError(
+            f"`{twice[0]}` is given both to the verb and in `control`. Give it once."
+        )
+    race = Race(**check_control(control).race | given)
+    with one_warning():
+        parts, rset = find_rows([object, preprocessor, resamples], Rset)
+        candidates = _candidates(parts, rset, grid, param_info, case_weights)
+        return _run(race, candidates, rset, control, metrics, extract, n_jobs=n_jobs, seed=seed)
+
+
+@verb
+def workflow_map(
+    flows: WorkflowSet,
+    /,
+    fn: Any = "tune_grid",
+    resamples: Any = None,
+    *,
+    verbose: bool = False,
+    **options: Any,
+) -> SetResults:
+    """Evaluate every workflow of a set on the same splits. One with no `tune()` is just resampled.
+
+    Parameters
+    ----------
+    fn : {"tune_grid", "tune_race_anova", "fit_resamples"}
+    verbose : bool
+        This has no effect: a long run shows its progress.
+    **options
+        For `fn`, such as `grid`, `metrics` and `seed`.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> models = {"lm": rs.linear_reg(), "lasso": rs.linear_reg(penalty=rs.tune())}
+    >>> folds = rs.vfold_cv(rs.datasets.ames(), v=5, seed=1)
+    >>> flows = rs.workflow_set("Sale_Price ~ Lot_Area", models)
+    >>> results = flows.workflow_map(resamples=folds, grid=3, metrics=rs.rmse)
+    >>> results.collect_metrics()["wflow_id"].tolist()
+    ['lm', 'lasso', 'lasso', 'lasso']
+    """
+    check_flag(verbose, arg="verbose")
+    if not isinstance(flows, WorkflowSet):
+        raise ArgumentError(
+            "workflow_map() needs a workflow_set() first. For one, use tune_grid()."
+        )
+    if isinstance(fn, Rset) and resamples is None:
+        fn, resamples = "tune_grid", fn
+    verbs: dict[str, Any] = {f.__name__: f for f in (tune_grid, tune_race_anova, fit_resamples)}
+    name = check_choice(getattr(fn, "__name__", fn), verbs, arg="fn")
+    return verbs[name](flows, resamples, **options)
+
+
+def _run(
+    search: Callable[..., Results],
+    candidates: list[Tuned],
+    rset: Rset[Any],
+    control: Control | None,
+    metrics: Any,
+    extract: Any,
+    **options: Any,
 ) -> Results:
-    """Resample a workflow for each candidate of a grid."""
-    flow, rset = sort_arguments([object, preprocessor, resamples], Rset, case_weights)
-    candidates = make_candidates(flow, read_grid(grid, splits=len(rset)))
-    return evaluate(candidates, rset, metrics=metrics, extract=extract, n_jobs=n_jobs, seed=seed)
+    options |= {"metrics": metrics_of(control, metrics), "extract": extract_of(control, extract)}
+    if rset.inner_resamples:
+        return tune_nested(search, candidates, rset, **options)
+    return as_searched(search(candidates, rset, **options))
+
+
+def _candidates(
+    parts: list[Any], rset: Rset[Any], grid: Any, param_info: Any, case_weights: Any
+) -> list[Tuned]:
+    """The candidates of each workflow in turn."""
+    members = gather_candidates(parts, case_weights)
+    ids = [member.labels.get("wflow_id") for member in members]
+    marked = dict.fromkeys(id for member in members for id in member.workflow.tunable())
+    ranges = parameters() if param_info is None else parameters(param_info)
+    check_ids(ranges.members, marked, arg="param_info")
+    by_id = isinstance(grid, Mapping) and any(id in ids and id not in marked for id in grid)
+    if by_id and (unknown := [id for id in grid if id not in ids]):
+        raise ArgumentError(
+            f"`grid` names {preview(unknown)}, which is no wflow_id.\nThe ids are: {preview(ids)}."
+        )
+    if not marked and is_number(grid):
+        note("Nothing is marked tune(), so there is no search. For that, use fit_resamples().")
+    candidates = []
+    for id, member in zip(ids, members, strict=True):
+        flow, own = member.workflow, grid.get(id, _USUAL_SIZE) if by_id else grid
+        if is_number(own):
+            values = _fill(flow, rset, check_count(own, arg="grid"), ranges)
+        elif id is None or by_id:
+            values = read_grid(own)
+        else:
+            values = share_of(own, flow.tunable(), marked)
+        check_grid_size(max(map(len, values.values()), default=1), len(rset))
+        candidates += [
+            replace(candidate, labels=member.labels | candidate.labels)
+            for candidate in make_candidates(flow, values)
+        ]
+    return candidates
+
+
+def _fill(flow: Workflow, rset: Rset[Any], size: int, ranges: ParameterSet) -> Grid:
+    """A space-filling grid over the usual ranges, or the given ones."""
+    usual = extract_parameter_set_dials(flow)
+    chosen = usual.update(**{id: ranges[id] for id in ranges if id in usual})
+    fixed_recipe = not any(place.step for place in flow.tunable().values())
+    if fixed_recipe and any(p.is_open and p.counts for p in chosen.members.values()):
+        with gathering():  # the run itself will note the same
+            source = Source(rset.table, flow.preprocessor, flow.case_weights)
+            chosen = chosen.sized(*source.learn(rset.plan.analysis(0), 0)[1].predictors.shape)
+    return fill_space(chosen.members, size) if len(chosen) else {}

@@ -2,14 +2,26 @@
 
 import re
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from resamplr.core.checks import is_number
+from resamplr.core.checks import is_number, plural
+from resamplr.core.frames import Backend, Frame, make_frame
+from resamplr.core.limits import check_limit
 
 _LONGEST_LABEL = 60
+
+
+def check_grid_size(size: int, splits: int = 1) -> None:
+    """Refuse a grid of absurdly many candidates before any is built."""
+    check_limit(
+        "resamples",
+        size * splits,
+        what=f"A search of {plural(size, 'candidate')}",
+        fix="Use fewer values, or grid_space_filling()",
+    )
 
 
 def native(value: Any) -> Any:
@@ -54,6 +66,21 @@ def labels(values: Sequence[Any]) -> list[Any]:
         seen[text] += 1
         texts[place] = text if seen[text] == 1 else f"{text} #{seen[text]}"
     return [texts[place] for place in places]
+
+
+def values_frame(columns: Mapping[str, list[Any]], backend: Backend) -> Frame:
+    """A frame that gives back the very values that it was given, as objects if need be."""
+    kept = {k: v for k, v in columns.items() if not is_flat(v) or len(set(map(type, v))) > 1}
+    frame = make_frame({k: [0] * len(v) if k in kept else v for k, v in columns.items()}, backend)
+    if backend == "pandas":
+        import pandas as pd
+
+        for name, values in kept.items():
+            frame[name] = pd.Series(values, dtype=object)
+        return frame
+    import polars as pl
+
+    return frame.with_columns(pl.Series(k, v, dtype=pl.Object) for k, v in kept.items())
 
 
 def _text(value: Any) -> str:

@@ -1,0 +1,190 @@
+"""The metrics of a search against its parameters."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import plotnine as p9
+
+from resamplr.core.arrays import Floats
+from resamplr.core.checks import is_number, shown, verb
+from resamplr.core.errors import ArgumentError
+from resamplr.core.frames import Values
+from resamplr.core.notes import gathering
+from resamplr.evaluation.results import Results
+from resamplr.plots.results import plot_results
+from resamplr.plots.style import COLOURS, colours, plain, plot_data, theme
+from resamplr.tuning.results import TuneResults
+
+_MOST_LINES, _MOST_PANELS = 8, 4
+
+_Settings = dict[str, list[Any]]
+
+
+@verb
+def plot_tuning(results: Results, /, *, metric: str | Sequence[str] | None = None) -> p9.ggplot:
+    """Each candidate's mean metrics: as lines for a regular grid, else a panel per parameter.
+
+    A ring marks the best of each metric. Candidates that a race dropped are faint.
+
+    Parameters
+    ----------
+    metric : str or list of str, optional
+        By default all.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> folds = rs.vfold_cv(rs.datasets.ames(), v=5, seed=1)
+    >>> flow = rs.workflow("log10(Sale_Price) ~ Year_Built", rs.linear_reg(penalty=rs.tune()))
+    >>> plot = flow.tune_grid(folds, grid={"penalty": [0.001, 0.01, 0.05]}).autoplot(metric="rmse")
+    """
+    if not isinstance(results, TuneResults):
+        raise ArgumentError(f"This plot needs the results of tune_grid(), not {shown(results)}.")
+    names = [m.name for m in results.metrics] if metric is None else metric
+    listed = names if isinstance(names, list | tuple) and names else [names]
+    scores = _scores(results, [results.metric_position(name) for name in listed])  # type: ignore[arg-type]
+    every = {id: [c.labels[id] for c in results.candidates] for id in results.candidates[0].labels}
+    settings = {id: values for id, values in every.items() if len(set(values)) > 1}
+    if not settings:
+        return plot_results(results)
+    # The axis goes to the numeric parameter with the most values.
+    order = sorted(settings, key=lambda id: (not _numeric(settings[id]), -len(set(settings[id]))))
+    settings = {id: settings[id] for id in order}
+    counts = [len(set(values)) for values in settings.values()]
+    crossed = math.prod(counts) == len(results.candidates)
+    legible = math.prod(counts[1:2]) <= _MOST_LINES and math.prod(counts[2:]) <= _MOST_PANELS
+    if not _numeric(settings[order[0]]):
+        plot, size = _rows(settings, scores, len(listed))
+    elif crossed and legible:
+        plot, size = _lines(settings, scores, len(listed))
+    else:
+        plot, size = _marginals(settings, scores, len(listed))
+    ring = {"size": 5, "fill": "none", "color": "black", "stroke": 0.5}
+    return (
+        plot
+        + p9.geom_point(p9.aes(alpha="strength"), size=2, stroke=0, **_ink(plot))
+        + p9.geom_point(data=plot.data[plot.data["best"]], show_legend=False, **ring)
+        + p9.scale_alpha_identity()
+        + theme(*size)
+        + p9.theme(panel_spacing=0.025)
+    )
+
+
+def _scores(results: Results, metrics: list[int]) -> dict[str, Any]:
+    """A row for each metric and candidate."""
+    with gathering():
+        standings = [results.standings(m) for m in metrics]
+    everyone = np.arange(len(results.candidates))
+    mean, error = (np.concatenate([s[k] for s in standings]) for k in (0, 2))  # type: ignore[misc]
+    return {
+        "metric": [results.metrics[m].name for m in metrics for _ in everyone],
+        "mean": mean,
+        "low": mean - np.nan_to_num(error),
+        "high": mean + np.nan_to_num(error),
+        "best": np.concatenate([everyone == s.best_first()[0] for s in standings]),
+        "strength": np.tile(
+            np.where(np.isin(everyone, list(results.eliminated)), 0.25, 0.9), len(metrics)
+        ),
+    }
+
+
+def _lines(settings: _Settings, scores: dict[str, Any], metrics: int) -> Any:
+    axis, *others = settings
+    columns: dict[str, Values] = {"x": np.tile(np.array(settings[axis], dtype=float), metrics)}
+    if others:
+        columns["line"] = _texts(settings, others[:1]) * metrics
+        columns["panel"] = _texts(settings, others[1:], named=True) * metrics
+    data = _data(scores | columns)
+    raced = data["strength"].nunique() > 1  # means over different splits do not make a curve
+    plot = p9.ggplot(data, p9.aes("x", "mean")) + p9.labs(x=plain(axis), y="")
+    if others:
+        plot += p9.aes(color="line")
+        plot = plot + colours(data["line"].nunique()) + p9.labs(color=plain(others[0]))
+    elif not raced:
+        plot += p9.geom_ribbon(p9.aes(ymin="low", ymax="high"), fill=COLOURS[0], alpha=0.15)
+        plot += p9.labs(y="mean ± standard error")
+    if (
+        not raced
+        and data.groupby(["metric", "line", "panel"] if others else "metric").size().max() > 1
+    ):
+        plot += p9.geom_line(**_ink(plot))
+    if _logarithmic(settings[axis]):
+        plot += p9.scale_x_log10(labels=lambda breaks: [f"{x:g}" for x in breaks])
+    if len(others) > 1:
+        plot += p9.facet_grid("metric", "panel", scales="free_y")
+    else:
+        plot += p9.facet_wrap("metric", ncol=1, scales="free_y")
+    return plot, (7.5 if len(others) > 1 else 6.5, 1.2 + 1.9 * metrics)
+
+
+def _marginals(settings: _Settings, scores: dict[str, Any], metrics: int) -> Any:
+    numeric = [id for id in settings if _numeric(settings[id])]
+    others = [id for id in settings if id not in numeric]
+    panels: list[str] = []
+    places: list[Floats] = []
+    for id in numeric:
+        values, logged = np.array(settings[id] * metrics, dtype=float), _logarithmic(settings[id])
+        places.append(np.log10(values) if logged else values)
+        panels += [f"{id} (log10)" if logged else id] * len(values)
+    columns = scores | ({"line": _texts(settings, others) * metrics} if others else {})
+    repeated = {
+        name: v * len(numeric) if isinstance(v, list) else np.tile(v, len(numeric))
+        for name, v in columns.items()
+    }
+    data = _data(repeated | {"x": np.concatenate(places), "panel": panels})
+    plot = p9.ggplot(data, p9.aes("x", "mean")) + p9.labs(x="", y="")
+    plot += p9.facet_grid("metric", "panel", scales="free")
+    if others:
+        plot += p9.aes(color="line")
+        plot = plot + colours(data["line"].nunique()) + p9.labs(color=plain(", ".join(others)))
+    return plot, (max(6.5, 1 + 1.7 * len(numeric)), 1.2 + 1.9 * metrics)
+
+
+def _rows(settings: _Settings, scores: dict[str, Any], metrics: int) -> Any:
+    texts = _texts(settings, list(settings))
+    data = _data(scores | {"row": texts * metrics})
+    plot = (
+        p9.ggplot(data, p9.aes("mean", "row"))
+        + p9.geom_segment(p9.aes(x="low", xend="high", yend="row"), color=COLOURS[0], alpha=0.5)
+        + p9.scale_y_discrete(limits=list(data["row"].cat.categories)[::-1])
+        + p9.facet_wrap("metric", nrow=1, scales="free_x")
+        + p9.labs(x="mean ± standard error", y=plain(", ".join(settings)))
+    )
+    return plot, (7.5, min(1.4 + 0.3 * len(texts), 12))
+
+
+def _data(columns: dict[str, Any]) -> Any:
+    data = plot_data(columns)
+    return data[np.isfinite(data["mean"])]
+
+
+def _ink(plot: p9.ggplot) -> dict[str, Any]:
+    """The colour of a layer, unless colour stands for a parameter."""
+    return {} if "color" in plot.mapping else {"color": COLOURS[0]}
+
+
+def _texts(settings: _Settings, ids: list[str], *, named: bool = False) -> list[str]:
+    """Each candidate's values of some parameters, as one text that tells them apart."""
+    columns = []
+    for id in ids:
+        texts = [f"{v:.3g}" if isinstance(v, float) else str(v) for v in settings[id]]
+        if len(set(texts)) < len(set(settings[id])):
+            texts = list(map(str, settings[id]))
+        columns.append([f"{id}: {text}" for text in texts] if named else texts)
+    size = len(next(iter(settings.values())))
+    return [", ".join(column[row] for column in columns) for row in range(size)]
+
+
+def _numeric(values: list[Any]) -> bool:
+    return all(is_number(value) and math.isfinite(value) for value in values)
+
+
+def _logarithmic(values: list[Any]) -> bool:
+    """Whether the values span a wide range, and lie more evenly on a log scale."""
+    distinct = np.unique(values)
+    if distinct[0] <= 0 or distinct[-1] < 20 * distinct[0] or len(distinct) < 3:
+        return False
+    logged, linear = (np.diff(x).max() / np.ptp(x) for x in (np.log(distinct), distinct))
+    return logged < linear

@@ -1,0 +1,134 @@
+"""The parameters of the models and steps, with dials' ranges. A new one is one line here."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any, Protocol
+
+from resamplr.core.checks import F, verb
+from resamplr.tuning.dials import Parameter, Range, with_values
+
+_DOCSTRING = """{label}, as a tuning parameter.
+
+    {arguments}
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> rs.{name}()
+    {label}: {span}
+    """
+
+
+class _Ranged(Protocol):
+    def __call__(
+        self, range: Sequence[float | None] = ..., trans: str | None = ...
+    ) -> Parameter: ...
+
+
+def _publish(make: F, usual: Parameter, arguments: str) -> F:
+    make.__name__ = make.__qualname__ = usual.name
+    make.__doc__ = _DOCSTRING.format(
+        name=usual.name, label=usual.label, span=usual.span(), arguments=arguments
+    )
+    return verb(make)
+
+
+def _ranged(
+    name: str, label: str, range: Range, trans: str | None = None, *, counts: str = ""
+) -> _Ranged:
+    """Declare a numeric parameter. It is whole if its range is, and has no `trans`."""
+    whole = not trans and not any(isinstance(end, float) for end in range)
+    usual = Parameter(name, label, "integer" if whole else "double", range, trans, counts=counts)
+
+    def make(range: Sequence[float | None] = range, trans: str | None = trans) -> Parameter:
+        return replace(usual, trans=trans).range_set(range)
+
+    scale = '`range` is on the scale of `trans`: None, "log10", "log2" or "log".'
+    return _publish(make, usual, scale)
+
+
+def _listed(name: str, label: str, values: tuple[str, ...]) -> Callable[..., Parameter]:
+    """Declare a parameter that takes one of several words."""
+    usual = Parameter(name, label, values=values)
+
+    def make(values: Sequence[Any] = values) -> Parameter:
+        return with_values(usual, values)
+
+    return _publish(make, usual, "`values` lists those to try.")
+
+
+Laplace = _ranged("Laplace", "Laplace correction", (0.0, 3.0))
+activation = _listed("activation", "Activation function", ("linear", "relu", "sigmoid", "tanh"))
+cost = _ranged("cost", "Cost of a margin violation", (-10, 5), "log2")
+cost_complexity = _ranged("cost_complexity", "Cost of a tree's complexity", (-10, -1), "log10")
+deg_free = _ranged("deg_free", "Degrees of freedom", (1, 5))
+degree = _ranged("degree", "Polynomial degree", (1.0, 3.0))
+degree_int = _ranged("degree_int", "Whole polynomial degree", (1, 3))
+dist_power = _ranged("dist_power", "Order of the Minkowski distance", (1.0, 2.0))
+epochs = _ranged("epochs", "Number of epochs", (10, 1000))
+freq_cut = _ranged("freq_cut", "Ratio of the two commonest values", (5.0, 25.0))
+hidden_units = _ranged("hidden_units", "Number of hidden units", (1, 10))
+learn_rate = _ranged("learn_rate", "Learning rate", (-10, -1), "log10")
+loss_reduction = _ranged("loss_reduction", "Least gain from a split", (-10, 1.5), "log10")
+min_n = _ranged("min_n", "Fewest rows in a node", (2, 40))
+mixture = _ranged("mixture", "Lasso share of the penalty", (0.0, 1.0))
+mtry = _ranged("mtry", "Number of sampled predictors", (1, None), counts="columns")
+neighbors = _ranged("neighbors", "Number of neighbours", (1, 10))
+num_comp = _ranged("num_comp", "Number of components", (1, None), counts="columns")
+over_ratio = _ranged("over_ratio", "Up-sampling ratio", (0.8, 1.2))
+penalty = _ranged("penalty", "Amount of regularisation", (-10, 0), "log10")
+rbf_sigma = _ranged("rbf_sigma", "Sigma of the radial kernel", (-10, 0), "log10")
+sample_prop = _ranged("sample_prop", "Share of rows sampled", (0.1, 1.0))
+smoothness = _ranged("smoothness", "Smoothness of the kernel", (0.5, 1.5))
+spline_degree = _ranged("spline_degree", "Degrees of freedom of a spline", (1, 10))
+stop_iter = _ranged("stop_iter", "Rounds without gain before stopping", (3, 20))
+svm_margin = _ranged("svm_margin", "Insensitive margin", (0.0, 0.2))
+threshold = _ranged("threshold", "Threshold", (0.0, 1.0))
+tree_depth = _ranged("tree_depth", "Tree depth", (1, 15))
+trees = _ranged("trees", "Number of trees", (1, 2000))
+trim_amount = _ranged("trim_amount", "Share trimmed from each end", (0.0, 0.5))
+under_ratio = _ranged("under_ratio", "Down-sampling ratio", (0.8, 1.2))
+unique_cut = _ranged("unique_cut", "Percentage of distinct values", (0.0, 100.0))
+weight_func = _listed(
+    "weight_func",
+    "Weighting of neighbours",
+    (
+        "rectangular",
+        "triangular",
+        "epanechnikov",
+        "biweight",
+        "triweight",
+        "cos",
+        "inv",
+        "gaussian",
+        "rank",
+    ),
+)
+
+_DECLARED = {
+    name: make()
+    for name, make in dict(globals()).items()
+    if getattr(make, "__module__", "") == __name__ and name[0] != "_"
+}
+
+# Where parsnip and recipes search another range than dials' own: by step, and argument.
+_SPECIAL: dict[tuple[str | None, str], Parameter] = {
+    (None, "dist_power"): dist_power((0.1, 2)),
+    (None, "learn_rate"): learn_rate((-3, -0.5)),
+    (None, "margin"): svm_margin(),
+    (None, "mixture"): mixture((0.05, 1)),
+    (None, "neighbors"): neighbors((1, 15)),
+    (None, "sample_size"): sample_prop((0.5, 1)),
+    ("bs", "deg_free"): spline_degree((1, 15)),
+    ("bs", "degree"): degree_int((1, 2)),
+    ("impute_mean", "trim"): trim_amount(),
+    ("ns", "deg_free"): spline_degree((1, 15)),
+    ("other", "threshold"): threshold((0, 0.1)),
+    ("pca", "num_comp"): num_comp((1, 4)),
+    ("poly", "degree"): degree_int(),
+}
+
+
+def usual_parameter(name: str, step: str | None) -> Parameter | None:
+    """The range that tidymodels searches for an argument of a step, or of a model."""
+    return _SPECIAL.get((step and step.removeprefix("step_"), name), _DECLARED.get(name))

@@ -1,0 +1,273 @@
+"""The range of a tuning parameter, and sets of them, as in dials."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+import resamplr
+from resamplr.core.checks import (
+    check_choice,
+    check_count,
+    check_number,
+    is_number,
+    plural,
+    preview,
+    shown,
+    suggest,
+    verb,
+)
+from resamplr.core.errors import ArgumentError
+from resamplr.core.frames import Frame
+from resamplr.core.objects import Chainable, Summary, chained
+from resamplr.core.streams import Seed, stream_for
+from resamplr.core.tables import as_table
+from resamplr.tuning.values import check_grid_size, labels, native
+
+Range = tuple[float | None, float | None]
+
+_BASES = {"log10": 10.0, "log2": 2.0, "log": math.e}
+
+
+@verb
+def value_seq(parameter: "Parameter", /, n: int) -> list[Any]:
+    """Up to `n` values of a parameter, evenly spaced on its scale.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> rs.penalty(range=(-2, 0)).value_seq(3)
+    [0.01, 0.1, 1.0]
+    """
+    check_grid_size(n := check_count(n, arg="n"))
+    if _check_parameter(parameter).values:
+        return list(parameter.values[:n])
+    return list(dict.fromkeys(parameter.natural(np.linspace(*parameter.bounds(), n))))
+
+
+@verb
+def value_sample(parameter: "Parameter", /, n: int, *, seed: Seed = None) -> list[Any]:
+    """`n` random values of a parameter: those that R draws after ``set.seed(seed)``.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> rs.trees().value_sample(3, seed=1)
+    [1017, 1860, 679]
+    """
+    check_grid_size(n := check_count(n, arg="n"))
+    stream = stream_for(seed)
+    if _check_parameter(parameter).values:
+        return [parameter.values[k] for k in stream.integers(len(parameter.values), n)]
+    low, high = parameter.bounds()
+    if parameter.type == "integer" and not parameter.trans:
+        return parameter.natural(low + stream.integers(int(high - low) + 1, n))
+    return parameter.natural(low + (high - low) * stream.uniform(n))
+
+
+@verb
+def finalize(object: Any, /, x: Frame) -> Any:
+    """Fill in the open end of a range, such as that of `mtry`, from a frame of the predictors.
+
+    It takes a parameter or a set of them. `tune_grid` does this itself.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> rs.mtry().finalize(rs.datasets.penguins().drop(columns="species")).range
+    (1, 6)
+    """
+    table = as_table(x, arg="x")
+    if not isinstance(object, ParameterSet):
+        _check_parameter(object)
+    return object.sized(table.n, len(table.names))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Parameter(Chainable):
+    """A `range` on the scale of `trans`, or a list of `values`.
+
+    An end of the range that is None depends on the data's number of rows or columns (`counts`).
+    """
+
+    name: str
+    label: str
+    type: str = "double"
+    range: Range = (None, None)
+    trans: str | None = None
+    values: tuple[Any, ...] = ()
+    counts: str = ""
+
+    value_seq = value_seq
+    value_sample = value_sample
+    finalize = finalize
+
+    @property
+    def is_open(self) -> bool:
+        """Whether an end of the range is still unknown."""
+        return not self.values and None in self.range
+
+    @verb
+    def range_set(self, range: Sequence[float | None]) -> "Parameter":
+        """This parameter with another range, on the same scale."""
+        if self.values:
+            raise ArgumentError(f"{self.name} has a list of values, not a range. Set `values`.")
+        if not isinstance(range, list | tuple | np.ndarray) or len(range) != 2:
+            raise ArgumentError(
+                f"`range` must be two numbers, such as (1, 10), not {shown(range)}."
+            )
+        if self.trans is not None:
+            check_choice(self.trans, _BASES, arg="trans")
+        low, high = (None if end is None else self._check_end(end) for end in range)
+        if low is not None and high is not None and low > high:
+            raise ArgumentError(
+                f"`range` runs from {low:g} down to {high:g}. Put the lesser first."
+            )
+        return replace(self, range=(low, high))
+
+    def bounds(self) -> tuple[float, float]:
+        """The two ends of the range, which must be known."""
+        low, high = self.range
+        if low is None or high is None:
+            raise ArgumentError(
+                f"The range of {self.name} depends on the data.\n"
+                f"Give it, as in rs.{self.name}(range=(1, 10)), "
+                f"or call finalize() with the predictors."
+            )
+        return low, high
+
+    def natural(self, points: Any) -> list[Any]:
+        """Points on this parameter's scale, as the values that a model takes."""
+        values = [_BASES[self.trans] ** x if self.trans else x for x in map(float, points)]
+        return list(map(math.floor, values)) if self.type == "integer" else values
+
+    def sized(self, rows: int, columns: int) -> "Parameter":
+        """With any open end set for data of this shape."""
+        if not self.is_open or not self.counts:
+            return self
+        most = rows if self.counts == "rows" else columns
+        ends = (max(most // 10, 1), most)
+        low, high = (math.log(end, _BASES[self.trans]) for end in ends) if self.trans else ends
+        given = zip(self.range, (low, high), strict=True)
+        return self.range_set([found if end is None else end for end, found in given])
+
+    def span(self) -> str:
+        """The range or the values, in words."""
+        if self.values:
+            return preview(labels(self.values), 10)
+        low, high = ("?" if end is None else f"{self.natural([end])[0]:g}" for end in self.range)
+        return f"{low} to {high}" + (f" on a {self.trans} scale" if self.trans else "")
+
+    def _check_end(self, end: Any) -> float:
+        if self.type == "integer" and not self.trans:
+            return check_count(end, arg="range", minimum=0)
+        end = check_number(end, arg="range")
+        if self.trans and end * math.log10(_BASES[self.trans]) > 30:
+            raise ArgumentError(
+                f"The range of {self.name} is on a {self.trans} scale, where {end:g} stands for an "
+                "absurdly large value.\nGive the exponents, or set trans=None."
+            )
+        return end
+
+    def _summary(self) -> Summary:
+        return Summary(f"{self.label}: {self.span()}")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ParameterSet(Chainable):
+    """Parameters by id; see `parameters`."""
+
+    members: dict[str, Parameter]
+
+    finalize = finalize
+    extract_parameter_dials = chained(lambda: resamplr.extract_parameter_dials)
+    grid_regular = chained(lambda: resamplr.grid_regular)
+    grid_random = chained(lambda: resamplr.grid_random)
+    grid_space_filling = chained(lambda: resamplr.grid_space_filling)
+
+    def __len__(self) -> int:
+        return len(self.members)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.members)
+
+    def __getitem__(self, id: str) -> Parameter:
+        return self.members[check_choice(id, self.members, arg="id")]
+
+    def update(self, **ranges: Any) -> "ParameterSet":
+        """This set with other parameters, or lists of values, for some ids."""
+        if unknown := [id for id in ranges if id not in self.members]:
+            raise ArgumentError(
+                f"The set has no parameter {unknown[0]!r}.\n"
+                f"{suggest(unknown[0], self)}Its ids are: {preview(self.members, 20)}."
+            )
+        return ParameterSet(self.members | {id: as_parameter(v, id) for id, v in ranges.items()})
+
+    def sized(self, rows: int, columns: int) -> "ParameterSet":
+        """With any open ends set for data of this shape."""
+        return ParameterSet({id: p.sized(rows, columns) for id, p in self.members.items()})
+
+    def _summary(self) -> Summary:
+        table = {"id": list(self), "range": [member.span() for member in self.members.values()]}
+        return Summary(f"A set of {plural(len(self), 'parameter')}", table if len(self) else None)
+
+
+@verb
+def new_quant_param(
+    type: str = "double",
+    range: Sequence[float] = (),
+    *,
+    trans: str | None = None,
+    label: str = "Parameter",
+) -> Parameter:
+    """A numeric parameter of your own, such as an argument of a scikit-learn estimator.
+
+    Parameters
+    ----------
+    type : {"double", "integer"}
+    range : two numbers
+        The least and greatest values, on the scale of `trans`.
+    trans : {"log10", "log2", "log"}, optional
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> rs.new_quant_param("double", (-3, 2), trans="log10", label="Ridge penalty")
+    Ridge penalty: 0.001 to 100 on a log10 scale
+    """
+    check_choice(type, ("double", "integer"), arg="type")
+    parameter = Parameter("", str(label), type, trans=trans).range_set(range)
+    if parameter.is_open:
+        raise ArgumentError(f"`range` must be two numbers, not {shown(range)}.")
+    return parameter
+
+
+def with_values(parameter: Parameter, values: Any) -> Parameter:
+    """A parameter that takes the given values, which may be any objects."""
+    if isinstance(values, str | Mapping) or not hasattr(values, "__len__") or not len(values):
+        raise ArgumentError(
+            f"{parameter.name!r} needs a parameter such as rs.penalty(), or a list of values, "
+            f"not {shown(values)}."
+        )
+    check_grid_size(len(values))
+    return replace(parameter, values=tuple(map(native, values)))
+
+
+def as_parameter(given: Any, id: str) -> Parameter:
+    """A parameter, from a parameter or a list of values."""
+    if isinstance(given, tuple) and len(given) == 2 and all(map(is_number, given)):
+        raise ArgumentError(
+            f"{id}={shown(given)} could be a range or two values.\n"
+            f"Write rs.new_quant_param(range={shown(given)}), or the list {shown(list(given))}."
+        )
+    return given if isinstance(given, Parameter) else with_values(Parameter(id, id, "list"), given)
+
+
+def _check_parameter(parameter: Any) -> Parameter:
+    if not isinstance(parameter, Parameter):
+        raise ArgumentError(
+            f"This verb needs a parameter such as rs.penalty(), not {shown(parameter)}."
+        )
+    return parameter

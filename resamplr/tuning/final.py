@@ -1,0 +1,155 @@
+"""From chosen values to a workflow that can be fitted, and to its fit."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+
+from resamplr.core.checks import check_flag, plural, shown, verb
+from resamplr.core.errors import ArgumentError
+from resamplr.core.frames import Frame
+from resamplr.core.streams import Seed
+from resamplr.core.tables import backend_of
+from resamplr.evaluation.results import LastFit, Results, check_results
+from resamplr.evaluation.workflows import Workflow, check_workflow, workflow
+from resamplr.models.base import Model
+from resamplr.splits.rset import Rset
+from resamplr.tuning.candidates import RESULT_COLUMNS, check_ids, read_grid, settle
+from resamplr.tuning.extracts import extract_workflow
+from resamplr.tuning.selection import Contest
+from resamplr.tuning.values import native
+
+
+@verb
+def finalize_workflow(flow: Workflow, /, parameters: Any) -> Workflow:
+    """Put values in place of a workflow's `tune()`s.
+
+    Parameters
+    ----------
+    parameters : frame or dict
+        One row, as from `select_best`, or values by id.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> flow = rs.workflow("y ~ x", rs.linear_reg(penalty=rs.tune()))
+    >>> flow.finalize_workflow({"penalty": 0.1}).extract_spec_parsnip().penalty
+    0.1
+    """
+    return _finalize(check_workflow(flow), parameters, whole=True)
+
+
+@verb
+def finalize_model(spec: Any, /, parameters: Any) -> Model:
+    """`finalize_workflow`, for a model alone.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> rs.linear_reg(penalty=rs.tune()).finalize_model({"penalty": 0.1}).penalty
+    0.1
+    """
+    return _finalize(workflow().add_model(spec), parameters, whole=False).given_model()
+
+
+@verb
+def finalize_recipe(recipe: Any, /, parameters: Any) -> Any:
+    """`finalize_workflow`, for a recipe alone.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> ames = rs.datasets.ames()
+    >>> curved = rs.recipe("Sale_Price ~ Latitude", ames).step_ns("Latitude", deg_free=rs.tune())
+    >>> rs.finalize_recipe(curved, {"deg_free": 4}).prep(ames).bake(ames).shape
+    (2930, 5)
+    """
+    return _finalize(workflow().add_recipe(recipe), parameters, whole=False).preprocessor
+
+
+@verb
+def fit_best(
+    results: Results,
+    /,
+    *,
+    metric: str | None = None,
+    parameters: Any = None,
+    add_validation_set: bool = False,
+    seed: Seed = None,
+) -> Any:
+    """Fit the best candidate to all the rows that were resampled.
+
+    Parameters
+    ----------
+    metric : str, optional
+        As in `select_best`.
+    parameters : frame or dict, optional
+        The values to fit with instead, as from `select_by_one_std_err`.
+    add_validation_set : bool, default False
+        After tuning on a `validation_set`, fit to its validation rows too.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> folds = rs.vfold_cv(rs.datasets.ames(), v=5, seed=1)
+    >>> flow = rs.workflow("log10(Sale_Price) ~ Year_Built", rs.linear_reg(penalty=rs.tune()))
+    >>> fit = flow.tune_grid(folds, grid={"penalty": [0.001, 0.1]}).fit_best()
+    >>> fit.model.penalty, fit.n
+    (0.001, 2930)
+    """
+    if isinstance(check_results(results), LastFit):
+        raise ArgumentError("last_fit() has fitted the model already: see extract_workflow().")
+    if parameters is None:
+        contest = Contest(results, metric)
+        flow = contest.results.candidates[contest.best].workflow
+    elif metric is not None:
+        raise ArgumentError("Give `metric` or `parameters`, not both.")
+    else:
+        template = extract_workflow(results, _one_row(parameters).get("wflow_id"))
+        flow = finalize_workflow(template, parameters)
+    add = check_flag(add_validation_set, arg="add_validation_set")
+    return flow.fit(_resampled_rows(results.rset, add), seed=seed)
+
+
+def _resampled_rows(rset: Rset[Any], add_validation_set: bool) -> Frame:
+    if rset.scheme == "validation_set" and not add_validation_set:
+        return rset.table.rows(rset.plan.analysis(0))
+    if not rset.plan.partial:
+        return rset.table
+    used = np.zeros(rset.table.n, dtype=bool)  # inner splits leave the outer assessment rows alone
+    for i in range(len(rset)):
+        used[rset.plan.analysis(i)] = used[rset.plan.assessment(i)] = True
+    return rset.table.rows(np.flatnonzero(used))
+
+
+def _finalize(flow: Workflow, parameters: Any, *, whole: bool) -> Workflow:
+    """Unless `flow` is the `whole` that was tuned, a row of results may hold others' values too."""
+    row, marked = _one_row(parameters), flow.tunable()
+    values = {
+        id: value
+        for id, value in row.items()
+        if id in marked or not (id in RESULT_COLUMNS or id.startswith(".") or value is None)
+    }
+    if whole or ".config" not in row:
+        check_ids(values, marked, arg="parameters")
+    return settle(flow, {id: value for id, value in values.items() if id in marked})
+
+
+def _one_row(parameters: Any) -> dict[str, Any]:
+    if nw.dependencies.is_pandas_series(parameters):
+        parameters = parameters.to_dict()
+    if isinstance(parameters, Mapping):
+        return {str(id): native(value) for id, value in parameters.items()}
+    if not backend_of(parameters):
+        hint = " Call select_best() on them." if isinstance(parameters, Results) else ""
+        raise ArgumentError(
+            f"`parameters` must be one row, as from select_best(), or a dict, "
+            f"not {shown(parameters)}.{hint}"
+        )
+    columns = read_grid(parameters, arg="parameters")
+    if (size := max(map(len, columns.values()))) > 1:
+        raise ArgumentError(
+            f"`parameters` has {plural(size, 'row')}.\nGive one, as from select_best()."
+        )
+    return {id: values[0] for id, values in columns.items()}

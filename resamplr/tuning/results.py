@@ -1,0 +1,68 @@
+"""The results of a search."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import resamplr
+from resamplr.core.checks import plural
+from resamplr.core.columns import Column
+from resamplr.core.frames import Values
+from resamplr.core.notes import gathering
+from resamplr.core.objects import SHOWN_ROWS, Summary, chained
+from resamplr.evaluation.ledger import Candidate
+from resamplr.evaluation.results import Results
+from resamplr.evaluation.sets import SetResults
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class TuneResults(Results):
+    """What `tune_grid` or `tune_race_anova` found. It prints its best candidates.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> folds = rs.vfold_cv(rs.datasets.ames(), v=5, seed=1)
+    >>> spec = rs.linear_reg(penalty=rs.tune())
+    >>> folds.tune_grid(spec, "log10(Sale_Price) ~ Year_Built", grid={"penalty": [0.01, 0.1]})
+    2 candidates on 5-fold cross-validation
+    penalty  .metric  mean  n  std_err
+    0.01     rmse     ...
+    """
+
+    autoplot = chained(lambda: resamplr.plots.plot_tuning)
+
+    def _summary(self) -> Summary:
+        metric = self.metric_position(None)
+        with gathering():
+            standings = self.standings(metric)
+        order = standings.best_first()
+        head = order[:SHOWN_ROWS]
+        columns: dict[str, Values] = self.label_columns(head) | {
+            ".metric": [self.metrics[metric].name] * len(head),
+            "mean": standings.mean[head],
+            "n": standings.n[head],
+            "std_err": standings.std_err[head],
+        }
+        lead = plural(len(self.candidates), "candidate")
+        if self.eliminated:
+            lead = f"{len(order):,} of {lead} left after a race"
+        table = {k: v.labels() if isinstance(v, Column) else v for k, v in columns.items()}
+        return Summary(self.heading(f"{lead} on"), table, len(order))
+
+
+def as_searched(results: Results) -> Results:
+    """The runner's results as those of a search, over a workflow or a set of them."""
+    return (SetResults if in_set(results) else TuneResults)(**vars(results))
+
+
+def in_set(results: Results) -> bool:
+    """Whether the candidates come from a workflow set."""
+    return "wflow_id" in results.candidates[0].labels
+
+
+def by_workflow(candidates: Sequence[Candidate]) -> dict[str | None, list[int]]:
+    """The positions of each workflow's candidates, by `wflow_id`."""
+    groups: dict[str | None, list[int]] = {}
+    for position, candidate in enumerate(candidates):
+        groups.setdefault(candidate.labels.get("wflow_id"), []).append(position)
+    return groups

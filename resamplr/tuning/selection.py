@@ -1,0 +1,204 @@
+"""Choosing among the candidates of any results."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from resamplr.core.arrays import Bools, Ints
+from resamplr.core.checks import check_choice, check_count, check_number, shown, verb
+from resamplr.core.errors import ArgumentError, ModelError
+from resamplr.core.frames import Frame, repeat_values
+from resamplr.core.notes import gathering, note
+from resamplr.evaluation.ledger import Candidate
+from resamplr.evaluation.results import Results, check_results
+from resamplr.tuning.candidates import Tuned
+from resamplr.tuning.nested import NestedResults
+from resamplr.tuning.results import by_workflow
+from resamplr.tuning.values import ranks, values_frame
+
+
+class Contest:
+    """The candidates of some results in order of a metric; after nested tuning, the inner ones."""
+
+    def __init__(self, results: Any, metric: str | None) -> None:
+        self.metric = check_results(results).metric_position(metric)
+        self.name = results.metrics[self.metric].name
+        self.results: Results = results
+        with gathering():  # the run has noted any undefined metric
+            if isinstance(results, NestedResults):
+                self.results = results.searched_results()
+                self.standings = results.inner_standings(self.metric)
+            else:
+                self.standings = results.standings(self.metric)
+        self.order, n, losses = self.standings.best_first(), self.standings.n, self.standings.losses
+        self.best = int(self.order[0])
+        if not n[self.best]:
+            raise ModelError(
+                f"No candidate has a value of {self.name}.\n"
+                f"See why in collect_notes(), or choose another `metric`."
+            )
+        if len(partial := self.order[losses[self.order] < losses[self.best]]):
+            note(
+                f"{self.results.candidates[partial[0]].config} has a better mean {self.name}, "
+                f"but on {n[partial[0]]} of {n[self.best]} splits, so it ranks lower."
+            )
+
+    def simplest(self, good_enough: Bools, by: Sequence[Any]) -> Candidate:
+        """Of the fully scored candidates that are `good_enough`, the first when sorted `by`."""
+        candidates = self.results.candidates
+        if len(by_workflow(candidates)) > 1:
+            raise ArgumentError(
+                "The parameters of different workflows cannot be sorted together.\n"
+                "Take one first, with extract_workflow_set_result(id)."
+            )
+        if not by:
+            raise ArgumentError(
+                "Name the parameters that sort the candidates from simple to complex, "
+                'as in "tree_depth" or rs.desc("penalty").'
+            )
+        full = self.standings.n == self.standings.n[self.best]
+        kept = np.intersect1d(self.order, np.flatnonzero(good_enough & full))
+        keys = [_sort_key(candidates, term)[kept] for term in by]
+        return candidates[kept[np.lexsort(keys[::-1])[0]]]
+
+    def frame(self, candidate: Candidate) -> Frame:
+        """The one row that says what a candidate is, for `finalize_workflow`."""
+        row = {**values_of(candidate), ".config": candidate.config}
+        return values_frame({k: [v] for k, v in row.items()}, self.results.rset.table.backend)
+
+
+@verb
+def show_best(results: Results, /, *, metric: str | None = None, n: int = 5) -> Frame:
+    """The `n` best candidates, with their summaries of one metric.
+
+    A candidate that lacks a score on some splits ranks below those that have them all. After nested
+    tuning, these are the inner summaries, averaged; `collect_metrics` has the honest estimate.
+
+    Parameters
+    ----------
+    metric : str, optional
+        By default the first of the run's `metrics`; if it gave none, rmse or roc_auc.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> folds = rs.vfold_cv(rs.datasets.ames(), v=5, seed=1)
+    >>> flow = rs.workflow("log10(Sale_Price) ~ Year_Built", rs.linear_reg(penalty=rs.tune()))
+    >>> list(flow.tune_grid(folds, grid={"penalty": [0.001, 0.1]}).show_best(metric="rmse"))
+    ['penalty', '.metric', '.estimator', 'mean', 'n', 'std_err', '.config']
+    """
+    count, contest = check_count(n, arg="n"), Contest(results, metric)
+    which, standings = contest.order[:count], contest.standings
+    same = np.zeros(len(which), dtype=np.intp)
+    return results.rset.table.frame(
+        contest.results.label_columns(which)
+        | {
+            ".metric": repeat_values([contest.name], same),
+            ".estimator": repeat_values([results.estimators()[0][contest.metric]], same),
+            "mean": standings.mean[which],
+            "n": standings.n[which],
+            "std_err": standings.std_err[which],
+        }
+        | contest.results.config_column(which)
+    )
+
+
+@verb
+def select_best(results: Results, /, *, metric: str | None = None) -> Frame:
+    """One row with the values of the first candidate of `show_best`, for `finalize_workflow`.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> folds = rs.vfold_cv(rs.datasets.ames(), v=5, seed=1)
+    >>> flow = rs.workflow("log10(Sale_Price) ~ Year_Built", rs.linear_reg(penalty=rs.tune()))
+    >>> flow.tune_grid(folds, grid={"penalty": [0.001, 0.1]}).select_best()["penalty"].item()
+    0.001
+    """
+    contest = Contest(results, metric)
+    return contest.frame(contest.results.candidates[contest.best])
+
+
+@verb
+def select_by_one_std_err(results: Results, /, *by: str, metric: str | None = None) -> Frame:
+    """The simplest candidate whose mean is within one standard error of the best.
+
+    Parameters
+    ----------
+    *by : str
+        The parameters that sort the candidates from simple to complex. ``desc("penalty")`` and
+        "-penalty" put larger values first.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> folds = rs.vfold_cv(rs.datasets.ames(), v=5, seed=1)
+    >>> flow = rs.workflow("log10(Sale_Price) ~ Year_Built", rs.linear_reg(penalty=rs.tune()))
+    >>> results = flow.tune_grid(folds, grid={"penalty": [0.001, 0.01, 0.1]})
+    >>> results.select_by_one_std_err(rs.desc("penalty"), metric="rmse")
+       penalty          .config
+    0     0.01  pre0_mod2_post0
+    """
+    contest = Contest(results, metric)
+    losses, error = contest.standings.losses, contest.standings.std_err[contest.best]
+    if np.isnan(error):
+        raise ArgumentError(
+            f"The best {contest.name} has no standard error: it comes from "
+            f"one split, or is pooled.\n"
+            "Use select_by_pct_loss(), or more splits."
+        )
+    return contest.frame(contest.simplest(losses <= losses[contest.best] + error, by))
+
+
+@verb
+def select_by_pct_loss(
+    results: Results, /, *by: str, metric: str | None = None, limit: float = 2
+) -> Frame:
+    """The simplest candidate whose mean is less than `limit` percent worse than the best.
+
+    `by` is as in `select_by_one_std_err`.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> folds = rs.vfold_cv(rs.datasets.ames(), v=5, seed=1)
+    >>> flow = rs.workflow("log10(Sale_Price) ~ Year_Built", rs.linear_reg(penalty=rs.tune()))
+    >>> results = flow.tune_grid(folds, grid={"penalty": [0.001, 0.01, 0.1]})
+    >>> results.select_by_pct_loss("-penalty", limit=50)["penalty"].item()
+    0.1
+    """
+    share, contest = check_number(limit, arg="limit", minimum=0) / 100, Contest(results, metric)
+    losses = contest.standings.losses
+    gaps = losses - losses[contest.best]
+    good_enough = (gaps == 0) | (gaps < share * abs(losses[contest.best]))
+    return contest.frame(contest.simplest(good_enough, by))
+
+
+@verb
+def desc(name: str) -> str:
+    """Sort by a parameter from large to small, in `select_by_one_std_err` and its kin.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> rs.desc("penalty")
+    'desc(penalty)'
+    """
+    return f"desc({name})"
+
+
+def values_of(candidate: Candidate) -> dict[str, Any]:
+    """A candidate's labels, with the very objects in place of their texts."""
+    return candidate.labels | (candidate.values if isinstance(candidate, Tuned) else {})
+
+
+def _sort_key(candidates: Sequence[Candidate], term: Any) -> Ints:
+    if not isinstance(term, str):
+        raise ArgumentError(f'Name a parameter to sort by, such as "penalty", not {shown(term)}.')
+    names = candidates[0].labels
+    reverse = None if term in names else re.fullmatch(r"-(.+)|desc\((.+)\)", term)
+    name = check_choice(reverse[1] or reverse[2] if reverse else term, names, arg="by")
+    places = np.array(ranks([values_of(candidate)[name] for candidate in candidates]))
+    return -places if reverse else places
