@@ -21,7 +21,10 @@ _FIELDS = ("datasets", "ena", "heuristics", "plots", "tensor")
 
 if TYPE_CHECKING:
     from resamplr import datasets as datasets
+    from resamplr import ena as ena
+    from resamplr import heuristics as heuristics
     from resamplr import plots as plots
+    from resamplr import tensor as tensor
     from resamplr.core import *  # noqa: F403
     from resamplr.evaluation import *  # noqa: F403
     from resamplr.formula import *  # noqa: F403

@@ -48,3 +48,11 @@ def quantiles(values: Floats, probs: Floats) -> Floats:
     part = index - np.floor(index)
     with np.errstate(invalid="ignore"):
         return np.where(low == high, low, (1 - part) * low + part * high)
+
+
+def run_sums(values: Array, bounds: Ints) -> Floats:
+    """The sum of each run of `values` between successive `bounds`; 0 for an empty run."""
+    sums, filled = np.zeros(len(bounds) - 1), bounds[1:] > bounds[:-1]
+    if filled.any():
+        sums[filled] = np.add.reduceat(values, bounds[:-1][filled], dtype=float)
+    return sums

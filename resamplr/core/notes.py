@@ -1,6 +1,7 @@
 """Notes: what went less than perfectly, gathered so that a call warns once."""
 
 import os
+import re
 import sys
 import warnings
 from collections import Counter
@@ -82,8 +83,16 @@ def one_warning() -> Iterator[None]:
 
 def digest(texts: Iterable[str], most: int = 3) -> str:
     """The commonest texts, one to a line, with how often each arose."""
-    counts = Counter(text.partition("\n")[0] for text in texts)
-    lines = [f"- {text} (x{count})" for text, count in counts.most_common(most)]
+    counts, examples = Counter[str](), dict[str, str]()
+    for text, count in Counter(texts).items():
+        line = text.partition("\n")[0]
+        kind = re.sub(r"\b\d[\d,]* rows?\b", "", line)
+        counts[kind] += count
+        examples.setdefault(kind, line)
+    lines = [
+        f"- {examples[kind]}" + (f" (and {count - 1:,} like it)" if count > 1 else "")
+        for kind, count in counts.most_common(most)
+    ]
     if len(counts) > most:
         lines.append(f"- and {len(counts) - most} more")
     return "\n".join(lines)

@@ -71,7 +71,9 @@ def _cells(summary: Summary) -> tuple[str, list[list[str]], str]:
 def _cell(value: Any) -> str:
     if value is None or value != value:
         return "NA"
-    return f"{value:.4g}" if isinstance(value, float | np.floating) else str(value)
+    if not isinstance(value, float | np.floating):
+        return str(value)
+    return f"{value:.0f}" if 1e4 <= abs(value) < 1e9 else f"{value:.4g}"
 
 
 def _escape(text: str) -> str:

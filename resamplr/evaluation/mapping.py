@@ -1,6 +1,7 @@
 """Applying any function to each split."""
 
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,6 +9,8 @@ from resamplr.core.checks import preview, shown, verb
 from resamplr.core.errors import ArgumentError, DataError
 from resamplr.core.notes import Note, digest, gathering, note
 from resamplr.evaluation.flatten import flatten
+from resamplr.core.frames import Frame
+from resamplr.evaluation.interruption import salvaging
 from resamplr.evaluation.progress import Progress
 from resamplr.evaluation.workers import run_each
 from resamplr.splits.rset import Rset
@@ -35,9 +38,13 @@ def apply_to_splits(
     """What `function` returns for each split, with one warning for all that it noted."""
     if not callable(function):
         raise ArgumentError(f"Give a function of a split, not {shown(function)}.")
-    results, texts = [], list[str]()
-    with Progress(len(rset)) as progress:
-        for result, notes in run_each(_Job(rset, function), range(len(rset)), n_jobs):
+    results, texts = list[Any](), list[str]()
+    with (
+        salvaging(lambda: _frame(rset, results)),
+        Progress(len(rset)) as progress,
+        closing(run_each(_Job(rset, function), range(len(rset)), n_jobs)) as outcomes,
+    ):
+        for result, notes in outcomes:
             results.append(result)
             texts += [item.text for item in notes]
             progress.advance(1)
@@ -46,13 +53,20 @@ def apply_to_splits(
     return results
 
 
+def _frame(rset: Rset[Any], results: list[Any]) -> Frame:
+    columns, splits = flatten(results, name="value")
+    if clashes := [name for name in columns if name in rset.labels]:
+        raise DataError(f"The function returned {preview(clashes)}, an id's name. Rename it.")
+    return rset.table.frame({**rset.id_columns(splits), **columns})
+
+
 @verb
 def map_splits(
     rset: Rset[FrameT], /, function: Callable[[Split[FrameT]], Any], *, n_jobs: int | None = None
 ) -> FrameT:
     """Call a function on each split and stack the results under the ids. Also ``rset.map``.
 
-    The function returns a number (the column `value`), a dict or a frame. If it raises, so does this.
+    The function returns a number (the column `value`), a dict or a frame. Its errors stop the run.
 
     Examples
     --------
@@ -65,9 +79,4 @@ def map_splits(
     """
     if not isinstance(rset, Rset):
         raise ArgumentError(f"map_splits() needs an rset first, not {shown(rset)}.")
-    columns, splits = flatten(apply_to_splits(rset, function, n_jobs), name="value")
-    if clashes := [name for name in columns if name in rset.labels]:
-        raise DataError(
-            f"The function returned a column {preview(clashes)}, which the splits' ids need. Rename it."
-        )
-    return rset.table.frame({**rset.id_columns(splits), **columns})
+    return _frame(rset, apply_to_splits(rset, function, n_jobs))

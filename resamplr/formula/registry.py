@@ -95,6 +95,12 @@ def formula_function(
     return function
 
 
+def users_functions() -> dict[str, Function]:
+    """What `formula_function` has added, which a worker process does not know."""
+    callers = (_learn_with, _call_rowwise)
+    return {name: f for name, f in FUNCTIONS.items() if getattr(f.call, "func", None) in callers}
+
+
 def _plain(value: Value) -> Any:
     if isinstance(value, Column):
         return value.labels() if value.is_nominal else value.values.copy()

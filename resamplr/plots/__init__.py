@@ -1,7 +1,18 @@
 """Plots, as plotnine objects. `autoplot` chooses among them."""
 
+from resamplr.plots.comparison import plot_learning_curve, plot_workflow_set
+from resamplr.plots.curves import plot_conf_mat
 from resamplr.plots.frames import plot_frame
 from resamplr.plots.results import plot_results
 from resamplr.plots.rsets import plot_rset
+from resamplr.plots.tuning import plot_tuning
 
-__all__ = ["plot_frame", "plot_results", "plot_rset"]
+__all__ = [
+    "plot_conf_mat",
+    "plot_frame",
+    "plot_learning_curve",
+    "plot_results",
+    "plot_rset",
+    "plot_tuning",
+    "plot_workflow_set",
+]

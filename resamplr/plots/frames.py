@@ -9,8 +9,16 @@ from resamplr.core.checks import preview
 from resamplr.core.errors import ArgumentError
 from resamplr.core.frames import Frame
 from resamplr.core.tables import as_table
+from resamplr.plots.audit import plot_audit
+from resamplr.plots.curves import plot_gain, plot_lift, plot_pr, plot_roc
 
-_PLOTS: dict[tuple[str, ...], Callable[..., p9.ggplot]] = {}
+_PLOTS: dict[tuple[str, ...], Callable[..., p9.ggplot]] = {
+    ("specificity", "sensitivity"): plot_roc,
+    ("recall", "precision"): plot_pr,
+    (".percent_tested", ".percent_found"): plot_gain,
+    (".percent_tested", ".lift"): plot_lift,
+    ("check", "column", "value", "flagged"): plot_audit,
+}
 
 
 def plot_frame(data: Frame, /, **options: Any) -> p9.ggplot:

@@ -9,6 +9,7 @@ import numpy as np
 from resamplr.core.arrays import Floats, Ints
 from resamplr.core.checks import check_choice, verb
 from resamplr.core.errors import ArgumentError
+from resamplr.core.limits import check_limit
 from resamplr.core.outcomes import Outcome
 from resamplr.scoring.inputs import event_code
 from resamplr.scoring.metric import Metric, Undefined
@@ -62,25 +63,28 @@ class ClassMetric(Metric):
 
     kind = "class"
 
-    def estimator_for(self, outcome: Outcome) -> str:
-        binary = len(outcome.levels) <= 2
-        chosen = self.options.get("estimator")
-        if chosen is None or self.estimators == ("multiclass",):
-            return "binary" if binary else self.estimators[0]
-        return check_choice(chosen, ("binary",) * binary + self.estimators, arg="estimator")
+    def estimator_for(self, outcome: Outcome, weighted: bool = False) -> str:
+        binary, chosen = len(outcome.levels) <= 2, self.options.get("estimator")
+        if self.estimators == ("multiclass",):
+            return "binary" if binary else "multiclass"
+        if len(self.estimators) == 1:
+            return self.estimators[0]
+        if chosen is not None:
+            return check_choice(chosen, ("binary",) * binary + self.estimators, arg="estimator")
+        if binary:
+            return "binary"
+        return "macro" if weighted and self.estimators[0] == "hand_till" else self.estimators[0]
 
-    def setting(self, outcome: Outcome) -> tuple[tuple[str, ...], str, int]:
+    def setting(self, prediction: Prediction) -> tuple[tuple[str, ...], str, int]:
         """The levels, the estimator and the event."""
-        return (
-            outcome.levels,
-            self.estimator_for(outcome),
-            event_code(outcome, self.options.get("event_level")),
-        )
+        outcome = prediction.outcome
+        estimator = self.estimator_for(outcome, prediction.weights is not None)
+        return outcome.levels, estimator, event_code(outcome, self.options.get("event_level"))
 
     def arguments(self, prediction: Prediction) -> tuple[Any, ...]:
         truth, estimate, _, weights = _scorable(prediction)
         table = confusion_table(truth, estimate, weights, max(len(prediction.outcome.levels), 2))
-        return (Confusion(table, *self.setting(prediction.outcome)),)
+        return (Confusion(table, *self.setting(prediction)),)
 
 
 class ProbMetric(ClassMetric):
@@ -90,9 +94,7 @@ class ProbMetric(ClassMetric):
 
     def arguments(self, prediction: Prediction) -> tuple[Any, ...]:
         truth, _, prob, weights = _scorable(prediction)
-        return (
-            Probabilities(truth.astype(np.intp), prob, weights, *self.setting(prediction.outcome)),
-        )
+        return (Probabilities(truth.astype(np.intp), prob, weights, *self.setting(prediction)),)
 
 
 class ModelMetric(Metric):
@@ -111,6 +113,12 @@ class ModelMetric(Metric):
 
 def confusion_table(truth: Floats, estimate: Floats, weights: Floats, count: int) -> Floats:
     """The weight of each pair of a predicted class (rows) and a true class (columns)."""
+    check_limit(
+        "cells",
+        8 * count * count,
+        what=f"A table of {count:,} classes",
+        fix="Check that the columns hold classes",
+    )
     cells = (estimate * count + truth).astype(np.intp)
     return np.bincount(cells, weights, count * count).reshape(count, count)
 

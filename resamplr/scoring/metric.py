@@ -12,6 +12,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from resamplr.core.arrays import Floats
 from resamplr.core.checks import (
     check_choice,
     check_columns,
@@ -28,7 +29,7 @@ from resamplr.core.objects import Chainable, Summary
 from resamplr.core.outcomes import Outcome
 from resamplr.core.tables import Table, as_table
 from resamplr.scoring.inputs import from_frame, from_vectors, group_by
-from resamplr.scoring.prediction import Prediction
+from resamplr.scoring.prediction import Block, Prediction
 
 _SHARED_OPTIONS = ("estimator", "na_rm", "event_level")
 
@@ -140,7 +141,7 @@ class Metric(Chainable):
         check_choice(given.get("event_level", "first"), ("first", "second"), arg="event_level")
         return replace(self, name=name or self.name, options=self.options | given)
 
-    def estimator_for(self, outcome: Outcome) -> str:
+    def estimator_for(self, outcome: Outcome, weighted: bool = False) -> str:
         """The `.estimator` that results show."""
         return "standard"
 
@@ -162,6 +163,12 @@ class Metric(Chainable):
             note(f"{self.name} is undefined, and so missing: {reason}.", location="metric")
             return math.nan
         return value
+
+    def score_block(self, block: Block) -> Floats:
+        """The scores of many splits at once, where a subclass has a way. NaN leaves a split to
+        `score`, which gives the reason if the metric is undefined.
+        """
+        return np.full(len(block.splits), np.nan)
 
     def arguments(self, prediction: Prediction) -> tuple[Any, ...]:
         """What this kind of metric's function takes."""
@@ -247,7 +254,7 @@ class MetricSet(Chainable):
                     case_weights,
                     metric.options.get("event_level"),
                 )
-                estimators.append(metric.estimator_for(whole.outcome))
+                estimators.append(metric.estimator_for(whole.outcome, case_weights is not None))
                 scores += [metric.score(whole.part(rows)) for rows in groups]
         which, group = np.divmod(np.arange(len(scores)), len(groups))
         result: dict[str, Values] = {name: repeat_values(key, group) for name, key in keys.items()}
@@ -321,3 +328,15 @@ def metric_set(*metrics: Metric | MetricSet) -> MetricSet:
             f"{kinds['numeric']} scores numbers and {other} scores classes. Keep to one kind of outcome."
         )
     return MetricSet(tuple(flat))
+
+
+def metric_tweak(name: str, metric: Metric, /, **options: Any) -> Metric:
+    """A metric under a new name, with some options fixed. Also ``metric.tweak(name, ...)``.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> rs.metric_tweak("f2", rs.f_meas, beta=2)
+    f2: a class metric, direction='maximize', beta=2
+    """
+    return metric_set(metric).metrics[0].tweak(name, **options)

@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from resamplr.core.arrays import Floats
+from resamplr.core.arrays import Floats, quantiles
+from resamplr.core.checks import check_count, check_flag, check_number
 from resamplr.scoring.kinds import numeric_metric
 from resamplr.scoring.metric import Undefined
 
@@ -20,6 +21,25 @@ def _deviations(values: Floats, weights: Floats, name: str) -> Floats:
     if mean(deviations**2, weights) <= (1e-13 * values[0]) ** 2:
         raise Undefined(f"the {name} is constant")
     return deviations
+
+
+def _correlation(truth: Floats, estimate: Floats, weights: Floats) -> float:
+    x, y = _deviations(truth, weights, "truth"), _deviations(estimate, weights, "estimate")
+    return x * y @ weights / math.sqrt((x * x @ weights) * (y * y @ weights))
+
+
+def _covariance(x: Floats, y: Floats, weights: Floats) -> float:
+    """Unbiased under reliability weights, as R's cov.wt is."""
+    if np.count_nonzero(weights) < 2:
+        raise Undefined("a variance needs two rows")
+    shares = weights / weights.sum()
+    return (x - x @ shares) * (y - y @ shares) @ shares / (1 - shares @ shares)
+
+
+def _relative(errors: Floats, sizes: Floats, weights: Floats) -> float:
+    if not sizes[weights > 0].all():
+        raise Undefined("it divides by a truth of 0")
+    return 100 * mean(errors / np.where(sizes == 0, 1, sizes), weights)
 
 
 @numeric_metric(direction="minimize")
@@ -58,11 +78,7 @@ def rsq(truth: Floats, estimate: Floats, case_weights: Floats) -> float:
     >>> rs.rsq.vec([1, 2, 3], [11, 12, 13])
     1.0
     """
-    x, y = (
-        _deviations(truth, case_weights, "truth"),
-        _deviations(estimate, case_weights, "estimate"),
-    )
-    return (x * y @ case_weights) ** 2 / ((x * x @ case_weights) * (y * y @ case_weights))
+    return _correlation(truth, estimate, case_weights) ** 2
 
 
 @numeric_metric(direction="maximize")
@@ -77,3 +93,200 @@ def rsq_trad(truth: Floats, estimate: Floats, case_weights: Floats) -> float:
     """
     total = _deviations(truth, case_weights, "truth") ** 2 @ case_weights
     return 1 - (truth - estimate) ** 2 @ case_weights / total
+
+
+@numeric_metric(direction="minimize")
+def mse(truth: Floats, estimate: Floats, case_weights: Floats) -> float:
+    """Mean squared error.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> rs.mse.vec([1, 5], [3, 3])
+    4.0
+    """
+    return mean((truth - estimate) ** 2, case_weights)
+
+
+@numeric_metric(direction="zero")
+def msd(truth: Floats, estimate: Floats, case_weights: Floats) -> float:
+    """Mean signed deviation: positive if the estimates are too low.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> rs.msd.vec([1, 4], [2, 2])
+    0.5
+    """
+    return mean(truth - estimate, case_weights)
+
+
+@numeric_metric(direction="zero")
+def mpe(truth: Floats, estimate: Floats, case_weights: Floats) -> float:
+    """Mean signed error, as a percentage of the truth.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> rs.mpe.vec([1, 4], [2, 2])
+    -25.0
+    """
+    return _relative(truth - estimate, truth, case_weights)
+
+
+@numeric_metric(direction="minimize")
+def mape(truth: Floats, estimate: Floats, case_weights: Floats) -> float:
+    """Mean absolute error, as a percentage of the truth.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> rs.mape.vec([1, 4], [2, 2])
+    75.0
+    """
+    return _relative(np.abs(truth - estimate), np.abs(truth), case_weights)
+
+
+@numeric_metric(direction="minimize")
+def smape(truth: Floats, estimate: Floats, case_weights: Floats) -> float:
+    """Mean absolute error, as a percentage of the mean size of truth and estimate.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> rs.smape.vec([1, 3], [3, 3])
+    50.0
+    """
+    return _relative(np.abs(truth - estimate), (np.abs(truth) + np.abs(estimate)) / 2, case_weights)
+
+
+@numeric_metric(direction="minimize")
+def mase(truth: Floats, estimate: Floats, case_weights: Floats, m: int = 1, mae_train: float | None = None) -> float:
+    """Mean absolute error over that of repeating the truth from `m` rows before, or `mae_train`.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> rs.mase.vec([1, 3, 5], [2, 2, 4])
+    0.5
+    """
+    if mae_train is None:
+        m = check_count(m, arg="m")
+        if len(truth) <= m:
+            raise Undefined(f"it needs more than m = {m} rows")
+        mae_train = np.abs(truth[m:] - truth[:-m]).mean()
+    if not check_number(mae_train, arg="mae_train", minimum=0):
+        raise Undefined("the naive forecast has no error")
+    return mean(np.abs(truth - estimate), case_weights) / mae_train
+
+
+@numeric_metric(direction="maximize")
+def ccc(truth: Floats, estimate: Floats, case_weights: Floats, bias: bool = False) -> float:
+    """Lin's concordance correlation; with `bias`, from variances that divide by n.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> rs.ccc.vec([1, 2, 3], [3, 4, 5])
+    0.333...
+    """
+    pairs = ((truth, truth), (estimate, estimate), (truth, estimate))
+    first, second, shared = (_covariance(x, y, case_weights) for x, y in pairs)
+    shrink = 1 - 1 / case_weights.sum() if check_flag(bias, arg="bias") else 1
+    return 2 * shared / (first + second + mean(truth - estimate, case_weights) ** 2 / shrink)
+
+
+@numeric_metric(direction="maximize")
+def rpd(truth: Floats, estimate: Floats, case_weights: Floats) -> float:
+    """The truth's standard deviation over the root mean squared error.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> round(rs.rpd.vec([1, 3, 5], [2, 4, 6]), 6)
+    2.0
+    """
+    return np.sqrt(_covariance(truth, truth, case_weights) / mse.function(truth, estimate, case_weights))
+
+
+@numeric_metric(direction="maximize")
+def rpiq(truth: Floats, estimate: Floats, case_weights: Floats) -> float:
+    """The truth's interquartile range over the root mean squared error.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> rs.rpiq.vec([1, 3, 5], [2, 4, 6])
+    2.0
+    """
+    quartiles = np.array([0.25, 0.75])
+    if (case_weights == 1).all():
+        low, high = quantiles(truth, quartiles)
+    else:
+        order = np.argsort(truth, kind="stable")
+        low, high = np.interp(quartiles, np.cumsum(case_weights[order]) / case_weights.sum(), truth[order])
+    return (high - low) / rmse.function(truth, estimate, case_weights)
+
+
+@numeric_metric(direction="minimize")
+def huber_loss(truth: Floats, estimate: Floats, case_weights: Floats, delta: float = 1) -> float:
+    """Half the squared error up to `delta`, and linear beyond it.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> rs.huber_loss.vec([0, 0], [1, 3])
+    1.5
+    """
+    size = np.abs(truth - estimate)
+    near = np.minimum(size, check_number(delta, arg="delta", minimum=0))
+    return mean(near * (size - near / 2), case_weights)
+
+
+@numeric_metric(direction="minimize")
+def huber_loss_pseudo(truth: Floats, estimate: Floats, case_weights: Floats, delta: float = 1) -> float:
+    """A smooth form of `huber_loss`.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> rs.huber_loss_pseudo.vec([0], [4], delta=3)
+    6.0
+    """
+    delta = check_number(delta, arg="delta", minimum=0)
+    return delta * mean(np.hypot(delta, truth - estimate) - delta, case_weights)
+
+
+@numeric_metric(direction="maximize")
+def iic(truth: Floats, estimate: Floats, case_weights: Floats) -> float:
+    """The index of ideality of correlation: the correlation, shrunk by lopsided errors.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> round(rs.iic.vec([1, 2, 3], [0, 2, 4]), 6)
+    0.5
+    """
+    errors = truth - estimate
+    sides = (errors < 0, errors >= 0)
+    if not all(case_weights[side].any() for side in sides):
+        raise Undefined("all the errors have one sign")
+    sizes = [mean(np.abs(errors[side]), case_weights[side]) for side in sides]
+    return _correlation(truth, estimate, case_weights) * min(sizes) / max(sizes)
+
+
+@numeric_metric(direction="minimize")
+def poisson_log_loss(truth: Floats, estimate: Floats, case_weights: Floats) -> float:
+    """The mean negative log-likelihood of counts, given their predicted means.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> rs.poisson_log_loss.vec([0, 1], [1, 1])
+    1.0
+    """
+    from scipy.special import gammaln, xlogy
+
+    if (truth < 0).any() or (truth % 1).any() or (estimate < 0).any():
+        raise Undefined("it needs whole counts, and no negative value")
+    return mean(estimate - xlogy(truth, estimate) + gammaln(truth + 1), case_weights)

@@ -1,14 +1,13 @@
 """Held-out predictions in arrays: what a model hands to the metrics."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
 
-from resamplr.core.arrays import Bools, Floats, Ints
+from resamplr.core.arrays import Array, Bools, Floats, Ints, run_sums
 from resamplr.core.checks import preview
 from resamplr.core.errors import DataError
 from resamplr.core.frames import Values
@@ -123,8 +122,12 @@ class Block:
         """The block of one split."""
         return cls(np.array([split]), np.array([0, len(prediction.rows)]), prediction)
 
-    def parts(self) -> Iterator[Prediction]:
-        """Each split's own prediction."""
+    def part(self, k: int) -> Prediction:
+        """The prediction of the block's split `k`."""
         if len(self.splits) == 1:
-            return iter([self.prediction])
-        return (self.prediction.part(slice(*pair)) for pair in pairwise(self.bounds.tolist()))
+            return self.prediction
+        return self.prediction.part(slice(self.bounds[k], self.bounds[k + 1]))
+
+    def totals(self, values: Array) -> Floats:
+        """Each split's sum of some values, of which there is one for each row."""
+        return run_sums(values, self.bounds)

@@ -1,0 +1,115 @@
+"""The confusion matrix."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+import resamplr
+from resamplr.core.arrays import Floats
+from resamplr.core.checks import verb
+from resamplr.core.frames import Backend, Frame, make_frame, repeat_values
+from resamplr.core.notes import one_warning
+from resamplr.core.objects import Chainable, Summary, chained
+from resamplr.core.outcomes import Outcome
+from resamplr.core.tables import as_table
+from resamplr.scoring import classes
+from resamplr.scoring.inputs import from_frame
+from resamplr.scoring.kinds import confusion_table
+from resamplr.scoring.prediction import Prediction
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ConfMat(Chainable):
+    """Counts with predicted classes in the rows of `table`, and true ones in its columns."""
+
+    table: Floats
+    outcome: Outcome
+    backend: Backend
+
+    autoplot = chained(lambda: resamplr.plots.plot_conf_mat)
+
+    @verb
+    def tidy(self) -> Frame:
+        """A row for each cell: yardstick's `name` and `value`, then the two classes."""
+        truth, estimate = self._cells()
+        names = [
+            f"cell_{row + 1}_{column + 1}" for row, column in zip(estimate, truth, strict=True)
+        ]
+        levels = self.outcome.levels
+        return make_frame(
+            {
+                "name": names,
+                "value": self.table[estimate, truth],
+                "Prediction": repeat_values(levels, estimate),
+                "Truth": repeat_values(levels, truth),
+            },
+            self.backend,
+        )
+
+    @verb
+    def summary(
+        self,
+        prevalence: float | None = None,
+        beta: float = 1,
+        estimator: str | None = None,
+        event_level: str | None = None,
+    ) -> Frame:
+        """Thirteen class metrics, computed from the counts."""
+        c = classes
+        metrics = [
+            *(c.accuracy, c.kap, c.sens, c.spec),
+            *(c.ppv.tweak(prevalence=prevalence), c.npv.tweak(prevalence=prevalence)),
+            *(c.mcc, c.j_index, c.bal_accuracy, c.detection_prevalence, c.precision, c.recall),
+            c.f_meas.tweak(beta=beta),
+        ]
+        metrics = [metric.tweak(estimator=estimator, event_level=event_level) for metric in metrics]
+        truth, estimate = self._cells()
+        cells = Prediction(
+            np.arange(len(truth)),
+            self.outcome,
+            truth,
+            estimate,
+            weights=self.table[estimate, truth],
+        )
+        with one_warning(), np.errstate(all="ignore"):
+            scores = np.array([metric.score(cells) for metric in metrics])
+        estimators = [metric.estimator_for(self.outcome) for metric in metrics]
+        return make_frame(
+            {".metric": [m.name for m in metrics], ".estimator": estimators, ".estimate": scores},
+            self.backend,
+        )
+
+    def _cells(self) -> Floats:
+        return np.indices(self.table.shape).reshape(2, -1)
+
+    def _summary(self) -> Summary:
+        levels = self.outcome.levels
+        return Summary(
+            "Confusion matrix",
+            {"Prediction \\ Truth": levels, **dict(zip(levels, self.table.T, strict=True))},
+        )
+
+
+@verb
+def conf_mat(
+    data: Frame, /, truth: str, estimate: str, *, case_weights: str | None = None
+) -> ConfMat:
+    """Cross the predicted classes with the true ones. Rows with a missing value are skipped.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> import resamplr as rs
+    >>> rs.conf_mat(pd.DataFrame({"y": list("aabb"), "p": list("aaab")}), "y", "p")
+    Confusion matrix
+    Prediction \\ Truth  a  b
+    a                   2  1
+    b                   0  1
+    """
+    table = as_table(data)
+    prediction = from_frame(table, "class", truth, estimate, case_weights, None)
+    true, predicted, _, weights = prediction.scorable
+    counts = confusion_table(true, predicted, weights, len(prediction.outcome.levels))
+    return ConfMat(
+        counts if case_weights else counts.astype(int), prediction.outcome, table.backend
+    )

@@ -1,0 +1,165 @@
+"""Worker processes, a Dask cluster on loopback, and Ctrl-C."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+import warnings
+
+import joblib
+import numpy as np
+import psutil
+import pytest
+from distributed import Client, LocalCluster
+from sklearn.ensemble import RandomForestRegressor
+from threadpoolctl import threadpool_info
+
+import resamplr as rs
+from resamplr import tensor
+from resamplr.evaluation import workers
+from tests.helpers import assert_close, quiet
+
+BIRDS = rs.datasets.penguins().dropna()
+FOLDS = rs.vfold_cv(BIRDS, v=6, seed=1)
+
+
+@pytest.fixture
+def eager(monkeypatch):
+    """Start workers however little work there is."""
+    monkeypatch.setattr(workers, "_WORTH_STARTING", 0)
+    monkeypatch.setattr(workers, "_WORTH_WAKING", 0)
+
+
+def test_results_and_notes_do_not_depend_on_the_workers(eager, backend):
+    rs.formula_function(lambda x: x / 10, name="in_cm")
+    folds = rs.vfold_cv(rs.datasets.penguins(backend), v=6, seed=1)
+
+    def where(fit):
+        time.sleep(0.05)
+        warnings.warn("from wherever this runs", stacklevel=1)
+        return os.getpid()
+
+    with quiet():
+        one, two = (
+            folds.fit_resamples(RandomForestRegressor(5), "body_mass_g ~ species + in_cm(bill_length_mm)", extract=where, seed=1, n_jobs=n)
+            for n in (1, 2)
+        )
+    assert set(two.extracts) - {os.getpid()}
+    assert two.collect_predictions().equals(one.collect_predictions())
+    assert two.collect_notes().equals(one.collect_notes())
+
+
+def test_a_worker_unpickles_the_data_once_and_keeps_blas_to_its_share(eager):
+    def report(split):
+        time.sleep(0.03)
+        stamp = vars(split.table).setdefault("stamp", time.monotonic_ns() % 10**12)
+        blas = max(pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas")
+        return {"pid": os.getpid(), "stamp": stamp, "blas": blas}
+
+    seen = rs.vfold_cv(BIRDS, v=20).map(report, n_jobs=2)
+    assert seen["pid"].nunique() > 1
+    assert (seen.groupby("pid")["stamp"].nunique() == 1).all()
+    assert seen["blas"].max() <= max(joblib.cpu_count() // 2, 1)
+
+
+def test_a_cheap_job_starts_no_workers(monkeypatch):
+    monkeypatch.setattr(workers, "_last_used", -np.inf)
+    assert set(FOLDS.map(lambda split: os.getpid(), n_jobs=2)["value"]) == {os.getpid()}
+
+
+def test_an_error_in_a_worker_arrives_with_its_split(eager):
+    def fussy(split):
+        time.sleep(0.05)
+        return 1 / (split.ids["id"] != "Fold6")
+
+    with pytest.raises(ZeroDivisionError, match="on the split Fold6"):
+        FOLDS.map(fussy, n_jobs=2)
+
+
+INTERRUPTED = """
+import os, sys, time
+import resamplr as rs
+
+def slow(fit):
+    print(os.getpid(), flush=True)
+    time.sleep(0.3)
+
+folds = rs.vfold_cv(rs.datasets.penguins().dropna(), v=300, seed=1)
+try:
+    folds.fit_resamples(rs.linear_reg(), "body_mass_g ~ sex", metrics=rs.mae, extract=slow, n_jobs=2)
+except KeyboardInterrupt:
+    print("kept", rs.interrupted().collect_metrics()["n"].item(), flush=True)
+    sys.stdin.read()
+"""
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no SIGINT to send")
+def test_ctrl_c_stops_the_workers_and_keeps_finished_resamples():
+    def allow_ctrl_c():
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([sys.executable, "-c", INTERRUPTED], preexec_fn=allow_ctrl_c, **pipes) as run:
+        pids = {int(run.stdout.readline()) for _ in range(8)} - {run.pid}
+        run.send_signal(signal.SIGINT)
+        last = next(line for line in run.stdout if line.startswith("kept"))
+        alive = [pid for pid in pids if psutil.pid_exists(pid) and psutil.Process(pid).status() != "zombie"]
+    assert pids
+    assert not alive
+    assert 1 <= int(last.split()[1]) < 100
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(scheduler_port=0, silence_logs=50, **options) as local, Client(local) as client:
+        yield client
+
+
+def table_job():
+    return FOLDS.fit_resamples(RandomForestRegressor(5), "body_mass_g ~ .", seed=1)
+
+
+def grid_job():
+    recipe = rs.recipe("body_mass_g ~ .", BIRDS).step_ns("bill_depth_mm", deg_free=rs.tune())
+    flow = rs.workflow(recipe, rs.decision_tree(min_n=rs.tune()))
+    return flow.tune_grid(FOLDS, grid={"deg_free": [2, 3], "min_n": [5, 40]}, seed=1)
+
+
+def tensor_job():
+    x, _ = tensor.simulate((8, 10, 6), rank=2, noise_level=0.1, seed=1)
+    return tensor.split_half(x, ranks=[1, 2], mode=1, times=3, n_init=2, seed=1)
+
+
+@pytest.mark.parametrize("job", [table_job, grid_job, tensor_job])
+def test_a_cluster_gives_the_serial_results(cluster, job):
+    def tasks_done():
+        return sum(cluster.run(lambda dask_worker: dask_worker.state.executed_count).values())
+
+    before = tasks_done()
+    with quiet():
+        with joblib.parallel_config(backend="dask"):
+            remote = job()
+        assert tasks_done() > before
+        assert_close(remote.collect_metrics()["mean"], job().collect_metrics()["mean"], 1e-9)
+
+
+def test_killing_a_cluster_worker_loses_nothing(cluster, tmp_path):
+    folds, parent = rs.vfold_cv(BIRDS, v=20, seed=1), os.getpid()
+
+    def die_once(fit):
+        if os.getpid() != parent:
+            with open(tmp_path / "fits", "ab", buffering=0) as log:
+                log.write(b".")
+                if log.tell() == 7:
+                    (tmp_path / "killed").touch()
+                    os.kill(os.getpid(), 9)
+
+    def job():
+        return folds.fit_resamples(RandomForestRegressor(5), "body_mass_g ~ .", extract=die_once, seed=1)
+
+    with joblib.parallel_config(backend="dask"):
+        remote = job()
+    assert (tmp_path / "killed").exists()
+    assert remote.collect_predictions().equals(job().collect_predictions())
