@@ -1,0 +1,93 @@
+"""Reading columns of codes, and deriving new ones."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from resamplr.core.arrays import Floats
+from resamplr.core.checks import plural, preview, shown, verb
+from resamplr.core.errors import ArgumentError, DataError
+from resamplr.core.frames import Frame
+from resamplr.core.reading import read_series
+from resamplr.core.tables import Table, as_table
+from resamplr.core.untidy import describe_text
+from resamplr.ena.tables import widen
+
+
+def read_amounts(table: Table, name: str, *, what: str = "Code", signed: bool = True) -> Floats:
+    """A column of finite numbers or Booleans. It is not kept: a transcript can be long."""
+    name = table.check_name(name, arg="codes")
+    column = read_series(table.series(name), name)
+    if not (column.is_numeric or column.kind == "logical"):
+        found = f", such as {preview(column.levels[:3])}" if column.levels else ""
+        advice = describe_text(column) or "Recode it as 0 and 1."
+        raise DataError(
+            f"{what} {name!r} must be numeric or Boolean, but holds {column.holds}{found}.\n{advice}"
+        )
+    values = column.values
+    bad, fault = ~np.isfinite(values), "missing or infinite"
+    if not signed and not bad.any():
+        bad, fault = values < 0, "negative"
+    if bad.any():
+        raise DataError(
+            f"{what} {name!r} is {fault} in {plural(int(bad.sum()), 'row')}, first at position "
+            f"{bad.argmax()}.\nWrite 0 where it is absent, or drop those rows."
+        )
+    return values
+
+
+def as_names(names: object, *, arg: str) -> tuple[str, ...]:
+    """One column's name or several, all different."""
+    listed = [names] if isinstance(names, str | int) else names
+    if not hasattr(listed, "__iter__") or hasattr(listed, "columns") or isinstance(listed, set):
+        raise ArgumentError(f"`{arg}` must be a list of column names, not {shown(names)}.")
+    found: dict[str, None] = {}
+    for name in listed:
+        if not isinstance(name, str | int | np.integer):
+            raise ArgumentError(f"`{arg}` must hold the names of columns, not {shown(name)}.")
+        if str(name) in found:
+            raise ArgumentError(f"`{arg}` names {shown(name)} twice. Give each name once.")
+        found[str(name)] = None
+    return tuple(found)
+
+
+@verb
+def derive_any_code(data: Frame, /, name: str, *codes: str | Sequence[str]) -> Frame:
+    """A new frame with one more code, which is 1 where any of some codes is positive.
+
+    The `codes` may be listed one by one, or in one list.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> lines = rs.datasets.diary().pipe(rs.ena.derive_any_code, "Study", ["Read", "Watch"])
+    >>> lines.query("Read == 1")["Study"].unique().tolist()
+    [1]
+    """
+    return _derive(data, name, codes, np.logical_or)
+
+
+@verb
+def derive_all_code(data: Frame, /, name: str, *codes: str | Sequence[str]) -> Frame:
+    """A new frame with one more code, which is 1 where all of some codes are positive.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> lines = rs.datasets.diary().pipe(rs.ena.derive_all_code, "Rescue", "Struggle", "Help")
+    >>> lines.query("Help == 0")["Rescue"].unique().tolist()
+    [0]
+    """
+    return _derive(data, name, codes, np.logical_and)
+
+
+def _derive(data: Frame, name: str, codes: Sequence[object], combine: np.ufunc) -> Frame:
+    table = as_table(data)
+    sources = as_names(codes[0] if len(codes) == 1 else codes, arg="codes")
+    if not isinstance(name, str) or not sources:
+        raise ArgumentError(
+            'Give the new code\'s name and then its sources, as in "Study", ["Read", "Watch"]; '
+            f"not {shown(name)}, {shown(sources)}."
+        )
+    present = combine.reduce([read_amounts(table, code) > 0 for code in sources])
+    return widen(table, table.names, {name: present.astype(np.int64)})

@@ -1,0 +1,174 @@
+"""From coded lines to each unit's counts, in arrays and in time linear in the lines."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from resamplr.core.arrays import Array, Floats, Ints, bounds_of, row_blocks, smallest
+from resamplr.core.errors import ArgumentError
+from resamplr.ena.graphs import Graph
+from resamplr.ena.tables import by_appearance
+
+_BLOCK_CELLS = 1 << 17
+
+
+@dataclass(frozen=True, eq=False)
+class Lines:
+    """Lines, a conversation after another. `amounts` is lines by codes, and Boolean unless weighted.
+
+    `source` holds each line's row in the user's frame.
+    """
+
+    amounts: Array
+    unit: Ints
+    conversation: Ints
+    source: Ints
+
+    @classmethod
+    def grouped(cls, amounts: Array, unit: Ints, conversation: Ints) -> "Lines":
+        """From lines in any order of conversations."""
+        if (conversation[1:] >= conversation[:-1]).all():
+            return cls(amounts, unit, conversation, np.arange(len(unit)))
+        order = _order(conversation)
+        return cls(amounts.take(order, axis=0), unit[order], conversation[order], order)
+
+    def merged(self) -> "Lines":
+        """With all that a unit said in a conversation as one line."""
+        turn, first = by_appearance([self.conversation, self.unit], len(self.unit))
+        totals = _sum_by(turn, self.amounts, len(first)).astype(self.amounts.dtype)
+        return Lines(totals, self.unit[first], self.conversation[first], self.source[first])
+
+    def reach(self, rows: Ints, back: float, forward: float = 0) -> tuple[Ints, Ints]:
+        """The first line of some lines' windows, and the line after the last."""
+        n, own = len(self.unit), self.conversation[rows]
+        bounds = bounds_of(np.bincount(self.conversation))
+        return (
+            np.maximum(bounds[own], rows - int(min(back, n)) + 1),
+            np.minimum(bounds[own + 1], rows + int(min(forward, n)) + 1),
+        )
+
+
+def count_edges(
+    lines: Lines,
+    graph: Graph,
+    units: int,
+    window: float,
+    forward: float,
+    transform: Callable[[Floats], Floats] | None,
+) -> Floats:
+    """Units by edges. A codewise model gets every pair of a ground and a code, row by row."""
+    from scipy.sparse import csc_array
+
+    k = len(graph.codes)
+    if graph.kind == "biplot":
+        return _sum_by(lines.unit, _transformed(lines.amounts, transform), units)
+    ground, response = np.divmod(np.arange(k * k), k) if graph.counts_codes else graph.ends
+    echo = np.flatnonzero((ground == response) & (graph.kind == "digraph"))
+    counts = np.zeros((units, len(ground)))
+    for unit, own, context in _windows(lines, window, forward, len(ground) if transform else k):
+        near = context + own
+        if own.dtype == bool or graph.counts_codes:
+            near, context = near > 0, context > 0
+        if graph.kind == "undirected":
+            near = near - own / 2  # both ends add the product on their own line; half each
+        low, span = unit[0], unit[-1] - unit[0] + 1
+        if transform:
+            added = near[:, ground] * own[:, response]
+            if graph.kind == "undirected":
+                added += near[:, response] * own[:, ground]
+            added[:, echo] = context[:, ground[echo]] * own[:, ground[echo]]
+            counts[low : low + span] += _sum_by(unit - low, _transformed(added, transform), span)
+            continue
+        cells = np.flatnonzero(own)
+        line, code = np.divmod(cells, k)
+        spoken = csc_array(
+            (
+                own.ravel()[cells].astype(float),
+                (unit[line] - low) * k + code,
+                bounds_of(np.bincount(line, minlength=len(own))),
+            ),
+            shape=(span * k, len(own)),
+        )
+        pairs = (spoken @ near).reshape(span, k * k)
+        added = pairs.take(response * k + ground, axis=1)
+        if graph.kind == "undirected":
+            added += pairs.take(ground * k + response, axis=1)
+        if len(echo):
+            added[:, echo] = _sum_by(unit - low, context * own, span)
+        counts[low : low + span] += added
+    return counts
+
+
+def count_choruses(
+    lines: Lines, window: float, transform: Callable[[Floats], Floats] | None
+) -> Iterator[tuple[Ints, Ints, Floats]]:
+    """For each code: the first row, the run's number and the counts of each unit's part in each
+    run of lines whose windows hold that code.
+    """
+    every = np.arange(len(lines.unit))
+    start = lines.reach(every, window)[0]
+    opens = np.append(True, lines.conversation[1:] != lines.conversation[:-1])
+    for amounts in lines.amounts.T:
+        near = np.maximum.accumulate(np.where(amounts > 0, every, -1)) >= start
+        run = np.cumsum(near & (opens | ~np.roll(near, 1)))[near]
+        part, first = by_appearance([run, lines.unit[near]], len(run))
+        counts = _sum_by(part, _transformed(lines.amounts[near], transform), len(first))
+        yield lines.source[near][first], run[first], counts
+
+
+def _windows(
+    lines: Lines, window: float, forward: float, width: int
+) -> Iterator[tuple[Ints, Array, Array]]:
+    """Blocks of the lines that have a code, sorted by unit: their units, their own amounts, and
+    the totals over the other lines of their windows.
+    """
+    k = lines.amounts.shape[1]
+    coded = np.zeros(len(lines.unit), dtype=bool)
+    coded[np.flatnonzero(lines.amounts) // k] = True
+    rows, before = np.flatnonzero(coded), bounds_of(coded)
+    own = lines.amounts.take(rows, axis=0)
+    totals = np.zeros((len(rows) + 1, k), dtype=np.int32 if own.dtype == bool else float)
+    for part in row_blocks(len(rows), k):
+        after = totals[part.start + 1 : part.stop + 1]
+        np.cumsum(own[part], axis=0, out=after)
+        after += totals[part.start]
+    start, stop = (before[edge] for edge in lines.reach(rows, window, forward))
+    unit = lines.unit[rows]
+    order = _order(unit)
+    for part in row_blocks(len(rows), width, _BLOCK_CELLS):
+        at = order[part]
+        context = totals.take(at, axis=0) - totals.take(start[at], axis=0)
+        if forward:
+            context += totals.take(stop[at], axis=0) - totals.take(at + 1, axis=0)
+        yield unit[at], own.take(at, axis=0), context
+
+
+def _order(codes: Ints) -> Ints:
+    return np.argsort(smallest(codes, int(codes.max(initial=0))), kind="stable")
+
+
+def _sum_by(groups: Ints, values: Array, count: int) -> Floats:
+    from scipy.sparse import csc_array
+
+    n = len(groups)
+    return csc_array((np.ones(n), groups, np.arange(n + 1)), shape=(count, n)) @ values
+
+
+def _transformed(amounts: Floats, transform: Callable[[Floats], Floats] | None) -> Floats:
+    """`transform` of the positive amounts; what is absent stays absent."""
+    if transform is None:
+        return amounts
+    present, result = amounts > 0, np.zeros(amounts.shape)
+    try:
+        result[present] = transform(amounts[present])
+    except (TypeError, ValueError) as error:
+        raise ArgumentError(
+            f"`weight_by` must map an array to an array, as numpy.log1p does, but: {error}"
+        ) from error
+    if not (np.isfinite(result) & (result >= 0)).all():
+        raise ArgumentError(
+            "`weight_by` gave a negative, missing or infinite weight.\n"
+            "Use a function such as numpy.log1p."
+        )
+    return result

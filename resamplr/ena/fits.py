@@ -1,0 +1,371 @@
+"""A fitted epistemic network model, and its tidy frames."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+import resamplr
+from resamplr.core.arrays import Bools, Floats, Ints
+from resamplr.core.checks import check_count, plural, shown, verb
+from resamplr.core.columns import Column, text_column
+from resamplr.core.errors import ArgumentError, DataError
+from resamplr.core.frames import Frame, Values, repeat_values
+from resamplr.core.notes import one_warning
+from resamplr.core.objects import Chainable, Summary, chained
+from resamplr.core.outcomes import Outcome
+from resamplr.core.tables import Table, as_table
+from resamplr.ena import statistics
+from resamplr.ena.guides import Guide, group_means, read_groups
+from resamplr.ena.space import Space
+from resamplr.ena.tables import widen
+from resamplr.ena.units import count_names, read_counts
+
+if TYPE_CHECKING:
+    from resamplr.ena.spec import EnaModel
+
+
+@verb
+def points(model: "EnaFit", /, *, axes: int | None = None) -> Frame:
+    """Each unit's metadata, and its position on every axis or on the first `axes`.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> spec = rs.ena.ena_model(["Plan", "Help", "Insight"], "Writer", window=3)
+    >>> list(spec.fit(spec.accumulate(rs.datasets.diary())).points(axes=2))
+    ['Writer', 'Cohort', 'Level', 'axis_1', 'axis_2']
+    """
+    columns = axis_columns(check_fit(model).positions[:, : _count(axes)])
+    counts = count_names(model.model, model.table)
+    return widen(
+        model.table, [n for n in model.table.names if n not in counts], columns, model.rows
+    )
+
+
+@verb
+def nodes(model: "EnaFit", /, *, axes: int | None = None) -> Frame:
+    """Each code's position, and its `weight`: half the mean weights of the edges that meet it.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> spec = rs.ena.ena_model(["Plan", "Help", "Insight"], "Writer", window=3)
+    >>> list(spec.fit(spec.accumulate(rs.datasets.diary())).nodes(axes=2))
+    ['code', 'weight', 'axis_1', 'axis_2']
+    """
+    space, graph = check_fit(model).space, model.model.graph
+    weight = graph.node_totals(model.networks.mean(axis=0))
+    places = axis_columns(space.nodes @ space.axes[: _count(axes)].T)
+    return model.table.frame({"code": list(graph.codes), "weight": weight, **places})
+
+
+@verb
+def edges(model: "EnaFit", /, group: str | None = None, *, axes: int | None = None) -> Frame:
+    """Each edge's ends, its mean normalised `weight`, and its loading on each axis.
+
+    With `group`, a column of the units, there is a set of rows for each of its groups.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> spec = rs.ena.ena_model(["Plan", "Help", "Insight"], "Writer", window=3)
+    >>> list(spec.fit(spec.accumulate(rs.datasets.diary())).edges("Cohort", axes=1))
+    ['group', 'edge', 'from', 'to', 'weight', 'axis_1']
+    """
+    graph, x = check_fit(model).model.graph, model.networks
+    sets = None if group is None else model.grouping(group)[1]
+    weights = x.mean(axis=0, keepdims=True) if sets is None else group_means(x, sets)
+    which, edge = np.indices(weights.shape).reshape(2, -1)
+    columns: dict[str, Values] = (
+        {} if sets is None else {"group": repeat_values(sets.levels, which)}
+    )
+    columns["edge"] = repeat_values(graph.names, edge)
+    for name, end in zip(("from", "to"), graph.ends, strict=True):
+        columns[name] = repeat_values(graph.codes, end[edge])
+    loadings = axis_columns(model.space.axes[: _count(axes)].T[edge])
+    return model.table.frame({**columns, "weight": weights.ravel(), **loadings})
+
+
+@verb
+def axes(model: "EnaFit", /, group: str | None = None) -> Frame:
+    """Each axis's share of the variance, its coregistration, and the tests that its rotation has.
+
+    Formula and means axes get `r2` and `adj_r2`. Groups get the Kruskal–Wallis and Brown–Forsythe
+    tests; name a `group` to make those on every axis. Where `circular` is true, the axis was chosen
+    from these very units, so its statistics flatter it: see `permutation_test`.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> spec = rs.ena.ena_model(["Plan", "Help", "Insight"], "Writer", window=3)
+    >>> list(spec.fit(spec.accumulate(rs.datasets.diary())).axes())
+    ['axis', 'variance_explained', 'coregistration']
+    """
+    return check_fit(model).table.frame(model.axis_table(group))
+
+
+@verb
+def groups(model: "EnaFit", /, group: str | None = None, *, axes: int | None = 2) -> Frame:
+    """Each group's size, mean, deviation, median, 95% interval and coregistration, by axis.
+
+    `group` is a column of the units; by default the rotation's groups are described.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> spec = rs.ena.ena_model(["Plan", "Help", "Insight"], "Writer", window=3)
+    >>> spec.fit(spec.accumulate(rs.datasets.diary())).groups("Cohort", axes=1)["n"].tolist()
+    [12, 12]
+    """
+    found = []
+    for axis, position, variable, members in _by_axis(check_fit(model), group, axes):
+        for level, rows in members.items():
+            fitted = statistics.correlations(position[rows], model.centroids[rows, axis - 1])
+            keys = {"axis": axis, "variable": variable, "group": level}
+            found.append(keys | statistics.describe(position[rows]) | {"coregistration": fitted})
+    return model.table.frame(record_columns(found))
+
+
+@verb
+def compare_groups(model: "EnaFit", /, group: str | None = None, *, axes: int | None = 2) -> Frame:
+    """Welch's t-test, the Mann–Whitney test and Cohen's d, for each pair of groups on each axis.
+
+    The `estimate` is the mean of `group1` minus that of `group2`. The p-values are not adjusted for
+    their number, and `circular` is as in `axes`.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> spec = rs.ena.ena_model(["Plan", "Help", "Insight"], "Writer", window=3)
+    >>> len(spec.fit(spec.accumulate(rs.datasets.diary())).compare_groups("Level", axes=1))
+    3
+    """
+    found = []
+    for axis, position, variable, members in _by_axis(check_fit(model), group, axes):
+        for first, second in combinations(members, 2):
+            keys = {"axis": axis, "variable": variable, "group1": first, "group2": second}
+            tests = statistics.two_sample_tests(position[members[first]], position[members[second]])
+            found.append(keys | tests | {"circular": model.is_circular(axis - 1, variable)})
+    if not found:
+        raise DataError("The units are all in one group, so there is nothing to compare.")
+    return model.table.frame(record_columns(found))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class EnaFit(Chainable):
+    """A fitted epistemic network model: a space, and the `rows` of a table of units placed in it.
+
+    `guides` says what each leading axis is for; `chosen` is whether these units chose those axes.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> spec = rs.ena.ena_model(["Plan", "Help", "Insight"], "Writer", window=3)
+    >>> spec.fit(spec.accumulate(rs.datasets.diary()))
+    Epistemic network model (undirected) of 24 units and 3 edges, by svd_rotation()
+    axis  variance_explained  coregistration
+    1     ...
+    """
+
+    model: "EnaModel"
+    table: Table
+    rows: Ints
+    networks: Floats
+    empty: Bools
+    dropped: int
+    space: Space
+    guides: list[Guide]
+    chosen: bool
+
+    points = points
+    nodes = nodes
+    edges = edges
+    axes = axes
+    tidy = axes
+    groups = groups
+    compare_groups = compare_groups
+    permutation_test = chained(lambda: resamplr.ena.permutation_test)
+    to_xlsx = chained(lambda: resamplr.ena.to_xlsx)
+    autoplot = chained(lambda: resamplr.ena.plot_network)
+    plot_network = chained(lambda: resamplr.ena.plot_network)
+    plot_groups = chained(lambda: resamplr.ena.plot_groups)
+    plot_difference = chained(lambda: resamplr.ena.plot_difference)
+    plot_trends = chained(lambda: resamplr.ena.plot_trends)
+
+    @verb
+    def predict(self, new_data: Frame, *, axes: int | None = None) -> Frame:
+        """Place other units in this space, normalised and recentred by the training values.
+
+        A formula rotation also predicts its variable (`.pred`), and a rotation of groups the
+        nearest group (`.pred_class`). Units that ``empty="drop"`` leaves out get missing values.
+        """
+        table = as_table(new_data, arg="new_data", allow_empty=True)
+        return table.aligned(self._predicted(table, axes))
+
+    @verb
+    def augment(self, new_data: Frame, *, axes: int | None = None) -> Frame:
+        """`predict`, beside the columns of the units."""
+        table = as_table(new_data, arg="new_data", allow_empty=True)
+        return table.beside(self._predicted(table, axes))
+
+    @verb
+    def glance(self) -> Frame:
+        """How many units, empty units (dropped ones included), codes, edges and axes there are."""
+        sizes = {
+            "n_units": len(self.rows),
+            "n_empty": int(self.empty.sum()) + self.dropped,
+            "n_codes": len(self.model.codes),
+            "n_edges": self.networks.shape[1],
+            "n_axes": len(self.space.axes),
+        }
+        return self.table.frame(record_columns([sizes]))
+
+    @cached_property
+    def positions(self) -> Floats:
+        """Units by axes."""
+        return self.space.points(self.networks)
+
+    @cached_property
+    def centroids(self) -> Floats:
+        """Where the nodes would put each unit."""
+        return self.space.centroids(self.networks, self.empty)
+
+    @cached_property
+    def shares(self) -> Floats:
+        """Each axis's share of the variance."""
+        total = self.networks.var(axis=0).sum()
+        return self.positions.var(axis=0) / (total if total > 1e-24 else np.nan)
+
+    def grouping(self, group: str | None) -> tuple[str, Column]:
+        """A column's name and the units' groups in it; by default those of the rotation."""
+        found = self.groupings(group)
+        return next(iter(found.items()))
+
+    def groupings(self, group: str | None) -> dict[str, Column]:
+        """`grouping` for every variable of the rotation."""
+        if group is None:
+            found = {g.variable: g.groups for g in self.guides if g.groups is not None}
+        else:
+            found = {group: read_groups(self.table, group).take(self.rows)}
+        if not found:
+            raise ArgumentError(
+                "This rotation has no groups. Set `group` to a column of the units."
+            )
+        if all(column.missing().all() for column in found.values()):
+            raise DataError(f"Column {group!r} is missing for every unit. Choose another `group`.")
+        return {name: column.drop_unused() for name, column in found.items()}
+
+    def is_circular(self, axis: int, variable: str | None = None) -> bool:
+        """Whether these units chose an axis (from 0) by their metadata, or by that `variable`."""
+        used = self.model.rotation.variables()
+        return self.chosen and axis < len(self.guides) and bool(used) and variable in (None, *used)
+
+    def axis_table(self, group: str | None = None) -> dict[str, Values]:
+        """The columns of `axes`."""
+        fitted = statistics.correlations(self.positions, self.centroids)
+        everywhere = None if group is None else self.grouping(group)[1]
+        if group is None and self.guides and self.guides[0].design is None:
+            everywhere = self.guides[0].groups
+        found = []
+        for k, position in enumerate(self.positions.T):
+            row: dict[str, Any] = {"axis": k + 1, "variance_explained": self.shares[k]}
+            row["coregistration"], tested = fitted[k], everywhere
+            if k < len(self.guides):
+                guide = self.guides[k]
+                row["term"] = guide.term
+                if guide.design is not None:
+                    row["r2"], row["adj_r2"] = statistics.explained(guide.design, position)
+                tested = guide.groups if tested is None else tested
+            if tested is not None:
+                row |= statistics.group_tests(position, tested)
+            found.append(row | ({"circular": self.is_circular(k)} if self.guides else {}))
+        return record_columns(found)
+
+    def guess(self, positions: Floats) -> tuple[Outcome, Floats] | None:
+        """What the first axis's variable is for units at some positions, judged by the training
+        units: from a straight line, or by the nearest group's mean on that variable's axes.
+        """
+        if not self.guides:
+            return None
+        guide = self.guides[0]
+        if guide.groups is not None:
+            own = [k for k, other in enumerate(self.guides) if other.term == guide.term]
+            means = group_means(self.space.points(self.networks, own[-1] + 1)[:, own], guide.groups)
+            gaps = (means**2).sum(axis=1) - 2 * positions[:, own] @ means.T
+            nearest = np.nan_to_num(gaps, nan=np.inf).argmin(axis=1)
+            outcome = Outcome(guide.variable, guide.groups.levels, "factor")
+            return outcome, np.where(np.isnan(positions[:, 0]), np.nan, nearest)
+        if guide.design is None:
+            return None
+        y = guide.design[:, guide.coefficient]
+        x, y = self.space.points(self.networks, 1)[~np.isnan(y), 0], y[~np.isnan(y)]
+        slope = (x - x.mean()) @ (y - y.mean()) / (len(x) * x.var())
+        return Outcome(guide.term), y.mean() + slope * (positions[:, 0] - x.mean())
+
+    def _predicted(self, table: Table, axes: int | None) -> dict[str, Values]:
+        with one_warning():
+            x = self.space.scaling.apply(read_counts(self.model, table))[0]
+        positions = self.space.points(x)
+        columns: dict[str, Values] = {}
+        if guessed := self.guess(positions):
+            outcome, values = guessed
+            columns[".pred_class" if outcome.levels else ".pred"] = outcome.decode(values)
+        return columns | axis_columns(positions[:, : _count(axes)])
+
+    def _summary(self) -> Summary:
+        count = len(self.space.axes)
+        table = {
+            "axis": range(1, count + 1),
+            "variance_explained": self.shares,
+            "coregistration": statistics.correlations(self.positions, self.centroids),
+        }
+        title = (
+            f"{self.model.title()} of {plural(len(self.rows), 'unit')} and "
+            f"{plural(self.networks.shape[1], 'edge')}, by {self.model.rotation!r}"
+        )
+        return Summary(title, {name: values[:4] for name, values in table.items()}, count)
+
+
+def check_fit(model: Any) -> EnaFit:
+    """Refuse anything but a fitted model."""
+    if not isinstance(model, EnaFit):
+        raise ArgumentError(
+            f"This needs a fitted network model, not {shown(model)}.\n"
+            "Make one with spec.fit(spec.accumulate(lines))."
+        )
+    return model
+
+
+def axis_columns(positions: Floats) -> dict[str, Values]:
+    """A named column for each axis."""
+    return {f"axis_{k}": values for k, values in enumerate(positions.T, 1)}
+
+
+def record_columns(records: Sequence[dict[str, Any]]) -> dict[str, Values]:
+    """Rows as columns; what a row lacks is missing."""
+    columns: dict[str, Values] = {}
+    for name, sample in {k: v for record in records for k, v in record.items()}.items():
+        if isinstance(sample, str):
+            columns[name] = text_column([record.get(name) for record in records])
+        else:
+            columns[name] = np.array([record.get(name, np.nan) for record in records])
+    return columns
+
+
+def _count(axes: int | None) -> int | None:
+    return None if axes is None else check_count(axes, arg="axes")
+
+
+def _by_axis(
+    model: EnaFit, group: str | None, axes: int | None
+) -> list[tuple[int, Floats, str, dict[str, Ints]]]:
+    found = {name: statistics.members(column) for name, column in model.groupings(group).items()}
+    return [
+        (axis, position, name, members)
+        for axis, position in enumerate(model.positions.T[: _count(axes)], 1)
+        for name, members in found.items()
+    ]

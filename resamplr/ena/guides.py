@@ -1,0 +1,76 @@
+"""What the leading axes are meant to show: regressions on, and groups in, the units' metadata."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import linalg
+
+from resamplr.core.arrays import Bools, Floats, Ints
+from resamplr.core.checks import preview, suggest
+from resamplr.core.columns import Column
+from resamplr.core.errors import ColumnError, ModelError
+from resamplr.core.tables import Table
+from resamplr.formula.design import Design
+from resamplr.models.least_squares import least_squares
+
+
+@dataclass(frozen=True, eq=False)
+class Guide:
+    """One leading axis's purpose, with a row for each of some units.
+
+    It follows the `coefficient` of a `design`, whose incomplete rows hold NaN; or it separates the
+    `groups` of a `variable`; or both. A formula can `encode` other rows of the table.
+    """
+
+    term: str
+    design: Floats | None = None
+    coefficient: int = 1
+    encode: Callable[[Ints], Design] | None = None
+    variable: str = ""
+    groups: Column | None = None
+
+    def slopes(self, x: Floats) -> Floats:
+        """The chosen coefficient in the regression of each column of `x` on the design."""
+        assert self.design is not None
+        known = complete_rows(self.design)
+        design = self.design[known]
+        solution = least_squares(design, np.zeros(len(design))) if len(design) else None
+        if solution is None or self.coefficient not in solution.kept:
+            raise ModelError(
+                f"The effect of {self.term} cannot be estimated from these {len(design):,} units: "
+                "it is constant, or other terms explain it.\nChange the rotation."
+            )
+        chosen = linalg.cho_solve((solution.r, False), solution.kept == self.coefficient)
+        weights = np.zeros(len(x))
+        weights[known] = design[:, solution.kept] @ chosen
+        slopes = weights @ x
+        return np.where(np.abs(slopes) > 1e-12 * np.abs(weights).sum(), slopes, 0)
+
+
+def complete_rows(values: Floats) -> Bools:
+    """Which rows hold no NaN."""
+    return ~np.isnan(values).any(axis=1)
+
+
+def check_variable(table: Table, name: str) -> str:
+    """The name of a column of metadata, which `accumulate` may have left out."""
+    if name not in table:
+        raise ColumnError(
+            f"The units have no column {name!r}. {suggest(name, table.names)}\n"
+            "accumulate() leaves out a column that varies within a unit: add it to `units`, or "
+            f"keep its first value with first={name!r}. The columns are: {preview(table.names)}."
+        )
+    return name
+
+
+def read_groups(table: Table, name: str) -> Column:
+    """A column of metadata as groups."""
+    return table.column(check_variable(table, name)).as_factor()
+
+
+def group_means(values: Floats, groups: Column) -> Floats:
+    """The mean row of `values` in each group, and NaN for a group with no units."""
+    members = groups.values == np.arange(len(groups.levels))[:, None]
+    with np.errstate(invalid="ignore"):
+        return (members / members.sum(axis=1, keepdims=True)) @ values

@@ -1,0 +1,229 @@
+"""Panels of one network's plane, and the layers that every plot of it is made from."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import plotnine as p9
+
+from resamplr.core.arrays import Floats, Ints
+from resamplr.core.checks import check_count, shown
+from resamplr.core.columns import Column
+from resamplr.core.errors import ArgumentError
+from resamplr.core.frames import Frame, Values
+from resamplr.ena import statistics
+from resamplr.ena.fits import EnaFit, check_fit
+from resamplr.ena.plots.labels import place_labels
+from resamplr.ena.space import unit_rows
+from resamplr.plots.style import plain, plot_data, theme
+
+MOST_PANELS = 12
+_PANEL_INCHES = {1: 5.2, 2: 3.7, 3: 2.9}
+_ROOT_PI = math.sqrt(math.pi)  # plotnine's sizes are points over this
+_FAINTEST = 0.02
+
+
+class Canvas:
+    """Two axes of a fit, with the origin moved to the mean unit, drawn once in each panel."""
+
+    def __init__(self, fit: EnaFit, axes: Any, panels: Sequence[str] = ("",)) -> None:
+        self.fit, self.graph, self.panels = check_fit(fit), fit.model.graph, tuple(panels)
+        self.axes = _check_axes(axes, len(fit.space.axes))
+        if len(panels) > MOST_PANELS:
+            raise ArgumentError(
+                f"The plot would have {len(panels):,} panels, but holds at most {MOST_PANELS}.\n"
+                "Choose some groups with `levels`."
+            )
+        mean = fit.positions[:, self.axes].mean(axis=0)
+        self.points, self.zero = fit.positions[:, self.axes] - mean, -mean
+        self.nodes = fit.space.nodes @ fit.space.axes[self.axes].T
+        if self.graph.kind != "digraph":  # a digraph's nodes are fixed only up to a shift
+            self.nodes = self.nodes - mean
+        self.columns = 2 if len(panels) == 4 else min(len(panels), 3)
+        every = np.vstack([self.points, self.nodes, self.zero * self.graph.counts_codes])
+        low, high = every.min(axis=0), every.max(axis=0)
+        side = (high - low).max()
+        half = np.maximum((high - low) / 2 + side * np.array([0.14, 0.08]), 0.4 * side)
+        self.bounds = (low + high) / 2 + np.array([-half, half])
+        self.scale = 72 * _PANEL_INCHES[self.columns] / (2 * half.max())
+        self.zoom = math.sqrt(_PANEL_INCHES[self.columns] / _PANEL_INCHES[1])
+
+    def data(self, panel: Ints, xy: Floats, **columns: Values) -> Frame:
+        """A layer's rows: each has a panel and a place."""
+        where = Column(panel, "factor", self.panels)
+        return plot_data({"panel": where, "x": xy[:, 0], "y": xy[:, 1], **columns})
+
+    def plot(self, *layers: Any, title: str, legend: bool = True) -> p9.ggplot:
+        """The layers over the axes, at one scale in both directions."""
+        lines = {"color": "#D9D9D9", "size": 0.4}
+        plot = p9.ggplot(mapping=p9.aes("x", "y"))
+        plot += [p9.geom_hline(yintercept=0, **lines), p9.geom_vline(xintercept=0, **lines)]
+        for layer in layers:
+            plot += layer
+        if self.panels != ("",):
+            plot += p9.facet_wrap("panel", ncol=self.columns)
+        inches = (self.bounds[1] - self.bounds[0]) * self.scale / 72
+        rows = math.ceil(len(self.panels) / self.columns)
+        height = rows * (inches[1] + 0.3 * (self.panels != ("",))) + 0.9 + 0.6 * legend
+        limits = {"xlim": tuple(self.bounds[:, 0]), "ylim": tuple(self.bounds[:, 1])}
+        return (
+            plot
+            + p9.scale_size_identity()
+            + p9.scale_alpha_identity()
+            + p9.coord_fixed(**limits, expand=False)
+            + p9.labs(x=self.axis_title(0), y=self.axis_title(1), title=plain(title))
+            + theme(self.columns * (inches[0] + 0.1) + 0.7, height)
+            + p9.theme(
+                panel_grid_major=p9.element_blank(),
+                panel_border=p9.element_rect(color="#D9D9D9", size=0.6),
+                legend_position="bottom",
+                legend_key=p9.element_blank(),
+            )
+        )
+
+    def axis_title(self, side: int) -> str:
+        """An axis's number, what it follows, and its share of the variance."""
+        k, guides = self.axes[side], self.fit.guides
+        follows = f", {guides[k].term}" if k < len(guides) else ""
+        return plain(f"Axis {k + 1}{follows} ({self.fit.shares[k]:.1%})")
+
+    def network(
+        self, weights: Floats, colours: Column | None = None
+    ) -> tuple[list[Any], list[Any]]:
+        """The layers of the edges, and those of the nodes, for `weights` of panels by edges.
+
+        `colours` may hold a value for each weight, row by row.
+        """
+        strength = np.abs(weights) / (np.abs(weights).max() or 1)
+        totals = np.array([self.graph.node_totals(row) for row in strength])
+        radii = self.zoom * (1.5 + 4.5 * np.sqrt(totals / (totals.max() or 1)))
+        return self._edges(strength, radii, colours), self._nodes(radii)
+
+    def units(self, panel: Ints, rows: Ints, colour: Values | None = None) -> Any:
+        """A dot for each of some units."""
+        crowd = math.sqrt(min(1, 100 / len(self.points)))
+        style = {"size": (1.1 + 1.1 * crowd) * self.zoom, "alpha": 0.3 + 0.4 * crowd, "stroke": 0}
+        if colour is None:
+            return p9.geom_point(data=self.data(panel, self.points[rows]), color="#4D4D4D", **style)
+        data = self.data(panel, self.points[rows], colour=colour)
+        return p9.geom_point(p9.aes(color="colour"), data, **style)
+
+    def means(self, groups: Column, panel: Ints, shown_groups: Ints) -> list[Any]:
+        """A square at the mean of some groups, in a box of its 95% intervals."""
+        found = np.array(
+            [
+                [[side[key] for side in sides] for key in ("mean", "conf.low", "conf.high")]
+                for rows in statistics.members(groups).values()
+                for sides in [list(map(statistics.describe, self.points[rows].T))]
+            ]
+        )[shown_groups]
+        mean = found[:, 0]
+        low, high = (np.where(np.isnan(end), mean, end) for end in (found[:, 1], found[:, 2]))
+        corners = {"x0": low[:, 0], "x1": high[:, 0], "y0": low[:, 1], "y1": high[:, 1]}
+        data = self.data(
+            panel, mean, colour=Column(shown_groups, "factor", groups.levels), **corners
+        )
+        box = p9.aes(xmin="x0", xmax="x1", ymin="y0", ymax="y1", color="colour")
+        return [
+            p9.geom_rect(box, data, fill="#FFFFFFB0", size=0.6, show_legend=False),
+            p9.geom_point(p9.aes(color="colour"), data, shape="s", size=2.4 * self.zoom),
+        ]
+
+    def _edges(self, strength: Floats, radii: Floats, colours: Column | None) -> list[Any]:
+        cells = np.argsort(strength, axis=None, kind="stable")
+        cells = cells[strength.ravel()[cells] > _FAINTEST]
+        if not len(cells):
+            return []
+        (panel, edge), weight = np.divmod(cells, strength.shape[1]), strength.ravel()[cells]
+        ground, response = (end[edge] for end in self.graph.ends)
+        start, end = self.nodes[ground], self.nodes[response]
+        width = self.zoom * (0.3 + (3.5 if self.graph.kind == "digraph" else 5.5) * weight)
+        if self.graph.counts_codes:
+            start = np.broadcast_to(self.zero, end.shape)
+        if self.graph.kind == "digraph":
+            paths = self._arrows(start, end, radii[panel, ground], radii[panel, response], width)
+        else:
+            across = _turned(unit_rows(end - start)) * (width / 2 / self.scale)[:, None]
+            paths = np.stack([start - across, end - across, end + across, start + across], axis=1)
+        shape = np.repeat(np.arange(len(cells)), paths.shape[1])
+        columns: dict[str, Values] = {"shape": shape, "strength": (0.2 + 0.6 * weight)[shape]}
+        mapping, style = {"group": "shape", "alpha": "strength"}, {"fill": "#6E6E6E"}
+        if colours is not None:
+            columns["colour"] = colours.take(cells[shape])
+            mapping["fill"], style = "colour", {}
+        data = self.data(panel[shape], paths.reshape(-1, 2), **columns)
+        return [p9.geom_polygon(p9.aes(**mapping), data, **style)]
+
+    def _arrows(
+        self, start: Floats, end: Floats, leave: Floats, reach: Floats, width: Floats
+    ) -> Floats:
+        """Outlines of arrows that bend to their right, so that opposite ones stay apart.
+
+        An echo is a loop on the outer side of its node.
+        """
+        start, end = start * self.scale, end * self.scale
+        length = np.linalg.norm(end - start, axis=1)[:, None, None]
+        along = unit_rows(end - start)[:, None]
+        outward = unit_rows(start - self.nodes.mean(axis=0) * self.scale + 1e-6)[:, None]
+        leave, reach, width = (v[:, None, None] for v in (leave + 1, reach + 2, width))
+        head, loop = 4 + 1.6 * width, leave + 5
+        span = np.where(length > 1e-6, length, 2 * np.pi * loop)
+        tip = np.maximum(1 - reach / span, 0.6)
+        neck = np.maximum(tip - head / span, 0.45)
+        first = np.minimum(leave / span, 0.4)
+
+        def curve(t: Floats) -> Floats:
+            bent = along * length * t - _turned(along) * length * 0.3 * t * (1 - t)
+            turn = 2 * np.pi * t
+            ring = loop * (outward * (1 - np.cos(turn)) + _turned(outward) * np.sin(turn))
+            return start[:, None] + np.where(length > 1e-6, bent, ring)
+
+        steps = first + (neck - first) * np.linspace(0, 1, 14)[:, None]
+        shaft = curve(steps)
+        across = _turned(unit_rows(curve(steps + 1e-3) - shaft))
+        barb = across[:, -1:] * (1.6 + width)
+        left, right, base = shaft + across * width / 2, shaft - across * width / 2, shaft[:, -1:]
+        outline = [left, base + barb, curve(tip), base - barb, right[:, ::-1]]
+        return np.concatenate(outline, axis=1) / self.scale
+
+    def _nodes(self, radii: Floats) -> list[Any]:
+        size, codes = 9 * self.zoom, self.graph.codes
+        nodes, widest = self.nodes * self.scale, radii.max(axis=0)
+        centres, nearest = place_labels(codes, nodes, widest, size, self.bounds * self.scale)
+        panel, code = np.indices(radii.shape).reshape(2, -1)
+        dots = self.data(panel, self.nodes[code], width=2 * radii.ravel() / _ROOT_PI)
+        texts = self.data(panel, centres[code] / self.scale, label=Column(code, "factor", codes))
+        layers = [
+            p9.geom_point(p9.aes(size="width"), dots, fill="#1A1A1A", color="white", stroke=0.4),
+            p9.geom_label(
+                p9.aes(label="label"),
+                texts,
+                size=size,
+                fill="#FFFFFFC8",
+                label_size=0,
+                label_padding=0.12,
+            ),
+        ]
+        far = (np.linalg.norm(nearest - nodes, axis=1) > widest + 5)[code]
+        if far.any():
+            ends = nearest[code[far]] / self.scale
+            leaders = self.data(panel[far], self.nodes[code[far]], x1=ends[:, 0], y1=ends[:, 1])
+            layers.insert(0, p9.geom_segment(p9.aes(xend="x1", yend="y1"), leaders, size=0.3))
+        return layers
+
+
+def _turned(vectors: Floats) -> Floats:
+    """A quarter turn to the left."""
+    return vectors[..., ::-1] * [-1, 1]
+
+
+def _check_axes(axes: Any, count: int) -> list[int]:
+    if isinstance(axes, list | tuple) and len(axes) == 2:
+        chosen = [check_count(axis, arg="axes") - 1 for axis in axes]
+        if max(chosen) < count and chosen[0] != chosen[1]:
+            return chosen
+    raise ArgumentError(
+        f"`axes` must be two different axes of this model's {count}, such as (1, 2), "
+        f"not {shown(axes)}."
+    )

@@ -1,0 +1,321 @@
+"""The settings of an epistemic network model."""
+
+import math
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+from resamplr.core.arrays import Floats
+from resamplr.core.checks import (
+    check_choice,
+    check_count,
+    check_flag,
+    is_number,
+    preview,
+    shown,
+    verb,
+)
+from resamplr.core.errors import ArgumentError
+from resamplr.core.limits import check_limit
+from resamplr.core.objects import Summary
+from resamplr.core.placeholder import Tune
+from resamplr.ena.codes import as_names
+from resamplr.ena.graphs import KINDS, Graph
+from resamplr.ena.rotations import LdaRotation, Rotation
+from resamplr.ena.trained import TrainedRotation
+from resamplr.ena.units import CHORUS, CODE, WINDOW_TAG, accumulate
+from resamplr.ena.validation import EnaTask
+from resamplr.models.base import Model
+from resamplr.models.source import Source
+
+_TUNABLE = ("window", "normalize", "empty", "rotation", "convention", "ridge")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class EnaModel(Model):
+    """An epistemic network model that is yet to be fitted; see `ena_model`.
+
+    It is `tagged` once its window has been `tune()`: the names of its counts then carry the window.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> isinstance(rs.ena.ena_model(["A", "B", "C"], "Speaker"), rs.ena.EnaModel)
+    True
+    """
+
+    codes: tuple[str, ...]
+    units: tuple[str, ...]
+    conversations: tuple[str, ...]
+    window: Any
+    kind: str
+    normalize: str
+    empty: str | None
+    rotation: Rotation
+    convention: str
+    forward: float
+    weight_by: str | Callable[[Floats], Floats]
+    mask: tuple[tuple[str, str], ...]
+    trajectory: str | None
+    echoes: bool
+    choruses: bool
+    tagged: bool = False
+
+    accumulate = accumulate
+
+    def __post_init__(self) -> None:
+        if fixed := [name for name in self.placeholders() if name not in _TUNABLE]:
+            raise ArgumentError(
+                f"`{fixed[0]}` cannot be tune(): it is settled when the units are accumulated.\n"
+                f"Accumulate and resample once for each value. These can be tuned: {preview(_TUNABLE)}."
+            )
+        tidied: dict[str, Any] = {
+            "codes": as_names(self.codes, arg="codes"),
+            "units": as_names(self.units, arg="units"),
+            "conversations": as_names(
+                () if self.conversations is None else self.conversations, arg="conversations"
+            ),
+            "rotation": Rotation() if self.rotation is None else self.rotation,
+            "mask": _pairs(self.mask),
+            "tagged": self.tagged or isinstance(self.window, Tune),
+        }
+        self.__dict__.update(tidied)
+        self._check_counting()
+        if not isinstance(self.rotation, Rotation | Tune):
+            raise ArgumentError(
+                f"`rotation` must be a rotation, not {shown(self.rotation)}.\n"
+                'Write, for example, rotation=ena.formula_rotation("y ~ 1 + Day").'
+            )
+        super().__post_init__()
+
+    def check(self) -> None:
+        check_choice(self.normalize, ("sphere", "line", "none"), arg="normalize")
+        check_choice(self.convention, ("jl", "rena"), arg="convention")
+        check_choice(self.empty_rule, ("keep", "drop", "recenter"), arg="empty")
+        if self.normalize == "line" and self.empty_rule == "keep":
+            raise ArgumentError(
+                'normalize="line" has no place for empty units. Set `empty` to "drop" or "recenter".'
+            )
+        self._needs('convention="rena"', self.convention == "rena", "undirected")
+        if isinstance(self.rotation, TrainedRotation):
+            self.rotation.check(self)
+
+    def _check_counting(self) -> None:
+        if len(self.codes) < 3:
+            raise ArgumentError(
+                f"A network needs at least three codes, but `codes` is {list(self.codes)}."
+            )
+        if not self.units:
+            raise ArgumentError("`units` must name at least one column, such as the speaker.")
+        if both := [code for code in self.codes if code in (*self.units, *self.conversations)]:
+            raise ArgumentError(
+                f"{preview(both)} cannot be both a code and a key of units or conversations."
+            )
+        check_choice(self.kind, KINDS, arg="kind")
+        k = len(self.codes)
+        edges = {"undirected": k * (k - 1) // 2, "digraph": k * k}.get(self.kind, k)
+        check_limit("columns", edges, what="The counts", fix="Use fewer codes")
+        if not callable(self.weight_by):
+            check_choice(self.weight_by, ("binary", "product", "sqrt"), arg="weight_by")
+        if self.trajectory is not None:
+            check_choice(self.trajectory, ("separate", "cumulative"), arg="trajectory")
+            if not self.conversations or self.choruses:
+                raise ArgumentError(
+                    "`trajectory` needs `conversations` to step by, and no choruses."
+                )
+        if self.forward != math.inf:
+            check_count(self.forward, arg="forward", minimum=0)
+        self._needs("`forward`", self.forward > 0, "undirected")
+        self._needs("`echoes`", check_flag(self.echoes, arg="echoes"), "digraph")
+        self._needs("`choruses`", check_flag(self.choruses, arg="choruses"), "codewise")
+        self._needs("`mask`", bool(self.mask), "undirected", "digraph")
+        for pair in self.mask:
+            self.graph.positions(pair, arg="mask")
+        if isinstance(self.window, Tune):
+            if self.choruses:
+                raise ArgumentError("`window` cannot be tune() with choruses, which depend on it.")
+        else:
+            self._needs(
+                'window="conversation"', self.span == "conversation", "undirected", "biplot"
+            )
+
+    def _needs(self, setting: str, used: bool, *kinds: str) -> None:
+        if used and self.kind not in kinds:
+            raise ArgumentError(
+                f"{setting} does not apply to kind={self.kind!r}.\n"
+                f"Leave it out, or set `kind` to one of: {preview(kinds)}."
+            )
+
+    @cached_property
+    def graph(self) -> Graph:
+        """The edges."""
+        return Graph(self.codes, self.kind, self.echoes, self.mask)
+
+    @property
+    def span(self) -> float | str:
+        """The window, with its default filled in."""
+        window = self.window
+        if window is None:
+            return 1 if self.graph.counts_codes else math.inf
+        if isinstance(window, str) and window == "conversation":
+            return window
+        if is_number(window) and window >= 1 and (window == math.inf or window % 1 == 0):
+            return window if window == math.inf else int(window)
+        raise ArgumentError(
+            f'`window` must be a number of lines from 1, math.inf or "conversation", not {shown(window)}.'
+        )
+
+    @property
+    def empty_rule(self) -> str:
+        """`empty`, with its default filled in."""
+        if self.empty is None:
+            return "recenter" if self.convention == "rena" else "keep"
+        return self.empty
+
+    @property
+    def keys(self) -> list[str]:
+        """The columns that tell the rows of a frame of units apart."""
+        steps = self.conversations if self.trajectory else ()
+        made = [CODE] * (self.kind == "codewise") + [CHORUS] * self.choruses
+        return list(dict.fromkeys([*self.units, *steps, *made]))
+
+    @cached_property
+    def columns(self) -> list[str]:
+        """The columns of counts in a frame of units."""
+        tag = f"{WINDOW_TAG}{self.span}]" if self.tagged else ""
+        return [name + tag for name in self.graph.names]
+
+    @property
+    def counting(self) -> Hashable:
+        """The settings that shape the counts without showing in their names."""
+        return self.span, self.forward, self.weight_by, self.conversations, tuple(self.keys)
+
+    def task(self, source: Source) -> EnaTask:
+        return EnaTask(self, source)
+
+    def family(self) -> Hashable:
+        return EnaModel, self.graph, self.columns[0], self.rotation
+
+    def settings(self) -> dict[str, Any]:
+        settings = {name: value for name, value in super().settings().items() if name != "tagged"}
+        if isinstance(self.rotation, LdaRotation):
+            settings["ridge"] = self.rotation.ridge
+        return settings
+
+    def with_settings(self, settings: dict[str, Any]) -> Self:
+        own = {name: value for name, value in settings.items() if name != "ridge"}
+        if "ridge" in settings:
+            own["rotation"] = replace(own.get("rotation", self.rotation), ridge=settings["ridge"])
+        return replace(self, **own)
+
+    def title(self) -> str:
+        return f"Epistemic network model ({self.kind})"
+
+    def described(self) -> dict[str, str]:
+        """The settings in use, as text."""
+        settings = self.settings() | {"empty": self.empty_rule}
+        if not isinstance(self.window, Tune):
+            settings["window"] = self.span
+        if callable(self.weight_by):
+            settings["weight_by"] = getattr(self.weight_by, "__name__", "a function")
+        return {
+            name: ", ".join(map(str, value)) if isinstance(value, tuple) else str(value)
+            for name, value in settings.items()
+            if value and name not in ("kind", "ridge")
+        }
+
+    def _summary(self) -> Summary:
+        described = self.described()
+        return Summary(
+            self.title(), {"setting": list(described), "value": list(described.values())}
+        )
+
+
+def _pairs(mask: Any) -> tuple[tuple[str, str], ...]:
+    pairs = () if mask is None else mask
+    if isinstance(pairs, list | tuple) and all(
+        isinstance(pair, list | tuple) and len(pair) == 2 for pair in pairs
+    ):
+        return tuple((str(a), str(b)) for a, b in pairs)
+    raise ArgumentError(
+        f'`mask` must list the pairs of codes to leave out, such as [("A", "B")], not {shown(mask)}.'
+    )
+
+
+@verb
+def ena_model(
+    codes: Sequence[str],
+    units: str | Sequence[str],
+    conversations: str | Sequence[str] = (),
+    window: float | str | None = None,
+    *,
+    kind: str = "undirected",
+    normalize: str = "sphere",
+    empty: str | None = None,
+    rotation: Rotation | None = None,
+    convention: str = "jl",
+    forward: float = 0,
+    weight_by: str | Callable[[Floats], Floats] = "binary",
+    mask: Sequence[tuple[str, str]] = (),
+    trajectory: str | None = None,
+    echoes: bool = False,
+    choruses: bool = False,
+) -> EnaModel:
+    """Describe an epistemic network model. `accumulate` turns lines into units, which `fit` takes.
+
+    `window`, `normalize`, `empty`, `rotation` and `convention` may be `tune()`.
+
+    Parameters
+    ----------
+    codes : list of str
+        Three or more numeric or Boolean columns. A code is present where it is positive.
+    units : str or list of str
+        The columns whose distinct values are the units.
+    conversations : str or list of str, optional
+        Likewise for conversations, which windows never cross. By default there is one.
+    window : int, math.inf or "conversation", optional
+        How many lines a window holds, the current one included: by default all since the
+        conversation began, or 1 for a codewise model. "conversation" instead pairs all that one
+        unit said in one conversation.
+    kind : {"undirected", "digraph", "biplot", "codewise"}
+        Count pairs of codes; ordered pairs, from ground to response; codes alone; or codes near
+        each code, with a row for each unit and `.code`.
+    normalize : {"sphere", "line", "none"}
+        Scale each network to length 1; also unroll the sphere round the mean direction; or divide
+        all counts by one number.
+    empty : {"keep", "drop", "recenter"}, optional
+        What becomes of units with no edges: by default "keep", or "recenter" under "rena".
+    rotation : Rotation, optional
+        By default `svd_rotation`.
+    convention : {"jl", "rena"}
+        Complete the axes, centre and place nodes as EpistemicNetworkAnalysis.jl or rENA does.
+    forward : int, default 0
+        How many later lines a window also holds.
+    weight_by : {"binary", "product", "sqrt"} or callable
+        What a line adds to an edge: at most 1, the product of the codes' amounts, its square root,
+        or a function of an array of such products.
+    mask : list of pairs of codes, optional
+        Edges to hold at zero.
+    trajectory : {"separate", "cumulative"}, optional
+        Make a row for each unit and conversation, with its own counts or the running total.
+    echoes : bool, default False
+        In a digraph, also count each code's responses to itself.
+    choruses : bool, default False
+        In a codewise model, make a row for each unbroken run of lines near a code.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> from resamplr import ena
+    >>> codes, entry = ["Plan", "Practice", "Struggle", "Help", "Insight"], ["Writer", "Week"]
+    >>> spec = ena.ena_model(codes, entry, entry, 3, rotation=ena.formula_rotation("y ~ Week"))
+    >>> units = spec.accumulate(rs.datasets.diary())
+    >>> units.pipe(rs.vfold_cv, v=5, seed=1).fit_resamples(spec)
+    Results of 5-fold cross-validation
+    .metric         mean  n  std_err
+    coregistration  ...
+    """
+    settings: Any = (codes, units, conversations, window, kind, normalize, empty, rotation)
+    counting: Any = (forward, weight_by, mask, trajectory, echoes, choruses)
+    return EnaModel(*settings, convention, *counting)

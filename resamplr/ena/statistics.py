@@ -1,0 +1,118 @@
+"""Statistics of positions on one axis. What is undefined is NaN."""
+
+import math
+
+import numpy as np
+from scipy import special
+
+from resamplr.core.arrays import Floats, Ints, group_rows
+from resamplr.core.columns import Column
+from resamplr.ena.guides import complete_rows
+from resamplr.models.least_squares import least_squares
+
+_DECIMALS = 10
+"""Units with equal networks must tie, whatever rounding did to their positions."""
+
+
+def correlations(a: Floats, b: Floats) -> Floats:
+    """The correlation of each column of `a` with the same column of `b`."""
+    a, b = a - a.mean(axis=0), b - b.mean(axis=0)
+    first, second = (a * a).sum(axis=0), (b * b).sum(axis=0)
+    scale = np.where(np.minimum(first, second) > 1e-24, np.sqrt(first * second), np.nan)
+    return np.clip((a * b).sum(axis=0) / scale, -1, 1)
+
+
+def explained(design: Floats, position: Floats) -> tuple[float, float]:
+    """R² and adjusted R² of the positions regressed on a design, over its complete rows."""
+    known = complete_rows(design) & ~np.isnan(position)
+    design, position = design[known], position[known]
+    if len(position) < 2 or np.ptp(position) < 10.0**-_DECIMALS:
+        return math.nan, math.nan
+    design = np.column_stack([np.ones(len(design)), design - design.mean(axis=0)])
+    design[:, 1:] *= np.ptp(design[:, 1:], axis=0) > 0
+    solution = least_squares(design[:, design.any(axis=0)], position)
+    n, m = len(position), len(solution.kept)
+    if not 1 < m < n:
+        return math.nan, math.nan
+    residuals = position - design[:, design.any(axis=0)] @ solution.coefficients
+    left = float(residuals @ residuals / (n * position.var()))
+    return 1 - left, 1 - left * (n - 1) / (n - m)
+
+
+def ranks(position: Floats) -> Floats:
+    """Ranks from 1, with ties averaged."""
+    _, codes, sizes = np.unique(position.round(_DECIMALS), return_inverse=True, return_counts=True)
+    return (np.cumsum(sizes) - (sizes - 1) / 2)[codes]
+
+
+def members(groups: Column) -> dict[str, Ints]:
+    """The rows of each group that has any."""
+    found = group_rows(groups.values + 1, len(groups.levels) + 1)[1:]
+    return {level: rows for level, rows in zip(groups.levels, found, strict=True) if len(rows)}
+
+
+def kruskal_h(position: Floats, groups: Column) -> float:
+    """Kruskal and Wallis's H, corrected for ties."""
+    known = ~groups.missing()
+    share = _between_share(ranks(position[known]), groups.take(known).drop_unused())
+    return (int(known.sum()) - 1) * share
+
+
+def group_tests(position: Floats, groups: Column) -> dict[str, float]:
+    """Kruskal and Wallis's test of location, and Brown and Forsythe's of spread."""
+    known = ~groups.missing()
+    position, groups = position[known].round(_DECIMALS), groups.take(known).drop_unused()
+    n, count = len(position), len(groups.levels)
+    medians = np.array([np.median(position[rows]) for rows in members(groups).values()])
+    h = kruskal_h(position, groups)
+    share = _between_share(np.abs(position - medians[groups.values]), groups)
+    w = share / (1 - share) * (n - count) / (count - 1) if share < 1 - 1e-12 else math.nan
+    return {
+        "kruskal_h": h,
+        "kruskal_p": special.chdtrc(count - 1, h),
+        "brown_forsythe_w": w,
+        "brown_forsythe_p": special.fdtrc(count - 1, n - count, w),
+    }
+
+
+def _between_share(values: Floats, groups: Column) -> float:
+    if len(groups.levels) < 2 or np.ptp(values) < 10.0**-_DECIMALS:
+        return math.nan
+    centred = values - values.mean()
+    between = np.bincount(groups.values, centred) ** 2 / groups.counts()
+    return float(between.sum() / (centred @ centred))
+
+
+def describe(position: Floats) -> dict[str, float]:
+    """The size, centre and spread of one group, with a 95% t-interval for its mean."""
+    n, mean = len(position), position.mean()
+    sd = position.std(ddof=1) if n > 1 else math.nan
+    half = special.stdtrit(n - 1, 0.975) * sd / math.sqrt(n)
+    interval = {"conf.low": mean - half, "conf.high": mean + half}
+    return {"n": n, "mean": mean, "sd": sd, "median": np.median(position), **interval}
+
+
+def two_sample_tests(first: Floats, second: Floats) -> dict[str, float]:
+    """Welch's and Mann and Whitney's tests of `first` minus `second`, as R makes them."""
+    from scipy import stats
+
+    first, second = first.round(_DECIMALS), second.round(_DECIMALS)
+    sizes = np.array([len(first), len(second)])
+    exact = sizes.max() < 50 and len(np.union1d(first, second)) == sizes.sum()
+    u = stats.mannwhitneyu(first, second, method="exact" if exact else "asymptotic")
+    difference = first.mean() - second.mean()
+    squares = sizes * [first.var(), second.var()]
+    squares = squares if squares.sum() > 1e-24 else squares * np.nan
+    with np.errstate(all="ignore"):
+        errors = np.where(sizes > 1, squares / (sizes - 1) / sizes, np.nan)
+        t = difference / np.sqrt(errors.sum())
+        df = errors.sum() ** 2 / (errors**2 / (sizes - 1)).sum()
+    return {
+        "estimate": difference,
+        "welch_t": t,
+        "welch_df": df,
+        "welch_p": 2 * special.stdtr(df, -abs(t)),
+        "mann_whitney_u": u.statistic,
+        "mann_whitney_p": u.pvalue,
+        "cohens_d": abs(difference) / np.sqrt(squares.sum() / (sizes.sum() - 2)),
+    }

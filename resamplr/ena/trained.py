@@ -1,0 +1,77 @@
+"""The rotation that reuses another model's space."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING
+
+from resamplr.core.arrays import Ints
+from resamplr.core.checks import shown, verb
+from resamplr.core.errors import ArgumentError, DataError, FormulaError
+from resamplr.core.notes import note
+from resamplr.core.tables import Table
+from resamplr.ena.fits import EnaFit, check_fit
+from resamplr.ena.guides import Guide
+from resamplr.ena.rotations import Reader, Rotation
+
+if TYPE_CHECKING:
+    from resamplr.ena.spec import EnaModel
+
+
+@dataclass(frozen=True, repr=False)
+class TrainedRotation(Rotation):
+    """The whole space of a fit. Its axes are tested on the new units if they have the metadata."""
+
+    name = "trained"
+    fit: EnaFit
+
+    def check(self, model: "EnaModel") -> None:
+        """Refuse a model whose networks are not comparable with the trained ones."""
+        for name in ("codes", "kind", "echoes", "mask", "normalize", "empty", "convention"):
+            own, trained = (
+                m.empty_rule if name == "empty" else getattr(m, name)
+                for m in (model, self.fit.model)
+            )
+            if own != trained:
+                raise ArgumentError(
+                    f"The trained model has {name}={shown(trained)}, but this one has {shown(own)}."
+                    "\nGive both the same, as in spec.update(rotation=trained_rotation(model))."
+                )
+
+    def variables(self) -> list[str]:
+        return self.fit.model.rotation.variables()
+
+    def reader(self, table: Table, counts: Collection[str]) -> Reader:
+        tested = all(name in table for name in self.variables())
+        inner = self.fit.model.rotation if tested else Rotation()
+        return partial(self._guides, inner.reader(table, counts))
+
+    def _guides(self, read: Reader, rows: Ints) -> list[Guide]:
+        try:
+            found = {guide.term: guide for guide in read(rows)}
+        except (ArgumentError, DataError, FormulaError) as error:
+            note(f"The trained axes cannot be tested on these units. {error}")
+            found = {}
+        return [found.get(guide.term, Guide(guide.term)) for guide in self.fit.guides]
+
+    def arguments(self) -> str:
+        return f"<fit by {self.fit.model.rotation!r}>"
+
+
+@verb
+def trained_rotation(model: EnaFit) -> Rotation:
+    """Reuse a fit's axes and nodes, with the values that it learned for normalising and recentring.
+
+    On units that the fit has not seen, the tests in `axes` are no longer circular.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> codes = ["Plan", "Practice", "Struggle", "Insight"]
+    >>> spec = rs.ena.ena_model(codes, ["Writer", "Week"], ["Writer", "Week"])
+    >>> split = rs.initial_split(spec.accumulate(rs.datasets.diary()), seed=1)
+    >>> rotation = rs.ena.trained_rotation(spec.fit(split.training()))
+    >>> len(spec.update(rotation=rotation).fit(split.testing()).points())
+    60
+    """
+    return TrainedRotation(check_fit(model))

@@ -1,0 +1,192 @@
+"""The frame of units: building it from lines, and reading its counts back."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from resamplr.core.arrays import Floats, Ints, group_rows
+from resamplr.core.checks import preview, shown, verb
+from resamplr.core.columns import Column
+from resamplr.core.errors import ArgumentError, ColumnError, DataError
+from resamplr.core.frames import Frame, Values
+from resamplr.core.limits import check_limit
+from resamplr.core.notes import one_warning
+from resamplr.core.placeholder import Tune
+from resamplr.core.tables import Table, as_table
+from resamplr.core.untidy import check_text, describe_text
+from resamplr.ena.codes import as_names, read_amounts
+from resamplr.ena.counting import Lines, count_choruses, count_edges
+from resamplr.ena.tables import constant_columns, key_codes, widen
+
+if TYPE_CHECKING:
+    from resamplr.ena.spec import EnaModel
+
+CODE, CHORUS = ".code", ".chorus"
+WINDOW_TAG = " [window "
+
+
+@verb
+def accumulate(
+    model: "EnaModel",
+    /,
+    lines: Frame,
+    *,
+    first: str | Sequence[str] = (),
+    windows: Sequence[float | str] | None = None,
+) -> Frame:
+    """Count each unit's edges: a plain frame with a row for each unit, in order of appearance.
+
+    Its columns are the metadata, and then the raw counts. Metadata is every other column that is
+    constant within each unit. To fit only some units, filter this frame, so that the others' lines
+    still serve as context.
+
+    Parameters
+    ----------
+    lines : DataFrame
+        A row for each line, in order.
+    first : str or list of str, optional
+        Columns that vary within units and are to be kept with the value of each unit's first line.
+    windows : list, optional
+        For a model with ``window=tune()``, the windows to search. Each gets its own counts.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> spec = rs.ena.ena_model(["Plan", "Help", "Insight"], "Writer", ["Writer", "Week"], window=2)
+    >>> list(spec.accumulate(rs.datasets.diary()))
+    ['Writer', 'Cohort', 'Level', 'Plan & Help', 'Plan & Insight', 'Help & Insight']
+    """
+    if not hasattr(type(model), "accumulate"):
+        raise ArgumentError(f"accumulate() needs an ena_model() first, not {shown(model)}.")
+    table = as_table(lines, arg="lines")
+    variants = _variants(model, windows)
+    if not any(code in table for code in model.codes) and model.graph.names[0] in table:
+        raise DataError("`lines` holds counts of edges, so it is already units. Pass it to fit().")
+    with one_warning():
+        conversation = key_codes(table, model.conversations, arg="conversations")[0]
+        keys = [name for name in model.keys if name not in (CODE, CHORUS)]
+        unit, leaders = key_codes(table, keys, arg="units")
+        for name in dict.fromkeys([*keys, *model.conversations]):
+            if not describe_text(column := table.column(name)):  # dates as text make good keys
+                check_text(column, name)
+        metadata = _metadata(model, table, leaders[unit], as_names(first, arg="first"))
+        width = len(model.codes) ** 2 if model.kind == "codewise" else len(model.graph.names)
+        size = len(leaders) * width * len(variants)
+        check_limit("cells", size, what="The counts", fix="Use fewer codes or units")
+        ordered = Lines.grouped(_amounts(model, table), unit, conversation)
+        columns: dict[str, Values] = {}
+        for variant in variants:
+            rows, labels, counts = _count(variant, ordered, leaders)
+            if model.trajectory == "cumulative":
+                _cumulate(counts, key_codes(table, model.units, arg="units")[0][leaders])
+            counts[:, model.graph.masked] = 0
+            by_edge = counts.T.astype(np.int64 if model.weight_by == "binary" else float, order="C")
+            columns |= labels | dict(zip(variant.columns, by_edge, strict=True))
+        if taken := [name for name in metadata if name in columns]:
+            raise DataError(
+                f"`lines` has a column {preview(taken)}, a name that the counts need. Rename it."
+            )
+        return widen(table, metadata, columns, rows, relabel=True)
+
+
+def read_counts(model: "EnaModel", table: Table) -> Floats:
+    """Units by edges, from a frame of units."""
+    needed = [*model.columns, *([CODE] if model.kind == "codewise" else [])]
+    if absent := [name for name in needed if name not in table]:
+        if all(code in table for code in model.codes) and CODE not in table:
+            raise _lines_error()
+        fix = (
+            "Make the units with accumulate(lines, windows=[...]), listing every window in the grid."
+            if model.tagged
+            else "Make the units with this model's accumulate(lines)."
+        )
+        raise ColumnError(f"The units lack the counts {preview(absent, 3)}.\n{fix}")
+    if model.kind == "biplot" and all(name in table for name in model.keys):
+        unit, leaders = key_codes(table, model.keys, arg="units")
+        if constant_columns(table, model.columns, leaders[unit]) != model.columns:
+            raise _lines_error()
+    counts = np.array(
+        [read_amounts(table, name, what="The count", signed=False) for name in model.columns]
+    )
+    counts[model.graph.masked] = 0
+    return np.ascontiguousarray(counts.T)
+
+
+def count_names(model: "EnaModel", table: Table) -> set[str]:
+    """The columns of a frame of units that hold counts, for any window; the rest are metadata."""
+    edges = set(model.graph.names)
+    return {name for name in table.names if name.partition(WINDOW_TAG)[0] in edges}
+
+
+def _lines_error() -> DataError:
+    return DataError(
+        "The data holds coded lines, but this needs units.\n"
+        "Call units = model.accumulate(lines) first, and fit or split those."
+    )
+
+
+def _variants(model: "EnaModel", windows: Any) -> list["EnaModel"]:
+    if not isinstance(model.window, Tune):
+        if windows is not None:
+            raise ArgumentError("`windows` is for a model with window=tune(). Set that first.")
+        return [model]
+    if isinstance(windows, str) or not hasattr(windows, "__len__") or not len(windows):
+        raise ArgumentError(
+            "`window` is tune(), so the units need counts for each window to be searched.\n"
+            "List them, as in accumulate(lines, windows=[1, 2, 4])."
+        )
+    return [model.update(window=window) for window in windows]
+
+
+def _metadata(model: "EnaModel", table: Table, leaders: Ints, first: Sequence[str]) -> list[str]:
+    trusted = {*model.keys, *(table.check_name(name, arg="first") for name in first)}
+    others = [name for name in table.names if name not in trusted and name not in model.codes]
+    kept = trusted | set(constant_columns(table, others, leaders))
+    for name in () if isinstance(model.rotation, Tune) else model.rotation.variables():
+        if name in others and name not in kept:
+            raise DataError(
+                f"The rotation uses {name!r}, which varies within a unit of {preview(model.keys)}.\n"
+                f"Add it to `units`, or take each unit's first value with first={name!r}."
+            )
+    return [name for name in table.names if name in kept]
+
+
+def _amounts(model: "EnaModel", table: Table) -> Floats:
+    binary = model.weight_by == "binary"
+    amounts = np.empty((len(model.codes), table.n), dtype=bool if binary else float)
+    for row, code in zip(amounts, model.codes, strict=True):
+        values = read_amounts(table, code, signed=binary)
+        row[:] = values > 0 if binary else values
+    return np.ascontiguousarray(amounts.T)
+
+
+def _count(
+    model: "EnaModel", lines: Lines, leaders: Ints
+) -> tuple[Ints, dict[str, Values], Floats]:
+    """For each unit: a line that has its metadata, the keys that lines lack, and its counts."""
+    transform: Any = np.sqrt if model.weight_by == "sqrt" else model.weight_by
+    transform = transform if callable(transform) else None
+    k, window = len(model.codes), model.span
+    if isinstance(window, str):
+        lines, window = lines if model.kind == "biplot" else lines.merged(), 1
+    if model.choruses:
+        rows, runs, parts = zip(*count_choruses(lines, window, transform), strict=True)
+        code = np.repeat(np.arange(k), list(map(len, rows)))
+        order = np.argsort(np.concatenate(rows), kind="stable")
+        labels: dict[str, Values] = {
+            CODE: Column(code[order], "factor", model.codes),
+            CHORUS: np.concatenate(runs)[order],
+        }
+        return np.concatenate(rows)[order], labels, np.concatenate(parts)[order]
+    counts = count_edges(lines, model.graph, len(leaders), window, model.forward, transform)
+    if model.kind != "codewise":
+        return leaders, {}, counts
+    codes = Column(np.tile(np.arange(k), len(leaders)), "factor", model.codes)
+    return np.repeat(leaders, k), {CODE: codes}, counts.reshape(-1, k)
+
+
+def _cumulate(counts: Floats, owner: Ints) -> None:
+    steps = counts.reshape(len(owner), -1)
+    for rows in group_rows(owner, int(owner.max()) + 1):
+        steps[rows] = steps[rows].cumsum(axis=0)

@@ -1,0 +1,182 @@
+"""Fitting a space to some units, and projecting others into it."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from resamplr.core.arrays import Bools, Floats, Ints
+from resamplr.core.errors import ArgumentError, DataError, ModelError
+from resamplr.core.notes import gathering
+from resamplr.core.outcomes import Outcome
+from resamplr.core.threads import blas_for
+from resamplr.ena import metrics as ena_metrics
+from resamplr.ena.metrics import Projection
+from resamplr.ena.fits import EnaFit
+from resamplr.ena.guides import Guide, group_means, read_groups
+from resamplr.ena.space import Scaling, Space, complete, node_weights
+from resamplr.ena.statistics import ranks
+from resamplr.ena.trained import TrainedRotation
+from resamplr.ena.units import count_names, read_counts
+from resamplr.models.base import Task
+from resamplr.models.source import Source
+from resamplr.scoring.classes import accuracy
+from resamplr.scoring.metric import Metric
+from resamplr.scoring.numeric import rmse, rsq_trad
+
+if TYPE_CHECKING:
+    from resamplr.ena.spec import EnaModel
+
+_SCORED_AXES = 3
+
+
+class EnaTask(Task):
+    """Models with the same counts and rotation, bound to a table of units."""
+
+    def __init__(self, model: "EnaModel", source: Source) -> None:
+        if source.preprocessor is not None or source.case_weights is not None:
+            raise ArgumentError(
+                "A network model takes no formula, recipe or case weights.\n"
+                'A formula goes in its rotation: rotation=ena.formula_rotation("y ~ 1 + Day").'
+            )
+        self.model, self.table = model, source.table
+        self.counts = read_counts(model, self.table)
+        self.read = model.rotation.reader(self.table, count_names(model, self.table))
+
+    @cached_property
+    def whole(self) -> list[Guide]:
+        """The guides of all units. They serve only to score: no fit sees them."""
+        with gathering():
+            return self.read(np.arange(self.table.n))
+
+    @property
+    def metrics(self) -> list[Metric]:  # type: ignore[override]
+        """The defaults, which are all that suit the rotation."""
+        guide, chosen = self.whole[0] if self.whole else Guide(""), []
+        if guide.groups is not None:
+            chosen += [ena_metrics.group_separation, accuracy]
+        if guide.design is not None:
+            chosen += [ena_metrics.formula_adj_r2, ena_metrics.formula_r2]
+        if guide.encode is not None:
+            chosen += [rsq_trad, rmse]
+        return [*chosen, ena_metrics.variance_explained, ena_metrics.coregistration]
+
+    def check_metric(self, metric: Metric) -> None:
+        suited = self.metrics
+        if metric.function.__module__ == ena_metrics.__name__:
+            usable = any(metric.function is other.function for other in suited)
+        else:
+            usable = any(metric.kind == other.kind for other in suited)
+        if not usable:
+            raise ModelError(
+                f"{metric.name} cannot score {self.model.rotation!r}.\n"
+                f"Set `metrics` to some of: {', '.join(other.name for other in suited)}."
+            )
+
+    def fit(self, model: "EnaModel", rows: Ints, seed: int) -> EnaFit:
+        if model.counting != self.model.counting:
+            raise DataError(
+                "These models count edges differently, but were given the same counts.\n"
+                "To compare windows, set window=tune() and call accumulate(lines, windows=[...])."
+            )
+        counts, rotation = self.counts[rows], model.rotation
+        trained = rotation.fit if isinstance(rotation, TrainedRotation) else None
+        with blas_for(counts.size * min(counts.shape)):
+            scaling = (
+                trained.space.scaling
+                if trained
+                else Scaling.learn(counts, model.normalize, model.empty_rule, model.convention)
+            )
+            x, empty = scaling.apply(counts)
+            if model.empty_rule == "drop":
+                rows, x, empty = rows[~empty], x[~empty], empty[~empty]
+            if not len(rows):
+                raise DataError('No unit has any edge, so empty="drop" leaves none to place.')
+            guides = self.read(rows)
+            if trained:
+                space, chosen = trained.space, np.array_equal(x, trained.networks)
+            else:
+                (space, guides), chosen = _learn(model, scaling, x, empty, guides), True
+        dropped = len(counts) - len(rows)
+        return EnaFit(model, self.table, rows, x, empty, dropped, space, guides, chosen)
+
+    def predict(self, fit: EnaFit, rows: Ints) -> Projection:
+        width = max(_SCORED_AXES, len(self.whole))
+        x, empty = fit.space.scaling.apply(self.counts[rows])
+        positions = fit.space.points(x, width)
+        outcome, estimate = fit.guess(positions) or (Outcome("truth"), None)
+        placed = x[~np.isnan(x[:, 0])]  # one alone has no spread but from the training mean
+        spread = x - (placed if len(placed) > 1 else fit.networks).mean(axis=0)
+        along = _padded(spread @ fit.space.axes[:width].T, width)
+        centre = fit.space.points(fit.networks.mean(axis=0), width)
+        designs, spans = self._designs(fit, rows)
+        return Projection(
+            rows,
+            outcome,
+            None if estimate is None else self._truth(fit.guides[0], rows),
+            estimate,
+            points=_padded(positions, width),
+            offsets=_padded(positions - centre, width),
+            centroids=_padded(fit.space.centroids(x, empty, width) - centre, width),
+            squares=np.column_stack([along**2, (spread**2).sum(axis=1)]),
+            order=self._order(fit, rows, width),
+            designs=designs,
+            spans=spans,
+        )
+
+    def _truth(self, guide: Guide, rows: Ints) -> Floats:
+        if guide.groups is not None:
+            codes = self._groups(guide, rows)
+            return np.where(codes < 0, np.nan, codes)
+        assert guide.encode is not None
+        return guide.encode(rows).x[:, guide.coefficient].copy()
+
+    def _groups(self, guide: Guide, rows: Ints) -> Ints:
+        assert guide.groups is not None
+        return read_groups(self.table, guide.variable).take(rows).recode(guide.groups.levels).values
+
+    def _order(self, fit: EnaFit, rows: Ints, width: int) -> Floats:
+        order = np.full((len(rows), width), np.nan)
+        for k, axis in enumerate(fit.space.axes[:width] if fit.guides else ()):
+            guide = fit.guides[k if k < len(fit.guides) else 0]
+            if guide.groups is not None:
+                means = group_means(fit.networks @ axis, guide.groups)
+                ranked = np.where(np.isnan(means), np.nan, ranks(means))
+                order[:, k] = np.append(ranked, np.nan)[self._groups(guide, rows)]
+        return order
+
+    def _designs(self, fit: EnaFit, rows: Ints) -> tuple[Floats, tuple[slice | None, ...]]:
+        parts, spans, start = [np.empty((len(rows), 0))], [], 0
+        for guide in self.whole:
+            part = parts[0] if guide.design is None else guide.design[rows]
+            spans.append(slice(start, start + part.shape[1]) if part.shape[1] else None)
+            parts, start = [*parts, part], start + part.shape[1]
+        if len(fit.guides) < len(self.whole):  # an axis was left out, and later ones moved up
+            terms = [guide.term for guide in self.whole]
+            spans = [spans[terms.index(g.term)] if g.term in terms else None for g in fit.guides]
+        return np.hstack(parts), tuple(spans)
+
+
+def _learn(
+    model: "EnaModel", scaling: Scaling, x: Floats, empty: Bools, guides: list[Guide]
+) -> tuple[Space, list[Guide]]:
+    mean = x.mean(axis=0)
+    centred = x - mean
+    if np.vdot(centred, centred) <= 1e-24 * np.vdot(x, x):
+        raise DataError(
+            f"All {len(x):,} units have the same network, so there is no axis to find.\n"
+            "Use a shorter window, or other codes."
+        )
+    rena, incidence = model.convention == "rena", model.graph.incidence
+    weights = node_weights(x, empty, incidence, model.convention)
+    nodes = np.linalg.pinv(weights, rtol=1e-10) @ (centred if rena else x)
+    leading, guides = model.rotation.axes(x, nodes, guides, model)
+    axes = complete(centred, leading, model.convention)
+    origin = mean if rena else np.zeros_like(mean)
+    return Space(scaling, model.convention, incidence, origin, nodes, axes), guides
+
+
+def _padded(values: Floats, width: int) -> Floats:
+    padded = np.full((len(values), width), np.nan)
+    padded[:, : values.shape[1]] = values
+    return padded
