@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from sklearn.ensemble import ExtraTreesRegressor
+from sklearn.ensemble import RandomForestRegressor
 
 import resamplr as rs
 
@@ -35,9 +35,11 @@ def test_seen_enterprises_and_seen_years_both_flatter_a_score():
     panel = rs.datasets.enterprise_panel()
     formula = "log(revenue / employees) ~ industry + year + founded + east_km + north_km"
 
+    forest = RandomForestRegressor(15, max_features=0.5, min_samples_leaf=2)
+
     def error(held_out):
         rows = {"analysis": np.flatnonzero(~held_out), "assessment": np.flatnonzero(held_out)}
-        fit = rs.make_splits(rows, panel).last_fit(ExtraTreesRegressor(8), formula, seed=1)
+        fit = rs.make_splits(rows, panel).last_fit(forest, formula, seed=1)
         return fit.collect_metrics()[".estimate"][0]
 
     at_random = error(np.arange(len(panel)) % 5 == 0)

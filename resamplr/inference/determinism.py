@@ -1,0 +1,141 @@
+"""Whether a formula's predictors fix its outcome exactly, which a real prediction never does."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import gammaln
+
+from resamplr.core.arrays import Floats
+from resamplr.core.columns import Column
+from resamplr.core.errors import DataError
+from resamplr.core.tables import Table
+from resamplr.core.threads import blas_for
+from resamplr.formula.encoder import FormulaEncoder
+from resamplr.models.least_squares import least_squares
+
+_EXACT = 1e-8
+_ROWS = 20_000
+_SPARE_ROWS = 5
+_MOST_DUMMIES = 50
+_BY_CHANCE = np.log(1e-6)
+
+
+class Dependence(NamedTuple):
+    """The share of the outcome's variance that is explained and, if all of it, by what."""
+
+    share: float
+    culprits: tuple[str, ...] = ()
+
+
+def dependence(
+    encoder: FormulaEncoder, table: Table, predictors: Mapping[str, Column], y: Column
+) -> Dependence:
+    """Look for a sum, a product, a look-up or a set of thresholds that gives the outcome."""
+    for name, column in predictors.items():
+        if column.values.ndim == y.values.ndim == 1 and (
+            _looks_up(column, y) or _thresholds(column, y)
+        ):
+            return Dependence(1.0, (name,))
+    terms, rows = encoder.terms, slice(None, None, -(-table.n // _ROWS))
+    assert terms.response is not None
+    columns = dict(_numeric_forms(encoder, table, predictors, rows))
+    outcomes = [y.values.reshape(table.n, -1)[rows, 0] * 1.0]
+    if y.is_nominal:
+        outcomes[0][outcomes[0] < 0] = np.nan
+    elif len(names := list(terms.response.names())) == 1 and names[0] in table:
+        raw = table.column(names[0])
+        if raw.is_numeric and terms.response.type != "name":
+            outcomes.append(raw.values[rows])
+    with np.errstate(all="ignore"), blas_for(0):
+        logs = {
+            name: np.log(np.where(x > 0, x, np.nan))
+            for name, x in columns.items()
+            if not (x < 0).any()
+        }
+        tries = [(columns, values) for values in outcomes]
+        tries += [(logs, np.log(values)) for values in outcomes if not y.is_nominal]
+        found = [_linear(*pair) for pair in tries]
+    return next((item for item in found if item.culprits), found[0])
+
+
+def _numeric_forms(
+    encoder: FormulaEncoder, table: Table, predictors: Mapping[str, Column], rows: slice
+) -> Iterator[tuple[str, Floats]]:
+    """The columns behind the terms, then the terms themselves, each as a matrix."""
+    terms, plain = encoder.terms, {}
+    for node in (*terms.variables, *terms.offsets):
+        for name in node.names():
+            with suppress(DataError):
+                if name in table and node.type != "name" and table.column(name).is_numeric:
+                    yield name, table.column(name).values[rows, None]
+    for name, column in predictors.items():
+        values = column.values[rows]
+        if not column.is_nominal:
+            plain[name] = values.reshape(len(values), -1)
+            yield name, plain[name]
+        elif len(column.levels) <= _MOST_DUMMIES:
+            yield name, 1.0 * (values[:, None] == np.arange(1, len(column.levels)))
+    for term, label in zip(terms.terms, terms.labels(), strict=True):
+        parts = [plain.get(terms.variables[i].text) for i in term]
+        if len(term) > 1 and all(part is not None and part.shape[1] == 1 for part in parts):
+            yield label, np.prod(np.array(parts), axis=0)
+
+
+def _linear(columns: Mapping[str, Floats], y: Floats) -> Dependence:
+    """Least squares on complete rows. The gappiest columns go if too few rows are complete."""
+    known, chosen, width = np.isfinite(y), [], 0
+    filled = {name: np.isfinite(x).all(axis=1) for name, x in columns.items()}
+    for name in sorted(columns, key=lambda name: (columns[name].shape[1], -filled[name].sum())):
+        if (known & filled[name]).sum() > width + columns[name].shape[1] + _SPARE_ROWS:
+            known, width = known & filled[name], width + columns[name].shape[1]
+            chosen.append(name)
+    y = y[known]
+    if not width or np.ptp(y) == 0:
+        return Dependence(np.nan)
+    x = np.hstack([columns[name][known] for name in chosen])
+    x, y = x - x.mean(axis=0), y - y.mean()
+    solution = least_squares(x, y)
+    unexplained = np.square(y - x @ solution.coefficients).sum() / (y @ y)
+    distinct = len(np.unique(np.column_stack([x, y])[:2000], axis=0)) if unexplained < _EXACT else 0
+    if distinct <= len(solution.kept) + 1 and len(y) < distinct + 20 or not distinct:
+        return Dependence(1 - unexplained)
+    owners = np.repeat(chosen, [columns[name].shape[1] for name in chosen])
+    parts = np.abs(solution.coefficients) * np.linalg.norm(x, axis=0) / np.linalg.norm(y)
+    needed = set(owners[parts > max(1e-6, 30 * np.sqrt(unexplained))].tolist())
+    return Dependence(1.0, tuple(name for name in columns if name in needed))
+
+
+def _pairs(x: Column, y: Column) -> tuple[Floats, Floats]:
+    known = ~x.missing() & ~y.missing()
+    return x.values[known], y.values[known]
+
+
+def _looks_up(x: Column, y: Column) -> bool:
+    """Whether each level of a predictor always comes with one outcome."""
+    if not x.is_nominal:
+        return False
+    codes, values = _pairs(x, y)
+    one = np.full(len(x.levels), np.nan)
+    one[codes] = values
+    levels = int((~np.isnan(one)).sum())
+    if not levels or 2 * levels > len(codes) or (one[codes] != values).any():
+        return False
+    commonest = np.unique(values, return_counts=True)[1].max() / len(values)
+    return (len(codes) - levels) * np.log(commonest) < _BY_CHANCE
+
+
+def _thresholds(x: Column, y: Column) -> bool:
+    """Whether each class has a range of a numeric predictor to itself."""
+    if x.is_nominal or not y.is_nominal:
+        return False
+    values, codes = _pairs(x, y)
+    low, high = np.full((2, len(y.levels)), [[np.inf], [-np.inf]])
+    np.minimum.at(low, codes, values)
+    np.maximum.at(high, codes, values)
+    order = np.argsort(low)[: int((low <= high).sum())]
+    if len(order) < 2 or (high[order[:-1]] >= low[order[1:]]).any():
+        return False
+    ways = gammaln(len(codes) + 1) - gammaln(np.bincount(codes) + 1).sum()
+    return gammaln(len(order) + 1) - ways < _BY_CHANCE

@@ -1,0 +1,278 @@
+"""P-values from the distribution that a statistic has when some columns are shuffled."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy import linalg
+
+from resamplr.core.arrays import Floats, row_blocks
+from resamplr.core.checks import check_choice, preview, shown, verb
+from resamplr.core.errors import ArgumentError, LimitError, ModelError, ResamplrError
+from resamplr.core.notes import gathering, note, one_warning
+from resamplr.core.streams import Seed
+from resamplr.core.tables import Table
+from resamplr.core.threads import blas_for
+from resamplr.evaluation.ledger import Candidate
+from resamplr.evaluation.results import Results
+from resamplr.evaluation.runner import evaluate
+from resamplr.evaluation.workers import check_jobs
+from resamplr.evaluation.workflows import Workflow
+from resamplr.formula.design import INTERCEPT
+from resamplr.formula.encoder import FormulaBlueprint
+from resamplr.inference.coefficients import Coefficients, bind, tidy_columns
+from resamplr.inference.statistics import (
+    Replicates,
+    check_function,
+    check_scheme,
+    of_function,
+    resampled_only,
+    whole_sample,
+)
+from resamplr.models.base import split_seeds
+from resamplr.models.fits import ModelFit
+from resamplr.models.glm import LmEngine
+from resamplr.splits.rset import Rset
+from resamplr.splits.split import FrameT, Split
+
+_ALTERNATIVES = ("two.sided", "less", "greater")
+_BETTER = {"minimize": "less", "maximize": "greater", "zero": "two.sided"}
+_TIED_WITHIN = 1e-10
+
+
+@verb
+def permutation_test(
+    rset: Rset[FrameT],
+    /,
+    statistics: Workflow | Callable[[Split[Any]], Any],
+    alternative: str | None = None,
+    *,
+    resamples: Rset[Any] | None = None,
+    metrics: Any = None,
+    n_jobs: int | None = None,
+    seed: Seed = None,
+) -> FrameT:
+    """Test whether the shuffled columns are related to the rest of the data.
+
+    A p-value counts the observed statistic as one of the permutations, so it is never 0.
+
+    Parameters
+    ----------
+    rset : Rset
+        From `permutations`.
+    statistics : Workflow or callable
+        A function of a split, which returns what `int_pctl` describes. Or a workflow: its
+        coefficients are tested by their t or z statistics, those alone that the shuffle cuts loose
+        from the outcome.
+    alternative : {"two.sided", "less", "greater"}, optional
+        "two.sided" doubles the smaller tail. It is the default, except that a metric is by default
+        tested for being better than chance.
+    resamples : Rset, optional
+        Splits of the same frame. A workflow's resampled `metrics` are then tested instead.
+    n_jobs, seed
+        As in `int_pctl`.
+
+    Returns
+    -------
+    DataFrame
+        `term` or `.metric`, the observed `statistic`, its `null_mean` over the `n` permutations
+        that have a value, `p.value` and `alternative`.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> shuffles = rs.permutations(rs.datasets.ames(), "Sale_Price", times=999, seed=1)
+    >>> flow = rs.workflow("Sale_Price ~ Lot_Area + Mo_Sold", rs.linear_reg())
+    >>> shuffles.permutation_test(flow)[["term", "p.value"]]
+           term  p.value
+    0  Lot_Area    0.002
+    1   Mo_Sold    ...
+    """
+    check_scheme(rset, "permutations", "permutation_test")
+    check_jobs(n_jobs)
+    if alternative is not None:
+        check_choice(alternative, _ALTERNATIVES, arg="alternative")
+    shuffles, sides = resampled_only(rset), None
+    with one_warning():
+        if resamples is not None or metrics is not None:
+            scorer = _Scorer(statistics, _check_folds(rset, statistics, resamples), metrics, seed)
+            results = scorer.run(rset.table)
+            observed = Replicates.of_results([_means(results)])
+            sides = [_BETTER[metric.direction] for metric in results.metrics]
+            null = of_function(shuffles, scorer, n_jobs)
+        elif isinstance(statistics, Workflow):
+            observed, null = _coefficients(statistics, shuffles, n_jobs, seed)
+        else:
+            check_function(statistics, arg="statistics")
+            observed = of_function(whole_sample(rset.table), statistics, n_jobs)
+            null = of_function(shuffles, statistics, n_jobs)
+        if alternative or not sides:
+            sides = [alternative or "two.sided"] * len(observed.labels)
+        values = null.select(observed.labels).estimate
+        p_values = _p_values(observed.estimate[0], values, sides)
+        if np.isnan(p_values).any():
+            note(f"{observed.listed(np.isnan(p_values))} has no value, and so no p-value.")
+    n = (~np.isnan(values)).sum(axis=0)
+    columns = observed.key_columns()
+    if resamples is not None:
+        columns = {".metric": columns["term"]}
+    return rset.table.frame(
+        {
+            **columns,
+            "statistic": observed.estimate[0],
+            "null_mean": np.nansum(values, axis=0) / np.where(n > 0, n, np.nan),
+            "n": n,
+            "p.value": p_values,
+            "alternative": sides,
+        }
+    )
+
+
+def _p_values(observed: Floats, null: Floats, sides: list[str]) -> Floats:
+    n = (~np.isnan(null)).sum(axis=0)
+    scale = np.abs(null).max(axis=0, where=np.isfinite(null), initial=0)
+    tied = _TIED_WITHIN * np.where(np.isfinite(observed), np.abs(observed), 0) + 1e-14 * scale
+    less = ((null <= observed + tied).sum(axis=0) + 1) / (n + 1)
+    greater = ((null >= observed - tied).sum(axis=0) + 1) / (n + 1)
+    both = np.minimum(2 * np.minimum(less, greater), 1)
+    chosen = np.choose([_ALTERNATIVES.index(side) for side in sides], [both, less, greater])
+    return np.where(np.isnan(observed) | (n == 0), np.nan, chosen)
+
+
+def _check_folds(rset: Rset[Any], flow: Any, folds: Any) -> Rset[Any]:
+    if not isinstance(flow, Workflow):
+        raise ArgumentError(f"`resamples` and `metrics` need a workflow, not {shown(flow)}.")
+    if not isinstance(folds, Rset) or folds.permuted or folds.table.n != rset.table.n:
+        raise ArgumentError(
+            f"`resamples` must be splits of the same {rset.table.n:,} rows to score on, not {shown(folds)}.\n"
+            "Write, for example, resamples=rs.vfold_cv(data, v=5)."
+        )
+    strata = np.atleast_1d(folds.arguments.get("strata", [])).tolist()
+    if shuffled := [name for name in rset.permuted if name in strata]:
+        raise ArgumentError(
+            f"`resamples` is stratified by {preview(shuffled)}, which would favour the data over its "
+            "shuffles.\nMake the folds without that `strata`."
+        )
+    return folds
+
+
+def _means(results: Results) -> dict[str, float]:
+    names = [metric.name for metric in results.metrics]
+    return dict(zip(names, results.summaries()[0][0, 0], strict=True))
+
+
+class _Scorer:
+    """A workflow's mean metrics over the same folds of each shuffled frame."""
+
+    def __init__(self, flow: Any, folds: Rset[Any], metrics: Any, seed: Seed) -> None:
+        self.flow, self.folds, self.metrics = flow, folds, metrics
+        self.seed = int(split_seeds(seed, 1)[0])
+
+    def run(self, table: Table) -> Results:
+        folds = replace(self.folds, table=table)
+        with gathering():
+            results = evaluate(
+                [Candidate(self.flow)], folds, metrics=self.metrics, n_jobs=1, seed=self.seed
+            )
+        for _, _, item in results.ledger.notes:
+            note(item.text)
+        return results
+
+    def __call__(self, split: Split[Any]) -> dict[str, float]:
+        return _means(self.run(split.analysis_table()))
+
+
+@dataclass(frozen=True, eq=False)
+class _Refit:
+    flow: Workflow
+    seed: int
+
+    def __call__(self, split: Split[Any]) -> dict[str, Any]:
+        table = split.analysis_table()
+        try:
+            fit = bind(self.flow, table).fit(self.flow.model, np.arange(table.n), self.seed)
+        except LimitError:
+            raise
+        except ResamplrError as failure:
+            note(f"A fit failed, so it is left out: {failure}")
+            return {"term": INTERCEPT, "estimate": np.nan}
+        return tidy_columns(fit)
+
+
+def _coefficients(
+    flow: Workflow, shuffles: Rset[Any], n_jobs: int | None, seed: Seed
+) -> tuple[Replicates, Replicates]:
+    model = Coefficients(flow, shuffles.table, seed, n_jobs)
+    observed = _pivots(model.observed)
+    if isinstance(model.fit, ModelFit):
+        terms = observed.key_columns()["term"].labels()
+        tested = np.flatnonzero(np.isin(terms, _cut_loose(model.fit, shuffles)))
+        observed = observed.select([observed.labels[j] for j in tested])
+        if not observed.labels:
+            raise ModelError(
+                f"Shuffling {preview(shuffles.permuted)} parts no term of this workflow from its "
+                "outcome.\nPermute the outcome alone, or the predictors to be tested."
+            )
+        if (values := _least_squares(model.fit, shuffles)) is not None:
+            return observed, replace(model.observed, estimate=values, error=None)
+    return observed, _pivots(of_function(shuffles, _Refit(flow, model.seed), n_jobs))
+
+
+def _pivots(found: Replicates) -> Replicates:
+    """Estimates in standard errors, whose null distribution hardly depends on the other terms."""
+    if found.error is None:
+        return found
+    with np.errstate(all="ignore"):
+        return replace(found, estimate=found.estimate / found.error, error=None)
+
+
+def _cut_loose(fit: ModelFit, shuffles: Rset[Any]) -> list[str]:
+    """The design's columns that a shuffle moves in another way than it moves the outcome."""
+    with gathering():
+        before = fit.blueprint.encode(shuffles.table)
+        loose = np.zeros(len(before.names), dtype=bool)
+        for split in shuffles[:10]:
+            after = fit.blueprint.encode(split.analysis_table())
+            kept = [np.ones(len(loose), dtype=bool)] if before.y is None or after.y is None else []
+            for rows in (slice(None), split.in_id):
+                if before.y is not None and after.y is not None:
+                    same = _equal(before.y.values[rows], after.y.values).all()
+                    kept.append(same & _equal(before.x[rows], after.x))
+            loose |= ~np.any(kept, axis=0)
+    return [name for name in np.array(before.names)[loose].tolist() if name != INTERCEPT]
+
+
+def _equal(first: Floats, second: Floats) -> Any:
+    return (np.isclose(first, second, 1e-9, 0) | np.isnan(first) | np.isnan(second)).all(axis=0)
+
+
+def _least_squares(fit: ModelFit, shuffles: Rset[Any]) -> Floats | None:
+    """Every permutation's t statistics from one decomposition, if the outcome alone is shuffled."""
+    engine, permuted = fit.engine, set(shuffles.permuted)
+    if not (isinstance(engine, LmEngine) and isinstance(fit.blueprint, FormulaBlueprint)):
+        return None
+    terms, sample, kept = fit.blueprint.layout.terms, engine.sample, engine.solution.kept
+    if (
+        terms.response is None
+        or not permuted.issuperset(terms.response.names())
+        or any(permuted.intersection(node.names()) for node in terms.variables)
+        or len(sample.y) < shuffles.table.n
+        or sample.weights is not None
+        or terms.offsets
+        or not engine.df_residual
+    ):
+        return None
+    values = np.full((len(shuffles), len(sample.design.names)), np.nan)
+    with blas_for(0), np.errstate(all="ignore"):
+        q, r = np.linalg.qr(sample.design.x[:, kept])
+        inverse = linalg.solve_triangular(r, np.eye(len(r)))
+        level = sample.y.mean() * terms.intercept  # centring keeps the residual sum accurate
+        y = sample.y - level
+        for part in row_blocks(len(shuffles), 1, max((1 << 19) // len(y), 1)):
+            splits = range(part.start, part.stop)
+            effects = np.array([y[shuffles.plan.analysis(i)] for i in splits]) @ q
+            variances = np.maximum(y @ y - np.square(effects).sum(axis=1), 0) / engine.df_residual
+            errors = np.outer(np.sqrt(variances), np.linalg.norm(inverse, axis=1))
+            values[part, kept] = (effects + level * q.sum(axis=0)) @ inverse.T / errors
+    return values
