@@ -6,6 +6,7 @@ from resamplr.evaluation.control import (
     control_race,
     control_resamples,
 )
+from resamplr.evaluation.interruption import interrupted
 from resamplr.evaluation.learning import LearningCurve, learning_curve
 from resamplr.evaluation.mapping import map_splits
 from resamplr.evaluation.results import (
@@ -47,6 +48,7 @@ __all__ = [
     "control_race",
     "control_resamples",
     "fit_resamples",
+    "interrupted",
     "last_fit",
     "learning_curve",
     "map_splits",

@@ -23,7 +23,15 @@ from resamplr.splits.rset import Rset, check_resamples
 
 
 class LearningCurve(Results):
-    """Results whose summaries have a row for each training size; see `learning_curve`."""
+    """Results whose summaries have a row for each training size; see `learning_curve`.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> curve = rs.learning_curve(rs.datasets.ames(), rs.linear_reg(), "Sale_Price ~ Lot_Area")
+    >>> list(curve.collect_metrics())[:3]
+    ['prop', 'n_analysis', '.metric']
+    """
 
     autoplot = chained(lambda: resamplr.plots.plot_learning_curve)
 
@@ -109,7 +117,7 @@ def _sizes(props: Any, n: int) -> tuple[list[float], list[int]]:
     shares = [round(check_prop(prop, arg="props"), 12) for prop in listed]
     if not shares or len(set(shares)) < len(shares):
         raise ArgumentError(
-            f"`props` must hold some shares, each once, such as [0.1, 0.5], not [{preview(shares)}]."
+            f"`props` must hold distinct shares such as [0.1, 0.5], not [{preview(shares)}]."
         )
     sizes = [round(n * prop) for prop in shares]
     for prop, size in zip(shares, sizes, strict=True):

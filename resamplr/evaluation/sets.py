@@ -24,7 +24,14 @@ from resamplr.models.weights import CaseWeights
 
 @dataclass(frozen=True, eq=False, repr=False)
 class WorkflowSet(Chainable):
-    """Workflows by their `wflow_id`; see `workflow_set`."""
+    """Workflows by their `wflow_id`; see `workflow_set`.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> list(rs.workflow_set("y ~ x", [rs.linear_reg(), rs.null_model()]))
+    ['linear_reg', 'null_model']
+    """
 
     workflows: dict[str, Workflow]
 
@@ -32,6 +39,7 @@ class WorkflowSet(Chainable):
     learning_curve = chained(lambda: resamplr.learning_curve)
     workflow_map = chained(lambda: resamplr.workflow_map)
     tune_grid = chained(lambda: resamplr.tune_grid)
+    tune_race_anova = chained(lambda: resamplr.tune_race_anova)
 
     def __len__(self) -> int:
         return len(self.workflows)
@@ -103,7 +111,7 @@ def workflow_set(
     """
     if models is None:
         raise ArgumentError(
-            '`models` is missing.\nWrite, for example, workflow_set("y ~ .", {"lm": rs.linear_reg()}).'
+            '`models` is missing.\nWrite, say, workflow_set("y ~ .", {"lm": rs.linear_reg()}).'
         )
     several = isinstance(preproc, Mapping | list | tuple)
     left = _named(preproc, arg="preproc") if several else [("", preproc)]
@@ -158,7 +166,7 @@ def rank_results(
     Parameters
     ----------
     rank_metric : str, optional
-        The metric to rank by; by default the first.
+        The metric to rank by; by default the first, or roc_auc of the default ones, as in R.
     select_best : bool, default False
         Keep only the best candidate of each tuned workflow.
 
@@ -200,27 +208,23 @@ def rank_results(
     )
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class SetResults(Results):
     """The results of a `workflow_set`, whose candidates are labelled with their `wflow_id`.
 
-    `eliminated` holds the positions of any that a race dropped; they are not ranked.
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> flows = rs.workflow_set("Sale_Price ~ Lot_Area", {"lm": rs.linear_reg()})
+    >>> list(flows.fit_resamples(rs.vfold_cv(rs.datasets.ames(), seed=1)).collect_metrics())
+    ['wflow_id', '.metric', '.estimator', 'mean', 'n', 'std_err', '.config']
     """
-
-    eliminated: frozenset[int] = frozenset()
 
     rank_results = rank_results
     autoplot = chained(lambda: resamplr.plots.plot_workflow_set)
 
     def ranking(self, rank_metric: str | None, select_best: bool) -> Ints:
-        """The candidates' positions from best to worst; those with no score come last."""
-        names = [metric.name for metric in self.metrics]
-        name = names[0] if rank_metric is None else rank_metric
-        metric = names.index(check_choice(name, names, arg="rank_metric"))
-        means = self.summaries()[0][:, 0, metric]
-        losses = {"minimize": means, "maximize": -means, "zero": np.abs(means)}
-        order = np.argsort(losses[self.metrics[metric].direction], kind="stable")
-        order = order[~np.isin(order, list(self.eliminated))]
+        """The candidates' positions from best to worst, or those of each workflow's best."""
+        order = self.best_first(self.metric_position(rank_metric, arg="rank_metric"))
         if not check_flag(select_best, arg="select_best"):
             return order
         ids = [self.candidates[c].labels["wflow_id"] for c in order]

@@ -1,10 +1,9 @@
 """The verbs that evaluate a workflow, or a set of them."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any, overload
 
-from resamplr.core.checks import check_flag, shown, verb
+from resamplr.core.checks import shown, verb
 from resamplr.core.errors import ArgumentError
 from resamplr.core.streams import Seed
 from resamplr.core.tables import backend_of
@@ -18,7 +17,7 @@ from resamplr.models.weights import CaseWeights
 from resamplr.splits.ids import named
 from resamplr.splits.plans import Listed
 from resamplr.splits.rset import Rset
-from resamplr.splits.split import Split
+from resamplr.splits.split import Split, ValidationSplit
 
 
 @overload
@@ -109,46 +108,31 @@ def last_fit(
     >>> list(split.last_fit(rs.linear_reg(), "Sale_Price ~ Gr_Liv_Area").collect_metrics())
     ['.metric', '.estimator', '.estimate', '.config']
     """
-    check_flag(add_validation_set, arg="add_validation_set")
-    parts = [object, preprocessor, split]
-    if add_validation_set and not any(map(_is_three_way, parts)):
-        raise ArgumentError(
-            "`add_validation_set` is True, but the split has no validation rows.\n"
-            "Split with initial_validation_split(), or leave the argument out."
-        )
-    parts = [p.for_last_fit(add_validation_set) if _is_three_way(p) else p for p in parts]
+    parts = [
+        part.for_last_fit(add_validation_set) if isinstance(part, Split | ValidationSplit) else part
+        for part in (object, preprocessor, split)
+    ]
     flow, chosen = sort_arguments(parts, Split, case_weights)
     plan = Listed([(chosen.in_id, chosen.out_id)], chosen.table.n)
     rset: Rset[Any] = Rset(chosen.table, plan, named(["train/test split"]), "The last fit")
     metrics, extract = metrics_of(control, metrics), extract_of(control, None)
     results = evaluate([Candidate(flow)], rset, metrics=metrics, extract=_itself, seed=seed)
-    if extract is None:
-        return LastFit(**vars(results))
     fit = results.extracts[0]
-    results.ledger.extracts[0, 0] = extract(fit)
-    return _ExtractedFit(**vars(results), fitted=fit)
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class _ExtractedFit(LastFit):
-    """A last fit whose extract is the user's own, so that the fit is kept beside it."""
-
-    fitted: Any
-
-    def extract_workflow(self) -> Any:
-        return self.fitted
+    if extract is not None:
+        results.ledger.extracts[0, 0] = extract(fit)
+    return LastFit(**vars(results), fitted=fit)
 
 
 def find_rows(parts: list[Any], kind: type) -> tuple[list[Any], Any]:
     """Tell the rset or split (`kind`) from the other arguments, which come first."""
-    rows = [p for p in parts if isinstance(p, Rset | Split) or _is_three_way(p) or backend_of(p)]
+    rows = [p for p in parts if isinstance(p, Rset | Split | ValidationSplit) or backend_of(p)]
     if len(rows) != 1 or not isinstance(rows[0], kind):
         wanted = (
             "one rset, as from vfold_cv()" if kind is Rset else "one split, as from initial_split()"
         )
         given = " and ".join(map(shown, rows)) or "none"
         hint = ""
-        if any(map(_is_three_way, rows)):
+        if any(isinstance(part, ValidationSplit) for part in rows):
             hint = "\nTo score on its validation rows, give validation_set(split)."
         elif kind is Rset and any(isinstance(part, Split) for part in rows):
             hint = "\nFor a single split, use last_fit()."
@@ -180,10 +164,6 @@ def gather_candidates(parts: list[Any], case_weights: str | CaseWeights | None) 
             f"{' and '.join(map(shown, given))}."
         )
     return given[0].weighted(case_weights).candidates()
-
-
-def _is_three_way(part: Any) -> bool:
-    return hasattr(type(part), "for_last_fit")
 
 
 def _itself(fit: Any) -> Any:

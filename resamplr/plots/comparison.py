@@ -41,11 +41,12 @@ def plot_workflow_set(
     --------
     >>> import resamplr as rs
     >>> flows = rs.workflow_set("Sale_Price ~ Lot_Area", [rs.linear_reg(), rs.null_model()])
-    >>> plot = flows.fit_resamples(rs.vfold_cv(rs.datasets.ames(), seed=1), metrics=rs.mae).autoplot()
+    >>> folds = rs.vfold_cv(rs.datasets.ames(), seed=1)
+    >>> plot = flows.fit_resamples(folds, metrics=rs.mae).autoplot()
     """
     drawn = _chosen(results, metric)
     names = [item.name for item in results.metrics]
-    ranked = results.ranking(names[drawn[0]] if rank_metric is None else rank_metric, select_best)
+    ranked = results.ranking(rank_metric or (names[drawn[0]] if metric else None), select_best)
     flows = [results.candidates[c].labels["wflow_id"] for c in ranked]
     lanes = {name: k for k, name in enumerate(dict.fromkeys(flows))}
     lane = np.array([lanes[name] for name in flows])

@@ -1,0 +1,41 @@
+"""Decision heuristics: which of two rows has the larger criterion, judged by their cues."""
+
+from resamplr.heuristics.confusion import PairConfusion, conf_mat
+from resamplr.heuristics.custom import Cues, Heuristic
+from resamplr.heuristics.fits import PairFit, disagreements, predict_pairs, score
+from resamplr.heuristics.metrics import frugality, percent_correct
+from resamplr.heuristics.models import (
+    greedy_ttb,
+    logistic,
+    minimalist,
+    regression,
+    single_cue,
+    ttb,
+    unit_weight,
+    validity_weight,
+)
+from resamplr.heuristics.validity import cue_validity
+from resamplr.heuristics.wrapped import paired
+
+__all__ = [
+    "Cues",
+    "Heuristic",
+    "PairConfusion",
+    "PairFit",
+    "conf_mat",
+    "cue_validity",
+    "disagreements",
+    "frugality",
+    "greedy_ttb",
+    "logistic",
+    "minimalist",
+    "paired",
+    "percent_correct",
+    "predict_pairs",
+    "regression",
+    "score",
+    "single_cue",
+    "ttb",
+    "unit_weight",
+    "validity_weight",
+]

@@ -1,0 +1,172 @@
+"""Reading the cues and the criterion that a formula or a recipe names."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from resamplr.core.arrays import Floats, Ints
+from resamplr.core.checks import plural, preview
+from resamplr.core.columns import Column
+from resamplr.core.errors import DataError, FormulaError, ModelError
+from resamplr.core.notes import note
+from resamplr.core.untidy import describe_text
+from resamplr.formula.design import Blueprint, Design
+from resamplr.formula.encoder import FormulaBlueprint, FormulaEncoder, dropped_text
+from resamplr.formula.expressions import Stages
+from resamplr.formula.layout import Layout
+from resamplr.heuristics.samples import Samples
+from resamplr.models.source import Source
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """Some rows' cues `x`, by cue and row, and their criterion `y`. Either may hold NaN."""
+
+    x: Floats
+    y: Floats
+    names: tuple[str, ...]
+    intercept: bool = True
+
+    @classmethod
+    def of(cls, design: Design) -> "Rows":
+        """The rows of a design. A criterion that is absent, or is not numbers, is missing."""
+        y, names = design.y, design.names[design.intercept :]
+        known = y is not None and not y.is_nominal
+        values = y.values.reshape(-1) if y and known else np.full(len(design.x), np.nan)
+        return cls(np.ascontiguousarray(design.predictors.T), values, names, design.intercept)
+
+    def take(self, rows: Ints) -> "Rows":
+        """The given rows."""
+        return replace(self, x=self.x.take(rows, axis=1), y=self.y[rows])
+
+    def stacked(self, rows: Ints) -> tuple[Floats, Floats]:
+        """The cues and the criterion of several samples, each a row of `rows`."""
+        return np.ascontiguousarray(self.x[:, rows].swapaxes(0, 1)), self.y[rows]
+
+    def incomplete(self) -> list[str]:
+        """The cues that have missing values."""
+        return [self.names[j] for j in np.flatnonzero(np.isnan(self.x).any(axis=1))]
+
+    def check_complete(self) -> None:
+        """Refuse to compare rows that lack a cue."""
+        if gaps := self.incomplete():
+            raise DataError(
+                f"A regression cannot compare rows with missing values in {preview(gaps)}.\n"
+                "Drop those rows or impute the values, or use a model in which a missing cue "
+                "casts no vote, such as ttb()."
+            )
+
+
+class Reader:
+    """The cues of one source. Unlike a design for a regression, it keeps rows that lack a cue."""
+
+    def __init__(self, source: Source) -> None:
+        self.source, self.criterion = source, check_source(source)
+        encoder = source.encoder
+        self.formula = encoder if isinstance(encoder, FormulaEncoder) else None
+        if self.formula and self.formula.terms.offsets:
+            raise FormulaError("Paired comparisons cannot use an offset(). Remove it.")
+
+    @cached_property
+    def whole(self) -> tuple[Blueprint, Rows] | None:
+        """All the rows, if the formula learns nothing from them."""
+        if self.formula is None or self.formula.learning:
+            return None
+        return self._learn(np.arange(self.source.table.n), 0)
+
+    def learn(self, rows: Ints, seed: int, *, complete: bool) -> tuple[Blueprint, Rows, Samples]:
+        """The rows to fit on: those with a criterion and, if `complete`, with every cue."""
+        whole = self.whole
+        blueprint, found = (whole[0], whole[1].take(rows)) if whole else self._learn(rows, seed)
+        unusable = np.isnan(found.y)
+        gaps = [self.criterion] if unusable.any() else []
+        if complete:
+            unusable, gaps = unusable | np.isnan(found.x).any(axis=0), found.incomplete() + gaps
+        if gaps:
+            note(dropped_text(int(unusable.sum()), gaps), location="preprocessor")
+            found = found.take(np.flatnonzero(~unusable))
+        check_training(found.y, self.criterion, gaps)
+        samples = Samples(found.x[None], found.y[None], np.array([seed]), found.intercept)
+        return blueprint, found, samples
+
+    def apply(self, blueprint: Blueprint, rows: Ints) -> Rows:
+        """The rows to score on."""
+        if self.whole:
+            return self.whole[1].take(rows)
+        return Rows.of(self.source.encoder.apply(blueprint, rows))
+
+    def _learn(self, rows: Ints, seed: int) -> tuple[Blueprint, Rows]:
+        blueprint: Blueprint
+        if encoder := self.formula:
+            stages: Stages = {}
+            values = [encoder.evaluator.column(node, rows, stages) for node in encoder.nodes]
+            for node, value in zip(encoder.nodes, values, strict=True):
+                check_cue(node.text, value)
+            # True and False are 1 and 0 here, and not the levels of a factor.
+            cues = [Column(v.values) if v.kind == "logical" else v for v in values[:-1]]
+            layout = Layout.learn(encoder.terms, cues)
+            blueprint = FormulaBlueprint(layout, encoder.evaluator.program(stages))
+            design = encoder.apply(blueprint, rows)
+        else:
+            blueprint, design = self.source.learn(rows, seed)
+        assert design.y is not None
+        _check_criterion(self.criterion, design.y)
+        if not design.predictors.shape[1]:
+            raise FormulaError('There are no cues. Name them on the right, as in "y ~ a + b".')
+        return blueprint, Rows.of(design)
+
+
+def check_source(source: Source) -> str:
+    """Refuse what no paired comparison can use, and give the criterion's name."""
+    if source.case_weights:
+        raise ModelError("Paired comparisons count every pair once. Leave out `case_weights`.")
+    name, y = source.encoder.outcome_name, source.encoder.outcome()
+    if name is None:
+        raise FormulaError('There is no criterion. Name it on the left, as in "y ~ a + b".')
+    if y is not None:
+        _check_criterion(name, y)
+        check_training(y.values[~y.missing()], name, [name] if y.missing().any() else [])
+    return name
+
+
+def check_cue(name: str, values: Column) -> None:
+    """Refuse a cue whose values have no size."""
+    if values.is_nominal:
+        advice = describe_text(values) or (
+            f'Leave it out with "- {name}", or make a cue of one value: I({name} == "...").'
+        )
+        raise DataError(
+            f"Cues must be numbers or True and False, but {name} holds {values.holds}: "
+            f"{preview(values.levels, 3)}.\n{advice}"
+        )
+
+
+def check_training(y: Floats, name: str, gaps: list[str]) -> None:
+    """Refuse criterion values from which nothing can be learned."""
+    check_pair(len(y), "fit on", gaps)
+    if y.min() == y.max():
+        raise DataError(
+            f"The criterion {name} never varies: it is {y[0]:g} in all {len(y):,} rows to fit on, "
+            "so no pair has a right answer.\nChoose another criterion, or fit on more rows."
+        )
+
+
+def check_pair(count: int, purpose: str, gaps: list[str]) -> None:
+    """Refuse fewer rows than make a pair."""
+    if count < 2:
+        cause = f" once those with missing values in {preview(gaps)} are left out" if gaps else ""
+        raise DataError(
+            f"Paired comparisons need at least 2 rows to {purpose}, but have "
+            f"{plural(count, 'row')}{cause}.\nGive more rows, and keep 2 on each side of a split."
+        )
+
+
+def _check_criterion(name: str, y: Column) -> None:
+    if y.is_nominal:
+        raise DataError(
+            f"The criterion must be numbers, but {name} holds {y.holds}: {preview(y.levels, 3)}.\n"
+            f"{describe_text(y) or 'Put a numeric column on the left of the formula.'}"
+        )
+    if y.values.size != len(y):
+        raise DataError(f"The criterion {name} has several columns. Choose one.")

@@ -1,0 +1,170 @@
+"""Any regression model as a way to compare pairs."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from resamplr.core.arrays import Ints
+from resamplr.core.checks import verb
+from resamplr.core.errors import ArgumentError
+from resamplr.core.frames import Values
+from resamplr.core.tables import Table
+from resamplr.formula.design import Design
+from resamplr.formula.encoder import FormulaEncoder
+from resamplr.heuristics.cues import Rows, check_cue, check_source, check_training
+from resamplr.heuristics.fits import PairFit
+from resamplr.heuristics.metrics import PairPrediction, percent_correct
+from resamplr.heuristics.rules import Predicted
+from resamplr.heuristics.tasks import tallied
+from resamplr.models.base import Model, Task
+from resamplr.models.fits import ModelFit
+from resamplr.models.source import Source
+from resamplr.models.supervised import Supervised
+from resamplr.models.wrapped import as_model
+from resamplr.scoring.prediction import Block
+from resamplr.splits.plans import Plan
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Paired(Model):
+    """See `paired`. Its settings are those of the model inside."""
+
+    spec: Supervised
+
+    def task(self, source: Source) -> "PairedTask":
+        return PairedTask(self.spec, source)
+
+    def family(self) -> Hashable:
+        return Paired, self.spec.family()
+
+    def settings(self) -> dict[str, Any]:
+        return self.spec.settings()
+
+    def with_settings(self, settings: dict[str, Any]) -> Self:
+        return replace(self, spec=self.spec.with_settings(settings))
+
+    def title(self) -> str:
+        return f"{self.spec.title()} (paired)"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class PairedFit(PairFit):
+    """A fitted regression model, `inner`, whose predictions are compared."""
+
+    inner: ModelFit
+
+    def extract_fit_engine(self) -> Any:
+        """The underlying library's fitted object."""
+        return self.inner.extract_fit_engine()
+
+    def tidy_columns(self) -> dict[str, Values]:
+        return self.inner.engine.tidy(conf_int=False, conf_level=0.95, exponentiate=False)
+
+    def read(self, table: Table) -> Rows:
+        return self.predicted(self.blueprint.encode(table))
+
+    def predicted(self, design: Design) -> Rows:
+        """The rows of a design, with their prediction as the one cue."""
+        rows = Rows.of(design)
+        rows.check_complete()
+        rows = Rows(
+            np.atleast_2d(np.asarray(self.inner.prediction(design).estimate)), rows.y, (".pred",)
+        )
+        rows.check_complete()
+        return rows
+
+
+class PairedTask(Task):
+    """Runs a regression model's own task, and compares its predictions."""
+
+    metrics = (percent_correct,)
+
+    def __init__(self, spec: Supervised, source: Source) -> None:
+        self.source, self.criterion = source, check_source(source)
+        if isinstance(source.encoder, FormulaEncoder):
+            for node in source.encoder.terms.variables:
+                if node.type == "name" and node.value in source.table:
+                    column = source.table.column(node.value)
+                    if column.kind == "text":
+                        check_cue(node.text, column)
+        self.inner = spec.task(source)
+
+    def fit(self, model: Paired, rows: Ints, seed: int) -> PairedFit:
+        design = self._training(rows, seed)
+        return self._wrap(model, self.inner.fit(model.spec, rows, seed), design, seed)
+
+    def fit_many(self, models: Sequence[Paired], rows: Ints, seed: int) -> list[PairedFit] | None:
+        design = self._training(rows, seed)
+        fits = self.inner.fit_many([model.spec for model in models], rows, seed)
+        if fits is None:
+            return None
+        return [self._wrap(m, fit, design, seed) for m, fit in zip(models, fits, strict=True)]
+
+    def predict(self, fit: PairedFit, rows: Ints) -> PairPrediction:
+        return fit.prediction(rows, fit.predicted(self.source.apply(fit.blueprint, rows)))
+
+    def batch(
+        self, models: Sequence[Paired], plan: Plan, seeds: Ints
+    ) -> Iterator[tuple[int, Block]]:
+        whole = None
+        for position, block in self.inner.batch([model.spec for model in models], plan, seeds):
+            whole = whole or self.source.encoder.whole(span_only=True)
+            found = block.prediction
+            assert whole is not None and whole.y and found.estimate is not None
+            sizes, gaps = np.diff(block.bounds), block.totals(found.missing)
+            noted, alike = {split for split, _ in block.notes}, defaultdict(list)
+            for k, split in enumerate(block.splits.tolist()):
+                sound = sizes[k] > 1 and not gaps[k] and split not in noted
+                if sound and np.ptp(whole.y.values[plan.analysis(split)]) > 0:
+                    alike[sizes[k]].append(k)
+            rows = Rows(found.estimate[None], whole.y.values[found.rows], (".pred",))
+            rule = Predicted(whole.predictors.shape[1])
+            for size, some in alike.items():
+                places = block.bounds[some, None] + np.arange(size)
+                scored = tallied(rule, rows, self.criterion, block.splits[some], places)
+                prediction = replace(scored.prediction, rows=found.rows[places.ravel()])
+                yield position, replace(scored, prediction=prediction)
+
+    def _training(self, rows: Ints, seed: int) -> Design:
+        design = self.source.learn(rows, seed)[1]
+        check_training(Rows.of(design).y, self.criterion, [])
+        return design
+
+    def _wrap(self, model: Paired, fit: ModelFit, design: Design, seed: int) -> PairedFit:
+        cues = design.names[design.intercept :]
+        rule = Predicted(len(cues))
+        return PairedFit(
+            model, fit.blueprint, rule, self.criterion, cues, fit.n, seed, fit.backend, fit
+        )
+
+
+@verb
+def paired(spec: Any) -> Paired:
+    """Compare pairs by any regression model or scikit-learn regressor: the larger prediction wins.
+
+    Its settings may hold `tune()`, and it takes categorical columns as the model itself does.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> from resamplr import heuristics as h
+    >>> folds = rs.vfold_cv(rs.datasets.towns(), v=5, seed=1)
+    >>> folds.fit_resamples(h.paired(rs.linear_reg()), "log(Population) ~ . - Name")
+    Results of 5-fold cross-validation
+    .metric          mean  n  std_err
+    percent_correct  ...
+    """
+    model = as_model(spec)
+    if (
+        not isinstance(model, Supervised)
+        or "regression" not in model.modes
+        or model.mode == "classification"
+    ):
+        raise ArgumentError(
+            f"paired() needs a regression model such as rs.linear_reg(), not {model.title()}.\n"
+            "The heuristics, logistic() among them, compare pairs by themselves."
+        )
+    return Paired(replace(model, mode="regression"))
