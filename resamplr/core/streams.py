@@ -1,5 +1,6 @@
 """Random streams: R's Mersenne Twister with its rejection sampling, and NumPy's."""
 
+import math
 import numbers
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
@@ -9,7 +10,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from resamplr.core.arrays import Floats, Ints
+from resamplr.core.arrays import Floats, Ints, smallest
 from resamplr.core.checks import is_number, shown, verb
 from resamplr.core.errors import ArgumentError
 
@@ -60,6 +61,11 @@ class Stream(ABC):
         """R's ``sample(values)``."""
         return values[self.sample(len(values), len(values))]
 
+    def deal(self, v: int, size: int, start: int = 0) -> Ints:
+        """`size` of the folds below `v`, taken in turn from `start` on and then shuffled."""
+        folds = smallest((np.arange(min(v, size)) + start) % v, v)
+        return self.shuffle(np.tile(folds, size // v + 1)[:size])
+
     def mark(self) -> "Mark":
         """The present state, from which the coming draws can be made again."""
         return Mark(
@@ -90,7 +96,26 @@ class NumpyStream(Stream):
         return self.generator.choice(n, size, replace=False)
 
     def shuffle(self, values: Ints) -> Ints:
-        return self.generator.permutation(values)
+        shuffled = values.astype(np.intp)  # NumPy swaps whole machine words most quickly
+        self.generator.shuffle(shuffled)
+        return shuffled.astype(values.dtype, copy=False)
+
+    def deal(self, v: int, size: int, start: int = 0) -> Ints:
+        """Independent draws, but for a few random places that make up each fold's count.
+
+        No place is favoured, so every arrangement is as likely as it is under a shuffle.
+        """
+        spare = 5 * math.isqrt(size * v)
+        if 4 * spare > size or v >= 2**16:
+            return super().deal(v, size, start)
+        folds = smallest(self.generator.integers(v, size=size, dtype=np.uint16), v)
+        places = self.sample(size, spare)
+        owed = size // v + ((np.arange(v) - start) % v < size % v)
+        owed += np.bincount(folds[places], minlength=v) - np.bincount(folds, minlength=v)
+        if owed.min() < 0:
+            return self.deal(v, size, start)
+        folds[places] = np.repeat(np.arange(v), owed)
+        return folds
 
     def uniform(self, size: int) -> Floats:
         return self.generator.random(size)
@@ -158,13 +183,21 @@ class RStream(Stream):
     def _words(self, size: int) -> Any:
         return self.generator.bit_generator.random_raw(size)
 
+    def _pairs(self, size: int) -> Any:
+        """Two words in each number, the earlier in the high half: the quickest way to get them."""
+        return self.generator.integers(2**64, size=size, dtype=np.uint64)
+
     def _tries(self, n: int, size: int) -> Ints:
-        """Candidates below the power of two that covers `n`."""
+        """Up to `size` candidates below the power of two that covers `n`."""
         mask = (1 << (int(n) - 1).bit_length()) - 1
-        if n <= _ONE_WORD:
-            return (self._words(size).astype(np.uint32) >> 16 & mask).view(np.int32)
-        words = self._words(2 * size).astype(np.uint32)
-        return ((words[::2] & 0xFFFF0000 | words[1::2] >> 16) & mask).view(np.int32)
+        if n > _ONE_WORD:
+            pairs = self._pairs(size)
+            return (pairs >> 32 & (mask & 0xFFFF0000) | pairs >> 16 & 0xFFFF).astype(np.int32)
+        if size < 1024:
+            return (self._words(size) >> 16 & mask).astype(np.int32)
+        pairs = self._pairs(size // 2)
+        both = (pairs >> 48 | pairs << 16) & (mask << 32 | mask)
+        return both.astype("<u8", copy=False).view("<i4")
 
     def _pick_many(self, left: int, stop: int) -> Ints:
         """Picks from a pool that shrinks by one with each, while one power of two covers it."""

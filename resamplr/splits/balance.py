@@ -9,15 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from resamplr.core.arrays import Floats, Ints, bounds_of, row_blocks
-from resamplr.core.checks import shown
+from resamplr.core.arrays import Floats, Ints, bounds_of, row_blocks, smallest
 from resamplr.core.limits import LIMITS, check_limit
 from resamplr.core.notes import note
 from resamplr.core.streams import Stream
 from resamplr.core.tables import Table
 from resamplr.splits.plans import Chosen, Drawn, Draws, Folds, Plan, fits_in_memory
-from resamplr.splits.random import cycle
-from resamplr.splits.rset import check_resamples
+from resamplr.splits.rset import check_draws
 from resamplr.splits.strata import RARE, Strata, find_strata, members_of
 from resamplr.splits.units import Grouped, Groups, column_names, find_groups, groups_of
 
@@ -82,27 +80,27 @@ class Dealer:
 
     def folds(self, members: list[Ints], v: int, balance: str, stream: Stream) -> Ints:
         """A fold for each row."""
-        by_rows, labels = balance == "observations", cycle(v, 0, self.groups.count)
+        by_rows, labels = balance == "observations", smallest(np.zeros(self.groups.count), v)
         uneven = self.strata is not None and (self.strata.rare or min(map(len, members)) < v)
         if by_rows and not uneven and not self.mixed:
             for part in members:
                 order = stream.shuffle(part)
                 labels[order] = _fill_folds(self.groups.sizes[order], v, stream.in_step)
-            labels = stream.shuffle(cycle(v, 0, v))[groups_of(labels).codes]
+            labels = stream.deal(v, v)[groups_of(labels).codes]
         elif self.strata is None:
-            labels = stream.shuffle(labels)
+            labels = stream.deal(v, len(labels))
         else:
             turns = stream.shuffle(np.argsort([part[0] for part in members]))
             starts = bounds_of([len(members[k]) for k in turns])[np.argsort(turns)]
             for part, start in zip(members, starts, strict=True):
-                labels[part] = stream.shuffle(cycle(v, start, len(part)))
+                labels[part] = stream.deal(v, len(part), start)
             if (self.mixed or by_rows) and v < self.groups.count:
                 _even_out(labels, self.profile, np.full(v, 1 / v), stream, move=by_rows)
         return labels.take(self.groups.codes)
 
     def holdouts(self, prop: float, times: int, stream: Stream) -> Plan:
         """Groups drawn without replacement until they hold about `prop` of the rows."""
-        check_resamples(times)
+        check_draws(times, self.groups.count)
         members, count = self.members(stream), self.groups.count
         if not self.mixed and not (self.strata and self.strata.rare):
             plan = self._drawn(members, partial(_draw_share, prop), times, stream, replace=False)
@@ -116,7 +114,7 @@ class Dealer:
 
     def bootstraps(self, times: int, stream: Stream) -> Plan:
         """Groups drawn with replacement until they hold about as many rows as the frame."""
-        check_resamples(times)
+        check_draws(times, self.groups.count)
         members = self.members(stream)
         spent = times * sum(_overdraw(self.groups.sizes[part]) for part in members)
         in_step = not self.mixed and not (self.strata and self.strata.rare)
@@ -124,7 +122,7 @@ class Dealer:
             in_step = False
             note(
                 f"These are sound bootstraps, but not R's rows: rsample would make {spent:,} draws "
-                f"for them, nearly all unused, which is past the limit of {shown(LIMITS['cells'])}.\n"
+                f"for them, nearly all unused, which is past the limit of {LIMITS['cells']:,}.\n"
                 "Give a numpy.random.Generator as `seed`, or raise set_limits(cells=...)."
             )
         plan = self._drawn(members, partial(_draw_again, in_step), times, stream, replace=True)

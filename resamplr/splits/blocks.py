@@ -15,7 +15,7 @@ from resamplr.splits.clock import period_bounds
 from resamplr.splits.ids import numbered
 from resamplr.splits.plans import Drawn, Draws, Plan, fits_in_memory
 from resamplr.splits.random import bootstrap_rset
-from resamplr.splits.rset import Rset, check_resamples, scheme
+from resamplr.splits.rset import Rset, check_draws, check_resamples, scheme
 from resamplr.splits.split import FrameT
 
 
@@ -175,7 +175,7 @@ def _series(
             f"`block_length` is {length:g}, but it must be less than the {count:,} "
             f"{_units(index)} of `data`. Lower it."
         )
-    check_resamples(times)
+    check_draws(times, table.n)
     rows = partial(_draw_periods, partial(draw, count, length), bounds if count < table.n else None)
     keep = fits_in_memory(times * table.n, table.n)
     draws = Draws(rows, times, stream_for(seed), bound=table.n, keep=keep)

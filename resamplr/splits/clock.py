@@ -63,6 +63,7 @@ def period_numbers(column: Column, period: Any, every: Any = 1, origin: Any = No
         return (days - first).astype(np.int64) // (_DAYS[period] * every)
     months = (days.astype("datetime64[M]") - first.astype("datetime64[M]")).astype(np.int64)
     if period in _MONTHS:
+        months += start.month - 1 if period == "year" else 0  # years always start in January
         return months // (_MONTHS[period] * every)
     length, cycle = _RESTARTED[period]
     turns = np.arange(months.min() // cycle - 1, months.max() // cycle + 2) * cycle

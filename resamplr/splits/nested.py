@@ -88,11 +88,10 @@ def nested_cv(
 class Within(Plan):
     """A plan of some `rows`, each of which may stand for several `copies`."""
 
-    partial = True
-
     def __init__(self, plan: Plan, rows: Ints, copies: Ints | None, n: int) -> None:
         self.plan, self.rows, self.n = plan, smallest(rows, n), n
         self.copies = None if copies is None else smallest(copies, int(copies.max()))
+        self.part = self.rows if copies is None else np.repeat(self.rows, copies)
 
     def __len__(self) -> int:
         return len(self.plan)
@@ -125,7 +124,7 @@ def _resample(given: Any, table: Table, arg: str) -> Rset[Any]:
         found = f"one that returns {shown(rset)}" if callable(given) else shown(given)
         raise ArgumentError(
             f"`{arg}` must be a function from a frame to an rset, not {found}.\n"
-            f"Write {arg}=functools.partial(rs.vfold_cv, v=5), or lambda data: rs.vfold_cv(data, 5)."
+            f"Write {arg}=functools.partial(rs.vfold_cv, v=5), or lambda d: rs.vfold_cv(d, v=5)."
         )
     if rset.permuted or rset.inner_resamples:
         raise ArgumentError(f"`{arg}` gives {rset.scheme}(), which cannot be nested.")

@@ -19,12 +19,12 @@ class Plan(ABC):
     """The analysis and assessment rows of several splits of `n` rows.
 
     `complementary` promises that each split's two sides hold every row exactly once between them.
-    `partial` says that the splits are kept to a part of the rows, as inner resamples are.
+    `part` holds the rows that the splits keep to, if they are inner resamples.
     """
 
     n: int
     complementary = False
-    partial = False
+    part: Ints | None = None
 
     @abstractmethod
     def __len__(self) -> int: ...
@@ -254,7 +254,7 @@ class Chosen(Plan):
 
     def __init__(self, plan: Plan, chosen: Ints) -> None:
         self.plan, self.chosen, self.n = plan, chosen, plan.n
-        self.complementary, self.partial = plan.complementary, plan.partial
+        self.complementary, self.part = plan.complementary, plan.part
 
     def __len__(self) -> int:
         return len(self.chosen)

@@ -25,7 +25,7 @@ from resamplr.splits.plans import (
     WithApparent,
     fits_in_memory,
 )
-from resamplr.splits.rset import Rset, check_resamples, scheme
+from resamplr.splits.rset import Rset, check_draws, check_resamples, scheme
 from resamplr.splits.split import INITIAL, FrameT, Split
 from resamplr.splits.strata import Strata, find_strata, titled
 from resamplr.splits.units import Names, column_names
@@ -297,21 +297,15 @@ def check_folds(n: int, v: int, repeats: int) -> None:
     check_limit("cells", repeats * n // 8, what="These folds", fix="Lower `repeats`")
 
 
-def cycle(v: int, start: int, size: int) -> Ints:
-    """`size` of the folds below `v` in turn, from `start` on."""
-    folds = smallest((np.arange(min(v, size)) + start) % v, v)
-    return np.tile(folds, size // v + 1)[:size]
-
-
 def _deal_folds(n: int, v: int, strata: Strata | None, stream: Stream) -> Ints:
     if strata is None:
-        return stream.shuffle(cycle(v, 0, n))
+        return stream.deal(v, n)
     members = strata.deal(stream)
     # rsample starts every stratum at the first fold; carrying on keeps small strata even.
     carry = strata.rare or min(map(len, members)) < v
     labels, start = smallest(np.zeros(n, dtype=np.uint8), v), 0
     for rows in members:
-        labels[rows] = stream.shuffle(cycle(v, start, len(rows)))
+        labels[rows] = stream.deal(v, len(rows), start)
         start = (start + len(rows)) % v if carry else 0
     return labels
 
@@ -320,7 +314,7 @@ def draw_rows(
     n: int, prop: float, times: int, strata: Strata | None, stream: Stream, *, replace: bool
 ) -> Plan:
     """Draw a share of `n` rows `times` over, stratum by stratum."""
-    check_resamples(times)
+    check_draws(times, n)
     members = [None] if strata is None else strata.deal(stream)
     sizes = np.array([n if rows is None else len(rows) for rows in members])
     keep = fits_in_memory(int(n * prop) * times, n)
@@ -330,7 +324,7 @@ def draw_rows(
             for rows, size in zip(members, sizes, strict=True)
         ]
         return Drawn(batches, times, n, replace=True)
-    check_limit("cells", times * len(sizes), what="These strata's shares", fix="Lower `times`")
+    check_limit("cells", 16 * times * len(sizes), what="These strata's shares", fix="Lower `times`")
     quotas = np.tile(np.floor(sizes * prop).astype(int), (times, 1))
     if strata and strata.rare and (spare := math.floor(n * prop) - quotas[0].sum()) > 0:
         for quota in quotas:  # the largest remainders get the spare rows, and lots settle ties

@@ -57,7 +57,7 @@ def reshuffle_rset(rset: Rset[FrameT], /, *, seed: Seed = None) -> Rset[FrameT]:
     """
     if not isinstance(rset, Rset):
         raise ArgumentError(f"reshuffle_rset() needs an rset, not {shown(rset)}.")
-    if rset.plan.partial:
+    if rset.plan.part is not None:
         raise ArgumentError(
             "Inner resamples cannot be reshuffled alone. Reshuffle the nested rset."
         )
@@ -76,7 +76,7 @@ def reshuffle_rset(rset: Rset[FrameT], /, *, seed: Seed = None) -> Rset[FrameT]:
 class _Reversed(Plan):
     def __init__(self, plan: Plan) -> None:
         self.plan, self.n = plan, plan.n
-        self.complementary, self.partial = plan.complementary, plan.partial
+        self.complementary, self.part = plan.complementary, plan.part
 
     def __len__(self) -> int:
         return len(self.plan)

@@ -128,6 +128,10 @@ class Rset(Chainable, Generic[FrameT]):
         """The ids of the given splits, as the first columns of a result."""
         return {name: labels.column(splits) for name, labels in self.labels.items()}
 
+    def population(self) -> Ints:
+        """The rows that were resampled: all, or for inner resamples the outer analysis rows."""
+        return np.arange(self.table.n) if self.plan.part is None else self.plan.part.astype(np.intp)
+
     def is_apparent(self) -> Bools:
         """Which splits score on the very rows that they fit on."""
         labels = self.labels["id"]
@@ -225,6 +229,12 @@ class Rset(Chainable, Generic[FrameT]):
 def check_resamples(count: int) -> None:
     """Refuse an rset of absurdly many splits before any is drawn."""
     check_limit("resamples", count, what="This rset", fix="Ask for fewer")
+
+
+def check_draws(times: int, n: int) -> None:
+    """Refuse more draws of `n` rows than could be kept, even as states of the stream."""
+    check_resamples(times)
+    check_limit("cells", times * n // 64, what="These resamples", fix="Lower `times`")
 
 
 def scheme(function: F) -> F:

@@ -280,15 +280,15 @@ class Window:
     def edges(
         self, times: Floats, now: Floats, opens: Floats, starts: Floats, stops: Floats, what: str
     ) -> Ints:
-        """The edges of splits that fit from `opens` to `now` and assess from `starts` to `stops`."""
+        """Splits that fit from `opens` to `now`, and assess from `starts` to `stops`."""
         step, skip = (
             check_count(self.step, arg="step"),
             check_count(self.skip, arg="skip", minimum=0),
         )
         if (starts > stops).any():
             raise ArgumentError(
-                f"`assess_start` ({self.assess_start}) is after `assess_stop` ({self.assess_stop}).\n"
-                "Raise `assess_stop`."
+                f"`assess_start` ({self.assess_start}) is after `assess_stop` ({self.assess_stop})."
+                "\nRaise `assess_stop`."
             )
         fits = (stops <= times[-1]) | np.isinf(stops)
         if check_flag(self.complete, arg="complete"):
@@ -300,14 +300,15 @@ class Window:
             edges[:, k] = times.searchsorted(values[kept], side)  # type: ignore[call-overload]
         if not len(kept):
             raise ArgumentError(
-                f"The window is longer than the data: the {len(np.unique(times)):,} {what} leave no "
-                f"split with lookback={self.lookback}, assess_stop={self.assess_stop} and skip={skip}."
-                "\nLower one of them."
+                f"The window is longer than the data: the {len(np.unique(times)):,} {what} leave "
+                f"no split with lookback={self.lookback}, assess_stop={self.assess_stop} and "
+                f"skip={skip}.\nLower one of them."
             )
         if (edges[:, 2] == edges[:, 3]).all():
             raise ArgumentError(
-                f"No split has a row to assess on: none of the {what} lies from {self.assess_start} "
-                f"to {self.assess_stop} after another.\nWiden `assess_start` and `assess_stop`."
+                f"No split has a row to assess on: none of the {what} lies from "
+                f"{self.assess_start} to {self.assess_stop} after another.\n"
+                "Widen `assess_start` and `assess_stop`."
             )
         return edges
 

@@ -150,6 +150,7 @@ class Split(Chainable, Generic[FrameT]):
     analysis = analysis
     assessment = assessment
     complement = complement
+    audit = chained(lambda: resamplr.audit)
     reverse_splits = chained(lambda: resamplr.reverse_splits)
     training = training
     testing = testing
@@ -230,6 +231,7 @@ class ValidationSplit(Chainable, Generic[FrameT]):
     training = training
     validation = validation
     testing = testing
+    audit = chained(lambda: resamplr.audit)
     validation_set = chained(lambda: resamplr.validation_set)
     last_fit = chained(lambda: resamplr.last_fit)
 

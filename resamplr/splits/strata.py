@@ -192,9 +192,7 @@ def _pool(column: Column, name: Any, pool: float | None) -> Strata:
     if pool is None:
         return Strata(column.values, column.levels, rare=bool((shares < RARE).any()))
     if (shares < pool).all():
-        note(
-            f"Every class of {shown(name)} is under {pool:.0%} of the rows, so it is not stratified."
-        )
+        note(f"Every class of {shown(name)} is under {pool:.0%} of the rows; none is stratified.")
         return Strata(np.zeros(len(column), dtype=np.int32), ("strata1",))
     kept = column.recode([column.levels[code] for code in np.flatnonzero(shares >= pool)])
     return Strata(kept.values, kept.levels)

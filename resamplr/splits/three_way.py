@@ -173,7 +173,7 @@ def _shares(prop: Any) -> tuple[float, float]:
     """The share for training, and the share of the rest for validation."""
     if not isinstance(prop, list | tuple | np.ndarray) or len(prop) != 2:
         raise ArgumentError(
-            f"`prop` must be the shares for training and validation, as (0.6, 0.2), not {shown(prop)}."
+            f"`prop` must be shares for training and validation, as (0.6, 0.2), not {shown(prop)}."
         )
     first, second = map(check_prop, prop)
     if first + second >= 1:

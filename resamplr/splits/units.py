@@ -48,7 +48,7 @@ def cross_codes(columns: Sequence[Ints]) -> Ints:
 
 @dataclass(frozen=True, eq=False)
 class Groups:
-    """Each row's group, numbered by first appearance, and the position of each group's first row."""
+    """Each row's group, numbered by first appearance, and where each group's first row is."""
 
     codes: Ints
     first: Ints
