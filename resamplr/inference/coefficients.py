@@ -141,12 +141,14 @@ class _Refit:
 
     def _undetermined(self, rows: Ints) -> Bools:
         """The terms that mean something else in these rows, as when the reference level is absent."""
-        terms = np.array(self.observed.key_columns()["term"].labels())
         if not isinstance(self.task, SupervisedTask):
-            return np.zeros(len(terms), dtype=bool)
+            return np.zeros(len(self.observed.labels), dtype=bool)
+        terms = self.observed.key_columns()["term"].labels()
         with gathering():
             design = self.task.source.encoder.apply(self.blueprint, np.unique(rows))
-        usable = design.complete & ~(design.y.missing() if design.y else np.False_)
+        usable = np.isfinite(design.x).all(axis=1) & design.complete
+        if design.y is not None:
+            usable &= ~design.y.missing().reshape(len(usable), -1).any(axis=1)
         if (weights := self.task.source.weights) is not None:
             usable &= weights[design.rows] > 0
         kept = np.isin(design.names, terms[~np.isnan(self.observed.estimate[0])])

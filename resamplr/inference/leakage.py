@@ -91,10 +91,10 @@ def audit(
     3  Fold2  duplicate_rows            NaN    0.0    False
     """
     rset = _as_rset(rset)
-    table = rset.table
-    group = rset.arguments.get("group") if group is None else group
-    if index is None and rset.scheme in _LOOK_FORWARD:
-        index = rset.arguments.get("index")
+    table, outer = rset.table, getattr(rset, "outer", None) or rset
+    group = outer.arguments.get("group") if group is None else group
+    if index is None and outer.scheme in _LOOK_FORWARD:
+        index = outer.arguments.get("index")
     grouping = [] if group is None else column_names(table, group, arg="group")
     checks = []
     if grouping:

@@ -22,7 +22,7 @@ from resamplr.splits.rset import Rset
 from resamplr.splits.split import Split
 
 _ESTIMATES = ("estimate", ".estimate")
-_ERRORS = ("std.error", "std_err", "std_error")
+_ERRORS = ("std.error", "std_err", "std_error", "robust.se")
 
 
 @dataclass(frozen=True, eq=False)

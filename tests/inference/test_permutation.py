@@ -1,0 +1,107 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import resamplr as rs
+from tests.helpers import assert_close, floats, frame, quiet
+
+FLOW = rs.workflow("mpg ~ wt + qsec + drat", rs.linear_reg())
+
+
+@pytest.mark.parametrize(("case", "tested"), [(0, ["wt", "qsec", "drat"]), (1, ["qsec"])])
+def test_coefficient_p_values_are_those_of_rs_permutations(case, tested, load, stored):
+    expected = stored["permuted"][case]
+    shuffles = rs.permutations(load("mtcars"), expected["column"], 99, apparent=True, seed=41)
+    rows = [["", "wt", "qsec", "drat"].index(term) for term in tested]
+    less, greater = (np.take(expected[side], rows) for side in ("less", "greater"))
+
+    found = shuffles.permutation_test(FLOW)
+
+    assert list(found["term"]) == tested
+    assert list(found["n"]) == [99] * len(tested)
+    for name in ("statistic", "null_mean"):
+        assert_close(found[name], np.take(expected[name], rows))
+    assert_close(found["p.value"], np.minimum(2 * np.minimum(less, greater), 1))
+    assert_close(shuffles.permutation_test(FLOW, "less")["p.value"], less)
+    assert_close(shuffles.permutation_test(FLOW, "greater")["p.value"], greater)
+
+
+def test_a_predictor_shuffled_along_with_the_outcome_is_not_tested(load):
+    found = rs.permutations(load("mtcars"), ["mpg", "wt"], 9, seed=1).permutation_test(FLOW)
+
+    assert list(found["term"]) == ["qsec", "drat"]
+
+
+@pytest.mark.parametrize(
+    ("data", "formula", "model"),
+    [
+        ("airquality", "Ozone ~ Wind + Solar.R", rs.linear_reg()),
+        ("infert", "case ~ age + induced", rs.logistic_reg()),
+        ("mtcars", "mpg ~ 0 + scale(wt) + I(2 * scale(wt)) + qsec", rs.linear_reg()),
+    ],
+)
+def test_a_workflow_agrees_with_a_function_that_refits_it(data, formula, model, load):
+    flow = rs.workflow(formula, model)
+    shuffles = rs.permutations(load(data), formula.split()[0], 15, seed=1)
+
+    def statistics(split):
+        table = flow.fit(split.analysis()).tidy()
+        return {"term": table["term"], "estimate": floats(table["statistic"])}
+
+    with quiet():
+        found, plain = shuffles.permutation_test(flow), shuffles.permutation_test(statistics)
+
+    for name in ("null_mean", "p.value"):
+        assert_close(found[name], list(plain[name])[-len(found) :])
+
+
+def test_ties_count_against_the_observed_value(backend):
+    data = frame({"y": np.arange(20) / 10, "x": np.arange(20)}, backend)
+    shuffles = rs.permutations(data, "y", 30, seed=1)
+
+    found = shuffles.permutation_test(lambda split: sum(split.analysis()["y"]), "greater")
+
+    assert found["p.value"][0] == 1
+
+
+def test_p_values_are_uniform_when_nothing_is_related():
+    rng = np.random.default_rng(0)
+    p_values = []
+    for _ in range(20):
+        data = pd.DataFrame(rng.normal(size=(60, 20))).add_prefix("x")
+        shuffles = rs.permutations(data.assign(y=rng.exponential(size=60)), "y", 99, seed=rng)
+        p_values += list(
+            shuffles.permutation_test(rs.workflow("y ~ .", rs.linear_reg()))["p.value"]
+        )
+
+    assert np.mean(np.array(p_values) <= 0.1) == pytest.approx(0.1, abs=0.04)
+
+
+def test_resampled_metrics_are_tested_for_being_better_than_chance(load):
+    cars = load("mtcars")
+    folds, shuffles = rs.vfold_cv(cars, 4, seed=1), rs.permutations(cars, "mpg", 19, seed=1)
+
+    found = shuffles.permutation_test(FLOW, resamples=folds, metrics=[rs.rmse, rs.rsq_trad])
+
+    plain = folds.fit_resamples(FLOW, metrics=[rs.rmse, rs.rsq_trad]).collect_metrics()
+    assert list(found[".metric"]) == ["rmse", "rsq_trad"]
+    assert list(found["alternative"]) == ["less", "greater"]
+    assert_close(found["statistic"], plain["mean"])
+    assert_close(found["p.value"], [0.05, 0.05])
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda d, p: rs.bootstraps(d).permutation_test(FLOW), "from permutations"),
+        (lambda d, p: p.permutation_test(FLOW, "two-sided"), "'two.sided'"),
+        (lambda d, p: p.permutation_test(FLOW, metrics=rs.rmse), "resamples=rs.vfold_cv"),
+        (lambda d, p: p.permutation_test(FLOW, resamples=rs.vfold_cv(d, 2, 1, "am")), "stratified"),
+        (lambda d, p: p.permutation_test(FLOW), "parts no term"),
+    ],
+)
+def test_bad_input_names_the_fix(call, message, load):
+    cars = load("mtcars")
+
+    with pytest.raises(rs.ResamplrError, match=message):
+        call(cars, rs.permutations(cars, "am", 5, seed=1))
