@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from resamplr.core.arrays import Floats
+from resamplr.core.arrays import Array
 from resamplr.core.checks import plural, preview, shown, verb
 from resamplr.core.errors import ArgumentError, DataError
 from resamplr.core.frames import Frame
@@ -14,15 +14,20 @@ from resamplr.core.untidy import describe_text
 from resamplr.ena.tables import widen
 
 
-def read_amounts(table: Table, name: str, *, what: str = "Code", signed: bool = True) -> Floats:
+def read_amounts(table: Table, name: str, *, what: str = "Code", signed: bool = True) -> Array:
     """A column of finite numbers or Booleans. It is not kept: a transcript can be long."""
     name = table.check_name(name, arg="codes")
-    column = read_series(table.series(name), name)
+    series = table.series(name)
+    whole = series.to_numpy()  # plain integers, the usual case, need no conversion or other check
+    if whole.dtype.kind in "biu" and (signed or whole.min(initial=0) >= 0):
+        return whole
+    column = read_series(series, name)
     if not (column.is_numeric or column.kind == "logical"):
         found = f", such as {preview(column.levels[:3])}" if column.levels else ""
         advice = describe_text(column) or "Recode it as 0 and 1."
         raise DataError(
-            f"{what} {name!r} must be numeric or Boolean, but holds {column.holds}{found}.\n{advice}"
+            f"{what} {name!r} must be numeric or Boolean, but holds {column.holds}{found}.\n"
+            f"{advice}"
         )
     values = column.values
     bad, fault = ~np.isfinite(values), "missing or infinite"

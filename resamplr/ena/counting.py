@@ -8,14 +8,14 @@ import numpy as np
 from resamplr.core.arrays import Array, Floats, Ints, bounds_of, row_blocks, smallest
 from resamplr.core.errors import ArgumentError
 from resamplr.ena.graphs import Graph
-from resamplr.ena.tables import by_appearance
+from resamplr.ena.tables import by_appearance, sum_by
 
 _BLOCK_CELLS = 1 << 17
 
 
 @dataclass(frozen=True, eq=False)
 class Lines:
-    """Lines, a conversation after another. `amounts` is lines by codes, and Boolean unless weighted.
+    """Lines, in order of conversation. `amounts` is lines by codes, and Boolean unless weighted.
 
     `source` holds each line's row in the user's frame.
     """
@@ -36,7 +36,7 @@ class Lines:
     def merged(self) -> "Lines":
         """With all that a unit said in a conversation as one line."""
         turn, first = by_appearance([self.conversation, self.unit], len(self.unit))
-        totals = _sum_by(turn, self.amounts, len(first)).astype(self.amounts.dtype)
+        totals = sum_by(turn, self.amounts, len(first)).astype(self.amounts.dtype)
         return Lines(totals, self.unit[first], self.conversation[first], self.source[first])
 
     def reach(self, rows: Ints, back: float, forward: float = 0) -> tuple[Ints, Ints]:
@@ -62,7 +62,7 @@ def count_edges(
 
     k = len(graph.codes)
     if graph.kind == "biplot":
-        return _sum_by(lines.unit, _transformed(lines.amounts, transform), units)
+        return sum_by(lines.unit, _transformed(lines.amounts, transform), units)
     ground, response = np.divmod(np.arange(k * k), k) if graph.counts_codes else graph.ends
     echo = np.flatnonzero((ground == response) & (graph.kind == "digraph"))
     counts = np.zeros((units, len(ground)))
@@ -78,7 +78,7 @@ def count_edges(
             if graph.kind == "undirected":
                 added += near[:, response] * own[:, ground]
             added[:, echo] = context[:, ground[echo]] * own[:, ground[echo]]
-            counts[low : low + span] += _sum_by(unit - low, _transformed(added, transform), span)
+            counts[low : low + span] += sum_by(unit - low, _transformed(added, transform), span)
             continue
         cells = np.flatnonzero(own)
         line, code = np.divmod(cells, k)
@@ -95,7 +95,7 @@ def count_edges(
         if graph.kind == "undirected":
             added += pairs.take(ground * k + response, axis=1)
         if len(echo):
-            added[:, echo] = _sum_by(unit - low, context * own, span)
+            added[:, echo] = sum_by(unit - low, context * own, span)
         counts[low : low + span] += added
     return counts
 
@@ -113,7 +113,7 @@ def count_choruses(
         near = np.maximum.accumulate(np.where(amounts > 0, every, -1)) >= start
         run = np.cumsum(near & (opens | ~np.roll(near, 1)))[near]
         part, first = by_appearance([run, lines.unit[near]], len(run))
-        counts = _sum_by(part, _transformed(lines.amounts[near], transform), len(first))
+        counts = sum_by(part, _transformed(lines.amounts[near], transform), len(first))
         yield lines.source[near][first], run[first], counts
 
 
@@ -127,11 +127,10 @@ def _windows(
     coded = np.zeros(len(lines.unit), dtype=bool)
     coded[np.flatnonzero(lines.amounts) // k] = True
     rows, before = np.flatnonzero(coded), bounds_of(coded)
-    own = lines.amounts.take(rows, axis=0)
-    totals = np.zeros((len(rows) + 1, k), dtype=np.int32 if own.dtype == bool else float)
+    totals = np.zeros((len(rows) + 1, k), dtype=np.int32 if lines.amounts.dtype == bool else float)
     for part in row_blocks(len(rows), k):
         after = totals[part.start + 1 : part.stop + 1]
-        np.cumsum(own[part], axis=0, out=after)
+        np.cumsum(lines.amounts.take(rows[part], axis=0), axis=0, out=after)
         after += totals[part.start]
     start, stop = (before[edge] for edge in lines.reach(rows, window, forward))
     unit = lines.unit[rows]
@@ -141,18 +140,11 @@ def _windows(
         context = totals.take(at, axis=0) - totals.take(start[at], axis=0)
         if forward:
             context += totals.take(stop[at], axis=0) - totals.take(at + 1, axis=0)
-        yield unit[at], own.take(at, axis=0), context
+        yield unit[at], lines.amounts.take(rows[at], axis=0), context
 
 
 def _order(codes: Ints) -> Ints:
     return np.argsort(smallest(codes, int(codes.max(initial=0))), kind="stable")
-
-
-def _sum_by(groups: Ints, values: Array, count: int) -> Floats:
-    from scipy.sparse import csc_array
-
-    n = len(groups)
-    return csc_array((np.ones(n), groups, np.arange(n + 1)), shape=(count, n)) @ values
 
 
 def _transformed(amounts: Floats, transform: Callable[[Floats], Floats] | None) -> Floats:

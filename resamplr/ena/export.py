@@ -94,8 +94,8 @@ def _cells(table: Table, sheet: str) -> dict[str, list[Any]]:
     """A sheet's columns, checked against what Excel can hold before any file is touched."""
     if table.n > _ROWS or len(table.names) > _COLUMNS:
         raise DataError(
-            f"The {sheet} would take {table.n:,} rows and {len(table.names):,} columns, but a sheet "
-            f"holds {_ROWS:,} and {_COLUMNS:,}.\nWrite the frames as CSV or Parquet instead."
+            f"The {sheet} would take {table.n:,} rows and {len(table.names):,} columns, but a "
+            f"sheet holds {_ROWS:,} and {_COLUMNS:,}.\nWrite the frames as CSV or Parquet instead."
         )
     for name in table.names:
         if max(map(len, table.column(name).levels), default=0) > _CHARACTERS:

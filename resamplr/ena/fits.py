@@ -27,6 +27,8 @@ from resamplr.ena.units import count_names, read_counts
 if TYPE_CHECKING:
     from resamplr.ena.spec import EnaModel
 
+_MOST_COMPARED = 100
+
 
 @verb
 def points(model: "EnaFit", /, *, axes: int | None = None) -> Frame:
@@ -95,8 +97,8 @@ def axes(model: "EnaFit", /, group: str | None = None) -> Frame:
     """Each axis's share of the variance, its coregistration, and the tests that its rotation has.
 
     Formula and means axes get `r2` and `adj_r2`. Groups get the Kruskal–Wallis and Brown–Forsythe
-    tests; name a `group` to make those on every axis. Where `circular` is true, the axis was chosen
-    from these very units, so its statistics flatter it: see `permutation_test`.
+    tests; name a `group` to make those on every axis. Where `circular` is true, the axes were chosen
+    by these very units' metadata, which biases the tests: see `permutation_test`.
 
     Examples
     --------
@@ -146,10 +148,15 @@ def compare_groups(model: "EnaFit", /, group: str | None = None, *, axes: int | 
     """
     found = []
     for axis, position, variable, members in _by_axis(check_fit(model), group, axes):
+        if len(members) > _MOST_COMPARED:
+            raise DataError(
+                f"{variable!r} has {len(members):,} groups, but at most {_MOST_COMPARED} are "
+                "compared in pairs.\nFor one test of them all, use axes(group=...)."
+            )
         for first, second in combinations(members, 2):
             keys = {"axis": axis, "variable": variable, "group1": first, "group2": second}
             tests = statistics.two_sample_tests(position[members[first]], position[members[second]])
-            found.append(keys | tests | {"circular": model.is_circular(axis - 1, variable)})
+            found.append(keys | tests | {"circular": model.is_circular(variable)})
     if not found:
         raise DataError("The units are all in one group, so there is nothing to compare.")
     return model.table.frame(record_columns(found))
@@ -242,8 +249,7 @@ class EnaFit(Chainable):
 
     def grouping(self, group: str | None) -> tuple[str, Column]:
         """A column's name and the units' groups in it; by default those of the rotation."""
-        found = self.groupings(group)
-        return next(iter(found.items()))
+        return next(iter(self.groupings(group).items()))
 
     def groupings(self, group: str | None) -> dict[str, Column]:
         """`grouping` for every variable of the rotation."""
@@ -259,10 +265,10 @@ class EnaFit(Chainable):
             raise DataError(f"Column {group!r} is missing for every unit. Choose another `group`.")
         return {name: column.drop_unused() for name, column in found.items()}
 
-    def is_circular(self, axis: int, variable: str | None = None) -> bool:
-        """Whether these units chose an axis (from 0) by their metadata, or by that `variable`."""
+    def is_circular(self, variable: str | None) -> bool:
+        """Whether these units chose the axes by their metadata, or by that `variable`."""
         used = self.model.rotation.variables()
-        return self.chosen and axis < len(self.guides) and bool(used) and variable in (None, *used)
+        return self.chosen and bool(used) and variable in (None, *used)
 
     def axis_table(self, group: str | None = None) -> dict[str, Values]:
         """The columns of `axes`."""
@@ -282,7 +288,8 @@ class EnaFit(Chainable):
                 tested = guide.groups if tested is None else tested
             if tested is not None:
                 row |= statistics.group_tests(position, tested)
-            found.append(row | ({"circular": self.is_circular(k)} if self.guides else {}))
+            circular = self.is_circular(None if k < len(self.guides) else group)
+            found.append(row | ({"circular": circular} if self.guides else {}))
         return record_columns(found)
 
     def guess(self, positions: Floats) -> tuple[Outcome, Floats] | None:
@@ -318,7 +325,7 @@ class EnaFit(Chainable):
 
     def _summary(self) -> Summary:
         count = len(self.space.axes)
-        table = {
+        table: dict[str, Any] = {
             "axis": range(1, count + 1),
             "variance_explained": self.shares,
             "coregistration": statistics.correlations(self.positions, self.centroids),

@@ -11,6 +11,7 @@ from resamplr.core.checks import preview, suggest
 from resamplr.core.columns import Column
 from resamplr.core.errors import ColumnError, ModelError
 from resamplr.core.tables import Table
+from resamplr.ena.tables import sum_by
 from resamplr.formula.design import Design
 from resamplr.models.least_squares import least_squares
 
@@ -50,7 +51,7 @@ class Guide:
 
 def complete_rows(values: Floats) -> Bools:
     """Which rows hold no NaN."""
-    return ~np.isnan(values).any(axis=1)
+    return np.asarray(~np.isnan(values).any(axis=1))
 
 
 def check_variable(table: Table, name: str) -> str:
@@ -71,6 +72,6 @@ def read_groups(table: Table, name: str) -> Column:
 
 def group_means(values: Floats, groups: Column) -> Floats:
     """The mean row of `values` in each group, and NaN for a group with no units."""
-    members = groups.values == np.arange(len(groups.levels))[:, None]
+    totals = sum_by(groups.values + 1, values, len(groups.levels) + 1)[1:]
     with np.errstate(invalid="ignore"):
-        return (members / members.sum(axis=1, keepdims=True)) @ values
+        return (totals.T / groups.counts()).T

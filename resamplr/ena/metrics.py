@@ -12,6 +12,7 @@ from resamplr.core.errors import ArgumentError, ModelError
 from resamplr.core.frames import Values
 from resamplr.ena import statistics
 from resamplr.ena.fits import axis_columns
+from resamplr.ena.tables import sum_by
 from resamplr.scoring.kinds import model_metric
 from resamplr.scoring.metric import Undefined
 from resamplr.scoring.prediction import Prediction
@@ -44,7 +45,7 @@ class Projection(Prediction):
 
     def averaged(self) -> Self:
         codes = np.unique(self.rows, return_inverse=True)[1]
-        totals = np.column_stack([np.bincount(codes, values) for values in self.points.T])
+        totals = sum_by(codes, self.points, int(codes.max()) + 1)
         return replace(super().averaged(), points=totals / np.bincount(codes)[:, None])
 
     @cached_property

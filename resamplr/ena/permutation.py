@@ -17,7 +17,6 @@ from resamplr.ena.guides import Guide, check_variable
 from resamplr.ena.rotations import Reader
 from resamplr.ena.tables import constant_columns, key_codes
 from resamplr.ena.trained import TrainedRotation
-from resamplr.ena.units import count_names
 from resamplr.evaluation.workers import run_each
 from resamplr.splits.rset import check_resamples
 
@@ -76,7 +75,7 @@ def permutation_test(
         raise ArgumentError("These are the trained model's own units. Test that model instead.")
     check_resamples(times := check_count(times, arg="times"))
     with gathering():
-        read = rotation.reader(model.table, count_names(model.model, model.table))
+        read = rotation.reader(model.table)
     job = _Shuffle(model, read, *_blocks(model, strata, group))
     seeds = stream_for(seed).integers(2**31 - 1, times)
     observed = _statistics(model.networks, model.space.axes, guides)

@@ -1,6 +1,6 @@
 """Rotations: the ways to choose a model's leading axes."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import combinations
@@ -58,8 +58,8 @@ class Rotation(Chainable):
         """The metadata that it reads."""
         return []
 
-    def reader(self, table: Table, counts: Collection[str]) -> Reader:
-        """Bind to a table of units, whose `counts` are not metadata."""
+    def reader(self, table: Table) -> Reader:
+        """Bind to a table of units."""
         return _no_guides
 
     def directions(
@@ -106,13 +106,10 @@ class FormulaRotation(Rotation):
         names = (name for text, _ in self.wanted for name in parse_formula(text)[1].names())
         return [name for name in dict.fromkeys(names) if name not in BUILT_IN_NAMES]
 
-    def reader(self, table: Table, counts: Collection[str]) -> Reader:
+    def reader(self, table: Table) -> Reader:
         for name in self.variables():
             check_variable(table, name)
-        encoders = {
-            text: FormulaEncoder(text, table, exclude=counts, outcome=False)
-            for text, _ in self.wanted
-        }
+        encoders = {text: FormulaEncoder(text, table, outcome=False) for text, _ in self.wanted}
         if any(encoder.terms.offsets for encoder in encoders.values()):
             raise FormulaError("A rotation's formula cannot hold an offset. Leave it out.")
         return partial(self._guides, encoders)
@@ -150,7 +147,7 @@ class MeansRotation(Rotation):
     def variables(self) -> list[str]:
         return [name for name, _, _ in self.pairs]
 
-    def reader(self, table: Table, counts: Collection[str]) -> Reader:
+    def reader(self, table: Table) -> Reader:
         return partial(self._guides, [read_groups(table, name) for name in self.variables()])
 
     def _guides(self, columns: list[Column], rows: Ints) -> list[Guide]:
@@ -194,7 +191,7 @@ class MulticlassRotation(Rotation):
     def variables(self) -> list[str]:
         return [self.group]
 
-    def reader(self, table: Table, counts: Collection[str]) -> Reader:
+    def reader(self, table: Table) -> Reader:
         groups = read_groups(table, self.group)
         check_text(groups, self.group)
         return partial(self._guides, groups)
@@ -280,7 +277,7 @@ class TopicRotation(Rotation):
     left: tuple[str, ...]
     right: tuple[str, ...]
 
-    def reader(self, table: Table, counts: Collection[str]) -> Reader:
+    def reader(self, table: Table) -> Reader:
         return self._guides
 
     def _guides(self, rows: Ints) -> list[Guide]:
@@ -344,13 +341,17 @@ def formula_rotation(
     for text in formulas or [None]:
         if not isinstance(text, str):
             raise ArgumentError(f'Each formula must be text like "y ~ Day", not {shown(text)}.')
-        parse_formula(text)
+        if any(node.type == "dot" for node in parse_formula(text)[1].walk()):
+            raise FormulaError(
+                f"The dot in {text!r} would stand for the units' keys and counts too.\n"
+                "Name the predictors."
+            )
     names: list[Any] = list(coefficient) if isinstance(coefficient, list | tuple) else [coefficient]
     texts = formulas * len(names) if len(formulas) == 1 else formulas
     names = names * len(texts) if coefficient is None else names
     if not names or len(names) != len(texts) or not all(isinstance(n, str | None) for n in names):
         raise ArgumentError(
-            f"`coefficient` must give a name such as 'Day' for each formula, not {shown(coefficient)}."
+            f"`coefficient` needs a name such as 'Day' for each formula, not {shown(coefficient)}."
         )
     return FormulaRotation(tuple(zip(texts, names, strict=True)))
 

@@ -49,7 +49,7 @@ class Scaling:
             along = (x @ self.reference)[:, None]
             across = x - along * self.reference
             x = self.reference + np.arctan2(lengths(across), along) * unit_rows(across)
-        empty = ~counts.any(axis=1)
+        empty = np.asarray(~counts.any(axis=1))
         x[empty] = self.fill
         return x, empty
 

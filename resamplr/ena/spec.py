@@ -68,7 +68,7 @@ class EnaModel(Model):
         if fixed := [name for name in self.placeholders() if name not in _TUNABLE]:
             raise ArgumentError(
                 f"`{fixed[0]}` cannot be tune(): it is settled when the units are accumulated.\n"
-                f"Accumulate and resample once for each value. These can be tuned: {preview(_TUNABLE)}."
+                f"Accumulate and resample once for each value. You can tune {preview(_TUNABLE)}."
             )
         tidied: dict[str, Any] = {
             "codes": as_names(self.codes, arg="codes"),
@@ -95,7 +95,7 @@ class EnaModel(Model):
         check_choice(self.empty_rule, ("keep", "drop", "recenter"), arg="empty")
         if self.normalize == "line" and self.empty_rule == "keep":
             raise ArgumentError(
-                'normalize="line" has no place for empty units. Set `empty` to "drop" or "recenter".'
+                'normalize="line" cannot keep empty units. Set `empty` to "drop" or "recenter".'
             )
         self._needs('convention="rena"', self.convention == "rena", "undirected")
         if isinstance(self.rotation, TrainedRotation):
@@ -163,7 +163,8 @@ class EnaModel(Model):
         if is_number(window) and window >= 1 and (window == math.inf or window % 1 == 0):
             return window if window == math.inf else int(window)
         raise ArgumentError(
-            f'`window` must be a number of lines from 1, math.inf or "conversation", not {shown(window)}.'
+            f"`window` cannot be {shown(window)}.\n"
+            'Give a whole number of lines from 1, math.inf or "conversation".'
         )
 
     @property
@@ -206,7 +207,10 @@ class EnaModel(Model):
     def with_settings(self, settings: dict[str, Any]) -> Self:
         own = {name: value for name, value in settings.items() if name != "ridge"}
         if "ridge" in settings:
-            own["rotation"] = replace(own.get("rotation", self.rotation), ridge=settings["ridge"])
+            rotation = own.get("rotation", self.rotation)
+            if not isinstance(rotation, LdaRotation):
+                raise ArgumentError(f"`ridge` belongs to lda_rotation(), not {rotation!r}.")
+            own["rotation"] = replace(rotation, ridge=settings["ridge"])
         return replace(self, **own)
 
     def title(self) -> str:
@@ -239,7 +243,7 @@ def _pairs(mask: Any) -> tuple[tuple[str, str], ...]:
     ):
         return tuple((str(a), str(b)) for a, b in pairs)
     raise ArgumentError(
-        f'`mask` must list the pairs of codes to leave out, such as [("A", "B")], not {shown(mask)}.'
+        f'`mask` must list pairs of codes to leave out, such as [("A", "B")], not {shown(mask)}.'
     )
 
 
@@ -316,6 +320,4 @@ def ena_model(
     .metric         mean  n  std_err
     coregistration  ...
     """
-    settings: Any = (codes, units, conversations, window, kind, normalize, empty, rotation)
-    counting: Any = (forward, weight_by, mask, trajectory, echoes, choruses)
-    return EnaModel(*settings, convention, *counting)
+    return EnaModel(**locals())

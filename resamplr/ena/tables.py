@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from resamplr.core.arrays import Ints
+from resamplr.core.arrays import Array, Floats, Ints
 from resamplr.core.checks import plural
 from resamplr.core.columns import rank_values
 from resamplr.core.errors import DataError
@@ -45,6 +45,14 @@ def by_appearance(parts: Sequence[Ints], n: int) -> tuple[Ints, Ints]:
     return numbers[keys], first
 
 
+def sum_by(groups: Ints, values: Array, count: int) -> Floats:
+    """The total of the rows of `values` in each of `count` groups."""
+    from scipy.sparse import csc_array
+
+    n = len(groups)
+    return csc_array((np.ones(n), groups, np.arange(n + 1)), shape=(count, n)) @ values
+
+
 def constant_columns(table: Table, names: Sequence[str], leaders: Ints) -> list[str]:
     """Those of the columns in which every row equals the row that `leaders` gives it."""
     followers = np.flatnonzero(leaders != np.arange(table.n))
@@ -70,16 +78,16 @@ def widen(
     *,
     relabel: bool = False,
 ) -> Frame:
-    """Some of a table's own columns and rows, followed by new columns that replace any namesakes."""
+    """Some of a table's own columns and rows, and then new columns, which replace namesakes."""
     new = table.frame(columns)
-    labels = dict(zip(table.names, table.native.columns, strict=True))
-    kept = [labels[name] for name in names if name not in columns]
+    place = {name: j for j, name in enumerate(table.names)}
+    kept = [place[name] for name in names if name not in columns]
+    chosen = table.native if rows is None else table.rows(rows)
     if table.backend == "polars":
-        own = table.native[kept] if rows is None else table.native[kept][rows]
-        return own.hstack(new) if kept else new
+        return chosen[:, kept].hstack(new) if kept else new
     import pandas as pd
 
-    own = table.native[kept] if rows is None else table.native[kept].take(rows)
+    own = chosen.take(kept, axis=1)
     if relabel:
         return pd.concat([own.set_axis(new.index), new], axis=1)
     return pd.concat([own, new.set_axis(own.index)], axis=1)

@@ -1,6 +1,5 @@
 """The rotation that reuses another model's space."""
 
-from collections.abc import Collection
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
@@ -41,10 +40,10 @@ class TrainedRotation(Rotation):
     def variables(self) -> list[str]:
         return self.fit.model.rotation.variables()
 
-    def reader(self, table: Table, counts: Collection[str]) -> Reader:
+    def reader(self, table: Table) -> Reader:
         tested = all(name in table for name in self.variables())
         inner = self.fit.model.rotation if tested else Rotation()
-        return partial(self._guides, inner.reader(table, counts))
+        return partial(self._guides, inner.reader(table))
 
     def _guides(self, read: Reader, rows: Ints) -> list[Guide]:
         try:

@@ -97,7 +97,7 @@ def read_counts(model: "EnaModel", table: Table) -> Floats:
         if all(code in table for code in model.codes) and CODE not in table:
             raise _lines_error()
         fix = (
-            "Make the units with accumulate(lines, windows=[...]), listing every window in the grid."
+            "Make the units with accumulate(lines, windows=[...]), listing every window to try."
             if model.tagged
             else "Make the units with this model's accumulate(lines)."
         )
@@ -107,7 +107,8 @@ def read_counts(model: "EnaModel", table: Table) -> Floats:
         if constant_columns(table, model.columns, leaders[unit]) != model.columns:
             raise _lines_error()
     counts = np.array(
-        [read_amounts(table, name, what="The count", signed=False) for name in model.columns]
+        [read_amounts(table, name, what="The count", signed=False) for name in model.columns],
+        dtype=float,
     )
     counts[model.graph.masked] = 0
     return np.ascontiguousarray(counts.T)
@@ -146,7 +147,7 @@ def _metadata(model: "EnaModel", table: Table, leaders: Ints, first: Sequence[st
     for name in () if isinstance(model.rotation, Tune) else model.rotation.variables():
         if name in others and name not in kept:
             raise DataError(
-                f"The rotation uses {name!r}, which varies within a unit of {preview(model.keys)}.\n"
+                f"The rotation uses {name!r}, which varies within a unit.\n"
                 f"Add it to `units`, or take each unit's first value with first={name!r}."
             )
     return [name for name in table.names if name in kept]

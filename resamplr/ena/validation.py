@@ -11,13 +11,13 @@ from resamplr.core.notes import gathering
 from resamplr.core.outcomes import Outcome
 from resamplr.core.threads import blas_for
 from resamplr.ena import metrics as ena_metrics
-from resamplr.ena.metrics import Projection
 from resamplr.ena.fits import EnaFit
 from resamplr.ena.guides import Guide, group_means, read_groups
+from resamplr.ena.metrics import Projection
 from resamplr.ena.space import Scaling, Space, complete, node_weights
 from resamplr.ena.statistics import ranks
 from resamplr.ena.trained import TrainedRotation
-from resamplr.ena.units import count_names, read_counts
+from resamplr.ena.units import read_counts
 from resamplr.models.base import Task
 from resamplr.models.source import Source
 from resamplr.scoring.classes import accuracy
@@ -41,7 +41,7 @@ class EnaTask(Task):
             )
         self.model, self.table = model, source.table
         self.counts = read_counts(model, self.table)
-        self.read = model.rotation.reader(self.table, count_names(model, self.table))
+        self.read = model.rotation.reader(self.table)
 
     @cached_property
     def whole(self) -> list[Guide]:
@@ -101,7 +101,7 @@ class EnaTask(Task):
         return EnaFit(model, self.table, rows, x, empty, dropped, space, guides, chosen)
 
     def predict(self, fit: EnaFit, rows: Ints) -> Projection:
-        width = max(_SCORED_AXES, len(self.whole))
+        width = max(_SCORED_AXES, min(len(self.whole), self.counts.shape[1]))
         x, empty = fit.space.scaling.apply(self.counts[rows])
         positions = fit.space.points(x, width)
         outcome, estimate = fit.guess(positions) or (Outcome("truth"), None)

@@ -10,7 +10,7 @@ import plotnine as p9
 from resamplr.core.arrays import Floats, Ints
 from resamplr.core.checks import check_count, shown
 from resamplr.core.columns import Column
-from resamplr.core.errors import ArgumentError
+from resamplr.core.errors import ArgumentError, DataError
 from resamplr.core.frames import Frame, Values
 from resamplr.ena import statistics
 from resamplr.ena.fits import EnaFit, check_fit
@@ -22,6 +22,7 @@ MOST_PANELS = 12
 _PANEL_INCHES = {1: 5.2, 2: 3.7, 3: 2.9}
 _ROOT_PI = math.sqrt(math.pi)  # plotnine's sizes are points over this
 _FAINTEST = 0.02
+_LOOP = 5
 
 
 class Canvas:
@@ -44,7 +45,10 @@ class Canvas:
         every = np.vstack([self.points, self.nodes, self.zero * self.graph.counts_codes])
         low, high = every.min(axis=0), every.max(axis=0)
         side = (high - low).max()
-        half = np.maximum((high - low) / 2 + side * np.array([0.14, 0.08]), 0.4 * side)
+        half = np.maximum(
+            (high - low) / 2 + side * np.array([0.14, 0.14 if self.graph.echoes else 0.08]),
+            0.4 * side,
+        )
         self.bounds = (low + high) / 2 + np.array([-half, half])
         self.scale = 72 * _PANEL_INCHES[self.columns] / (2 * half.max())
         self.zoom = math.sqrt(_PANEL_INCHES[self.columns] / _PANEL_INCHES[1])
@@ -56,7 +60,7 @@ class Canvas:
 
     def plot(self, *layers: Any, title: str, legend: bool = True) -> p9.ggplot:
         """The layers over the axes, at one scale in both directions."""
-        lines = {"color": "#D9D9D9", "size": 0.4}
+        lines: dict[str, Any] = {"color": "#D9D9D9", "size": 0.4}
         plot = p9.ggplot(mapping=p9.aes("x", "y"))
         plot += [p9.geom_hline(yintercept=0, **lines), p9.geom_vline(xintercept=0, **lines)]
         for layer in layers:
@@ -66,12 +70,12 @@ class Canvas:
         inches = (self.bounds[1] - self.bounds[0]) * self.scale / 72
         rows = math.ceil(len(self.panels) / self.columns)
         height = rows * (inches[1] + 0.3 * (self.panels != ("",))) + 0.9 + 0.6 * legend
-        limits = {"xlim": tuple(self.bounds[:, 0]), "ylim": tuple(self.bounds[:, 1])}
+        xlim, ylim = map(tuple, self.bounds.T)
         return (
             plot
             + p9.scale_size_identity()
             + p9.scale_alpha_identity()
-            + p9.coord_fixed(**limits, expand=False)
+            + p9.coord_fixed(xlim=xlim, ylim=ylim, expand=False)
             + p9.labs(x=self.axis_title(0), y=self.axis_title(1), title=plain(title))
             + theme(self.columns * (inches[0] + 0.1) + 0.7, height)
             + p9.theme(
@@ -91,9 +95,9 @@ class Canvas:
     def network(
         self, weights: Floats, colours: Column | None = None
     ) -> tuple[list[Any], list[Any]]:
-        """The layers of the edges, and those of the nodes, for `weights` of panels by edges.
+        """The layers of the edges, and those of the nodes, which end with the labels.
 
-        `colours` may hold a value for each weight, row by row.
+        `weights` is panels by edges. `colours` may hold a value for each weight, row by row.
         """
         strength = np.abs(weights) / (np.abs(weights).max() or 1)
         totals = np.array([self.graph.node_totals(row) for row in strength])
@@ -103,14 +107,18 @@ class Canvas:
     def units(self, panel: Ints, rows: Ints, colour: Values | None = None) -> Any:
         """A dot for each of some units."""
         crowd = math.sqrt(min(1, 100 / len(self.points)))
-        style = {"size": (1.1 + 1.1 * crowd) * self.zoom, "alpha": 0.3 + 0.4 * crowd, "stroke": 0}
+        style: dict[str, Any] = {
+            "size": (1.1 + 1.1 * crowd) * self.zoom,
+            "alpha": 0.45 + 0.3 * crowd,
+            "stroke": 0,
+        }
         if colour is None:
             return p9.geom_point(data=self.data(panel, self.points[rows]), color="#4D4D4D", **style)
         data = self.data(panel, self.points[rows], colour=colour)
         return p9.geom_point(p9.aes(color="colour"), data, **style)
 
     def means(self, groups: Column, panel: Ints, shown_groups: Ints) -> list[Any]:
-        """A square at the mean of some groups, in a box of its 95% intervals."""
+        """For some groups: a box of the 95% intervals of each one's mean, and a square on it."""
         found = np.array(
             [
                 [[side[key] for side in sides] for key in ("mean", "conf.low", "conf.high")]
@@ -167,7 +175,7 @@ class Canvas:
         along = unit_rows(end - start)[:, None]
         outward = unit_rows(start - self.nodes.mean(axis=0) * self.scale + 1e-6)[:, None]
         leave, reach, width = (v[:, None, None] for v in (leave + 1, reach + 2, width))
-        head, loop = 4 + 1.6 * width, leave + 5
+        head, loop = 4 + 1.6 * width, leave + _LOOP - 1
         span = np.where(length > 1e-6, length, 2 * np.pi * loop)
         tip = np.maximum(1 - reach / span, 0.6)
         neck = np.maximum(tip - head / span, 0.45)
@@ -190,7 +198,8 @@ class Canvas:
     def _nodes(self, radii: Floats) -> list[Any]:
         size, codes = 9 * self.zoom, self.graph.codes
         nodes, widest = self.nodes * self.scale, radii.max(axis=0)
-        centres, nearest = place_labels(codes, nodes, widest, size, self.bounds * self.scale)
+        room = widest + self.graph.echoes * (widest + 2 * _LOOP)
+        centres, nearest = place_labels(codes, nodes, room, size, self.bounds * self.scale)
         panel, code = np.indices(radii.shape).reshape(2, -1)
         dots = self.data(panel, self.nodes[code], width=2 * radii.ravel() / _ROOT_PI)
         texts = self.data(panel, centres[code] / self.scale, label=Column(code, "factor", codes))
@@ -205,7 +214,7 @@ class Canvas:
                 label_padding=0.12,
             ),
         ]
-        far = (np.linalg.norm(nearest - nodes, axis=1) > widest + 5)[code]
+        far = (np.linalg.norm(nearest - nodes, axis=1) > room + 5)[code]
         if far.any():
             ends = nearest[code[far]] / self.scale
             leaders = self.data(panel[far], self.nodes[code[far]], x1=ends[:, 0], y1=ends[:, 1])
@@ -219,6 +228,8 @@ def _turned(vectors: Floats) -> Floats:
 
 
 def _check_axes(axes: Any, count: int) -> list[int]:
+    if count < 2:
+        raise DataError("This model has only one axis, and a plot needs two. Fit more units.")
     if isinstance(axes, list | tuple) and len(axes) == 2:
         chosen = [check_count(axis, arg="axes") - 1 for axis in axes]
         if max(chosen) < count and chosen[0] != chosen[1]:

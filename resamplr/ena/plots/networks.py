@@ -64,12 +64,15 @@ def plot_network(
         rows = rows[~groups.missing()]
         layers = [canvas.units(0 * lacking, lacking)] if len(lacking) else []
         layers += [canvas.units(0 * rows, rows, groups.take(rows))]
-        layers += canvas.means(groups, np.zeros(count, dtype=int), np.arange(count))
-        layers += [colours(count), p9.labs(color=plain(name))]
+        boxes, squares = canvas.means(groups, np.zeros(count, dtype=int), np.arange(count))
+        nodes.insert(-1, squares)
+        layers += [boxes, colours(count), p9.labs(color=plain(name))]
         layers += [p9.guides(color="none")] if count > MOST_PANELS else []
     elif color is not None:
-        layers = [canvas.units(0 * rows, rows, _numbers(model, color, arg="color"))]
-        layers += [p9.scale_color_cmap("viridis"), p9.labs(color=plain(color))]
+        values = _numbers(model, color, arg="color")
+        scale = p9.scale_color_cmap if values.is_numeric else p9.scale_color_datetime
+        layers = [canvas.units(0 * rows, rows, values), scale(), p9.labs(color=plain(color))]
+        layers += [p9.theme(legend_key_width=50)] if not values.is_numeric else []
     else:
         layers = [canvas.units(0 * rows, rows)]
     if trajectory is not None:
@@ -100,11 +103,13 @@ def plot_groups(
     weights = group_means(model.networks, groups)
     owners = Column(np.repeat(each, weights.shape[1]), "factor", groups.levels)
     edges, nodes = canvas.network(weights, owners)
+    boxes, squares = canvas.means(groups, each, each)
+    nodes.insert(-1, squares)
     rows = np.flatnonzero(~groups.missing())
     return canvas.plot(
         edges,
         canvas.units(groups.values[rows], rows, groups.take(rows)),
-        canvas.means(groups, each, each),
+        boxes,
         nodes,
         _group_scales(name, groups),
         p9.guides(color="none"),
@@ -143,11 +148,13 @@ def plot_difference(
     gaps = means[pairs[:, 1]] - means[pairs[:, 0]]
     stronger = np.where(gaps > 0, pairs[:, 1:], pairs[:, :1]).ravel()
     edges, nodes = canvas.network(gaps, Column(stronger, "factor", groups.levels))
+    boxes, squares = canvas.means(groups, np.repeat(np.arange(len(pairs)), 2), pairs.ravel())
+    nodes.insert(-1, squares)
     panel, rows = np.nonzero((groups.values[:, None, None] == pairs).any(axis=2).T)
     return canvas.plot(
         edges,
         canvas.units(panel, rows, groups.take(rows)),
-        canvas.means(groups, np.repeat(np.arange(len(pairs)), 2), pairs.ravel()),
+        boxes,
         nodes,
         _group_scales(name, groups),
         title=f"Differences by {name}",
