@@ -48,10 +48,9 @@ class Stream(ABC):
     def entropy(self) -> int:
         """A seed for the randomness inside models."""
 
+    @abstractmethod
     def skip(self, n: int, size: int) -> None:
-        """Pass over draws of `integers` that R makes and throws away."""
-        for done in range(0, size if self.in_step else 0, 16 * _BLOCK):
-            self.integers(n, min(size - done, 16 * _BLOCK))
+        """Pass over draws of `integers` that R makes and throws away, if `in_step`."""
 
     def offshoot(self) -> np.random.Generator:
         """A NumPy generator seeded by one draw, for randomness that R has no rule for."""
@@ -94,6 +93,9 @@ class NumpyStream(Stream):
 
     def sample(self, n: int, size: int) -> Ints:
         return self.generator.choice(n, size, replace=False)
+
+    def skip(self, n: int, size: int) -> None:
+        return
 
     def shuffle(self, values: Ints) -> Ints:
         shuffled = values.astype(np.intp)  # NumPy swaps whole machine words most quickly
@@ -162,6 +164,10 @@ class RStream(Stream):
             done += len(kept)
         return drawn
 
+    def skip(self, n: int, size: int) -> None:
+        while self.in_step and size > 0:
+            size -= int(np.count_nonzero(self._tries(n, min(size, _BLOCK)) < n))
+
     def sample(self, n: int, size: int) -> Ints:
         if n > _HASHED_ABOVE and size <= n / 2:
             return self._sample_distinct(n, size)
@@ -196,7 +202,10 @@ class RStream(Stream):
         if size < 1024:
             return (self._words(size) >> 16 & mask).astype(np.int32)
         pairs = self._pairs(size // 2)
-        both = (pairs >> 48 | pairs << 16) & (mask << 32 | mask)
+        both = pairs << 16
+        pairs >>= 48
+        both |= pairs
+        both &= mask << 32 | mask
         return both.astype("<u8", copy=False).view("<i4")
 
     def _pick_many(self, left: int, stop: int) -> Ints:
@@ -312,5 +321,6 @@ def stream_for(seed: Any) -> Stream:
     ):
         return RStream.seeded(int(seed))
     raise ArgumentError(
-        f"`seed` must be a whole number of at most 32 bits or a numpy.random.Generator, not {shown(seed)}."
+        f"`seed` must be a whole number of at most 32 bits or a numpy.random.Generator, "
+        f"not {shown(seed)}."
     )

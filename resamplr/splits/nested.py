@@ -82,6 +82,7 @@ def nested_cv(
         title=f"Nested resampling\nouter: {outer.title}\ninner: {inners[0].title}",
         arguments={"outside": outer} if isinstance(outside, Rset) else {},
         inner_resamples=tuple(inners),
+        outer=outer,
     )
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from resamplr.core.arrays import Bools, Ints, group_rows, smallest
-from resamplr.core.checks import check_count, shown
+from resamplr.core.checks import check_count, plural, shown
 from resamplr.core.errors import DataError
 from resamplr.core.notes import note
 from resamplr.core.streams import Seed, stream_for
@@ -84,7 +84,7 @@ def panel_cv(
     plan = _Panel(edges, order, folds.labels[0], v)
     slices, places = np.divmod(np.arange(len(plan), dtype=np.int32), v)
     labels = {"id": Labels(slices, "Slice", len(edges)), "id2": Labels(places, "Fold", v)}
-    title = f"Panel {v}-fold cross-validation over {len(edges)} time slices"
+    title = f"Panel {v}-fold cross-validation over {plural(len(edges), 'time slice')}"
     rset: Rset[FrameT] = Rset(table, plan, labels, titled(title, strata))
     usable = plan.usable()
     if not usable.any():

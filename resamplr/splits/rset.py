@@ -38,6 +38,8 @@ class Rset(Chainable, Generic[FrameT]):
         The columns that `permutations` shuffles.
     inner_resamples : tuple of Rset
         From `nested_cv`, an rset for each split, with positions in the same frame.
+    outer : Rset or None
+        From `nested_cv`, the rset that `outside` gave.
     lag : int
         How many analysis rows each assessment frame starts with. They are never scored.
     uncut : Rset or None
@@ -62,6 +64,7 @@ class Rset(Chainable, Generic[FrameT]):
     arguments: dict[str, Any] = field(default_factory=dict)
     permuted: tuple[str, ...] = ()
     inner_resamples: "tuple[Rset[FrameT], ...]" = ()
+    outer: "Rset[FrameT] | None" = None
     lag: int = 0
     uncut: "Rset[FrameT] | None" = None
 

@@ -150,6 +150,7 @@ class Split(Chainable, Generic[FrameT]):
     analysis = analysis
     assessment = assessment
     complement = complement
+    autoplot = chained(lambda: resamplr.plots.plot_rset)
     audit = chained(lambda: resamplr.audit)
     reverse_splits = chained(lambda: resamplr.reverse_splits)
     training = training
@@ -204,8 +205,9 @@ class Split(Chainable, Generic[FrameT]):
 
     def listing(self, unique_ind: bool) -> tuple[Ints, Ints]:
         """The ascending rows of both sides, and 0 or 1 for the side of each."""
-        fitted = (np.unique if check_flag(unique_ind, arg="unique_ind") else np.sort)(self.in_id)
-        scored = np.sort(self.out_id)
+        fitted, scored = np.sort(self.in_id), np.sort(self.out_id)
+        if check_flag(unique_ind, arg="unique_ind"):
+            fitted = fitted[np.diff(fitted, prepend=-1) > 0]
         return np.concatenate([fitted, scored]), np.repeat([0, 1], [len(fitted), len(scored)])
 
     def _summary(self) -> Summary:
@@ -231,6 +233,7 @@ class ValidationSplit(Chainable, Generic[FrameT]):
     training = training
     validation = validation
     testing = testing
+    autoplot = chained(lambda: resamplr.plots.plot_rset)
     audit = chained(lambda: resamplr.audit)
     validation_set = chained(lambda: resamplr.validation_set)
     last_fit = chained(lambda: resamplr.last_fit)

@@ -1,7 +1,6 @@
 """Strata: the classes or quantile bins within which rows are drawn."""
 
 from dataclasses import dataclass, replace
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -11,11 +10,12 @@ from resamplr.core.checks import check_count, check_number, shown, verb
 from resamplr.core.columns import Column
 from resamplr.core.errors import DataError
 from resamplr.core.frames import make_frame
+from resamplr.core.levels import interval_names
 from resamplr.core.notes import note
 from resamplr.core.reading import read_vector
 from resamplr.core.streams import Seed, Stream, stream_for
 from resamplr.core.tables import Table
-from resamplr.core.untidy import check_text
+from resamplr.core.untidy import check_text, note_twins
 from resamplr.splits.units import column_names, cross_codes
 
 RARE = 0.1
@@ -160,6 +160,8 @@ def _cut(column: Column, name: str, breaks: int, nunique: int, depth: int) -> Co
         classes = column.as_factor().drop_unused()
         if len(classes.levels) > n / 4:  # with fewer, numbers or dates as text serve as classes
             check_text(classes, name)
+        else:
+            note_twins(classes, name)
         return replace(classes.sort_levels(), kind="factor")
     if n // depth < 2:
         note(f"{n} rows are too few to cut {name!r} into bins of {depth}, so it is not stratified.")
@@ -170,19 +172,14 @@ def _cut(column: Column, name: str, breaks: int, nunique: int, depth: int) -> Co
     edges = np.unique(quantiles(values, np.arange(breaks + 1) / breaks))
     codes = np.searchsorted(edges[1:-1], values)
     codes[np.isnan(values)] = -1
-    return Column(codes, "ordered", _intervals(edges))
+    return Column(
+        codes, "ordered", tuple(interval_names(edges, 3, right=True, include_lowest=True))
+    )
 
 
 def _has_few_values(values: Floats, most: int) -> bool:
     parts = (values[: 20 * most], values)
     return all(len(np.unique(part[part == part])) <= most for part in parts)
-
-
-def _intervals(edges: Floats) -> tuple[str, ...]:
-    """The bins' labels, with the fewest digits from three up that tell the edges apart."""
-    spellings = ([f"{edge:.{digits}g}" for edge in edges] for digits in range(3, 18))
-    texts = next(texts for texts in spellings if len(set(texts)) == len(texts))
-    return tuple(f"{'(' if k else '['}{a},{b}]" for k, (a, b) in enumerate(pairwise(texts)))
 
 
 def _pool(column: Column, name: Any, pool: float | None) -> Strata:

@@ -13,6 +13,7 @@ from resamplr.core.columns import Column, rank_values
 from resamplr.core.errors import ArgumentError, DataError
 from resamplr.core.frames import Frame
 from resamplr.core.tables import Table
+from resamplr.core.untidy import note_twins
 from resamplr.splits.plans import Plan
 
 Names: TypeAlias = str | Sequence[str]
@@ -77,13 +78,12 @@ def groups_of(codes: Ints) -> Groups:
 
 def find_groups(table: Table, group: Any) -> Groups:
     """The groups that a scheme's `group` argument describes: one for each combination of values."""
-    columns = [
-        complete_column(table, name, arg="group", fix="fill in their group")
-        for name in column_names(table, group, arg="group")
-    ]
-    groups = groups_of(
-        cross_codes([c.values if c.is_nominal else rank_values(c.values)[0] for c in columns])
-    )
+    codes = []
+    for name in column_names(table, group, arg="group"):
+        column = complete_column(table, name, arg="group", fix="fill in their group")
+        note_twins(column, name)
+        codes.append(column.values if column.is_nominal else rank_values(column.values)[0])
+    groups = groups_of(cross_codes(codes))
     if groups.count < 2:
         raise DataError(
             f"`group` is {shown(group)}, which puts every row in one group.\n"

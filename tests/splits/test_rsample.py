@@ -114,7 +114,9 @@ def test_the_verbs_on_splits_agree_with_rsample(backend):
         "tidy_groups": rs.group_vfold_cv(small, "g", 2).tidy(),
     }
     for key, tidy in frames.items():
-        found = {name: list(tidy[name] + 1 if name == "Row" else tidy[name]) for name in tidy.columns}
+        found = {
+            name: list(tidy[name] + 1 if name == "Row" else tidy[name]) for name in tidy.columns
+        }
         assert found == expected[key]
 
 
