@@ -11,8 +11,7 @@ from resamplr.core.errors import ColumnError, DataError
 from resamplr.core.notes import note
 from resamplr.core.untidy import check_text
 from resamplr.formula.design import Design
-from resamplr.formula.encoder import _completeness as completeness
-from resamplr.formula.encoder import dropped_text
+from resamplr.formula.encoder import completeness, dropped_text
 from resamplr.formula.layout import Layout
 from resamplr.formula.nodes import name_node
 from resamplr.formula.terms import Terms

@@ -95,7 +95,7 @@ def recipe_step(function: Callable[..., Any], /) -> Callable[..., "Recipe"]:
 def _check_transformer(value: Any, *, arg: str) -> Any:
     if not all(hasattr(type(value), name) for name in ("get_params", "fit_transform")):
         raise ArgumentError(
-            f"`{arg}` must be a scikit-learn transformer such as RobustScaler(), not {shown(value)}.\n"
+            f"`{arg}` must be a scikit-learn transformer such as PCA(), not {shown(value)}.\n"
             "Give it first, and then the columns."
         )
     from sklearn.base import clone
@@ -133,21 +133,31 @@ def step_sklearn(
     >>> birds.step_sklearn(RobustScaler(), "body_mass_g").prep().juice()["body_mass_g"][0].item()
     -0.25
     """
-    from sklearn.base import clone
-
     if not columns:
         return Learned()
-    fitted, outcomes = clone(transformer), data.having(OUTCOME)
-    unseeded = [
-        k for k, v in fitted.get_params().items() if k.endswith("random_state") and v is None
-    ]
-    fitted.set_params(**dict.fromkeys(unseeded, data.seed))
+    fitted, outcomes = _seeded(transformer, data.seed), data.having(OUTCOME)
     y = _plain(data[outcomes[0]]) if len(outcomes) == 1 else None
     with foreign(f"Fitting {type(fitted).__name__}"):
         made = _dense(fitted.fit_transform(_inputs(columns, [data[name] for name in columns]), y))
         names = _output_names(fitted, columns, made.shape[1], prefix)
     part = Part(columns, names, partial(_transform, fitted, columns, len(names)))
     return Learned([part], training=as_columns(made))
+
+
+def _seeded(transformer: Any, seed: int) -> Any:
+    """A clone whose randomness follows `seed`. TargetEncoder takes that only through its `cv`."""
+    from sklearn.base import clone
+    from sklearn.model_selection import KFold
+
+    given, changes = transformer.get_params(), dict[str, Any]()
+    for name, value in given.items():
+        if name.endswith("random_state"):
+            cv = name.removesuffix("random_state") + "cv"
+            if value is None:
+                changes[name] = seed
+            elif value == "deprecated" and isinstance(given.get(cv), int):
+                changes[cv] = KFold(given[cv], shuffle=True, random_state=seed)
+    return clone(transformer).set_params(**changes)
 
 
 def _plain(column: Column) -> Any:

@@ -9,6 +9,7 @@ import numpy as np
 from resamplr.core.arrays import Floats
 from resamplr.core.checks import check_choice
 from resamplr.core.columns import SECONDS_PER_DAY, Column
+from resamplr.core.levels import collation_key
 from resamplr.recipes.arguments import Checked, Flag, Label
 from resamplr.recipes.data import PREDICTOR, Data
 from resamplr.recipes.learned import Learned, Part, listing
@@ -18,7 +19,8 @@ from resamplr.recipes.steps import declare
 _FEATURES = ("dow", "month", "year", "doy", "mday", "week", "decimal", "quarter", "semester")
 _LEVELS = {
     "dow": "Sunday Monday Tuesday Wednesday Thursday Friday Saturday",
-    "month": "January February March April May June July August September October November December",
+    "month": "January February March April May June July August September October November "
+    "December",
 }
 
 
@@ -77,8 +79,8 @@ def step_date(
         for name in columns
     ]
     tidy = listing(
-        terms=[name for _ in features for name in columns],
-        value=[feature for feature in features for _ in columns],
+        terms=[name for name in sorted(columns, key=collation_key) for _ in features],
+        value=sorted(features) * len(columns),
         ordinal=np.full(len(columns) * len(features), ordinal),
     )
     return Learned(parts, tidy=tidy)

@@ -7,7 +7,7 @@ from resamplr.core.arrays import Ints
 from resamplr.core.checks import preview
 from resamplr.core.columns import Column
 from resamplr.core.errors import ArgumentError, ResamplrError
-from resamplr.core.notes import gathering
+from resamplr.core.notes import gathering, note
 from resamplr.formula.design import Blueprint, Design, Encoder
 from resamplr.recipes.coding import learn_design
 from resamplr.recipes.data import OUTCOME, PREDICTOR, Data
@@ -61,6 +61,18 @@ class RecipeEncoder(Encoder):
         trained, data = train_steps(self.steps, self.data.take(rows), seed)
         steps = (*self.leading, *trained)
         self._check_leaks(steps)
+        for done in trained:
+            step = done.step
+            if (
+                step.skip
+                and not step.declaration.rescales
+                and self.outcome_name in done.learned.written
+            ):
+                note(
+                    f"{step.name}() changes the outcome in the training rows alone, so predictions "
+                    "are scored against the unchanged outcome. For a new scale, set skip=False.",
+                    location="preprocessor",
+                )
         layout, design = learn_design(data, self.outcome_name)
         prepared = PreparedRecipe(
             steps, self.before, outline(data), len(rows), self.strings_as_factors, layout

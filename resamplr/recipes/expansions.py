@@ -159,7 +159,9 @@ def step_pca(
     ['species', 'island', 'sex', 'PC1', 'PC2']
     """
     if not num_comp or not columns:
-        return Learned()
+        gaps = np.full(len(columns), np.nan)
+        blank: Tidy = {"terms": columns, "value": gaps, "component": [None] * len(columns)}
+        return Learned(tidy={"coef": blank, "variance": blank})
     for name in columns:
         data.present(name, na_rm=False)
     x, flags = data.matrix(columns), options or {}

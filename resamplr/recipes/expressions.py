@@ -131,12 +131,8 @@ def _learn_expression(name: str, node: Node, data: Data) -> tuple[Part, Column, 
     evaluator = Evaluator(data.columns.get, len(data), Program(functions))
     column = column_of(evaluator.column(node, None, stages))
     reads = tuple(used for used in node.names() if used in data.columns)
-    sees_levels = any(  # factor(x, labels = ...) and relevel(x, 2) go by the levels that they find
-        inner.type == "call" and functions[inner.value].staged and inner.args[1:]
-        for inner in node.walk()
-    )
     part = Part(reads, (name,), partial(_evaluate, node, evaluator.program(stages), reads))
-    return part, column, not (evaluator.learns(node) or sees_levels)
+    return part, column, not evaluator.learns(node)
 
 
 def _evaluate(
@@ -154,7 +150,7 @@ def _learn_function(name: str, function: Any, data: Data) -> tuple[Part, Column]
         function, backend = partial(_select, function), "polars"
     elif not callable(function):
         raise ArgumentError(
-            f"`{name}` must be an R expression as text, or a function of a frame, not {shown(function)}."
+            f"`{name}` must be an R expression or a function of a frame, not {shown(function)}."
         )
     call = partial(_call, name, function, backend)
     [column] = call(reads, *data.columns.values(), n=len(data))
@@ -164,7 +160,7 @@ def _learn_function(name: str, function: Any, data: Data) -> tuple[Part, Column]
         if not _same(again, column.take(rows)):
             raise ArgumentError(
                 f"The value of `{name}` in a row depends on other rows, so it would change with "
-                'the new data.\nWrite it as text, such as "x - mean(x)", to learn from training rows.'
+                'the new data.\nWrite it as text, as in "x - mean(x)", to learn from training rows.'
             )
     spare = [other for other in reads if PREDICTOR not in data.roles.get(other, (PREDICTOR,))]
     for other in spare:  # the outcome and ids count as read only if the function needs them

@@ -146,7 +146,7 @@ def step_corr(
     if (gaps := np.isnan(strength).sum(axis=0)).any():
         worst = [columns[j] for j in np.flatnonzero(gaps == gaps.max())]
         note(
-            f"step_corr() counts as 0 the correlations that are undefined, as for {preview(worst)}.",
+            f"step_corr() counts undefined correlations as 0, as for {preview(worst)}.",
             location="preprocessor",
         )
         strength = np.nan_to_num(strength)
@@ -177,7 +177,7 @@ def step_lincomb(
     if not len(x):
         raise DataError("No training row is complete.\nImpute in an earlier step.")
     with blas_for(x.size * len(columns)):
-        r = np.linalg.qr(x, mode="r")
+        r = np.asarray(np.linalg.qr(x, mode="r"))
         basis, kept, removed = np.zeros((len(r), len(r))), 0, []
         for name, column in zip(columns, r.T, strict=True):
             rest = column

@@ -176,7 +176,7 @@ class _Neighbours:
         )
         if left := int(filled.missing().sum()):
             note(
-                f"{name} stays missing in {plural(left, 'row')} with nothing to find neighbours by.",
+                f"{name} stays missing in {plural(left, 'row')} with no values to compare.",
                 location="preprocessor",
             )
         return filled

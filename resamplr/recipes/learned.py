@@ -82,7 +82,7 @@ class Learned:
         ]
         if taken:
             raise DataError(
-                f"The new columns {preview(dict.fromkeys(taken))} would take names that are in use.\n"
+                f"The new columns {preview(dict.fromkeys(taken))} have names that are in use.\n"
                 "Rename the old columns, or give the step another prefix if it takes one."
             )
 

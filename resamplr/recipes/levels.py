@@ -43,7 +43,7 @@ def step_dummy(
     >>> birds.step_dummy("island").prep().summary()["variable"].tolist()[-2:]
     ['island_Dream', 'island_Torgersen']
     """
-    parts, terms, labels = [], [], []
+    parts, terms, labels = [], [], list[str]()
     for name in columns:
         coding = Coding.learn(data[name], keep_unused=True)
         kept = coding.levels[not one_hot :]
@@ -92,7 +92,7 @@ def step_other(
     """
     if threshold > 1 and threshold % 1:
         raise ArgumentError(f"`threshold` must be a share or a whole count, not {threshold:g}.")
-    parts, terms, retained = [], [], []
+    parts, terms, retained = [], [], list[str]()
     for name in columns:
         counts = data[name].counts()
         common = (counts / max(counts.sum(), 1) if threshold < 1 else counts) >= threshold

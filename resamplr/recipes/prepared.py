@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from resamplr.core.checks import check_choice, plural, preview, shown, verb
+from resamplr.core.columns import Column
 from resamplr.core.errors import ArgumentError, ColumnError, DataError
 from resamplr.core.frames import Frame
 from resamplr.core.notes import one_warning
@@ -148,7 +149,7 @@ class PreparedRecipe(Chainable, Blueprint):
     def design(self, data: Data, start: int = 0) -> Design:
         """The design of rows that have been through `start` steps. No row is dropped.
 
-        A skipped step still applies to the outcome, to keep truth and predictions on one scale.
+        A skipped step still rescales the outcome, to keep truth and predictions on one scale.
         """
         assert self.layout is not None
         outcome = next(iter(self.after.having(OUTCOME)), None)
@@ -156,8 +157,12 @@ class PreparedRecipe(Chainable, Blueprint):
         for trained in self.steps[start:]:
             learned = trained.learned
             if trained.step.skip:
-                learned = Learned([part for part in learned.parts if part.writes == (outcome,)])
+                parts = learned.parts if trained.step.declaration.rescales else ()
+                learned = Learned([part for part in parts if part.writes == (outcome,)])
+            truth = {outcome: data[outcome]} if outcome in data.columns else {}
             data = _replay(trained, learned, data)
+            if trained.step.name.startswith("step_impute"):  # an invented truth must not be scored
+                data = replace(data, columns=data.columns | truth)
             if learned.rows:
                 omitted |= np.bincount(learned.rows(data), minlength=len(data)) == 0
         design = apply_design(self.layout, data, outcome)
@@ -165,7 +170,7 @@ class PreparedRecipe(Chainable, Blueprint):
         return replace(design, complete=design.complete & ~omitted)
 
     def frame(self, table: Table, data: Data, selection: tuple[Selection, ...]) -> Frame:
-        """Baked rows as a frame. An untouched id or the like keeps the user's own dtype."""
+        """Baked rows as a frame. Untouched columns keep their dtypes, but for levels to model."""
         names = select(as_selectors(selection), data) if selection else list(data.columns)
         if not np.array_equal(data.rows, np.arange(table.n)):
             table = table.take(data.rows)
@@ -173,13 +178,15 @@ class PreparedRecipe(Chainable, Blueprint):
         columns, own = {}, {}
         for name in names:
             column, like = data[name], self.after.columns.get(name)
-            if name not in written and not {PREDICTOR, OUTCOME} & {*data.roles[name]}:
+            modelled = {PREDICTOR, OUTCOME} & {*data.roles[name]}
+            if name not in written and not (column.is_nominal and modelled):
                 own[name] = table.series(name)
             elif column.is_nominal and like is not None and like.is_nominal:
                 as_factor = like.kind == "text" and self.strings_as_factors
                 column = with_levels(column, replace(like, kind="factor") if as_factor else like)
-            columns[name] = column
-        return _with_series(table.aligned(columns), own, table)
+            if name not in own:
+                columns[name] = column
+        return _joined(table, columns, own, names)
 
     def _summary(self) -> Summary:
         return tables.describe(
@@ -202,19 +209,24 @@ def _replay(trained: Trained, learned: Learned, data: Data) -> Data:
             if any(
                 name in trained.predictors and name not in result.columns for name in part.writes
             ):
+                absent = [name for name in part.reads if name not in data.columns]
                 raise ColumnError(
-                    f"The new data lacks {preview([n for n in part.reads if n not in data.columns])}.\n"
+                    f"The new data lacks {preview(absent)}.\n"
                     f"It is needed to make the predictor {part.writes[0]!r}."
                 )
     return result
 
 
-def _with_series(frame: Frame, series: Mapping[str, Any], table: Table) -> Frame:
+def _joined(
+    table: Table, columns: Mapping[str, Column], series: Mapping[str, Any], names: list[str]
+) -> Frame:
+    """New columns and some of the table's own series, in the order of `names`."""
+    made = table.frame(columns)
+    found = [series[name] if name in series else made[name] for name in names]
     if table.backend == "polars":
-        return frame.with_columns(*series.values())
-    for name, values in series.items():
-        frame[name] = values
-    return frame
+        return type(made)(found)
+    arrays = {name: values.array for name, values in zip(names, found, strict=True)}
+    return type(made)(arrays, index=table.native.index)
 
 
 def _check_prepared(prepared: Any) -> None:

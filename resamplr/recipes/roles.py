@@ -31,7 +31,7 @@ def formula_roles(formula: str, columns: list[str]) -> Roles:
     beyond += [label for label, term in zip(terms.labels(), terms.terms, strict=True) if term[1:]]
     if beyond or not terms.intercept:
         raise ArgumentError(
-            f"A recipe's formula only names columns, so it cannot hold {preview(beyond or ['- 1'])}.\n"
+            f"A recipe's formula names columns, and cannot hold {preview(beyond or ['- 1'])}.\n"
             "Use steps such as step_log(), step_mutate() and step_interact() for the rest."
         )
     return {node.value: (OUTCOME if node in outcomes else PREDICTOR,) for node in nodes}

@@ -16,7 +16,7 @@ from resamplr.recipes.selectors import Selection
 from resamplr.recipes.steps import declare
 
 
-@declare("numeric", depends="span")
+@declare("numeric", depends="span", rescales=True)
 def step_center(
     data: Data,
     /,
@@ -39,7 +39,7 @@ def step_center(
     return Learned(parts, tidy=listing(terms=columns, value=means))
 
 
-@declare("numeric", depends="span")
+@declare("numeric", depends="span", rescales=True)
 def step_scale(
     data: Data,
     /,
@@ -65,7 +65,7 @@ def step_scale(
     return Learned(parts, tidy=listing(terms=columns, value=units))
 
 
-@declare("numeric", depends="span")
+@declare("numeric", depends="span", rescales=True)
 def step_normalize(
     data: Data,
     /,
@@ -95,7 +95,7 @@ def step_normalize(
     return Learned(_rescaled(columns, means, units), tidy=tidy)
 
 
-@declare("numeric")
+@declare("numeric", rescales=True)
 def step_range(
     data: Data,
     /,

@@ -33,7 +33,7 @@ TYPES = {
     "datetime": ("datetime",),
     "nominal": ("text", "factor", "ordered"),
     "string": ("text",),
-    "factor": ("text", "factor", "ordered"),  # R has made text a factor by the first step
+    "factor": ("text", "factor"),  # R has made text a factor by the first step
     "unordered": ("text", "factor"),
     "ordered": ("ordered",),
 }

@@ -44,6 +44,7 @@ class Declaration:
     takes: str | None
     depends: Depends
     rewrites: bool
+    rescales: bool
     signature: inspect.Signature
 
     def checked(self, name: str, value: Any) -> Any:
@@ -56,7 +57,11 @@ class Declaration:
 
 
 def declare(
-    takes: str | None = None, *, depends: Depends = "rows", rewrites: bool = True
+    takes: str | None = None,
+    *,
+    depends: Depends = "rows",
+    rewrites: bool = True,
+    rescales: bool = False,
 ) -> Callable[
     [Callable[Concatenate[Data, P], Learned]], Callable[Concatenate["Recipe", P], "Recipe"]
 ]:
@@ -73,6 +78,9 @@ def declare(
         See `Depends`. It decides how much work splits can share.
     rewrites : bool, default True
         Whether the values of a chosen column may change.
+    rescales : bool, default False
+        Whether it only changes a column's scale. An outcome is then scored on that scale, `skip`
+        or not.
     """
 
     def make_verb(learn: Callable[..., Learned]) -> Any:
@@ -84,14 +92,14 @@ def declare(
             bound.apply_defaults()
             if not hasattr(type(recipe), "with_step"):
                 raise ArgumentError(
-                    f"{learn.__name__}() needs a recipe first, before prep(), not {shown(recipe)}.\n"
+                    f"{learn.__name__}() needs an unprepared recipe first, not {shown(recipe)}.\n"
                     'Start from rs.recipe("y ~ .", data).'
                 )
             return recipe.with_step(Step.of_call(public, bound))
 
         functools.update_wrapper(add, learn)
         add.__dict__.update(
-            declaration=Declaration(learn, takes, depends, rewrites, signature),
+            declaration=Declaration(learn, takes, depends, rewrites, rescales, signature),
             __signature__=inspect.Signature(
                 [first.replace(name="recipe", annotation="Recipe"), *rest],
                 return_annotation="Recipe",
@@ -114,8 +122,8 @@ class Step:
     @classmethod
     def of_call(cls, public: Any, bound: inspect.BoundArguments) -> "Step":
         """From the arguments that a step's verb was called with."""
-        selectors: tuple[Selector, ...] = ()
-        settings = {}
+        columns: tuple[Any, ...] = ()
+        settings: dict[str, Any] = {}
         for name, parameter in list(bound.signature.parameters.items())[1:]:
             value = bound.arguments[name]
             if parameter.kind is parameter.VAR_POSITIONAL:
@@ -124,10 +132,10 @@ class Step:
                         f"{public.__name__}() was given no columns.\n"
                         "Name some, or give a selector such as all_predictors()."
                     )
-                selectors = as_selectors(value)
+                columns = value
             else:
                 settings |= value if parameter.kind is parameter.VAR_KEYWORD else {name: value}
-        return cls(public, selectors, {}).update(settings)
+        return replace(cls(public, (), {}).update(settings), selectors=as_selectors(columns))
 
     @property
     def name(self) -> str:

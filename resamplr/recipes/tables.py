@@ -1,15 +1,17 @@
 """The tables that describe a recipe, before or after it is prepared."""
 
+import reprlib
 from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
 
-from resamplr.core.checks import check_choice, check_count, plural, preview
+from resamplr.core.checks import check_choice, check_count, plural, shown
 from resamplr.core.errors import ArgumentError
 from resamplr.core.frames import Frame, make_frame
 from resamplr.core.objects import Summary
 from resamplr.recipes.data import Data
+from resamplr.recipes.selectors import Selector
 from resamplr.recipes.steps import Step
 
 _TYPES = {"number": "double", "text": "string"}
@@ -62,7 +64,7 @@ def written_terms(step: Step) -> list[str]:
 def list_variables(data: Data, original: Collection[str]) -> Frame:
     """A row for each column and role."""
     pairs = [(name, role) for name in data.columns for role in data.roles[name] or [None]]
-    columns = {
+    columns: dict[str, Any] = {
         "variable": [name for name, _ in pairs],
         "type": [_TYPES.get(data[name].kind, data[name].kind) for name, _ in pairs],
         "role": [role for _, role in pairs],
@@ -94,11 +96,19 @@ def _listed(names: Sequence[str]) -> str:
 def _settings(step: Step) -> str:
     parameters = step.declaration.signature.parameters
     given = {
-        name: f"{value:g}" if isinstance(value, float) else preview([value])
+        name: _setting(value)
         for name, value in step.settings.items()
         if name in parameters
         and name not in ("id", "terms")
-        and not np.array_equal(np.array(value, dtype=object), parameters[name].default)
+        and _setting(value) != _setting(parameters[name].default)
     }
     given |= {name: repr(value) for name, value in step.placeholders().items()}
     return ", ".join(f"{name}={text}" for name, text in given.items())
+
+
+def _setting(value: Any) -> str:
+    if isinstance(value, Selector):
+        return value.text
+    if isinstance(value, dict):
+        return reprlib.repr(value)
+    return f"{value:g}" if isinstance(value, float) else shown(value)

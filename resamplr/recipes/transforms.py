@@ -19,7 +19,7 @@ from resamplr.recipes.steps import declare
 _NEAR = 1e-3  # as in R, a power this near to 0 is a log, and one this near to a limit has failed
 
 
-@declare("numeric", depends="nothing")
+@declare("numeric", depends="nothing", rescales=True)
 def step_log(
     data: Data,
     /,
@@ -49,7 +49,7 @@ def step_log(
     return Learned(parts, tidy=listing(terms=columns, base=np.full(len(columns), base)))
 
 
-@declare("numeric", depends="nothing")
+@declare("numeric", depends="nothing", rescales=True)
 def step_sqrt(
     data: Data, /, *columns: Selection, skip: bool = False, id: str | None = None
 ) -> Learned:
@@ -65,7 +65,7 @@ def step_sqrt(
     return Learned([on_numbers(name, np.sqrt) for name in columns])
 
 
-@declare("numeric")
+@declare("numeric", rescales=True)
 def step_YeoJohnson(
     data: Data,
     /,
@@ -98,7 +98,7 @@ def step_YeoJohnson(
     return _powered(_yeo_johnson, powers)
 
 
-@declare("numeric")
+@declare("numeric", rescales=True)
 def step_BoxCox(
     data: Data,
     /,
