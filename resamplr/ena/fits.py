@@ -97,8 +97,8 @@ def axes(model: "EnaFit", /, group: str | None = None) -> Frame:
     """Each axis's share of the variance, its coregistration, and the tests that its rotation has.
 
     Formula and means axes get `r2` and `adj_r2`. Groups get the Kruskal–Wallis and Brown–Forsythe
-    tests; name a `group` to make those on every axis. Where `circular` is true, the axes were chosen
-    by these very units' metadata, which biases the tests: see `permutation_test`.
+    tests; name a `group` to make those on every axis. Where `circular` is true, these very units'
+    metadata chose the axes, which biases the tests: see `permutation_test`.
 
     Examples
     --------

@@ -16,7 +16,7 @@ from resamplr.ena import statistics
 from resamplr.ena.fits import EnaFit, check_fit
 from resamplr.ena.plots.labels import place_labels
 from resamplr.ena.space import unit_rows
-from resamplr.plots.style import plain, plot_data, theme
+from resamplr.plots.style import COLOURS, plain, plot_data, theme
 
 MOST_PANELS = 12
 _PANEL_INCHES = {1: 5.2, 2: 3.7, 3: 2.9}
@@ -104,8 +104,10 @@ class Canvas:
         radii = self.zoom * (1.5 + 4.5 * np.sqrt(totals / (totals.max() or 1)))
         return self._edges(strength, radii, colours), self._nodes(radii)
 
-    def units(self, panel: Ints, rows: Ints, colour: Values | None = None) -> Any:
-        """A dot for each of some units."""
+    def units(
+        self, panel: Ints, rows: Ints, colour: Values | None = None, *, muted: bool = False
+    ) -> Any:
+        """A dot for each of some units; `muted` ones are grey."""
         crowd = math.sqrt(min(1, 100 / len(self.points)))
         style: dict[str, Any] = {
             "size": (1.1 + 1.1 * crowd) * self.zoom,
@@ -113,7 +115,10 @@ class Canvas:
             "stroke": 0,
         }
         if colour is None:
-            return p9.geom_point(data=self.data(panel, self.points[rows]), color="#4D4D4D", **style)
+            plain_colour = "#B3B3B3" if muted else COLOURS[5]
+            return p9.geom_point(
+                data=self.data(panel, self.points[rows]), color=plain_colour, **style
+            )
         data = self.data(panel, self.points[rows], colour=colour)
         return p9.geom_point(p9.aes(color="colour"), data, **style)
 
@@ -146,7 +151,9 @@ class Canvas:
         (panel, edge), weight = np.divmod(cells, strength.shape[1]), strength.ravel()[cells]
         ground, response = (end[edge] for end in self.graph.ends)
         start, end = self.nodes[ground], self.nodes[response]
-        width = self.zoom * (0.3 + (3.5 if self.graph.kind == "digraph" else 5.5) * weight)
+        room = min(1, np.ptp(self.nodes, axis=0).mean() * self.scale / (220 * self.zoom**2))
+        widest = (3.5 if self.graph.kind == "digraph" else 5.5) * max(room, 0.4)
+        width = self.zoom * (0.3 + widest * weight)
         if self.graph.counts_codes:
             start = np.broadcast_to(self.zero, end.shape)
         if self.graph.kind == "digraph":

@@ -62,7 +62,7 @@ def plot_network(
         name, groups = model.grouping(group)
         count, lacking = len(groups.levels), rows[groups.missing()]
         rows = rows[~groups.missing()]
-        layers = [canvas.units(0 * lacking, lacking)] if len(lacking) else []
+        layers = [canvas.units(0 * lacking, lacking, muted=True)] if len(lacking) else []
         layers += [canvas.units(0 * rows, rows, groups.take(rows))]
         boxes, squares = canvas.means(groups, np.zeros(count, dtype=int), np.arange(count))
         nodes.insert(-1, squares)
@@ -70,9 +70,8 @@ def plot_network(
         layers += [p9.guides(color="none")] if count > MOST_PANELS else []
     elif color is not None:
         values = _numbers(model, color, arg="color")
-        scale = p9.scale_color_cmap if values.is_numeric else p9.scale_color_datetime
-        layers = [canvas.units(0 * rows, rows, values), scale(), p9.labs(color=plain(color))]
-        layers += [p9.theme(legend_key_width=50)] if not values.is_numeric else []
+        layers = [canvas.units(0 * rows, rows, Column(values.values)), _gradient(values)]
+        layers += [p9.labs(color=plain(color))]
     else:
         layers = [canvas.units(0 * rows, rows)]
     if trajectory is not None:
@@ -211,6 +210,15 @@ def _numbers(model: EnaFit, name: str, *, arg: str) -> Column:
     if column.is_nominal:
         return Column(np.where(column.missing(), np.nan, column.values))
     return column if column.kind in ("date", "datetime") else Column(column.values)
+
+
+def _gradient(values: Column) -> Any:
+    """A scale for numbers or dates. plotnine's own for dates fails beside layers of one colour."""
+    if values.is_numeric:
+        return p9.scale_color_cmap("viridis")
+    ends = np.unique([np.nanmin(values.values), np.nanmax(values.values)])
+    days = [text[:10] for text in Column(ends, values.kind).labels()]
+    return p9.scale_color_cmap("viridis", breaks=ends.tolist(), labels=days)
 
 
 def _trajectories(canvas: Canvas, order: Column, groups: Column | None) -> list[Any]:
