@@ -133,7 +133,8 @@ class Column:
         ):
             return Column(self.values, kind)
         raise DataError(
-            f"Column {name!r} held {like.holds} in training, but holds {self.holds} in the new data.\n"
+            f"Column {name!r} held {like.holds} in training, "
+            f"but holds {self.holds} in the new data.\n"
             "Convert it to the type that it had."
         )
 

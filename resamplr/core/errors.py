@@ -16,34 +16,98 @@ class ResamplrError(Exception):
 
 
 class ArgumentError(ResamplrError, ValueError, TypeError):
-    """An argument has an impossible name, type or value."""
+    """An argument has an impossible name, type or value.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> rs.vfold_cv(rs.datasets.penguins(), stata="sex")
+    Traceback (most recent call last):
+    resamplr.core.errors.ArgumentError: vfold_cv() has no argument `stata`.
+    Did you mean 'strata'? ...
+    """
 
 
 class ColumnError(ResamplrError, KeyError):
-    """A column was named that the frame lacks."""
+    """A column was named that the frame lacks.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> rs.vfold_cv(rs.datasets.penguins(), strata="Sex")
+    Traceback (most recent call last):
+    resamplr.core.errors.ColumnError: `strata` names 'Sex', but `data` has no such column...
+    """
 
     __str__ = Exception.__str__  # KeyError would quote the message
 
 
 class DataError(ResamplrError, ValueError):
-    """The values in a frame do not suit what was asked of them."""
+    """The values in a frame do not suit what was asked of them.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> rs.vfold_cv(rs.datasets.penguins()[:0])
+    Traceback (most recent call last):
+    resamplr.core.errors.DataError: `data` is empty...
+    """
 
 
 class FormulaError(ResamplrError, ValueError):
-    """A formula is malformed or cannot be computed."""
+    """A formula is malformed or cannot be computed.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> rs.linear_reg().fit("body_mass_g ~", rs.datasets.penguins())
+    Traceback (most recent call last):
+    resamplr.core.errors.FormulaError: Cannot read the formula: it ends too soon...
+    """
 
 
 class ModelError(ResamplrError, ValueError):
-    """A model does not suit the outcome, or could not be fitted."""
+    """A model does not suit the outcome, or could not be fitted.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> rs.linear_reg().fit("sex ~ 1", rs.datasets.penguins())
+    Traceback (most recent call last):
+    resamplr.core.errors.ModelError: Linear regression needs a numeric outcome...
+    """
 
 
 class LimitError(ResamplrError, ValueError):
-    """A request is past a limit that `set_limits` can raise."""
+    """A request is past a limit that `set_limits` can raise.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> rs.bootstraps(rs.datasets.penguins(), times=10**9)
+    Traceback (most recent call last):
+    resamplr.core.errors.LimitError: This rset would have 1,000,000,000 resamples...
+    """
 
 
 class MissingExtraError(ResamplrError, ImportError):
-    """An optional dependency is not installed."""
+    """An optional dependency is not installed.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> issubclass(rs.MissingExtraError, ImportError)
+    True
+    """
 
 
 class ResamplrWarning(UserWarning):
-    """The one summary of the notes that a call raised."""
+    """The one summary of the notes that a call raised.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> import warnings
+    >>> with warnings.catch_warnings(action="ignore", category=rs.ResamplrWarning):
+    ...     fit = rs.linear_reg().fit("body_mass_g ~ sex", rs.datasets.penguins())
+    """

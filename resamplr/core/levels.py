@@ -3,6 +3,9 @@
 import math
 import unicodedata
 from collections.abc import Sequence
+from itertools import pairwise
+
+from resamplr.core.arrays import Floats
 
 # Unicode's root collation puts spaces and marks, in this order, before digits and letters.
 _MARKS = "\t\n\v\f\r _-,;:!?.'\"()[]{}@*/\\&#%`^+<=>|~$"
@@ -65,3 +68,18 @@ def label_text(value: object) -> str:
         # pandas turns integers into floats when one is missing, so 1e5 must read as 100000 does.
         return str(int(value)) if value.is_integer() and abs(value) < 2**53 else number_text(value)
     return str(value)
+
+
+def interval_names(edges: Floats, digits: int, right: bool, include_lowest: bool) -> list[str]:
+    """The labels that R's cut() gives the intervals between `edges`."""
+    for places in range(min(max(digits, 1), 17), 18):
+        texts = [f"{edge + 0:.{places}g}".replace("inf", "Inf") for edge in edges]
+        if len(set(texts)) == len(texts):
+            break
+    texts = [" Inf" if text == "Inf" else text for text in texts]  # R pads it to the width of -Inf
+    opening, closing = "(]" if right else "[)"
+    names = [f"{opening}{low},{high}{closing}" for low, high in pairwise(texts)]
+    if include_lowest:
+        end = 0 if right else -1
+        names[end] = f"[{names[end][1:-1]}]"
+    return names

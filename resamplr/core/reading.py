@@ -16,6 +16,8 @@ from resamplr.core.levels import label_text
 
 def read_series(native: Any, name: str) -> Column:
     """A pandas or polars series as a column. NaN and null are both missing."""
+    if hasattr(native, "sparse"):
+        native = native.sparse.to_dense()
     series = nw.from_native(native, series_only=True)
     dtype, is_pandas = series.dtype, series.implementation.is_pandas()
     if dtype.is_numeric() or dtype == nw.Boolean:

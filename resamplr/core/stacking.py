@@ -11,7 +11,7 @@ from resamplr.core.frames import Values
 
 
 def stack(parts: Sequence[Mapping[str, Values]], sizes: Sequence[int]) -> dict[str, Values]:
-    """Tables of the given `sizes`, one below the other. A column that one lacks is missing there."""
+    """Tables of the given `sizes`, one below the other; absent columns are missing."""
     names = dict.fromkeys(chain.from_iterable(parts))
     return {name: _join([part.get(name) for part in parts], sizes) for name in names}
 

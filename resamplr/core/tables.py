@@ -30,7 +30,8 @@ class Table:
         if len(self._labels) < len(labels):
             repeated = [name for name, count in Counter(self.names).items() if count > 1]
             raise DataError(
-                f"`{arg}` has more than one column named {preview(repeated)}.\nRename or drop the copies."
+                f"`{arg}` has more than one column named {preview(repeated)}.\n"
+                "Rename or drop the copies."
             )
         self._columns: dict[str, Column] = {}
 
@@ -59,7 +60,8 @@ class Table:
             and name in self.native.index.names
         ):
             raise DataError(
-                f"`{arg}` names {name!r}, which is in the index and not a column.\nCall data.reset_index() first."
+                f"`{arg}` names {name!r}, which is in the index and not a column.\n"
+                "Call data.reset_index() first."
             )
         return check_column(name, self._labels, arg=arg)
 

@@ -32,9 +32,10 @@ def describe_text(column: Column) -> str:
     if len(numbers) <= len(levels) / 2:
         return ""
     strays = [level for level in column.levels if not _is_float(level)]
+    cause = f"because of {preview(strays[:3])}" if strays else f"such as {preview(numbers[:2])}"
     return (
-        f"It holds numbers as text, such as {preview(strays[:3] or numbers[:2])}. Convert it, or "
-        "read the file again with its decimal mark and its words for missing values."
+        f"It holds numbers as text, {cause}. Convert it, or read the file again with its "
+        "decimal mark and its words for missing values."
     )
 
 
@@ -48,10 +49,16 @@ def check_text(column: Column, name: str) -> None:
     if advice and (len(levels) > _FEW_LEVELS or any(map(_is_measurement, levels))):
         raise DataError(
             f"Column {name!r} would become {len(levels):,} categories. {advice}\n"
-            "If they really are categories, make the column categorical, or write factor() round it."
+            "If they really are categories, make the column categorical, "
+            "or write factor() round it."
         )
+    note_twins(column, name)
+
+
+def note_twins(column: Column, name: str) -> None:
+    """Note text whose levels differ only by case or spaces."""
     spellings = defaultdict(list)
-    for level in levels:
+    for level in column.levels if column.kind == "text" else ():
         spellings[" ".join(level.casefold().split())].append(level)
     if twins := [level for group in spellings.values() if len(group) > 1 for level in group]:
         note(

@@ -70,6 +70,7 @@ def _as_vector(value: Any, advice: str) -> Any:
         or (values.dtype == object and not all(isinstance(item, _SCALARS) for item in values.flat))
     ):
         raise DataError(
-            f"The function returned {shown(value)}, which does not fit in a frame.\nReturn a number, a dict or a frame. {advice}".strip()
+            f"The function returned {shown(value)}, which does not fit in a frame.\n"
+            f"Return a number, a dict or a frame. {advice}".strip()
         )
     return values.reshape(-1)

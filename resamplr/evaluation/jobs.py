@@ -25,7 +25,7 @@ _Notes = list[tuple[int, Note]]
 
 @dataclass(frozen=True, eq=False)
 class Group:
-    """The candidates of one family on one source, which share a task, and the notes on making it."""
+    """The candidates of one family on one source, their task, and the notes on making it."""
 
     task: Task
     notes: list[Note]
@@ -96,7 +96,9 @@ class Job:
                 entries.append(entry._replace(notes=list(dict.fromkeys([*shared, *entry.notes]))))
         return entries
 
-    def _fit_many(self, group: Group, wanted: list[int], rows: Ints, split: int) -> tuple[Sequence[Any], _Notes]:
+    def _fit_many(
+        self, group: Group, wanted: list[int], rows: Ints, split: int
+    ) -> tuple[Sequence[Any], _Notes]:
         """The wanted models' fits from one computation, or None for each."""
         if len(wanted) > 1:
             with gathering() as notes, suppress(Exception):  # each model then meets the fault alone
@@ -105,7 +107,9 @@ class Job:
                     return fits, [(split, item) for item in notes]
         return [None] * len(wanted), []
 
-    def _evaluate(self, group: Group, k: int, fit: Any, split: int, rows: Ints, held_out: Ints) -> Entry:
+    def _evaluate(
+        self, group: Group, k: int, fit: Any, split: int, rows: Ints, held_out: Ints
+    ) -> Entry:
         block, extracted, failure = None, None, None
         with gathering() as notes:
             try:

@@ -35,7 +35,7 @@ class Entry(NamedTuple):
 
 
 class Ledger:
-    """Scores by candidate, split and metric, with the predictions, notes and extracts behind them."""
+    """Scores by candidate, split and metric, with the predictions, notes and extracts."""
 
     def __init__(self, candidates: int, splits: int, metrics: int) -> None:
         self.scores = np.full((candidates, splits, metrics), np.nan)

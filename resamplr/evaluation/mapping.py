@@ -7,9 +7,9 @@ from typing import Any
 
 from resamplr.core.checks import preview, shown, verb
 from resamplr.core.errors import ArgumentError, DataError
+from resamplr.core.frames import Frame
 from resamplr.core.notes import Note, digest, gathering, note
 from resamplr.evaluation.flatten import flatten
-from resamplr.core.frames import Frame
 from resamplr.evaluation.interruption import salvaging
 from resamplr.evaluation.progress import Progress
 from resamplr.evaluation.workers import run_each
@@ -49,7 +49,7 @@ def apply_to_splits(
             texts += [item.text for item in notes]
             progress.advance(1)
     if texts:
-        note(f"The function warned on some splits.\n{digest(texts)}")
+        note(f"Some splits left notes.\n{digest(texts)}")
     return results
 
 

@@ -39,7 +39,14 @@ def evaluate(
     job = Job(candidates, rset, split_seeds(seed, len(rset)), metrics, extract)
     ledger = Ledger(len(candidates), len(rset), len(job.metrics))
     ledger.notes += [(g.positions[0], NO_SPLIT, item) for g in job.groups for item in g.notes]
-    results = Results(rset, tuple(candidates), job.metrics, ledger, split_labels or {}, default_metrics=metrics is None)
+    results = Results(
+        rset,
+        tuple(candidates),
+        job.metrics,
+        ledger,
+        split_labels or {},
+        default_metrics=metrics is None,
+    )
     with salvaging(lambda: results), Progress(ledger.fitted.size) as progress:
         for entry in job.batches():
             ledger.record(entry)
@@ -64,7 +71,9 @@ def evaluate(
 def _check(candidates: Sequence[Candidate], rset: Rset[Any], extract: Any, n_jobs: Any) -> None:
     check_jobs(n_jobs)
     if extract is not None and not callable(extract):
-        raise ArgumentError(f"`extract` must be a function of a fit, such as rs.tidy, not {shown(extract)}.")
+        raise ArgumentError(
+            f"`extract` must be a function of a fit, such as rs.tidy, not {shown(extract)}."
+        )
     if not len(rset):
         raise ArgumentError("The rset has no splits.")
     held_out = rset.table.n if rset.permuted else len(rset.plan.assessment(0))

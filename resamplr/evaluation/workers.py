@@ -40,10 +40,14 @@ _one_at_a_time = threading.RLock()
 def check_jobs(n_jobs: Any) -> None:
     """Refuse what is not a number of workers."""
     if n_jobs is not None and not (is_number(n_jobs) and n_jobs % 1 == 0 and n_jobs):
-        raise ArgumentError(f"`n_jobs` must be a number of workers, or -1 for every core, not {shown(n_jobs)}.")
+        raise ArgumentError(
+            f"`n_jobs` must be a number of workers, or -1 for every core, not {shown(n_jobs)}."
+        )
 
 
-def run_each(job: Callable[[Item], Result], items: Sequence[Item], n_jobs: int | None) -> Generator[Result, None, None]:
+def run_each(
+    job: Callable[[Item], Result], items: Sequence[Item], n_jobs: int | None
+) -> Generator[Result, None, None]:
     """`job(item)` for each item, in order. `n_jobs` of None follows ``joblib.parallel_config``.
 
     Closing the generator stops the workers.
@@ -70,8 +74,21 @@ class _Raised(NamedTuple):
 
 
 class _Run(Generic[Item, Result]):
-    def __init__(self, job: Callable[[Item], Result], items: Sequence[Item], backend: Any, workers: int, on_cluster: bool) -> None:
-        self.job, self.items, self.backend, self.workers, self.on_cluster = job, items, backend, workers, on_cluster
+    def __init__(
+        self,
+        job: Callable[[Item], Result],
+        items: Sequence[Item],
+        backend: Any,
+        workers: int,
+        on_cluster: bool,
+    ) -> None:
+        self.job, self.items, self.backend, self.workers, self.on_cluster = (
+            job,
+            items,
+            backend,
+            workers,
+            on_cluster,
+        )
         self.token, self.taken = uuid.uuid4().hex, 0
         self.lock, self.settled = threading.Lock(), threading.Event()
         self.remote: Generator[Any, None, None] | None = None
@@ -129,7 +146,8 @@ class _Run(Generic[Item, Result]):
                 except Exception as error:
                     if attempt == _ATTEMPTS - 1:
                         raise ResamplrError(
-                            f"The workers failed {_ATTEMPTS} times running: {error}\nRun with n_jobs=1, or give them more memory."
+                            f"The workers failed {_ATTEMPTS} times running: {error}\n"
+                            "Run with n_jobs=1, or give them more memory."
                         ) from error
                     self.remote = None
                     break
@@ -143,16 +161,29 @@ class _Run(Generic[Item, Result]):
         import joblib
 
         try:
-            payload = np.frombuffer(cloudpickle.dumps((dict(LIMITS), users_functions(), self.job)), np.uint8)
+            payload = np.frombuffer(
+                cloudpickle.dumps((dict(LIMITS), users_functions(), self.job)), np.uint8
+            )
         except Exception as error:
             raise ArgumentError(
-                f"The work cannot be sent to workers: {error}.\nKeep open files and connections out of your functions, or set n_jobs=1."
+                f"The work cannot be sent to workers: {error}.\n"
+                "Keep open files and connections out of your functions, or set n_jobs=1."
             ) from error
         backend = self.backend
         if self.on_cluster:  # a copy on every worker, so that losing one loses nothing
-            backend = type(backend)(client=backend.client, scatter=[payload], **backend.submit_kwargs)
-        parallel = joblib.Parallel(max(self.workers, 2), backend=backend, return_as="generator", max_nbytes=1 << 14, pre_dispatch="3 * n_jobs")
-        return parallel(joblib.delayed(_run_one)(self.token, payload, item) for item in self.items[self.taken :])
+            backend = type(backend)(
+                client=backend.client, scatter=[payload], **backend.submit_kwargs
+            )
+        parallel = joblib.Parallel(
+            max(self.workers, 2),
+            backend=backend,
+            return_as="generator",
+            max_nbytes=1 << 14,
+            pre_dispatch="3 * n_jobs",
+        )
+        return parallel(
+            joblib.delayed(_run_one)(self.token, payload, item) for item in self.items[self.taken :]
+        )
 
 
 def _run_one(token: str, payload: Array, item: Any) -> Any:

@@ -185,7 +185,7 @@ def _compare(test: Callable[[Any, Any], Any], x: Value, y: Value) -> Value:
 
 
 def _as_time_of(value: Value, other: Value) -> Value:
-    """A date or time, as text or as a column, in the units of the column that it is compared with."""
+    """A date or time, as text or as a column, in the units of the `other` column."""
     if not (isinstance(other, Column) and other.kind in ("date", "datetime")):
         return value
     if isinstance(value, Column):

@@ -50,7 +50,8 @@ class Coding:
             codes[unseen] = len(self.levels)
             labels = [factor.levels[code] for code in np.unique(factor.values[unseen]).tolist()]
             note(
-                f"{name} has levels that the training rows lack, in {plural(int(unseen.sum()), 'row')}: "
+                f"{name} has levels that the training rows lack, "
+                f"in {plural(int(unseen.sum()), 'row')}: "
                 f"{preview(labels)}. They are coded as the average training level.",
                 location="preprocessor",
             )
@@ -72,7 +73,8 @@ class Coding:
         count = len(self.levels)
         if count > MAX_DEGREE + 1:
             raise DataError(
-                f"An ordered factor of {count:,} levels is too long for polynomial contrasts (at most {MAX_DEGREE + 1}).\n"
+                f"An ordered factor of {count:,} levels is too long for polynomial contrasts (at "
+                f"most {MAX_DEGREE + 1}).\n"
                 "Write as.numeric() or factor(x, ordered = FALSE) round it."
             )
         scores = np.arange(count, dtype=float)

@@ -79,10 +79,11 @@ class FormulaEncoder(Encoder):
     def learn(self, rows: Ints, seed: int = 0) -> tuple[FormulaBlueprint, Design]:
         stages: Stages = {}
         values = [self.evaluator.column(node, rows, stages) for node in self.nodes]
-        complete, gaps = _completeness(self.nodes, values, len(rows))
+        complete, gaps = completeness(self.nodes, values, len(rows))
         if not complete.any():
             raise DataError(
-                f"No row is left to fit on: all {len(rows):,} have a missing value in {preview(gaps)}.\n"
+                "No row is left to fit on: "
+                f"all {len(rows):,} have a missing value in {preview(gaps)}.\n"
                 "Leave out the columns that are mostly missing, or impute them."
             )
         if gaps:
@@ -114,7 +115,7 @@ class FormulaEncoder(Encoder):
         with gathering() as notes:
             try:
                 values = [self.evaluator.column(node, None, stages) for node in self.nodes]
-                usable, gaps = _completeness(self.nodes, values, n)
+                usable, gaps = completeness(self.nodes, values, n)
             except (DataError, FormulaError):  # each split will meet the fault, or not, by itself
                 return None
             if not usable.any():
@@ -123,7 +124,7 @@ class FormulaEncoder(Encoder):
                 self.terms, [v.take(usable) if gaps else v for v in values[:count]]
             )
             known = count + len(self.terms.offsets)
-            complete = _completeness(self.nodes[:known], values[:known], n)[0] if gaps else usable
+            complete = completeness(self.nodes[:known], values[:known], n)[0] if gaps else usable
             design = _assemble(layout, values, np.arange(n), complete)
         return None if notes else replace(design, gaps=tuple(gaps))
 
@@ -149,7 +150,7 @@ def _read(table: Table, name: str) -> Column | None:
     return table.column(name) if name in table else None
 
 
-def _completeness(
+def completeness(
     nodes: Sequence[Node], values: Sequence[Column], n: int
 ) -> tuple[Bools, list[str]]:
     """Which rows have every value, and which variables have gaps. Infinities are refused."""
@@ -161,7 +162,8 @@ def _completeness(
             if infinite := int(np.isinf(value.values).sum()):
                 raise DataError(
                     f"{node.text} is infinite in {plural(infinite, 'row')}.\n"
-                    "Drop those rows, make the values missing, or change the term (log1p for zeros)."
+                    "Drop those rows, make the values missing, "
+                    "or change the term (log1p for zeros)."
                 )
         if (missing := value.missing()).any():
             complete &= ~missing
@@ -175,10 +177,10 @@ def _design(
     nodes = (*layout.terms.variables, *layout.terms.offsets)
     values = [evaluator.column(node, rows, stages) for node in nodes]
     positions = np.arange(evaluator.n) if rows is None else rows
-    complete = _completeness(nodes, values, len(positions))[0]
+    complete = completeness(nodes, values, len(positions))[0]
     if response:
         values.append(evaluator.column(response, rows, stages))
-        _completeness([response], values[-1:], len(positions))
+        completeness([response], values[-1:], len(positions))
     return _assemble(layout, values, positions, complete)
 
 

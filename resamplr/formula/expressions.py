@@ -18,7 +18,7 @@ from resamplr.formula.terms import BUILT_IN_NAMES
 from resamplr.formula.values import Matrix, Value, spread
 
 Stages = dict[str, Any]
-"""What each staged call settled on, by the call's text."""
+"""What each call that learns settled on, by the call's text."""
 
 _ELSEWHERE = {
     "C": "Write factor(), or relevel() to choose the reference level. ",
@@ -43,7 +43,8 @@ def functions_for(nodes: Iterable[Node]) -> dict[str, Function]:
     for node in (inner for outer in nodes for inner in outer.walk()):
         if node.type == "dot":
             raise FormulaError(
-                "A . stands for columns only among the terms on the right, not inside a function or on the left.\nName the column."
+                "A . stands for columns only among the terms on the right, "
+                "not inside a function or on the left.\nName the column."
             )
         names.update(
             node.value
@@ -56,7 +57,8 @@ def functions_for(nodes: Iterable[Node]) -> dict[str, Function]:
         bare = name.removeprefix("np.").removeprefix("math.")
         raise FormulaError(
             f"The formula calls {name[:80]}(), which is not a function that formulas know.\n"
-            f"{_ELSEWHERE.get(name) or suggest(bare, FUNCTIONS)}To add your own, use formula_function()."
+            f"{_ELSEWHERE.get(name) or suggest(bare, FUNCTIONS)}To add your own, "
+            "use formula_function()."
         )
     return {name: FUNCTIONS[name] for name in names}
 
@@ -136,7 +138,7 @@ class Evaluator:
             if learns and n is None:
                 raise _NeedsRows
             result = _guarded(node, function.call, *args, **kwargs)
-            if not function.staged:
+            if not function.learns:
                 return self._checked(node, result, n)
             stages[node.text] = result
         stage = stages[node.text]
@@ -163,7 +165,8 @@ class Evaluator:
         rows = self.n if n is None else n
         if isinstance(value, Column) and len(value) != rows:
             raise FormulaError(
-                f"{node.text[:200]} gives {len(value):,} values for {rows:,} rows.\nIt must give one for each."
+                f"{node.text[:200]} gives {len(value):,} values for {rows:,} rows.\n"
+                "It must give one for each."
             )
         if isinstance(value, Matrix) and node.calls("cbind"):
             plain = [

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from functools import partial
-from itertools import pairwise
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from resamplr.core.arrays import Array
 from resamplr.core.checks import preview, shown, suggest
 from resamplr.core.columns import Column, Kind
 from resamplr.core.errors import FormulaError
+from resamplr.core.levels import interval_names
 from resamplr.core.limits import check_limit
 from resamplr.formula.registry import define
 from resamplr.formula.values import Value, column_of, labels_of, listed, numbers, scalar
@@ -29,7 +29,11 @@ def _as_factor(
     )  # R's factor() drops unused levels
 
 
-@define("factor", staged=True)
+def _labels_found_levels(x: Value, levels: Value = None, labels: Value = None, **_: Value) -> bool:
+    return levels is None and labels is not None
+
+
+@define("factor", learns=_labels_found_levels)
 def _factor(x: Value, levels: Value = None, labels: Value = None, ordered: Value = None) -> Value:
     factor = column_of(x).as_factor()
     kept = None if levels is None else tuple(dict.fromkeys(labels_of(levels)))
@@ -44,7 +48,7 @@ def _factor(x: Value, levels: Value = None, labels: Value = None, ordered: Value
     return partial(_as_factor, "ordered" if is_ordered else "factor", kept, names)
 
 
-define("ordered", "as.ordered", staged=True)(partial(_factor, ordered=True))
+define("ordered", "as.ordered", learns=_labels_found_levels)(partial(_factor, ordered=True))
 
 
 @define("as.factor", "droplevels")
@@ -58,9 +62,14 @@ def _as_character(x: Value) -> Value:
     return replace(column_of(x).as_factor().sort_levels(), kind="text", declared=False)
 
 
-@define("relevel", staged=True)
+def _counts_levels(x: Value, ref: Value) -> bool:
+    return not isinstance(ref, str) and not column_of(x).declared
+
+
+@define("relevel", learns=_counts_levels)
 def _relevel(x: Value, ref: Value) -> Value:
-    levels = column_of(x).as_factor().levels
+    factor = column_of(x).as_factor()
+    levels = (factor.drop_unused() if _counts_levels(x, ref) else factor).levels
     if not isinstance(ref, str) and 1 <= scalar(ref, "ref") <= len(levels):
         ref = levels[int(ref) - 1]  # a number is a position, as in R
     if ref not in levels:
@@ -147,7 +156,7 @@ def _cut(
     )
     if len(edges) < 2 or not (np.diff(edges) > 0).all():
         raise FormulaError(f"the breaks must be distinct numbers, not {preview(edges.tolist())}")
-    names = _interval_names(
+    names = interval_names(
         edges, int(scalar(dig_lab, "dig.lab")), bool(right), bool(include_lowest)
     )
     if labels is not None and labels is not False:
@@ -175,20 +184,6 @@ def _even_edges(values: Array, count: float) -> Array:
     )
     edges[[0, -1]] = low - margin, high + margin
     return edges
-
-
-def _interval_names(edges: Array, digits: int, right: bool, include_lowest: bool) -> list[str]:
-    for places in range(min(max(digits, 1), 17), 18):
-        texts = [f"{edge + 0:.{places}g}".replace("inf", "Inf") for edge in edges]
-        if len(set(texts)) == len(texts):
-            break
-    texts = [" Inf" if text == "Inf" else text for text in texts]  # R pads it to the width of -Inf
-    opening, closing = "(]" if right else "[)"
-    names = [f"{opening}{low},{high}{closing}" for low, high in pairwise(texts)]
-    if include_lowest:
-        end = 0 if right else -1
-        names[end] = f"[{names[end][1:-1]}]"
-    return names
 
 
 def _bin(

@@ -40,7 +40,8 @@ class Layout:
         for node, coding in zip(terms.variables, codings, strict=True):
             if coding and len(coding.levels) == 1:
                 note(
-                    f"{node.text} has only the level {coding.levels[0]!r} in the training rows, so it has no effect.",
+                    f"{node.text} has only the level {coding.levels[0]!r} in the training rows, "
+                    "so it has no effect.",
                     location="preprocessor",
                 )
 

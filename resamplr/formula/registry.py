@@ -18,14 +18,14 @@ from resamplr.formula.values import Value, numbered_matrix
 class Function:
     """A function of `Value`s.
 
-    A `staged` function does not return its result. It returns a constant, or a function of its
-    first argument alone, and that is replayed on new data. `learns` says, given the arguments,
-    that the stage depends on which rows it saw, so that it must see analysis rows only.
+    One that `learns` depends on which rows it sees, so it sees analysis rows only. It does not
+    return its result, but a stage: a constant, or a function of its first argument alone, which is
+    replayed on new data. `learns` may be a test of the arguments; when that fails, the stage is
+    made once from the whole table.
     `keeps_span` says that, beside an intercept, what it learns cannot change least squares' fit.
     """
 
     call: Callable[..., Value]
-    staged: bool = False
     learns: bool | Callable[..., bool] = False
     keeps_span: bool = False
 
@@ -35,16 +35,13 @@ FUNCTIONS: dict[str, Function] = {}
 
 def define(
     *names: str,
-    staged: bool = False,
     learns: bool | Callable[..., bool] = False,
     keeps_span: bool = False,
 ) -> Callable[[F], F]:
     """Enter a built-in function in the table."""
 
     def enter(call: F) -> F:
-        FUNCTIONS.update(
-            dict.fromkeys(names, Function(call, staged or bool(learns), learns, keeps_span))
-        )
+        FUNCTIONS.update(dict.fromkeys(names, Function(call, learns, keeps_span)))
         return call
 
     return enter
@@ -88,10 +85,11 @@ def formula_function(
     name = name or getattr(function, "__name__", "")
     if not callable(function) or not name.replace(".", "_").isidentifier():
         raise ArgumentError(
-            f"formula_function() needs a function with a name, not {shown(name or function)}.\nGive a lambda one with name=."
+            f"formula_function() needs a function with a name, not {shown(name or function)}.\n"
+            "Give a lambda one with name=."
         )
     caller = _learn_with if check_flag(learns, arg="learns") else _call_rowwise
-    FUNCTIONS[name] = Function(partial(caller, function), staged=learns, learns=learns)
+    FUNCTIONS[name] = Function(partial(caller, function), learns)
     return function
 
 
@@ -150,7 +148,8 @@ def _call_rowwise(function: Callable[..., Any], /, *args: Value, **kwargs: Value
         )
         if not _agree(_plain(cut(result)), _plain(again)):
             raise FormulaError(
-                "its result for a row depends on other rows, so assessment rows would leak into the "
+                "its result for a row depends on other rows, "
+                "so assessment rows would leak into the "
                 "fit. Register it with formula_function(learns=True)"
             )
     return result

@@ -120,7 +120,8 @@ class _Algebra:
         if node.type == "constant":
             if node.value not in (0, 1, None):
                 raise FormulaError(
-                    f"{node.text[:80]} cannot be a term: the only constants are 0 and 1, for the intercept.\n"
+                    f"{node.text[:80]} cannot be a term: the only constants are 0 and 1, "
+                    "for the intercept.\n"
                     "Put arithmetic inside I(), and a column's name in `backticks`, not quotes."
                 )
             if node.value is not None:
@@ -154,7 +155,8 @@ class _Algebra:
         right = self.terms(node.args[1], adding)
         if not (left and right) and any(arg.type == "constant" for arg in node.args):
             raise FormulaError(
-                f"{node.text[:80]} combines terms with a number.\nFor arithmetic, write I({node.text[:80]})."
+                f"{node.text[:80]} combines terms with a number.\n"
+                f"For arithmetic, write I({node.text[:80]})."
             )
         if node.value == "%in%":
             outer = reduce(or_, right, 0)
@@ -192,7 +194,8 @@ class _Algebra:
             )
         if len(base) == 1 and degree > 1:
             note(
-                f"{node.text} is just {node.args[0].text}, as in R. For the power, write I({node.text}).",
+                f"{node.text} is just {node.args[0].text}, as in R. For the power, "
+                f"write I({node.text}).",
                 location="preprocessor",
             )
         found = base

@@ -2,7 +2,7 @@
 
 Every split starts from the fit to all rows, and takes one Newton step with its own cross-products.
 For least squares that step is exact. The other families go on to the split's own optimum, so the
-start leaves no trace. A split that is near singular, or slow to converge, is left to the plain path.
+start leaves no trace. A split that is near singular, or slow to converge, goes the plain way.
 """
 
 from collections.abc import Iterator, Sequence

@@ -222,7 +222,8 @@ class GlmEngine(Engine):
         if (off := gaps(x) > usual).any():
             names = [self.sample.design.names[j] for j in aliased[off.any(axis=0)]]
             note(
-                f"The training rows could not determine {preview(names, 3)}, so the predictions for "
+                f"The training rows could not determine {preview(names, 3)}, "
+                "so the predictions for "
                 f"{plural(int(off.any(axis=1).sum()), 'row')} take their effect to be 0, as in R."
             )
 

@@ -26,7 +26,8 @@ class CaseWeights:
             )
         if len(bad := column.values[~np.isfinite(column.values) | (column.values < 0)]):
             raise DataError(
-                f"The case weights {self.column!r} are missing, infinite or negative in {plural(len(bad), 'row')}, "
+                f"The case weights {self.column!r} are missing, "
+                f"infinite or negative in {plural(len(bad), 'row')}, "
                 f"such as {shown(bad[0])}.\nDrop those rows, or give them a weight of 0."
             )
         return column.values

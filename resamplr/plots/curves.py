@@ -82,7 +82,8 @@ def plot_conf_mat(matrix: ConfMat, /, type: str = "heatmap") -> p9.ggplot:
     --------
     >>> import pandas as pd
     >>> import resamplr as rs
-    >>> plot = rs.conf_mat(pd.DataFrame({"y": list("aabb"), "p": list("aaab")}), "y", "p").autoplot()
+    >>> classes = pd.DataFrame({"y": list("aabb"), "p": list("aaab")})
+    >>> plot = rs.conf_mat(classes, "y", "p").autoplot()
     """
     counts, levels = matrix.table, matrix.outcome.levels
     mosaic = check_choice(type, ("heatmap", "mosaic"), arg="type") == "mosaic"

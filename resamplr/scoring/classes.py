@@ -43,14 +43,21 @@ class _Counts(NamedTuple):
         return check_number(given, arg="prevalence", minimum=0, maximum=1)
 
 
-def _averaged(confusion: Confusion, rate: Callable[[_Counts], Floats], reason: str, *, strict: bool = False) -> float:
+def _averaged(
+    confusion: Confusion, rate: Callable[[_Counts], Floats], reason: str, *, strict: bool = False
+) -> float:
     """A rate for the event, or over the classes as the estimator says: those for which it is
     defined, or all of them if `strict`.
     """
     table, estimator = confusion.table, confusion.estimator
     others = 1 - np.eye(len(table))  # sums of cells, so that an empty margin is exactly 0
     wrong = table * others
-    counts = _Counts(table.diagonal(), wrong.sum(axis=1), wrong.sum(axis=0), (others @ table * others).sum(axis=1))
+    counts = _Counts(
+        table.diagonal(),
+        wrong.sum(axis=1),
+        wrong.sum(axis=0),
+        (others @ table * others).sum(axis=1),
+    )
     if estimator == "micro":
         counts = _Counts(*(part.sum(keepdims=True) for part in counts))
     rates = rate(counts)[[confusion.event]] if estimator == "binary" else rate(counts)
@@ -60,7 +67,10 @@ def _averaged(confusion: Confusion, rate: Callable[[_Counts], Floats], reason: s
         raise Undefined(reason)
     if not defined.all():
         skipped = [confusion.levels[code] for code in np.flatnonzero(~defined)]
-        note(f"An average over classes leaves out {preview(skipped)}: as the event, {reason}.", location="metric")
+        note(
+            f"An average over classes leaves out {preview(skipped)}: as the event, {reason}.",
+            location="metric",
+        )
     return rates[defined] @ weights[defined] / weights[defined].sum()
 
 
@@ -182,6 +192,7 @@ def ppv(confusion: Confusion, prevalence: float | None = None) -> float:
     >>> rs.ppv.vec(["a", "a", "b", "b"], ["a", "a", "a", "b"])
     0.666...
     """
+
     def rate(c: _Counts) -> Floats:
         share = c.prevalence(prevalence)
         return c.recall * share / (c.recall * share + (1 - c.specificity) * (1 - share))
@@ -199,11 +210,14 @@ def npv(confusion: Confusion, prevalence: float | None = None) -> float:
     >>> rs.npv.vec(["a", "a", "b", "b"], ["a", "a", "a", "b"])
     1.0
     """
+
     def rate(c: _Counts) -> Floats:
         share = c.prevalence(prevalence)
         return c.specificity * (1 - share) / (c.specificity * (1 - share) + (1 - c.recall) * share)
 
-    return _averaged(confusion, rate, f"the event is always predicted, or {_ONE_CLASS}", strict=True)
+    return _averaged(
+        confusion, rate, f"the event is always predicted, or {_ONE_CLASS}", strict=True
+    )
 
 
 @class_metric(direction="maximize", estimators=AVERAGES)

@@ -20,7 +20,14 @@ from resamplr.scoring.prediction import Prediction
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ConfMat(Chainable):
-    """Counts with predicted classes in the rows of `table`, and true ones in its columns."""
+    """Counts with predicted classes in the rows of `table`, and true ones in its columns.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> rs.conf_mat(rs.datasets.penguins(), "sex", "sex").table.tolist()
+    [[165, 0], [0, 168]]
+    """
 
     table: Floats
     outcome: Outcome

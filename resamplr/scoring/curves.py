@@ -30,7 +30,12 @@ def _pr(cuts: Thresholds) -> dict[str, Floats]:
 
 def _gain(cuts: Thresholds) -> dict[str, Floats]:
     found, tested = cuts.recall, cuts.events + cuts.others
-    return {".n": tested, ".n_events": cuts.events, ".percent_tested": 100 * tested / tested[-1], ".percent_found": 100 * found}
+    return {
+        ".n": tested,
+        ".n_events": cuts.events,
+        ".percent_tested": 100 * tested / tested[-1],
+        ".percent_found": 100 * found,
+    }
 
 
 def _lift(cuts: Thresholds) -> dict[str, Floats]:
@@ -39,11 +44,22 @@ def _lift(cuts: Thresholds) -> dict[str, Floats]:
     return columns | {".lift": np.append(np.nan, found[1:] / columns[".percent_tested"][1:])}
 
 
-def _curve(points: Callable[[Thresholds], dict[str, Floats]], data: Frame, truth: str, estimate: str | Sequence[str], na_rm: bool, event_level: str | None, case_weights: str | None, by: str | Sequence[str] | None) -> Frame:
+def _curve(
+    points: Callable[[Thresholds], dict[str, Floats]],
+    data: Frame,
+    truth: str,
+    estimate: str | Sequence[str],
+    na_rm: bool,
+    event_level: str | None,
+    case_weights: str | None,
+    by: str | Sequence[str] | None,
+) -> Frame:
     table = as_table(data)
     whole = from_frame(table, "prob", truth, estimate, case_weights, event_level)
     if not check_flag(na_rm, arg="na_rm") and whole.missing.any():
-        raise DataError(f"Values are missing in {plural(int(whole.missing.sum()), 'row')}. Set na_rm=True.")
+        raise DataError(
+            f"Values are missing in {plural(int(whole.missing.sum()), 'row')}. Set na_rm=True."
+        )
     levels, (keys, groups) = whole.outcome.levels, group_by(table, by)
     events = range(len(levels)) if len(levels) > 2 else [event_code(whole.outcome, event_level)]
     parts = []
@@ -53,7 +69,10 @@ def _curve(points: Callable[[Thresholds], dict[str, Floats]], data: Frame, truth
             try:
                 parts.append(points(thresholds(codes == event, prob[:, event], weights)))
             except Undefined as reason:
-                raise DataError(f"There is no curve for {levels[event]!r}: {reason}.\nPool more rows, or drop unused levels.") from None
+                raise DataError(
+                    f"There is no curve for {levels[event]!r}: {reason}.\n"
+                    "Pool more rows, or drop unused levels."
+                ) from None
     sizes = [len(next(iter(part.values()))) for part in parts]
     group, level = np.divmod(np.repeat(np.arange(len(parts)), sizes), len(events))
     labels: dict[str, Values] = {name: repeat_values(key, group) for name, key in keys.items()}
@@ -63,7 +82,17 @@ def _curve(points: Callable[[Thresholds], dict[str, Floats]], data: Frame, truth
 
 
 @verb
-def roc_curve(data: Frame, /, truth: str, estimate: str | Sequence[str], *, na_rm: bool = True, event_level: str | None = None, case_weights: str | None = None, by: str | Sequence[str] | None = None) -> Frame:
+def roc_curve(
+    data: Frame,
+    /,
+    truth: str,
+    estimate: str | Sequence[str],
+    *,
+    na_rm: bool = True,
+    event_level: str | None = None,
+    case_weights: str | None = None,
+    by: str | Sequence[str] | None = None,
+) -> Frame:
     """Sensitivity and specificity at every threshold.
 
     The arguments are a probability metric's. With more than two classes each, named in `.level`, is
@@ -81,7 +110,17 @@ def roc_curve(data: Frame, /, truth: str, estimate: str | Sequence[str], *, na_r
 
 
 @verb
-def pr_curve(data: Frame, /, truth: str, estimate: str | Sequence[str], *, na_rm: bool = True, event_level: str | None = None, case_weights: str | None = None, by: str | Sequence[str] | None = None) -> Frame:
+def pr_curve(
+    data: Frame,
+    /,
+    truth: str,
+    estimate: str | Sequence[str],
+    *,
+    na_rm: bool = True,
+    event_level: str | None = None,
+    case_weights: str | None = None,
+    by: str | Sequence[str] | None = None,
+) -> Frame:
     """Recall and precision at every threshold; the arguments are as in `roc_curve`.
 
     Examples
@@ -96,7 +135,17 @@ def pr_curve(data: Frame, /, truth: str, estimate: str | Sequence[str], *, na_rm
 
 
 @verb
-def gain_curve(data: Frame, /, truth: str, estimate: str | Sequence[str], *, na_rm: bool = True, event_level: str | None = None, case_weights: str | None = None, by: str | Sequence[str] | None = None) -> Frame:
+def gain_curve(
+    data: Frame,
+    /,
+    truth: str,
+    estimate: str | Sequence[str],
+    *,
+    na_rm: bool = True,
+    event_level: str | None = None,
+    case_weights: str | None = None,
+    by: str | Sequence[str] | None = None,
+) -> Frame:
     """The share of events found against the share of rows tested; see `roc_curve`.
 
     Examples
@@ -111,7 +160,17 @@ def gain_curve(data: Frame, /, truth: str, estimate: str | Sequence[str], *, na_
 
 
 @verb
-def lift_curve(data: Frame, /, truth: str, estimate: str | Sequence[str], *, na_rm: bool = True, event_level: str | None = None, case_weights: str | None = None, by: str | Sequence[str] | None = None) -> Frame:
+def lift_curve(
+    data: Frame,
+    /,
+    truth: str,
+    estimate: str | Sequence[str],
+    *,
+    na_rm: bool = True,
+    event_level: str | None = None,
+    case_weights: str | None = None,
+    by: str | Sequence[str] | None = None,
+) -> Frame:
     """The gain over testing rows at random; see `roc_curve`.
 
     Examples

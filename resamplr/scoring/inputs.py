@@ -151,7 +151,8 @@ def _shared_classes(truth: Named, estimate: Named) -> Outcome:
     respelled = len(spellings) < len(levels) and not declared and not set(used[1]) <= set(used[0])
     if disjoint or respelled or not set(used[0] + used[1]) <= set(levels):
         raise DataError(
-            f"{truth[0]!r} has the classes {preview(found[0].levels)}, but {estimate[0]!r} has {preview(found[1].levels)}.\n"
+            f"{truth[0]!r} has the classes {preview(found[0].levels)}, "
+            f"but {estimate[0]!r} has {preview(found[1].levels)}.\n"
             "Spell them alike, or give both columns the same categories."
         )
     return Outcome(truth[0], levels, declared.kind if declared else "factor")
@@ -181,7 +182,8 @@ def _probabilities(
         return outcome, np.column_stack([1 - prob, prob] if own else [prob, 1 - prob])
     if len(estimates) != len(levels):
         raise ArgumentError(
-            f"{outcome.name!r} has {len(levels)} classes ({preview(levels)}), but `estimate` has {len(estimates)} columns.\n"
+            f"{outcome.name!r} has {len(levels)} classes ({preview(levels)}), "
+            f"but `estimate` has {len(estimates)} columns.\n"
             "Give a column of probabilities for each class, in that order."
         )
     return outcome, prob

@@ -104,7 +104,8 @@ class ModelMetric(Metric):
 
     def check_stands_alone(self) -> None:
         raise ArgumentError(
-            f"{self.name} needs a fitted model, not columns. Give it to fit_resamples() in `metrics`."
+            f"{self.name} needs a fitted model, not columns. "
+            "Give it to fit_resamples() in `metrics`."
         )
 
     def arguments(self, prediction: Prediction) -> tuple[Any, ...]:

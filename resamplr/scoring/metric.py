@@ -127,7 +127,7 @@ class Metric(Chainable):
             return metric.score(prediction)
 
     def tweak(self, name: str | None = None, **options: Any) -> Self:
-        """This metric with some options fixed, and perhaps another name: yardstick's metric_tweak."""
+        """This metric with some options fixed, and perhaps another name."""
         given = {key: value for key, value in options.items() if value is not None}
         if not given and name is None:
             return self
@@ -135,7 +135,8 @@ class Metric(Chainable):
         known = [*_SHARED_OPTIONS, *(p.name for p in parameters if p.default is not p.empty)]
         if unknown := [key for key in given if key not in known]:
             raise ArgumentError(
-                f"{self.name} has no option `{unknown[0]}`.\n{suggest(unknown[0], known)}Its options are: {', '.join(known)}."
+                f"{self.name} has no option `{unknown[0]}`.\n"
+                f"{suggest(unknown[0], known)}Its options are: {', '.join(known)}."
             )
         check_flag(given.get("na_rm", True), arg="na_rm")
         check_choice(given.get("event_level", "first"), ("first", "second"), arg="event_level")
@@ -211,7 +212,14 @@ def _restore(kind: type[Metric], *values: Any) -> Metric:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class MetricSet(Chainable):
-    """Several metrics that are computed together; see `metric_set`."""
+    """Several metrics that are computed together; see `metric_set`.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> [metric.name for metric in rs.metric_set(rs.rmse, rs.rsq)]
+    ['rmse', 'rsq']
+    """
 
     metrics: tuple[Metric, ...]
 
@@ -285,7 +293,8 @@ def _columns_by_kind(
     classes = [name for name in names if table.column(name).kind != "number"]
     if len(classes) != 1 or len(names) < 2:
         raise ArgumentError(
-            f"These metrics need one column of classes and some of probabilities, but `estimate` is {preview(names)}.\n"
+            "These metrics need one column of classes and some of probabilities, "
+            f"but `estimate` is {preview(names)}.\n"
             'Write, for example, estimate=[".pred_class", ".pred_yes"].'
         )
     return {"class": classes, "prob": [name for name in names if name not in classes]}
@@ -320,12 +329,14 @@ def metric_set(*metrics: Metric | MetricSet) -> MetricSet:
             )
     if repeated := [name for name, count in Counter(m.name for m in flat).items() if count > 1]:
         raise ArgumentError(
-            f'The metrics repeat the name {preview(repeated)}.\nRename one, as in .tweak("new_name").'
+            f"The metrics repeat the name {preview(repeated)}.\n"
+            'Rename one, as in .tweak("new_name").'
         )
     kinds = {metric.kind: metric.name for metric in flat}
     if "numeric" in kinds and (other := kinds.get("class") or kinds.get("prob")):
         raise ArgumentError(
-            f"{kinds['numeric']} scores numbers and {other} scores classes. Keep to one kind of outcome."
+            f"{kinds['numeric']} scores numbers and {other} scores classes. "
+            "Keep to one kind of outcome."
         )
     return MetricSet(tuple(flat))
 

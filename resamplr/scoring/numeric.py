@@ -161,7 +161,13 @@ def smape(truth: Floats, estimate: Floats, case_weights: Floats) -> float:
 
 
 @numeric_metric(direction="minimize")
-def mase(truth: Floats, estimate: Floats, case_weights: Floats, m: int = 1, mae_train: float | None = None) -> float:
+def mase(
+    truth: Floats,
+    estimate: Floats,
+    case_weights: Floats,
+    m: int = 1,
+    mae_train: float | None = None,
+) -> float:
     """Mean absolute error over that of repeating the truth from `m` rows before, or `mae_train`.
 
     Examples
@@ -206,7 +212,9 @@ def rpd(truth: Floats, estimate: Floats, case_weights: Floats) -> float:
     >>> round(rs.rpd.vec([1, 3, 5], [2, 4, 6]), 6)
     2.0
     """
-    return np.sqrt(_covariance(truth, truth, case_weights) / mse.function(truth, estimate, case_weights))
+    return np.sqrt(
+        _covariance(truth, truth, case_weights) / mse.function(truth, estimate, case_weights)
+    )
 
 
 @numeric_metric(direction="maximize")
@@ -224,7 +232,9 @@ def rpiq(truth: Floats, estimate: Floats, case_weights: Floats) -> float:
         low, high = quantiles(truth, quartiles)
     else:
         order = np.argsort(truth, kind="stable")
-        low, high = np.interp(quartiles, np.cumsum(case_weights[order]) / case_weights.sum(), truth[order])
+        low, high = np.interp(
+            quartiles, np.cumsum(case_weights[order]) / case_weights.sum(), truth[order]
+        )
     return (high - low) / rmse.function(truth, estimate, case_weights)
 
 
@@ -244,7 +254,9 @@ def huber_loss(truth: Floats, estimate: Floats, case_weights: Floats, delta: flo
 
 
 @numeric_metric(direction="minimize")
-def huber_loss_pseudo(truth: Floats, estimate: Floats, case_weights: Floats, delta: float = 1) -> float:
+def huber_loss_pseudo(
+    truth: Floats, estimate: Floats, case_weights: Floats, delta: float = 1
+) -> float:
     """A smooth form of `huber_loss`.
 
     Examples

@@ -49,7 +49,8 @@ class Prediction:
         """The predictions of several splits as one, for pooled metrics."""
         if len(outcomes := {part.outcome.levels for part in parts}) > 1:
             raise DataError(
-                f"The splits' outcomes have different classes, so they cannot be pooled: {preview(outcomes, 2)}.\n"
+                "The splits' outcomes have different classes, so they cannot be pooled: "
+                f"{preview(outcomes, 2)}.\n"
                 "Compute the outcome as a column before splitting."
             )
         columns = ([getattr(part, item.name) for part in parts] for item in fields(cls))
@@ -100,7 +101,7 @@ class Prediction:
 
     @cached_property
     def scorable(self) -> tuple[Any, Any, Any, Floats]:
-        """Truth, estimate, probabilities and weights (ones by default) of the rows not `missing`."""
+        """Truth, estimate, probabilities and weights (ones by default) of the scorable rows."""
         kept = self.part(~self.missing) if self.missing.any() else self
         weights = np.ones(len(kept.rows)) if kept.weights is None else kept.weights
         return kept.truth, kept.estimate, kept.prob, weights

@@ -26,7 +26,10 @@ def _present(scores: Probabilities) -> tuple[Ints, Floats]:
         raise Undefined("the truth holds only one class")
     if not totals.all():
         absent = [scores.levels[code] for code in np.flatnonzero(totals == 0)]
-        note(f"An average over classes leaves out {preview(absent)}, which no row holds.", location="metric")
+        note(
+            f"An average over classes leaves out {preview(absent)}, which no row holds.",
+            location="metric",
+        )
     return np.flatnonzero(totals), totals[totals > 0]
 
 
@@ -65,7 +68,13 @@ def roc_auc(scores: Probabilities) -> float:
     members = {code: np.flatnonzero(scores.truth == code) for code in _present(scores)[0]}
     for event, other in permutations(members, 2):
         rows = np.concatenate([members[event], members[other]])
-        areas.append(_roc_area(thresholds(scores.truth[rows] == event, scores.prob[rows, event], scores.weights[rows])))
+        areas.append(
+            _roc_area(
+                thresholds(
+                    scores.truth[rows] == event, scores.prob[rows, event], scores.weights[rows]
+                )
+            )
+        )
     return float(np.mean(areas))
 
 
@@ -182,10 +191,19 @@ def classification_cost(scores: Probabilities, costs: Frame = None) -> float:
     matrix = 1 - np.eye(count)
     if costs is not None:
         table = as_table(costs, arg="costs")
-        truth, estimate = (table.column(name, arg="costs").as_factor().recode(scores.levels).values for name in ("truth", "estimate"))
+        truth, estimate = (
+            table.column(name, arg="costs").as_factor().recode(scores.levels).values
+            for name in ("truth", "estimate")
+        )
         cost = table.column("cost", arg="costs")
-        if min(truth.min(), estimate.min()) < 0 or len(set(truth * count + estimate)) < table.n or not cost.is_numeric:
-            raise DataError(f"`costs` must give one number for each listed pair of {preview(scores.levels)}.")
+        if (
+            min(truth.min(), estimate.min()) < 0
+            or len(set(truth * count + estimate)) < table.n
+            or not cost.is_numeric
+        ):
+            raise DataError(
+                f"`costs` must give one number for each listed pair of {preview(scores.levels)}."
+            )
         matrix = np.zeros((count, count))
         matrix[truth, estimate] = cost.values
     return (scores.prob * matrix[scores.truth]).sum(axis=1) @ scores.weights / scores.weights.sum()

@@ -1,9 +1,15 @@
 """Timing one of our calls beside a peer's, after checking that both give the same answer."""
 
+import ctypes
 import gc
+import re
+import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
+
+HEADER = "| Job | Time | Peak MB | Peer | Its time | Its MB | Ratio | Goal |\n|---|--:|--:|---|--:|--:|--:|--:|"
 
 
 @dataclass
@@ -18,27 +24,51 @@ class Case:
     goal: float = 2.0
 
 
-def best_time(call, budget=3.0, most=7):
-    """The answer and the least wall time, over as many runs as fit in `budget` seconds."""
-    times = []
-    while len(times) < most and (sum(times) < budget or (len(times) < 2 and times[0] < 2 * budget)):
+def _resident(field):
+    return int(re.search(rf"{field}:\s+(\d+)", Path("/proc/self/status").read_text())[1]) / 1000
+
+
+def _start_watching_memory():
+    """Give freed memory back, reset the process's peak, and return the megabytes held now."""
+    ctypes.CDLL(None).malloc_trim(0)
+    Path("/proc/self/clear_refs").write_text("5")
+    return _resident("VmRSS")
+
+
+def best_time(call, budget=2.0, most=7):
+    """The answer, the least wall time over the runs that fit in `budget` seconds, and on Linux the
+    least that a run added to the process's peak memory.
+    """
+    times, peaks = [], []
+    while len(times) < most and (sum(times) < budget or (len(times) < 2 and times[0] < 4 * budget)):
         answer = None
         gc.collect()
+        watched = sys.platform == "linux" and len(times) < 2
+        held = _start_watching_memory() if watched else None
         start = time.perf_counter()
         answer = call()
         times.append(time.perf_counter() - start)
-    return answer, min(times)
+        if watched:
+            peaks.append(_resident("VmHWM") - held)
+    return answer, min(times), min(peaks, default=float("nan"))
+
+
+def _seconds(time):
+    return f"{time:.3g} s" if time >= 0.1 else f"{time * 1000:.3g} ms"
 
 
 def report(cases):
-    """Time the cases, and print a row for each."""
+    """Time the cases, and print a row for each. Cases that share a peer share its timing."""
+    peer = None
     for case in cases:
-        ours, our_time = best_time(case.ours)
-        theirs, their_time = best_time(case.peer)
+        ours, our_time, our_peak = best_time(case.ours)
+        if case.peer is not peer:
+            peer, (theirs, their_time, their_peak) = case.peer, best_time(case.peer)
         case.agree(ours, theirs)
         ratio = their_time / our_time
         print(
-            f"| {case.name} | {our_time:.3g} s | {case.peer_name} | {their_time:.3g} s | "
-            f"{ratio:.1f}× | {case.goal:g}×{'' if ratio >= case.goal else ' (missed)'} |",
+            f"| {case.name} | {_seconds(our_time)} | {our_peak:.0f} | {case.peer_name} | "
+            f"{_seconds(their_time)} | {their_peak:.0f} | {ratio:.{0 if ratio > 20 else 1}f}× | "
+            f"{case.goal:.3g}×{'' if ratio >= case.goal else ' **missed**'} |",
             flush=True,
         )

@@ -65,7 +65,8 @@ def cases():
         for backend in ("pandas", "polars"):
             data = simulate(n, p, logistic, backend)
             yield Case(
-                f"{'logistic' if logistic else 'linear'}, {n:,} × {p}, 10 folds × {repeats}, {backend}",
+                f"{'logistic' if logistic else 'linear'}, {n:,} × {p}, 10 folds × {repeats}, "
+                f"{backend}",
                 partial(ours, data, logistic, repeats),
                 partial(
                     theirs,

@@ -13,7 +13,12 @@ from tests.helpers import assert_close, floats, frame, quiet
 
 RNG = np.random.default_rng(1)
 X = RNG.normal(size=60)
-DATA = {"x": X, "y": np.exp(X + RNG.normal(size=60)), "row": np.arange(60), "w": RNG.choice([0.01, 1, 500], 60)}
+DATA = {
+    "x": X,
+    "y": np.exp(X + RNG.normal(size=60)),
+    "row": np.arange(60),
+    "w": RNG.choice([0.01, 1, 500], 60),
+}
 
 
 class Fussy(RegressorMixin, BaseEstimator):
@@ -34,10 +39,13 @@ def test_every_way_of_calling_gives_the_same_frame(backend):
     folds, model = rs.vfold_cv(data, v=3, seed=1), rs.linear_reg()
     flow = rs.workflow().add_model(model).add_formula("y ~ x")
     runs = [
-        folds.fit_resamples(model, "y ~ x"), folds.fit_resamples(flow), flow.fit_resamples(resamples=folds),
-        model.fit_resamples("y ~ x", folds), rs.fit_resamples(LinearRegression(), "y ~ x", folds),
+        folds.fit_resamples(model, "y ~ x"),
+        folds.fit_resamples(flow),
+        flow.fit_resamples(resamples=folds),
+        model.fit_resamples("y ~ x", folds),
+        rs.fit_resamples(LinearRegression(), "y ~ x", folds),
         pickle.loads(pickle.dumps(rs.fit_resamples(rs.workflow("y ~ x", model), folds))),
-    ]  # fmt: skip
+    ]
     for results in runs:
         table = results.pipe(rs.collect_metrics)
         assert type(table) is type(data)
@@ -53,7 +61,10 @@ def test_failed_folds_lower_n_and_warn_once(backend):
     assert len(seen) == 1
     assert seen[0].filename == __file__
     assert list(results.collect_metrics()["n"]) == [1, 1]
-    assert sorted(notes["note"]) == ["Fussy could not be fitted: cannot bear row 0"] * 3 + ["a library's grumble"] * 4
+    assert (
+        sorted(notes["note"])
+        == ["Fussy could not be fitted: cannot bear row 0"] * 3 + ["a library's grumble"] * 4
+    )
     assert len(results.collect_predictions()) == 15
 
 
@@ -75,7 +86,9 @@ def test_leave_one_out_is_pooled_on_the_scale_of_the_formula(backend):
     results = rs.loo_cv(frame(DATA, backend)).fit_resamples(rs.linear_reg(), "log10(y) ~ x")
     y = np.log10(DATA["y"])
     guesses = [np.polyval(np.polyfit(np.delete(X, i), np.delete(y, i), 1), X[i]) for i in range(60)]
-    assert_close(results.collect_metrics()["mean"], [rs.rmse.vec(y, guesses), rs.rsq.vec(y, guesses)])
+    assert_close(
+        results.collect_metrics()["mean"], [rs.rmse.vec(y, guesses), rs.rsq.vec(y, guesses)]
+    )
     assert_close(results.augment()[".pred"], guesses)
 
 
@@ -86,12 +99,19 @@ def test_weights_follow_their_rows(scored, backend):
     weights = "w" if scored else rs.importance_weights("w")
     fitted, held = split.in_id, split.out_id
 
-    final = rs.workflow("y ~ .", rs.linear_reg()).add_case_weights(weights).last_fit(split, metrics=rs.mae)
+    final = (
+        rs.workflow("y ~ .", rs.linear_reg())
+        .add_case_weights(weights)
+        .last_fit(split, metrics=rs.mae)
+    )
 
     line = np.polyfit(X[fitted], DATA["y"][fitted], 1, w=np.sqrt(DATA["w"][fitted]))
     errors = np.abs(np.polyval(line, X[held]) - DATA["y"][held])
     assert_close(final.extract_workflow().tidy()["estimate"], line[::-1])
-    assert_close(final.collect_metrics()[".estimate"], [np.average(errors, weights=DATA["w"][held] if scored else None)])
+    assert_close(
+        final.collect_metrics()[".estimate"],
+        [np.average(errors, weights=DATA["w"][held] if scored else None)],
+    )
 
 
 def test_extracts_and_map_give_flat_frames(backend):
@@ -114,7 +134,11 @@ def test_the_users_frame_and_the_splits_cannot_change_each_other():
         first = folds.fit_resamples(rs.linear_reg(), "y ~ x + I(x + 2000)").collect_metrics()
         assert data.equals(before)
         data.loc[:, "y"] = 0.0
-        assert folds.fit_resamples(rs.linear_reg(), "y ~ x + I(x + 2000)").collect_metrics().equals(first)
+        assert (
+            folds.fit_resamples(rs.linear_reg(), "y ~ x + I(x + 2000)")
+            .collect_metrics()
+            .equals(first)
+        )
 
 
 @pytest.mark.parametrize(
@@ -125,9 +149,18 @@ def test_the_users_frame_and_the_splits_cannot_change_each_other():
         (lambda folds: folds.fit_resamples(rs.linear_reg, "y ~ x"), "with parentheses"),
         (lambda folds: rs.fit_resamples(rs.linear_reg(), "y ~ x", folds.data), "needs one rset"),
         (lambda folds: rs.fit_resamples(rs.linear_reg(), "y ~ x", folds[0]), "last_fit"),
-        (lambda folds: folds.fit_resamples(rs.linear_reg(), "y ~ x", metric=rs.mae), "Did you mean 'metrics'"),
-        (lambda folds: folds.fit_resamples(rs.linear_reg(), "y ~ x", metrics="rmse"), "without quotes"),
-        (lambda folds: folds.fit_resamples(rs.linear_reg(), "y ~ x", metrics=rs.accuracy), "cannot score"),
+        (
+            lambda folds: folds.fit_resamples(rs.linear_reg(), "y ~ x", metric=rs.mae),
+            "Did you mean 'metrics'",
+        ),
+        (
+            lambda folds: folds.fit_resamples(rs.linear_reg(), "y ~ x", metrics="rmse"),
+            "without quotes",
+        ),
+        (
+            lambda folds: folds.fit_resamples(rs.linear_reg(), "y ~ x", metrics=rs.accuracy),
+            "cannot score",
+        ),
         (lambda folds: folds.fit_resamples(rs.linear_reg(), "y ~ x", n_jobs=0), "n_jobs"),
     ],
 )

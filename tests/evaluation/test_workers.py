@@ -42,7 +42,13 @@ def test_results_and_notes_do_not_depend_on_the_workers(eager, backend):
 
     with quiet():
         one, two = (
-            folds.fit_resamples(RandomForestRegressor(5), "body_mass_g ~ species + in_cm(bill_length_mm)", extract=where, seed=1, n_jobs=n)
+            folds.fit_resamples(
+                RandomForestRegressor(5),
+                "body_mass_g ~ species + in_cm(bill_length_mm)",
+                extract=where,
+                seed=1,
+                n_jobs=n,
+            )
             for n in (1, 2)
         )
     assert set(two.extracts) - {os.getpid()}
@@ -87,9 +93,9 @@ def slow(fit):
 
 folds = rs.vfold_cv(rs.datasets.penguins().dropna(), v=300, seed=1)
 try:
-    folds.fit_resamples(rs.linear_reg(), "body_mass_g ~ sex", metrics=rs.mae, extract=slow, n_jobs=2)
+    folds.fit_resamples(rs.linear_reg(), "body_mass_g ~ sex", extract=slow, n_jobs=2)
 except KeyboardInterrupt:
-    print("kept", rs.interrupted().collect_metrics()["n"].item(), flush=True)
+    print("kept", rs.interrupted().collect_metrics()["n"][0], flush=True)
     sys.stdin.read()
 """
 
@@ -100,11 +106,17 @@ def test_ctrl_c_stops_the_workers_and_keeps_finished_resamples():
         signal.signal(signal.SIGINT, signal.default_int_handler)
 
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    with subprocess.Popen([sys.executable, "-c", INTERRUPTED], preexec_fn=allow_ctrl_c, **pipes) as run:
+    with subprocess.Popen(
+        [sys.executable, "-c", INTERRUPTED], preexec_fn=allow_ctrl_c, **pipes
+    ) as run:
         pids = {int(run.stdout.readline()) for _ in range(8)} - {run.pid}
         run.send_signal(signal.SIGINT)
         last = next(line for line in run.stdout if line.startswith("kept"))
-        alive = [pid for pid in pids if psutil.pid_exists(pid) and psutil.Process(pid).status() != "zombie"]
+        alive = [
+            pid
+            for pid in pids
+            if psutil.pid_exists(pid) and psutil.Process(pid).status() != "zombie"
+        ]
     assert pids
     assert not alive
     assert 1 <= int(last.split()[1]) < 100
@@ -112,8 +124,16 @@ def test_ctrl_c_stops_the_workers_and_keeps_finished_resamples():
 
 @pytest.fixture(scope="module")
 def cluster():
-    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
-    with LocalCluster(scheduler_port=0, silence_logs=50, **options) as local, Client(local) as client:
+    options = {
+        "n_workers": 2,
+        "threads_per_worker": 1,
+        "host": "127.0.0.1",
+        "dashboard_address": "127.0.0.1:0",
+    }
+    with (
+        LocalCluster(scheduler_port=0, silence_logs=50, **options) as local,
+        Client(local) as client,
+    ):
         yield client
 
 
@@ -157,7 +177,9 @@ def test_killing_a_cluster_worker_loses_nothing(cluster, tmp_path):
                     os.kill(os.getpid(), 9)
 
     def job():
-        return folds.fit_resamples(RandomForestRegressor(5), "body_mass_g ~ .", extract=die_once, seed=1)
+        return folds.fit_resamples(
+            RandomForestRegressor(5), "body_mass_g ~ .", extract=die_once, seed=1
+        )
 
     with joblib.parallel_config(backend="dask"):
         remote = job()

@@ -13,9 +13,13 @@ MODELS = {"linear": rs.linear_reg(), "logistic": rs.logistic_reg(), "poisson": r
 
 @cache
 def frames(backend, columns=None):
-    data = pd.DataFrame(R["data"]).astype({"g": pd.CategoricalDtype(["lo", "mid", "hi", "never"]), "day": "datetime64[s]"})
+    data = pd.DataFrame(R["data"]).astype(
+        {"g": pd.CategoricalDtype(["lo", "mid", "hi", "never"]), "day": "datetime64[s]"}
+    )
     data = data[list(columns or data)]
-    return tuple(frame(part, backend) for part in (data, data[:130], data[130:].assign(x=R["new_x"])))
+    return tuple(
+        frame(part, backend) for part in (data, data[:130], data[130:].assign(x=R["new_x"]))
+    )
 
 
 def assert_frame(actual, expected, tolerance=1e-6):
@@ -46,7 +50,9 @@ def test_formulas_give_the_names_and_numbers_of_r(case, backend):
         predicted = fit.predict(new, type="prob" if case["family"] == "logistic" else None)
         assert_close(predicted[predicted.columns[-1]], case["predicted"])
         metrics = [getattr(rs, name) for name in case["resampled"]]
-        results = rs.vfold_cv(data, v=4, seed=7).fit_resamples(model, formula, metrics=metrics, case_weights=weights)
+        results = rs.vfold_cv(data, v=4, seed=7).fit_resamples(
+            model, formula, metrics=metrics, case_weights=weights
+        )
     assert_close(results.collect_metrics()["mean"], case["resampled"].values())
 
 
@@ -54,7 +60,10 @@ def test_formulas_give_the_names_and_numbers_of_r(case, backend):
 def test_a_ported_script_gives_the_frames_of_tidymodels(family, backend):
     (data, train, new), expected = frames(backend), R[family]
     rs.set_seed(11)
-    rsets = {"linear": rs.vfold_cv(data, v=3, repeats=2, strata="y"), "logistic": rs.bootstraps(data, times=4, apparent=True)}
+    rsets = {
+        "linear": rs.vfold_cv(data, v=3, repeats=2, strata="y"),
+        "logistic": rs.bootstraps(data, times=4, apparent=True),
+    }
 
     results = rs.fit_resamples(MODELS[family], expected["formula"], rsets[family])
     fit = rs.fit(MODELS[family], expected["formula"], train)
@@ -62,9 +71,15 @@ def test_a_ported_script_gives_the_frames_of_tidymodels(family, backend):
     assert_frame(results.collect_metrics(), expected["summary"])
     assert_frame(results.collect_metrics(summarize=False), expected["each"])
     assert_frame(results.collect_predictions(), expected["predictions"])
-    assert_frame(fit.predict(new, "conf_int", level=0.9, std_error=family != "linear"), expected["conf_int"])
+    assert_frame(
+        fit.predict(new, "conf_int", level=0.9, std_error=family != "linear"), expected["conf_int"]
+    )
     # R interpolates a GLM's likelihood profile, and we solve it.
-    assert_frame(fit.tidy(conf_int=True, conf_level=0.9), expected["tidy"], 1e-6 if family == "linear" else 1e-3)
+    assert_frame(
+        fit.tidy(conf_int=True, conf_level=0.9),
+        expected["tidy"],
+        1e-6 if family == "linear" else 1e-3,
+    )
     if family == "linear":
         assert_frame(fit.predict(new, "pred_int"), expected["pred_int"])
 

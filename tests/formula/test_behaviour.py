@@ -14,9 +14,12 @@ from tests.helpers import assert_close, floats, frame, quiet
 RNG = np.random.default_rng(3)
 N = 40
 DATA = {
-    "y": RNG.normal(size=N), "x": RNG.normal(size=N), "z": RNG.uniform(1, 2, N),
-    "f": RNG.choice(["cherry", "apple", "Banana"], N).tolist(), "k": RNG.integers(1, 9, N),
-}  # fmt: skip
+    "y": RNG.normal(size=N),
+    "x": RNG.normal(size=N),
+    "z": RNG.uniform(1, 2, N),
+    "f": RNG.choice(["cherry", "apple", "Banana"], N).tolist(),
+    "k": RNG.integers(1, 9, N),
+}
 
 
 def fit(formula, data):
@@ -83,10 +86,16 @@ def test_absurd_expansions_are_refused():
 
 
 def test_a_long_flat_formula_is_not_deep():
-    assert terms("y ~ " + " + ".join(["x", "z"] * 3000), pd.DataFrame(DATA)) == ["(Intercept)", "x", "z"]
+    assert terms("y ~ " + " + ".join(["x", "z"] * 3000), pd.DataFrame(DATA)) == [
+        "(Intercept)",
+        "x",
+        "z",
+    ]
 
 
-@pytest.mark.parametrize("name", ["x.size", "lambda", "größe", "温度", "a`b", "$x$", "<b>", "pi", "TRUE", "2020"])
+@pytest.mark.parametrize(
+    "name", ["x.size", "lambda", "größe", "温度", "a`b", "$x$", "<b>", "pi", "TRUE", "2020"]
+)
 def test_any_column_name_works(name, backend):
     data = frame({"y": DATA["y"], name: DATA["z"]}, backend)
     written = "`" + name.replace("`", "\\`") + "`"
@@ -105,16 +114,29 @@ def test_an_unseen_level_is_the_average_training_level(backend):
 
 @pytest.mark.parametrize(
     "term",
-    ["I(x - mean(x))", "I(center(x) * center(x))", "cut(x, 3)", "bs(x, 5)", "as.numeric(factor(k))", "I(x > median(x))", "factor(k > 4, labels = c('l', 'h'))"],
+    [
+        "I(x - mean(x))",
+        "I(center(x) * center(x))",
+        "cut(x, 3)",
+        "bs(x, 5)",
+        "as.numeric(factor(k))",
+        "I(x > median(x))",
+        "factor(k > 4, labels = c('l', 'h'))",
+    ],
 )
 def test_a_row_is_predicted_alike_alone_and_among_others(term, backend):
     data = frame(DATA, backend)
     model = pickle.loads(pickle.dumps(fit(f"y ~ {term}", data)))
     together = floats(model.predict(data)[".pred"])
-    assert_close([floats(model.predict(data[i : i + 1])[".pred"])[0] for i in range(5)], together[:5])
+    assert_close(
+        [floats(model.predict(data[i : i + 1])[".pred"])[0] for i in range(5)], together[:5]
+    )
 
 
-@pytest.mark.parametrize("formula", ["y ~ ns(x, 3) + cut(z, 2)", "y ~ scale(x):f + I(z / max(z))", "y ~ poly(x, 2) + scale(z) + f"])
+@pytest.mark.parametrize(
+    "formula",
+    ["y ~ ns(x, 3) + cut(z, 2)", "y ~ scale(x):f + I(z / max(z))", "y ~ poly(x, 2) + scale(z) + f"],
+)
 def test_assessment_rows_cannot_change_each_others_predictions(formula):
     data = pd.DataFrame(DATA)
     changed = data.copy()
@@ -156,8 +178,13 @@ def test_levels_sort_as_in_english_unless_declared():
     assert terms("y ~ f", pd.DataFrame(DATA).astype({"f": "string"})) == sorted_terms
     assert terms("y ~ f", pl.DataFrame(DATA).cast({"f": pl.Categorical})) == sorted_terms
     order = ["cherry", "Banana", "apple"]
-    assert terms("y ~ f", pl.DataFrame(DATA).cast({"f": pl.Enum(order)}))[1:] == ["fBanana", "fapple"]
-    assert terms("y ~ f", pd.DataFrame(DATA).astype({"f": pd.CategoricalDtype(order, True)}))[1:] == ["f.L", "f.Q"]
+    assert terms("y ~ f", pl.DataFrame(DATA).cast({"f": pl.Enum(order)}))[1:] == [
+        "fBanana",
+        "fapple",
+    ]
+    assert terms("y ~ f", pd.DataFrame(DATA).astype({"f": pd.CategoricalDtype(order, True)}))[
+        1:
+    ] == ["f.L", "f.Q"]
 
 
 def test_integer_products_do_not_overflow(backend):
@@ -182,11 +209,14 @@ def test_new_data_must_have_the_columns_and_types_of_training(backend):
 def test_users_functions_work_and_cannot_leak(backend):
     rs.formula_function(lambda x, power=2: x**power, name="raised")
     rs.formula_function(lambda x: x - x.mean(), name="leaky")
-    rs.formula_function(lambda x: (lambda new: new - x.mean()), name="sound", learns=True)
+    rs.formula_function(lambda x: lambda new: new - x.mean(), name="sound", learns=True)
     data = frame(DATA, backend)
 
     for ours, theirs in {"raised(x, power = 3)": "I(x^3)", "sound(x)": "center(x)"}.items():
-        assert_close(fit(f"y ~ {ours}", data).predict(data[:3])[".pred"], fit(f"y ~ {theirs}", data).predict(data[:3])[".pred"])
+        assert_close(
+            fit(f"y ~ {ours}", data).predict(data[:3])[".pred"],
+            fit(f"y ~ {theirs}", data).predict(data[:3])[".pred"],
+        )
     with pytest.raises(rs.FormulaError, match="learns=True"):
         fit("y ~ leaky(x)", data)
 

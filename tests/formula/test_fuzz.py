@@ -16,11 +16,36 @@ from tests.helpers import quiet
 RNG = np.random.default_rng(0)
 DATA = pd.DataFrame(
     {
-        "y": RNG.normal(size=12), "x": RNG.normal(size=12), "k": np.arange(12) % 4, "f": list("abc") * 4,
-        "b": [True, False] * 6, "m": [np.nan, 1, 2] * 4, "d": pd.date_range("2020-01-01", periods=12),
+        "y": RNG.normal(size=12),
+        "x": RNG.normal(size=12),
+        "k": np.arange(12) % 4,
+        "f": list("abc") * 4,
+        "b": [True, False] * 6,
+        "m": [np.nan, 1, 2] * 4,
+        "d": pd.date_range("2020-01-01", periods=12),
     }
-)  # fmt: skip
-ATOMS = [*DATA, ".", "0", "1", "2", "2.5", "-1", "1e308", "1e9", "'a'", "''", "TRUE", "FALSE", "NA", "NULL", "Inf", "c()", "c(1, 2)", "pi"]
+)
+ATOMS = [
+    *DATA,
+    ".",
+    "0",
+    "1",
+    "2",
+    "2.5",
+    "-1",
+    "1e308",
+    "1e9",
+    "'a'",
+    "''",
+    "TRUE",
+    "FALSE",
+    "NA",
+    "NULL",
+    "Inf",
+    "c()",
+    "c(1, 2)",
+    "pi",
+]
 OPERATORS = ["+", "-", "*", "/", ":", "^", "%in%", "%%", "&", "|", "==", "<", "%/%"]
 CALLS = sorted(name for name in FUNCTIONS if name[0].isalpha())
 KEYWORDS = ["", "", "", "", "", "df = ", "levels = ", "labels = ", "knots = ", "x = ", "raw = "]
@@ -36,8 +61,11 @@ def random_expression(rng, depth):
     if kind == 1:
         return f"{pick(['', '-', '!'])}({random_expression(rng, depth - 1)})"
     if kind == 2:
-        return f"{random_expression(rng, depth - 1)} {pick(OPERATORS)} {random_expression(rng, depth - 1)}"
-    args = [pick(KEYWORDS) + random_expression(rng, depth - 1) for _ in range(pick([0, 1, 1, 1, 2, 2, 3]))]
+        return f" {pick(OPERATORS)} ".join(random_expression(rng, depth - 1) for _ in range(2))
+    args = [
+        pick(KEYWORDS) + random_expression(rng, depth - 1)
+        for _ in range(pick([0, 1, 1, 1, 2, 2, 3]))
+    ]
     return f"{pick(CALLS)}({', '.join(args)})"
 
 
@@ -56,12 +84,26 @@ def test_grammatical_nonsense_gives_a_fit_or_our_error(seed=0, count=2500):
 
 
 @settings(max_examples=400)
-@given(st.text(max_size=30) | st.text("yxkf~+-*/:^()`'\"\\%., 01eL=!I", max_size=20).map("y ~ {}".format))
+@given(
+    st.text(max_size=30)
+    | st.text("yxkf~+-*/:^()`'\"\\%., 01eL=!I", max_size=20).map("y ~ {}".format)
+)
 def test_any_text_gives_a_fit_or_our_error(text):
     assert fits(text) in (True, False)
 
 
-@pytest.mark.parametrize("attack", ["alarm()", "I(alarm())", "eval('alarm()')", "{alarm()}", "x.alarm()", "`alarm()`", "builtins::alarm()"])
+@pytest.mark.parametrize(
+    "attack",
+    [
+        "alarm()",
+        "I(alarm())",
+        "eval('alarm()')",
+        "{alarm()}",
+        "x.alarm()",
+        "`alarm()`",
+        "builtins::alarm()",
+    ],
+)
 def test_text_is_never_run(attack, monkeypatch):
     calls = []
     monkeypatch.setattr(builtins, "alarm", lambda: calls.append(1), raising=False)

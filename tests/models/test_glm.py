@@ -36,7 +36,9 @@ def test_booleans_and_bits_are_classes_whose_event_is_true(kind, names, backend)
 
     scored = rs.logistic_reg().fit("male ~ body_mass_g", data).augment(data)
     ours = folds.fit_resamples(rs.logistic_reg(), "male ~ body_mass_g", metrics=rs.sens)
-    theirs = folds.fit_resamples(rs.logistic_reg(), "sex ~ body_mass_g", metrics=rs.sens.tweak(event_level="second"))
+    theirs = folds.fit_resamples(
+        rs.logistic_reg(), "sex ~ body_mass_g", metrics=rs.sens.tweak(event_level="second")
+    )
 
     assert list(scored.columns)[:3] == [".pred_class", *(f".pred_{name}" for name in names)]
     assert scored[".pred_class"].dtype == data["male"].dtype
@@ -45,8 +47,12 @@ def test_booleans_and_bits_are_classes_whose_event_is_true(kind, names, backend)
 
 def test_whole_weights_fit_like_repeated_rows(backend):
     counts = np.arange(len(BIRDS)) % 4
-    weighted = rs.logistic_reg().fit("sex ~ .", frame(BIRDS.assign(w=counts), backend), case_weights="w")
-    repeated = rs.logistic_reg().fit("sex ~ .", frame(BIRDS.iloc[np.repeat(range(len(BIRDS)), counts)], backend))
+    weighted = rs.logistic_reg().fit(
+        "sex ~ .", frame(BIRDS.assign(w=counts), backend), case_weights="w"
+    )
+    repeated = rs.logistic_reg().fit(
+        "sex ~ .", frame(BIRDS.iloc[np.repeat(range(len(BIRDS)), counts)], backend)
+    )
     assert_close(weighted.tidy()["estimate"], repeated.tidy()["estimate"], 1e-5)
 
 
@@ -56,7 +62,14 @@ def test_impossible_weights_are_refused(bad):
         rs.linear_reg().fit("body_mass_g ~ sex", BIRDS.assign(w=bad), case_weights="w")
 
 
-@pytest.mark.parametrize(("model", "outcome"), [(rs.linear_reg(), "bill_depth_mm"), (rs.logistic_reg(), "sex"), (rs.poisson_reg(), "flipper_length_mm")])
+@pytest.mark.parametrize(
+    ("model", "outcome"),
+    [
+        (rs.linear_reg(), "bill_depth_mm"),
+        (rs.logistic_reg(), "sex"),
+        (rs.poisson_reg(), "flipper_length_mm"),
+    ],
+)
 def test_the_engine_is_a_statsmodels_fit_with_the_same_numbers(model, outcome):
     fit = model.fit(f"{outcome} ~ island + body_mass_g + I(2 * body_mass_g)", BIRDS)
     table, engine = fit.tidy().dropna(), fit.extract_fit_engine()
@@ -91,8 +104,17 @@ def test_predictions_keep_pandas_labels_and_augment_gives_residuals():
 
 
 def test_a_pickled_fit_predicts_in_a_new_process(tmp_path):
-    fit = rs.linear_reg().fit("body_mass_g ~ splines::ns(bill_depth_mm, 3) * relevel(sex, 'male')", BIRDS)
+    fit = rs.linear_reg().fit(
+        "body_mass_g ~ splines::ns(bill_depth_mm, 3) * relevel(sex, 'male')", BIRDS
+    )
     pd.to_pickle((fit, BIRDS, rs.rmse), tmp_path / "fit")
-    script = "import pickle, sys; f, d, m = pickle.load(open(sys.argv[1], 'rb')); print(m.vec(d.body_mass_g, f.predict(d)['.pred']))"
-    printed = subprocess.run([sys.executable, "-c", script, tmp_path / "fit"], capture_output=True, check=True)
-    assert_close([float(printed.stdout)], [rs.rmse.vec(BIRDS["body_mass_g"], fit.predict(BIRDS)[".pred"])])
+    script = (
+        "import pickle, sys; f, d, m = pickle.load(open(sys.argv[1], 'rb'));"
+        "print(m.vec(d.body_mass_g, f.predict(d)['.pred']))"
+    )
+    printed = subprocess.run(
+        [sys.executable, "-c", script, tmp_path / "fit"], capture_output=True, check=True
+    )
+    assert_close(
+        [float(printed.stdout)], [rs.rmse.vec(BIRDS["body_mass_g"], fit.predict(BIRDS)[".pred"])]
+    )

@@ -30,7 +30,11 @@ def test_metrics_and_curves_are_those_of_yardstick(name, backend):
     for case in (case for case in R["cases"] if case["name"] == name):
         with quiet():
             result = getattr(rs, name)(
-                scores(backend), case["truth"], case["estimate"], case_weights="w" if case["weighted"] else None, **dict(case["options"])
+                scores(backend),
+                case["truth"],
+                case["estimate"],
+                case_weights="w" if case["weighted"] else None,
+                **dict(case["options"]),
             )
         assert list(result.columns) == list(case["result"])
         assert_frame(result, case["result"])
@@ -38,7 +42,9 @@ def test_metrics_and_curves_are_those_of_yardstick(name, backend):
 
 def test_costs_and_the_confusion_matrix_are_those_of_yardstick(backend):
     data = scores(backend)
-    cost = rs.classification_cost(data, "three", ["pa", "pb", "pc"], costs=frame(R["costs"], backend))
+    cost = rs.classification_cost(
+        data, "three", ["pa", "pb", "pc"], costs=frame(R["costs"], backend)
+    )
     matrix = rs.conf_mat(data, "three", "three_hat", case_weights="w")
 
     assert_close(cost[".estimate"], [R["cost"]])

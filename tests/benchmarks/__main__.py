@@ -1,0 +1,30 @@
+"""Print the whole table: python -m tests.benchmarks, or name some of its parts after that."""
+
+import importlib
+import os
+import platform
+import sys
+import warnings
+
+from tests.benchmarks.harness import HEADER, report
+
+PARTS = [
+    "resampling",
+    "shapes",
+    "splits",
+    "inference",
+    "recipes",
+    "models",
+    "tuning",
+    "heuristics",
+    "ena",
+    "tensor",
+    "scale",
+]
+
+warnings.simplefilter("ignore")
+print(f"Python {platform.python_version()} on {os.cpu_count()} {platform.machine()} cores")
+for part in sys.argv[1:] or PARTS:
+    module = importlib.import_module(f"tests.benchmarks.{part}")
+    print(f"\n### {part.capitalize()}\n\n{HEADER}", flush=True)
+    report(module.cases())
