@@ -124,7 +124,7 @@ def _maps(rset: Rset[Any], chosen: list[int], axes: Any) -> p9.ggplot:
     x, y = (np.tile(rset.table.column(name).values[rows], len(chosen)) for name in axes)
     sides = np.concatenate([_sides(rset[i])[rows] for i in chosen])
     names = tuple(_name(rset[i]) for i in chosen)
-    data = {
+    data: dict[str, Any] = {
         "x": x,
         "y": y,
         "side": Column(sides, "factor", tuple(_SIDES)).drop_unused(),

@@ -155,7 +155,9 @@ def _reads_as_text(table: Table, groups: Groups, strata: Any, pool: float | None
     if others or column.is_nominal or (pool is None and len(np.unique(values)) > 1 + 1 / RARE):
         return False
     constant = np.array_equal(values.take(groups.codes), column.values, equal_nan=True)
-    return constant and (pool is not None or (column.as_factor().counts() / table.n >= RARE).all())
+    if not constant or pool is not None:
+        return constant
+    return bool((column.as_factor().counts() / table.n >= RARE).all())
 
 
 def _fill_folds(sizes: Ints, v: int, in_step: bool) -> list[int]:

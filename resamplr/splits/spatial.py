@@ -10,6 +10,7 @@ from resamplr.core.checks import check_choice, check_count, check_number, shown
 from resamplr.core.columns import rank_values
 from resamplr.core.errors import ArgumentError, DataError
 from resamplr.core.limits import check_limit
+from resamplr.core.notes import gathering
 from resamplr.core.reading import read_vector
 from resamplr.core.streams import Seed, Stream, stream_for
 from resamplr.core.tables import Table, as_table
@@ -210,9 +211,8 @@ def _cluster(values: Floats, v: int, function: Any, n: int, stream: Stream) -> I
 
         points = squareform(values) if values.ndim == 1 else values
         state = int(stream.integers(2**31 - 1, 1)[0])
-        few = all(len(np.unique(part, axis=0)) < v for part in (points[: 10 * v], points))
-        found = np.unique(points, axis=0, return_inverse=True)[1].ravel() if few else None
-        labels = KMeans(v, random_state=state).fit_predict(points) if found is None else found
+        with gathering():  # too few distinct points are refused below
+            labels = KMeans(v, random_state=state).fit_predict(points)
     elif function == "hclust":
         from scipy.cluster.hierarchy import fcluster, linkage
 
