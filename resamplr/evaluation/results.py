@@ -342,7 +342,7 @@ class Results(Chainable):
         own = [blocks[0].prediction if blocks else None for blocks in self.ledger.blocks]
         spare = next(filter(None, own), None)
         return [
-            [p and m.estimator_for(p.outcome, p.weights is not None) for m in self.metrics]
+            [m.estimator_for(p.outcome, p.weights is not None) if p else None for m in self.metrics]
             for p in (prediction or spare for prediction in own)
         ]
 

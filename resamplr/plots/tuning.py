@@ -43,8 +43,8 @@ def plot_tuning(results: Results, /, *, metric: str | Sequence[str] | None = Non
     if not isinstance(results, TuneResults):
         raise ArgumentError(f"This plot needs the results of tune_grid(), not {shown(results)}.")
     names = [m.name for m in results.metrics] if metric is None else metric
-    listed = names if isinstance(names, list | tuple) and names else [names]
-    scores = _scores(results, [results.metric_position(name) for name in listed])  # type: ignore[arg-type]
+    listed: Any = names if isinstance(names, list | tuple) and names else [names]
+    scores = _scores(results, [results.metric_position(name) for name in listed])
     every = {id: [c.labels[id] for c in results.candidates] for id in results.candidates[0].labels}
     settings = {id: values for id, values in every.items() if len(set(values)) > 1}
     if not settings:
@@ -61,14 +61,19 @@ def plot_tuning(results: Results, /, *, metric: str | Sequence[str] | None = Non
         plot, size = _lines(settings, scores, len(listed))
     else:
         plot, size = _marginals(settings, scores, len(listed))
-    ring = {"size": 5, "fill": "none", "color": "black", "stroke": 0.5}
+    ring: dict[str, Any] = {"size": 5, "fill": "none", "color": "black", "stroke": 0.5}
     return (
         plot
-        + p9.geom_point(p9.aes(alpha="strength"), size=2, stroke=0, **_ink(plot))
+        + p9.geom_point(p9.aes(alpha="strength"), size=2.6, stroke=0, **_ink(plot))
         + p9.geom_point(data=plot.data[plot.data["best"]], show_legend=False, **ring)
         + p9.scale_alpha_identity()
         + theme(*size)
-        + p9.theme(panel_spacing=0.025)
+        + p9.theme(panel_spacing=0.025, panel_border=p9.element_rect(color="#CCCCCC", size=0.6))
+        + p9.labs(
+            caption="Ringed: the best. Faint: dropped from the race."
+            if results.eliminated
+            else "Ringed: the best."
+        )
     )
 
 
@@ -77,7 +82,7 @@ def _scores(results: Results, metrics: list[int]) -> dict[str, Any]:
     with gathering():
         standings = [results.standings(m) for m in metrics]
     everyone = np.arange(len(results.candidates))
-    mean, error = (np.concatenate([s[k] for s in standings]) for k in (0, 2))  # type: ignore[misc]
+    mean, error = (np.concatenate([s[k] for s in standings]) for k in (0, 2))
     return {
         "metric": [results.metrics[m].name for m in metrics for _ in everyone],
         "mean": mean,
@@ -184,7 +189,7 @@ def _numeric(values: list[Any]) -> bool:
 def _logarithmic(values: list[Any]) -> bool:
     """Whether the values span a wide range, and lie more evenly on a log scale."""
     distinct = np.unique(values)
-    if distinct[0] <= 0 or distinct[-1] < 20 * distinct[0] or len(distinct) < 3:
+    if distinct[0] <= 0 or distinct[-1] < 50 * distinct[0] or len(distinct) < 3:
         return False
     logged, linear = (np.diff(x).max() / np.ptp(x) for x in (np.log(distinct), distinct))
     return logged < linear

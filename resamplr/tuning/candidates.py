@@ -9,9 +9,10 @@ from typing import Any
 from resamplr.core.checks import plural, preview, shown, suggest
 from resamplr.core.errors import ArgumentError
 from resamplr.core.notes import note
-from resamplr.core.tables import as_table, backend_of
+from resamplr.core.tables import Table, as_table, backend_of
 from resamplr.evaluation.ledger import Candidate
 from resamplr.evaluation.workflows import Workflow
+from resamplr.tuning.dials import Parameter, ParameterSet
 from resamplr.tuning.values import check_grid_size, identity, labels, native, ranks
 
 Grid = dict[str, list[Any]]
@@ -28,11 +29,17 @@ class Tuned(Candidate):
     template: Workflow = field(default_factory=Workflow)
 
 
-def read_grid(grid: Any, *, arg: str = "grid") -> Grid:
+def read_grid(grid: Any) -> Grid:
     """The rows of a frame or of a list of dicts, or every combination of a dict's values."""
+    given = grid.values() if isinstance(grid, Mapping) else [grid]
+    if any(isinstance(part, Parameter | ParameterSet) for part in given):
+        raise ArgumentError(
+            "`grid` takes values, not ranges.\n"
+            "Give ranges as `param_info`, or make values of them with grid_regular()."
+        )
     if backend_of(grid):
-        table = as_table(grid, arg=arg)
-        return {name: list(map(_cell, table.series(name).to_list())) for name in table.names}
+        table = as_table(grid, arg="grid")
+        return {name: _complete(table, name) for name in table.names}
     if isinstance(grid, Mapping):
         choices = {str(name): _choices(values, name) for name, values in grid.items()}
         check_grid_size(math.prod(map(len, choices.values())))
@@ -41,14 +48,22 @@ def read_grid(grid: Any, *, arg: str = "grid") -> Grid:
     if isinstance(grid, list | tuple) and grid and all(isinstance(row, Mapping) for row in grid):
         if odd := [row for row in grid if row.keys() != grid[0].keys()]:
             raise ArgumentError(
-                f"Every dict in `{arg}` must name the same parameters, but one has "
+                "Every dict in `grid` must name the same parameters, but one has "
                 f"{preview(grid[0])} and another {preview(odd[0])}."
             )
         return {str(name): [native(row[name]) for row in grid] for name in grid[0]}
     raise ArgumentError(
-        f'`{arg}` must be a dict such as {{"penalty": [0.1, 1]}}, a frame with a row for each '
+        '`grid` must be a dict such as {"penalty": [0.1, 1]}, a frame with a row for each '
         f"candidate, or a number of candidates, not {shown(grid)}."
     )
+
+
+def cells(table: Table, name: str) -> list[Any]:
+    """A column's own values, with None for each that is missing."""
+    series = table.series(name)
+    if table.backend == "pandas":
+        series = series.astype(object).where(series.notna(), None)
+    return [None if isinstance(v, float) and v != v else native(v) for v in series.to_list()]
 
 
 def share_of(grid: Any, own: Collection[str], marked: Collection[str]) -> Grid:
@@ -153,5 +168,12 @@ def _choices(values: Any, name: str) -> list[Any]:
     return list(distinct.values())
 
 
-def _cell(value: Any) -> Any:
-    return None if isinstance(value, float) and value != value else native(value)
+def _complete(table: Table, name: str) -> list[Any]:
+    """A column of a grid. None may be a value among objects; elsewhere it is an empty cell."""
+    values, holds_objects = cells(table, name), str(table.series(name).dtype).lower() == "object"
+    if not holds_objects and any(value is None for value in values):
+        raise ArgumentError(
+            f"Column {name!r} of `grid` has a missing value.\n"
+            "Drop that row; or, to try None, give the grid as a dict."
+        )
+    return values

@@ -58,7 +58,7 @@ def extract_workflow_set_result(results: Results, /, id: str) -> Results:
             f"This verb needs the results of a workflow_set(), not {shown(results)}."
         )
     part = results.only(_positions(results, id))
-    state = vars(part) | {"candidates": tuple(map(_unlabelled, part.candidates))}
+    state: Any = vars(part) | {"candidates": tuple(map(_unlabelled, part.candidates))}
     if isinstance(part, NestedResults):
         return NestedResults(**state | {"searched": tuple(map(_unlabelled, part.searched))})
     kind = TuneResults if state["candidates"][0].labels else Results

@@ -4,18 +4,17 @@ from collections.abc import Mapping
 from typing import Any
 
 import narwhals as nw
-import numpy as np
 
 from resamplr.core.checks import check_flag, plural, shown, verb
 from resamplr.core.errors import ArgumentError
 from resamplr.core.frames import Frame
 from resamplr.core.streams import Seed
-from resamplr.core.tables import backend_of
+from resamplr.core.tables import as_table, backend_of
 from resamplr.evaluation.results import LastFit, Results, check_results
 from resamplr.evaluation.workflows import Workflow, check_workflow, workflow
 from resamplr.models.base import Model
 from resamplr.splits.rset import Rset
-from resamplr.tuning.candidates import RESULT_COLUMNS, check_ids, read_grid, settle
+from resamplr.tuning.candidates import RESULT_COLUMNS, cells, check_ids, settle
 from resamplr.tuning.extracts import extract_workflow
 from resamplr.tuning.selection import Contest
 from resamplr.tuning.values import native
@@ -115,12 +114,8 @@ def fit_best(
 def _resampled_rows(rset: Rset[Any], add_validation_set: bool) -> Frame:
     if rset.scheme == "validation_set" and not add_validation_set:
         return rset.table.rows(rset.plan.analysis(0))
-    if not rset.plan.partial:
-        return rset.table
-    used = np.zeros(rset.table.n, dtype=bool)  # inner splits leave the outer assessment rows alone
-    for i in range(len(rset)):
-        used[rset.plan.analysis(i)] = used[rset.plan.assessment(i)] = True
-    return rset.table.rows(np.flatnonzero(used))
+    rows = rset.population()
+    return rset.table if len(rows) == rset.table.n else rset.table.rows(rows)
 
 
 def _finalize(flow: Workflow, parameters: Any, *, whole: bool) -> Workflow:
@@ -147,9 +142,9 @@ def _one_row(parameters: Any) -> dict[str, Any]:
             f"`parameters` must be one row, as from select_best(), or a dict, "
             f"not {shown(parameters)}.{hint}"
         )
-    columns = read_grid(parameters, arg="parameters")
-    if (size := max(map(len, columns.values()))) > 1:
+    table = as_table(parameters, arg="parameters")
+    if table.n > 1:
         raise ArgumentError(
-            f"`parameters` has {plural(size, 'row')}.\nGive one, as from select_best()."
+            f"`parameters` has {plural(table.n, 'row')}.\nGive one, as from select_best()."
         )
-    return {id: values[0] for id, values in columns.items()}
+    return {id: cells(table, id)[0] for id in table.names}

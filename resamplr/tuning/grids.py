@@ -138,6 +138,11 @@ def _hypercube(size: int, dimensions: int) -> Ints:
 
 
 def _ranges(members: Sequence[Any], named: dict[str, Any]) -> dict[str, Parameter]:
+    if options := [name for name, value in named.items() if np.isscalar(value)]:
+        raise ArgumentError(
+            f"This grid has no argument `{options[0]}`.\n"
+            "grid_regular() takes `levels`, the others `size`. A parameter's values go in a list."
+        )
     if not (ranges := parameters(*members, **named).members):
         raise ArgumentError("A grid needs at least one parameter, such as rs.penalty().")
     _check_known(ranges)

@@ -127,7 +127,7 @@ def tune_race_anova(
     [10, 3]
     """
     rules = {"burn_in": burn_in, "num_ties": num_ties, "alpha": alpha, "randomize": randomize}
-    given = {name: value for name, value in rules.items() if value is not None}
+    given: dict[str, Any] = {name: value for name, value in rules.items() if value is not None}
     if twice := [name for name in check_control(control).race if name in given]:
         raise ArgumentError(
             f"`{twice[0]}` is given both to the verb and in `control`. Give it once."

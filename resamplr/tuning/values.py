@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -29,7 +29,7 @@ def native(value: Any) -> Any:
     return value.item() if isinstance(value, np.generic) else value
 
 
-def identity(value: Any) -> Hashable:
+def identity(value: Any) -> Any:
     """What equal values share. 1 and 1.0 differ, as they do to scikit-learn."""
     try:
         hash(value)

@@ -1,0 +1,26 @@
+import pytest
+
+import resamplr as rs
+from tests.helpers import assert_close, render
+
+ODD_NAME = "$k$ <b>"
+
+
+@pytest.mark.parametrize(
+    "grid",
+    [
+        {ODD_NAME: [1, 5, 30], "weight_func": ["inv"]},
+        {ODD_NAME: [1, 5, 30], "weight_func": ["inv", "cos"]},
+        {ODD_NAME: [5], "weight_func": ["inv", "cos"]},
+        [{ODD_NAME: 1, "weight_func": "inv"}, {ODD_NAME: 9, "weight_func": "cos"}],
+    ],
+    ids=["curve", "lines", "words", "irregular"],
+)
+def test_the_plot_shows_each_candidates_mean_and_marks_the_best(grid):
+    spec = rs.nearest_neighbor(neighbors=rs.tune(ODD_NAME), weight_func=rs.tune())
+    folds = rs.vfold_cv(rs.datasets.ames(backend="polars").head(100), v=3, seed=1)
+    results = folds.tune_grid(spec, "Sale_Price ~ Lot_Area", grid=grid)
+    plot = results.autoplot(metric="rmse")
+    assert_close(plot.data["mean"], results.collect_metrics()["mean"][::2])
+    assert_close(plot.data["mean"][plot.data["best"]], results.show_best(n=1)["mean"])
+    assert render(plot).startswith(b"\x89PNG")
