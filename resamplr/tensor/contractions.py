@@ -7,8 +7,6 @@ every start.
 import math
 from collections.abc import Iterator, Sequence
 
-import numpy as np
-
 from resamplr.core.arrays import Floats
 
 

@@ -13,16 +13,17 @@ from resamplr.tensor.solver import RIDGE, Problem, Runs, solve_batched
 
 _TIED = 1e-5
 _SETTLED_SHARE = 0.8
-_PROBES, _RETRIES = 64, 6
+_PROBES, _KEPT_PROBES, _COPIES = 48, 4, 6
 
 
-def run_batched(problem: Problem, rank: int, count: int, rng: np.random.Generator) -> Runs:
+def run_batched(problem: Problem, count: int, rng: np.random.Generator, rank: int) -> Runs:
     """All the starts at once. If they disagree, the best gets a second round."""
-    runs = solve_batched(problem, _draw(problem, rank, count, rng))
+    runs = solve_batched(problem, _draw(problem, rank, count, rng), damped=True)
     best = runs.errors.argmin()
     if rank == 1 or np.mean(runs.errors < runs.errors[best] + _TIED) >= _SETTLED_SHARE:
         return runs
-    again = _replace_weakest(problem, [factor[best] for factor in runs.factors], rng)
+    rematch = replace(problem, to_beat=runs.errors[best])
+    again = _replace_weakest(rematch, [factor[best] for factor in runs.factors], rng)
     if again.errors[k := again.errors.argmin()] < runs.errors[best] - 10 * problem.tol:
         for factor, better in zip(runs.factors, again.factors, strict=True):
             factor[best] = better[k]
@@ -32,26 +33,31 @@ def run_batched(problem: Problem, rank: int, count: int, rng: np.random.Generato
 
 
 def _replace_weakest(problem: Problem, rows: list[Floats], rng: np.random.Generator) -> Runs:
-    """Local minima mostly differ in their weakest component, and single components are cheap.
+    """Local minima mostly differ in their weakest component, so go on with others in its place.
 
-    So fit many to what the other components leave, and go on from the few that explain most.
+    Some are the best of many single components fitted to what the rest leave. The others are
+    blurred copies of the rest, since a weak component can hide beside a strong one.
     """
     gram = np.prod([row @ row.T for row in rows], axis=0)
     weakest = np.linalg.pinv(gram, hermitian=True).diagonal().argmax()
-    left = problem.values - reconstruct(np.arange(len(gram)) != weakest, [row.T for row in rows])
+    rest = np.arange(len(gram)) != weakest
+    left = problem.values - reconstruct(rest, [row.T for row in rows])
     if problem.observed is not None:
         left *= problem.observed
     size = np.linalg.norm(left) + RIDGE
-    rough = Problem(left / size, None, problem.non_negative, max_iter=25, tol=1e-5, damping=())
+    rough = Problem(left / size, None, problem.non_negative, max_iter=20, tol=1e-5)
     probes = solve_batched(rough, _draw(rough, 1, _PROBES, rng))
-    chosen = np.argsort(probes.errors)[:_RETRIES]
-    starts = [np.repeat(row[None], _RETRIES, axis=0) for row in rows]
-    for start, probe in zip(starts, probes.factors, strict=True):
-        start[:, weakest] = probe[chosen, 0] * size ** (1 / len(rows))
-    return solve_batched(replace(problem, damping=()), starts)
+    chosen = np.argsort(probes.errors)[:_KEPT_PROBES]
+    copied = np.resize([k for k in np.argsort(-gram.diagonal()) if rest[k]], _COPIES)
+    starts = [np.repeat(row[None], _KEPT_PROBES + _COPIES, axis=0) for row in rows]
+    blurs = _draw(problem, 1, _COPIES, rng)
+    for start, row, probe, blur in zip(starts, rows, probes.factors, blurs, strict=True):
+        copies = row[copied] + 0.7 * np.linalg.norm(row[copied], axis=1)[:, None] * blur[:, 0]
+        start[:, weakest] = np.vstack([probe[chosen, 0] * size ** (1 / len(rows)), 0.3 * copies])
+    return solve_batched(problem, starts)
 
 
-def run_tensorly(problem: Problem, rank: int, count: int, rng: np.random.Generator) -> Runs:
+def run_tensorly(problem: Problem, count: int, rng: np.random.Generator, rank: int) -> Runs:
     """One start after another. tensorly reads the cells under its mask, so they hold zeros."""
     from tensorly import decomposition
 
@@ -94,7 +100,7 @@ def _draw(problem: Problem, rank: int, count: int, rng: np.random.Generator) -> 
     ]
 
 
-ENGINES: dict[str, Callable[[Problem, int, int, np.random.Generator], Runs]] = {
+ENGINES: dict[str, Callable[[Problem, int, np.random.Generator, int], Runs]] = {
     "batched": run_batched,
     "tensorly": run_tensorly,
 }

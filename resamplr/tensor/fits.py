@@ -181,7 +181,8 @@ class ParafacFit(Chainable):
         found, shape = self.solution, " × ".join(map(str, self.data.shape))
         weights = found.model.weights
         title = (
-            f"PARAFAC of rank {len(weights)} on a {shape} tensor: {found.explained_variance:.2%} explained, "
+            f"PARAFAC of rank {len(weights)} on a {shape} tensor: {found.explained_variance:.2%} "
+            "explained, "
             f"{found.starts.converged.sum()} of {len(found.starts.errors)} starts converged"
         )
         return Summary(title, {"component": np.arange(len(weights)) + 1, "weight": weights})

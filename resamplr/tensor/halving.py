@@ -58,7 +58,8 @@ def halves(
     chosen = x.axes[x.axis(mode)]
     if len(chosen) < 4:
         raise DataError(
-            f"Mode {chosen.name!r} has {plural(len(chosen), 'slice')}, too few to halve: each half needs 2.\n"
+            f"Mode {chosen.name!r} has {plural(len(chosen), 'slice')}, too few to halve: each half "
+            "needs 2.\n"
             "Set `mode` to a longer one."
         )
     data, names = slice_frame(x, chosen, strata=strata, group=group)
@@ -82,8 +83,10 @@ def slice_frame(x: Tensor, mode: Mode, **given: Any) -> tuple[Frame, dict[str, s
         if isinstance(value, str):
             if value not in columns:
                 raise ColumnError(
-                    f"`{arg}` names {shown(value)}, but no such column has one value for each slice of "
-                    f"{mode.name!r}.\n{suggest(value, columns)}Name one of {preview(columns)}, or give "
+                    f"`{arg}` names {shown(value)}, but no such column has one value for each "
+                    "slice of "
+                    f"{mode.name!r}.\n"
+                    f"{suggest(value, columns)}Name one of {preview(columns)}, or give "
                     f"{len(mode):,} values."
                 )
             names[arg] = value
@@ -91,7 +94,8 @@ def slice_frame(x: Tensor, mode: Mode, **given: Any) -> tuple[Frame, dict[str, s
             column = read_vector(value, arg)
             if len(column) != len(mode):
                 raise DataError(
-                    f"`{arg}` has {plural(len(column), 'value')}, but mode {mode.name!r} has {len(mode):,} slices."
+                    f"`{arg}` has {plural(len(column), 'value')}, but mode {mode.name!r} has "
+                    f"{len(mode):,} slices."
                 )
             names[arg], columns[f".{arg}"] = f".{arg}", column
     return x.frame(columns), names
@@ -100,7 +104,8 @@ def slice_frame(x: Tensor, mode: Mode, **given: Any) -> tuple[Frame, dict[str, s
 def _first_against_second(data: Frame, mode: Mode) -> Rset[Any]:
     if mode.labels.kind == "text":
         raise DataError(
-            f"Mode {mode.name!r} holds text, such as {preview(mode.labels.labels()[:3])}, which has no order in time.\n"
+            f"Mode {mode.name!r} holds text, such as {preview(mode.labels.labels()[:3])}, which "
+            "has no order in time.\n"
             "Convert the column to numbers or dates, or to categories in their order."
         )
     rows = np.argsort(mode.labels.values, kind="stable")

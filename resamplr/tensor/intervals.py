@@ -96,7 +96,8 @@ def int_loadings(
         draws = apply_to_splits(boots, _Refit(fit, axis, int(split_seeds(seed, 1)[0])), n_jobs)
         if unsound := sum(not draw["sound"][0] for draw in draws):
             note(
-                f"In {unsound:,} of {times:,} bootstraps a component was not found again, or the fit was "
+                f"In {unsound:,} of {times:,} bootstraps a component was not found again, or the "
+                "fit was "
                 "faulty. The intervals include them; the rank may be too high."
             )
         if times * alpha < 2:

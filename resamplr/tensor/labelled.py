@@ -41,7 +41,8 @@ class Mode:
         if (codes < 0).any():
             unknown = dict.fromkeys(column.labels()[codes < 0])
             raise DataError(
-                f"Column {self.name!r} holds {preview(unknown)}, but the tensor has no such slice.\n"
+                f"Column {self.name!r} holds {preview(unknown)}, but the tensor has no such "
+                "slice.\n"
                 f"Its labels are: {preview(self.labels.labels())}."
             )
         return codes
@@ -70,6 +71,9 @@ class Tensor(Chainable):
 
     def __post_init__(self) -> None:
         self.values.flags.writeable = False
+
+    def __reduce__(self) -> Any:
+        return Tensor, (self.values, self.axes, self.name, self.backend)  # so it stays read-only
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Floats:
         return np.array(self.values, dtype=dtype, copy=copy)
@@ -145,8 +149,9 @@ def find_mode(mode: Any, names: Sequence[str], *, arg: str) -> int:
         and 0 <= int(mode) < len(names)
     ):
         return int(mode)
+    hint = suggest(mode, names) if isinstance(mode, str) else ""
     raise ArgumentError(
-        f"`{arg}` is {shown(mode)}, but the tensor has no such mode.\n{suggest(mode, names) if isinstance(mode, str) else ''}"
+        f"`{arg}` is {shown(mode)}, but the tensor has no such mode.\n{hint}"
         f"Give one of {preview(names)}, or a position from 0 to {len(names) - 1}."
     )
 

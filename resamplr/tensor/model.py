@@ -46,16 +46,14 @@ class Parafac(Model):
             check_prop(self.holdout, arg="holdout")
         for name in ("center", "scale"):
             if getattr(self, name) is True:
-                raise ArgumentError(
-                    f'`{name}` needs a mode, not True. Write {name}="sample" or {name}=0.'
-                )
+                raise ArgumentError(f"`{name}` needs a mode, not True. Write, say, {name}=0.")
         if len(_listed(self.scale)) > 1:
             raise ArgumentError(
                 f"`scale` takes one mode, not {shown(self.scale)}: each would undo the other."
             )
 
     def modes_in(self, x: Tensor) -> tuple[list[int], int | None, list[bool]]:
-        """The modes to centre across, the mode to scale within, and whether each is non-negative."""
+        """The modes to centre across, the one to scale within, and which are non-negative."""
         everywhere = self.non_negative is True or self.non_negative is np.True_
         given = {
             "center": self.center,
@@ -68,7 +66,8 @@ class Parafac(Model):
         )
         if both := [x.modes[k] for k in center if k in clipped]:
             raise ArgumentError(
-                f"Centring across {both[0]!r} makes its loadings sum to 0, so they cannot be non-negative.\n"
+                f"Centring across {both[0]!r} makes its loadings sum to 0, so they cannot be "
+                "non-negative.\n"
                 "Drop `center`, or list only the other modes in `non_negative`."
             )
         return center, scale[0] if scale else None, [k in clipped for k in range(len(x.modes))]
@@ -77,7 +76,8 @@ class Parafac(Model):
         return Parafac, self.holdout is None
 
     def task(self, source: Source) -> Task:
-        given, task = source.preprocessor, None
+        given = source.preprocessor
+        task: CellTask | SliceTask
         if source.case_weights:
             raise ArgumentError("parafac() takes no case weights. To even out slices, use `scale`.")
         if isinstance(given, str):
@@ -86,7 +86,8 @@ class Parafac(Model):
             task = SliceTask(given, source.table, cross_validated=self.holdout is not None)
         else:
             raise ArgumentError(
-                "parafac() needs a tensor, as in rs.workflow(x, parafac(...)), or a formula for a long "
+                "parafac() needs a tensor, as in rs.workflow(x, parafac(...)), or a formula for a "
+                "long "
                 f"frame, but was given {shown(given)}."
             )
         self.modes_in(task.x)
@@ -147,7 +148,7 @@ def parafac(
     scale : mode, optional
         Give each slice of this mode, such as each variable, the same root mean square.
     holdout : float, optional
-        Also fit with this share of the cells blanked out, and report the error on them as `cv_rmse`.
+        Also fit with this share of the cells blanked out; the error on them is `cv_rmse`.
     max_iter : int, default 2000
         The most sweeps over the modes that a start may take.
     tol : float, default 1e-8

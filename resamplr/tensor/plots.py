@@ -124,7 +124,9 @@ def _loadings(modes: Sequence[Mode], curves: Sequence[tuple[str, Sequence[Floats
             parts.append(
                 {
                     "mode": repeat_values([mode.name], 0 * rows),
-                    "component": component + 1,
+                    "component": repeat_values(
+                        [f"Comp. {k + 1}" for k in range(factor.shape[1])], component
+                    ),
                     "x": mode.labels.take(rows)
                     if own and len(modes) == 1
                     else (mode.labels.values[rows] if own else rows),
@@ -144,7 +146,7 @@ def _loadings(modes: Sequence[Mode], curves: Sequence[tuple[str, Sequence[Floats
         plot += p9.geom_point(data=data[~data["joined"]], alpha=alpha, size=1.6, stroke=0)
     plot = (
         plot
-        + p9.facet_grid("component", "mode", scales="free_x", labeller=p9.labeller(rows=_component))
+        + p9.facet_grid("component", "mode", scales="free_x")
         + colours(2)
         + p9.labs(x="", y="Loading", color="")
         + theme(min(4 + 1.5 * len(modes), 12), min(1.2 + 1.1 * rank, 24))
@@ -155,10 +157,6 @@ def _loadings(modes: Sequence[Mode], curves: Sequence[tuple[str, Sequence[Floats
         plot += p9.scale_x_continuous(breaks=list(range(len(names))), labels=names)
         plot += p9.theme(axis_text_x=p9.element_text(rotation=45, ha="right"))
     return plot
-
-
-def _component(number: str) -> str:
-    return f"Comp. {number}"
 
 
 def _outliers(fit: ParafacFit, mode: str | int) -> p9.ggplot:

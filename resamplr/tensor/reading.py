@@ -72,13 +72,15 @@ def as_tensor(
     if backend_of(data):
         if formula is None or modes is not None or labels is not None:
             raise ArgumentError(
-                f"A frame gets its modes and labels from a formula alone: as_tensor(data, {_EXAMPLE})."
+                "A frame gets its modes and labels from a formula alone: as_tensor(data, "
+                f"{_EXAMPLE})."
             )
         with one_warning():
             x = read_cells(as_table(data), formula)[0]
     elif formula is not None:
         raise ArgumentError(
-            f"A formula needs a pandas or polars frame, not {shown(data)}.\nName an array's modes with `modes`."
+            f"A formula needs a pandas or polars frame, not {shown(data)}.\n"
+            "Name an array's modes with `modes`."
         )
     elif isinstance(data, Tensor):
         x = _relabel(data, modes, labels)
@@ -116,7 +118,8 @@ def read_cells(table: Table, formula: str) -> tuple[Tensor, Ints]:
         unplaced |= (gaps := column.missing())
         if count := int((gaps & ~np.isnan(outcome)).sum()):
             raise DataError(
-                f"Column {name!r} is missing in {plural(count, 'row')} with a value, so the cell is unknown.\n"
+                f"Column {name!r} is missing in {plural(count, 'row')} with a value, so the cell "
+                "is unknown.\n"
                 "Fill in the label, or drop those rows."
             )
     rows = np.flatnonzero(~unplaced)
@@ -142,7 +145,8 @@ def read_cells(table: Table, formula: str) -> tuple[Tensor, Ints]:
         ordered = np.sort(flat)
         first = ordered[1:][ordered[1:] == ordered[:-1]][0]
         raise DataError(
-            f"The frame has duplicate cells: {plural(copies, 'row')} too many, first at {_place(axes, first)}.\n"
+            f"The frame has duplicate cells: {plural(copies, 'row')} too many, first at "
+            f"{_place(axes, first)}.\n"
             "Average the repeats, or add the column that tells them apart to the formula."
         )
     values = np.full(len(filled), np.nan)
@@ -174,7 +178,8 @@ def _values(encoder: FormulaEncoder) -> Floats:
         )
     if not (outcome.is_numeric or outcome.kind == "logical") or outcome.values.ndim != 1:
         raise DataError(
-            f"{encoder.outcome_name!r} must be one column of numbers, but it holds {outcome.holds}. "
+            f"{encoder.outcome_name!r} must be one column of numbers, but it holds "
+            f"{outcome.holds}. "
             f"{describe_text(outcome)}".strip()
         )
     return outcome.values
@@ -209,7 +214,8 @@ def _read_array(data: Any) -> Tensor:
     is_xarray = "xarray" in sys.modules and isinstance(data, sys.modules["xarray"].DataArray)
     if not (is_xarray or isinstance(data, np.ndarray)):
         raise ArgumentError(
-            f"A tensor comes from a long frame, a NumPy array or an xarray DataArray, not {shown(data)}."
+            "A tensor comes from a long frame, a NumPy array or an xarray DataArray, not "
+            f"{shown(data)}."
         )
     if data.dtype.kind not in "biuf":
         raise DataError(
@@ -221,7 +227,7 @@ def _read_array(data: Any) -> Tensor:
         Mode(name, Column(np.arange(n, dtype=float), "integer"))
         for name, n in zip(names, data.shape, strict=True)
     ]
-    values = np.ma.array(
+    values: Floats = np.ma.array(
         data.values if is_xarray else data, dtype=float, copy=True, order="C"
     ).filled(np.nan)
     for k, dim in enumerate(data.dims if is_xarray else ()):
@@ -259,11 +265,13 @@ def _labels(given: Any, mode: Mode) -> Column:
     texts = column.labels().tolist()
     if len(texts) != len(mode):
         raise DataError(
-            f"Mode {mode.name!r} has {plural(len(mode), 'slice')} but {plural(len(texts), 'label')}."
+            f"Mode {mode.name!r} has {plural(len(mode), 'slice')} but "
+            f"{plural(len(texts), 'label')}."
         )
     if odd := [text for text, count in Counter(texts).items() if count > 1 or text is None]:
         raise DataError(
-            f"The labels of mode {mode.name!r} repeat or are missing: {preview(odd)}.\nGive each slice its own."
+            f"The labels of mode {mode.name!r} repeat or are missing: {preview(odd)}.\n"
+            "Give each slice its own."
         )
     if column.kind == "text":
         return replace(column.recode(texts), kind="factor", declared=True)
@@ -274,14 +282,16 @@ def _check_shape(names: Sequence[str], shape: Sequence[int], given: int) -> None
     sizes = " × ".join(f"{n:,} {name}" for name, n in zip(names, shape, strict=True)) or "none"
     if sum(n > 1 for n in shape) < 3 or 0 in shape:
         raise DataError(
-            f"A tensor needs three or more modes of at least 2 slices, but the modes are: {sizes}.\n"
+            "A tensor needs three or more modes of at least 2 slices, but the modes are: "
+            f"{sizes}.\n"
             "With two modes the components are not unique; use PCA for those."
         )
     cells, fix = math.prod(shape), "Check that no mode is a row id or a measurement"
     check_limit("cells", cells, what=f"The tensor of {sizes}", fix=fix)
     if cells > max(_SPARSEST * given, _SMALL):
         raise DataError(
-            f"The tensor of {sizes} would have {cells:,} cells, and {plural(given, 'row')} would fill "
+            f"The tensor of {sizes} would have {cells:,} cells, and {plural(given, 'row')} would "
+            "fill "
             f"under one in {_SPARSEST:,}.\n{fix}."
         )
 
@@ -291,13 +301,15 @@ def _check(x: Tensor) -> Tensor:
         return x
     if len(infinite := np.flatnonzero(np.isinf(x.values))):
         raise DataError(
-            f"{x.name!r} is infinite in {plural(len(infinite), 'cell')}, first at {_place(x.axes, infinite[0])}.\n"
+            f"{x.name!r} is infinite in {plural(len(infinite), 'cell')}, first at "
+            f"{_place(x.axes, infinite[0])}.\n"
             "Correct those cells, or make them missing."
         )
     for mode, observed in zip(x.axes, observed_slices(x.values), strict=True):
         if not observed.all():
             raise DataError(
-                f"Every cell is missing in the slice {preview(mode.labels.labels()[~observed])} of mode "
+                f"Every cell is missing in the slice {preview(mode.labels.labels()[~observed])} of "
+                "mode "
                 f"{mode.name!r}.\nLeave it out: nothing can be learned about it."
             )
     return x

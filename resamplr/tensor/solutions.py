@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
 DEGENERATE = -0.85
 _SAME_SOLUTION = 0.99
 _SINGULAR = 1e-8
+_NOISELESS = 1e-4
 _LARGEST_CORE = 10_000_000
 
 
@@ -96,11 +98,13 @@ class Solution:
             found.append(f"Rank {rank} is too high for the data: its components are not unique.")
         elif self.degeneracy < DEGENERATE:
             found.append(
-                f"Rank {rank} is degenerate: two components cancel each other, so it may be too high."
+                f"Rank {rank} is degenerate: two components cancel each other, so it may be too "
+                "high."
             )
         if not self.starts.converged[self.best]:
             found.append(
-                f"At rank {rank} the best start did not converge. Raise `max_iter`, or lower the rank."
+                f"At rank {rank} the best start did not converge. Raise `max_iter`, or lower the "
+                "rank."
             )
         if unseen := sum(int(np.isnan(factor[:, 0]).sum()) for factor in self.model.factors):
             found.append(
@@ -138,7 +142,8 @@ def decompose(spec: "Parafac", x: Tensor, seed: int) -> tuple[Preparation, Solut
         problem = Problem(
             filled, ~gaps if gaps.any() else None, non_negative, int(spec.max_iter), spec.tol
         )
-        runs = ENGINES[spec.engine](problem, rank, int(spec.n_init), np.random.default_rng(seed))
+        run = partial(ENGINES[spec.engine], problem, int(spec.n_init), np.random.default_rng(seed))
+        runs = run(rank)
         ends = [[factor[k].T for factor in runs.factors] for k in range(len(runs.errors))]
         best = ends[runs.errors.argmin()]
         starts = Starts(
@@ -148,6 +153,9 @@ def decompose(spec: "Parafac", x: Tensor, seed: int) -> tuple[Preparation, Solut
         )
         model = _standard_form(best, norm * largest, non_negative)
         identified = _is_identified(model, gaps.size - int(gaps.sum()))
+        if identified and rank > 1 and (error := runs.errors.min()) < _NOISELESS:
+            # With no noise to fit, a surplus component shares a real one, and would look stable.
+            identified = bool(run(rank - 1).errors.min() > max(2 * error, _NOISELESS / 10))
         consistency = (
             consistency_of(model, values) if rank ** len(shape) <= _LARGEST_CORE else math.nan
         )
@@ -188,7 +196,7 @@ def _standard_form(factors: list[Floats], size: float, non_negative: list[bool])
 
 
 def _is_identified(model: Factors, cells: int) -> bool:
-    """False if a component is empty, or some mode's loadings could change without changing the fit."""
+    """False if a component is empty, or a mode's loadings could change and the fit would not."""
     weights, factors = model
     if len(weights) * (sum(map(len, factors)) - len(factors) + 1) > cells:
         return False

@@ -13,22 +13,25 @@ from resamplr.tensor.contractions import best_cut, contractions, solve_each
 
 RIDGE = 1e-12  # keeps the equations solvable when the rank is too high
 _EXACT = 1e-7  # a relative error below this is lost in rounding
+_PATIENCE = 500
 _TINY = 1e-100
 _WORKING_CELLS = 1 << 22
-# Damped first sweeps steer random starts clear of the swamps where components cancel each other.
-_DAMPING = tuple(0.5**k for k in range(6))
+_FADING = 0.6 ** np.arange(12)
 
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """A tensor of norm 1 that is 0 where it is not `observed`, and how to fit it."""
+    """A tensor of norm 1 that is 0 where it is not `observed`, and how to fit it.
+
+    A start that gains too slowly to reach the error `to_beat` is given up.
+    """
 
     values: Floats
     observed: Bools | None
     non_negative: Sequence[bool]
     max_iter: int
     tol: float
-    damping: Sequence[float] = _DAMPING
+    to_beat: float = math.inf
 
 
 class Runs(NamedTuple):
@@ -40,13 +43,22 @@ class Runs(NamedTuple):
     converged: Bools
 
 
-def solve_batched(problem: Problem, starts: Sequence[Floats]) -> Runs:
-    """Run every start to convergence, as many together as suit the memory."""
+def solve_batched(problem: Problem, starts: Sequence[Floats], *, damped: bool = False) -> Runs:
+    """Run every start to convergence, as many together as suit the memory.
+
+    `damped` starts begin under a fading ridge, which steers them clear of the swamps where
+    components cancel. Each has a ridge of its own size, or all would find the same local minimum.
+    """
     order = np.argsort(np.negative(problem.values.shape), kind="stable")
     sweeper = _Sweeper(problem, order)
     states = np.concatenate([starts[mode] for mode in order], axis=2)
     step = max(_WORKING_CELLS // sweeper.cells(states.shape[1]), 1)
-    parts = [_descend(problem, sweeper, states[k : k + step]) for k in range(0, len(states), step)]
+    ridges, parts = np.geomspace(1, 0.01, len(states))[:, None, None], []
+    for chunk in (slice(k, k + step) for k in range(0, len(states), step)):
+        for share in _FADING if damped else ():
+            sweeper.sweep_filled(states[chunk], share * ridges[chunk])
+            sweeper.balance(states[chunk])
+        parts.append(_descend(problem, sweeper, states[chunk]))
     states, errors, iterations, converged = map(np.concatenate, zip(*parts, strict=True))
     factors = sweeper.factors(states)
     return Runs([factors[k] for k in np.argsort(order)], errors, iterations, converged)
@@ -62,17 +74,16 @@ def _descend(
     count = len(state)
     final, errors = np.empty_like(state), np.empty(count)
     iterations, converged = np.full(count, problem.max_iter), np.zeros(count, dtype=bool)
-    for ridge in problem.damping:
-        sweeper.sweep_filled(state, ridge)
-        sweeper.balance(state)
-    active, error, previous = np.arange(count), np.full(count, np.inf), state
-    streak, calm = np.zeros(count), np.zeros(count, dtype=int)
+    active: Ints = np.arange(count)
+    streak: Floats = np.zeros(count)
+    error, previous, calm = np.full(count, np.inf), state, np.zeros(count, dtype=int)
     for iteration in range(1, problem.max_iter + 1):
         trial = state + (streak / (streak + 1))[:, None, None] * (state - previous)
         reached = sweeper.sweep(trial)
         gain = error - reached
         worse = ~(gain >= 0)
-        calm = np.where(gain < problem.tol, calm + (~worse | (streak == 0)), 0)
+        enough = np.maximum((reached - problem.to_beat) / _PATIENCE, problem.tol)
+        calm = np.where(gain < enough, calm + (~worse | (streak == 0)), 0)
         streak += 1
         if worse.any():
             trial[worse], reached[worse], streak[worse] = state[worse], error[worse], 0
@@ -126,7 +137,7 @@ class _Sweeper:
         scales = np.exp((logs.sum(axis=2, keepdims=True) / len(self.spans) - logs) / 2)
         state *= scales.repeat(self.values.shape, axis=2)
 
-    def sweep_filled(self, state: Floats, ridge: float = 0) -> Floats:
+    def sweep_filled(self, state: Floats, ridge: Floats | float = 0) -> Floats:
         """A sweep over all the cells, in which the slices of a mode share one Gram matrix."""
         factors = self.factors(state)
         grams = [factor @ factor.mT for factor in factors]
@@ -139,7 +150,8 @@ class _Sweeper:
             if self.non_negative[mode]:
                 _solve_clipped(damped.transpose(1, 2, 0)[..., None], target, factor)
             else:
-                factor[:] = np.linalg.solve(damped, target)
+                # Inverting beats solving, and as a correction it stays accurate when near singular.
+                factor += np.linalg.inv(damped) @ (target - damped @ factor)
             grams[mode] = factor @ factor.mT
         return 1 + (factor * (gram @ factor - 2 * target)).sum(axis=(1, 2))
 

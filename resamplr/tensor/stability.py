@@ -148,8 +148,10 @@ def select_rank(results: Results, /, threshold: float = THRESHOLD) -> int:
     scores = worst[:, splits].mean(axis=1)
     if not (stable := scores > threshold).any():
         raise ModelError(
-            f"No rank is stable: the best fms_min is {scores.max():.3f}, at rank {ranks[scores.argmax()]}, "
-            f"which is not above {threshold:g}.\nTry other ranks, look for outliers, or lower `threshold`."
+            f"No rank is stable: the best fms_min is {scores.max():.3f}, at rank "
+            f"{ranks[scores.argmax()]}, "
+            f"which is not above {threshold:g}.\n"
+            "Try other ranks, look for outliers, or lower `threshold`."
         )
     rank = int(ranks[stable].max())
     with one_warning():
@@ -157,7 +159,8 @@ def select_rank(results: Results, /, threshold: float = THRESHOLD) -> int:
             note(f"Rank {rank} is stable and is the largest that was tried. Try higher ranks too.")
         if lowest[stable & (ranks == rank)].max() < DEGENERATE:
             note(
-                f"Rank {rank} is stable, but degenerate in some half: two components cancel each other."
+                f"Rank {rank} is stable, but degenerate in some half: two components cancel each "
+                "other."
             )
     return rank
 
@@ -248,7 +251,7 @@ def aligned_halves(
 
     All the splits of a candidate follow the order and signs of its first half.
     """
-    ranks, references = ranks_of(results), {}
+    ranks, references = ranks_of(results), dict[int, list[Floats]]()
     found = [item for item in pairs_of(results) if rank is None or ranks[item[0]] == rank]
     if not found:
         fitted = ranks[results.ledger.fitted.any(axis=1)]

@@ -30,13 +30,15 @@ class SliceTask(Task):
         if len(named) != 1:
             raise DataError(
                 f"The frame must have the labels of exactly one of the modes {preview(x.modes)}, "
-                f"but its columns are {preview(table.names)}.\nResample with x.halves(mode), or split x.slices(mode)."
+                f"but its columns are {preview(table.names)}.\n"
+                "Resample with x.halves(mode), or split x.slices(mode)."
             )
         self.x, self.axis = x, named[0]
         self.slices = x.axes[self.axis].find(table)
         if len(np.unique(self.slices)) < table.n:
             raise DataError(
-                f"Column {x.modes[self.axis]!r} repeats a label, so one slice could be on both sides of a split.\n"
+                f"Column {x.modes[self.axis]!r} repeats a label, so one slice could be on both "
+                "sides of a split.\n"
                 "Give each slice one row, as x.slices(mode) does."
             )
         self.metrics = (*ALWAYS, cv_rmse) if cross_validated else ALWAYS
@@ -44,7 +46,8 @@ class SliceTask(Task):
     def fit(self, model: "Parafac", rows: Ints, seed: int) -> ParafacFit:
         if (count := len(np.unique(rows))) < 2:
             raise DataError(
-                f"One side of the split has {plural(count, 'slice')} of mode {self.x.modes[self.axis]!r}, "
+                f"One side of the split has {plural(count, 'slice')} of mode "
+                f"{self.x.modes[self.axis]!r}, "
                 "and a fit needs at least 2.\nSplit the slices more evenly."
             )
         return fit_tensor(model, self.x.take(self.axis, np.sort(self.slices[rows])), seed)
