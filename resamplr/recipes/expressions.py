@@ -66,6 +66,8 @@ def step_mutate(
     """
     parts, rowwise = [], True
     for name, expression in expressions.items():
+        if isinstance(expression, str) and expression.lstrip().startswith("case_when("):
+            raise FormulaError("There is no case_when().\nWrite ifelse(a, x, ifelse(b, y, z)).")
         if isinstance(expression, str) or is_number(expression):
             node = (
                 parse_expression(expression)

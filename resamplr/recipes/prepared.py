@@ -204,6 +204,8 @@ def outline(data: Data) -> Data:
 
 def _replay(trained: Trained, learned: Learned, data: Data) -> Data:
     with trained.step.blamed():
+        if not trained.step.skip:  # an earlier step that is skipped may have changed a type
+            trained.step.check_types(trained.names, data)
         result = learned.apply(data)
         for part in learned.parts:
             if any(

@@ -2,10 +2,10 @@
 
 import functools
 import inspect
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, get_type_hints
 
 from resamplr.core.checks import check_flag, shown, verb
 from resamplr.core.errors import ArgumentError, DataError, ResamplrError
@@ -85,7 +85,11 @@ def declare(
 
     def make_verb(learn: Callable[..., Learned]) -> Any:
         signature = inspect.signature(learn)
-        first, *rest = signature.parameters.values()
+        hints = get_type_hints(learn)  # without the checks, which would clutter help()
+        first, *rest = (
+            item.replace(annotation=hints.get(name, item.annotation))
+            for name, item in signature.parameters.items()
+        )
 
         def add(recipe: Any, /, *args: Any, **kwargs: Any) -> Any:
             bound = signature.bind(recipe, *args, **kwargs)
@@ -187,7 +191,9 @@ class Step:
         """Learn from training rows, and give them as the next step sees them."""
         with self.blamed():
             names = select(self.selectors, data)
-            self._check_types(names, data)
+            self.check_types(names, data)
+            for name in names if self.declaration.takes else ():
+                check_text(data[name], name)
             learned = self._learn(names, data)
             if (keeping := self.settings.get("keep_original_cols")) is not None:
                 learned.check_names(data, keeping=keeping)
@@ -202,6 +208,19 @@ class Step:
                 raise DataError("No training row is left.\nChoose other columns or settings.")
         predictors = frozenset(name for name in written if PREDICTOR in roles[name])
         return Trained(self, tuple(names), replace(learned, training=None), predictors), data
+
+    def check_types(self, names: Sequence[str], data: Data) -> None:
+        """Refuse a column of a type that the step does not take."""
+        if self.declaration.takes is None:
+            return
+        kinds, wanted, fix = _TAKES[self.declaration.takes]
+        for name in names:
+            column = data.columns.get(name)
+            if column is not None and column.kind not in kinds:
+                raise DataError(
+                    f"It needs {wanted}, but column {name!r} holds {column.holds}.\n"
+                    f"{describe_text(column) or fix}"
+                )
 
     @contextmanager
     def blamed(self) -> Iterator[None]:
@@ -219,19 +238,6 @@ class Step:
             if parameter.kind is parameter.POSITIONAL_OR_KEYWORD
         ]
         return self.declaration.learn(data, *leading, *names, **settings)
-
-    def _check_types(self, names: list[str], data: Data) -> None:
-        if self.declaration.takes is None:
-            return
-        kinds, wanted, fix = _TAKES[self.declaration.takes]
-        for name in names:
-            column = data[name]
-            if column.kind not in kinds:
-                raise DataError(
-                    f"It needs {wanted}, but column {name!r} holds {column.holds}.\n"
-                    f"{describe_text(column) or fix}"
-                )
-            check_text(column, name)
 
 
 @dataclass(frozen=True, eq=False)

@@ -167,6 +167,8 @@ def _best_power(upper: Floats, lower: Floats, limits: tuple[float, float]) -> fl
     """
     from scipy.optimize import minimize_scalar
 
+    if not len(lower):  # this moves the likelihood by a constant, and saves the digits of years
+        upper = upper - upper.mean()
     n, total = len(upper) + len(lower), upper.sum() - lower.sum()
 
     def loss(power: float) -> float:
