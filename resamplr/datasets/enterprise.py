@@ -34,7 +34,7 @@ def enterprise_survey(backend: Backend = "pandas") -> Frame:
 
 @verb
 def enterprise_panel(backend: Backend = "pandas") -> Frame:
-    """400 enterprises of `enterprise_survey`, with a row for each unit in each `year`, 2017 to 2023.
+    """400 enterprises of `enterprise_survey`, with a row per unit and `year`, from 2017 to 2023.
 
     The rows are in order of year, and some enterprises join late. Revenue drifts upwards at a pace
     that differs by industry, so a model scores better on years that it has seen than on later ones.

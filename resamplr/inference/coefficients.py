@@ -9,12 +9,13 @@ import numpy as np
 from scipy import linalg
 
 from resamplr.core.arrays import Bools, Floats, Ints, row_blocks
+from resamplr.core.columns import Column
 from resamplr.core.errors import LimitError, ResamplrError
-from resamplr.core.frames import Values
+from resamplr.core.generics import tidy
 from resamplr.core.limits import check_limit
 from resamplr.core.notes import gathering, note
 from resamplr.core.streams import Seed
-from resamplr.core.tables import Table, as_table
+from resamplr.core.tables import Table
 from resamplr.core.threads import blas_for
 from resamplr.evaluation.mapping import apply_to_splits
 from resamplr.evaluation.workflows import Workflow
@@ -40,17 +41,12 @@ def bind(flow: Workflow, table: Table) -> Task:
     return flow.settled_model().task(Source(table, flow.preprocessor, flow.case_weights))
 
 
-def tidy_columns(fit: Any) -> dict[str, Values]:
-    """The columns of a fit's tidy frame that say what was estimated, and how precisely."""
-    columns: dict[str, Values]
-    if isinstance(fit, ModelFit):
-        columns = fit.engine.tidy(conf_int=False, conf_level=0.95, exponentiate=False)
-    else:
-        table = as_table(fit.tidy())
-        columns = {name: table.column(name) for name in table.names}
-    return {
-        name: values for name, values in columns.items() if name not in ("statistic", "p.value")
-    }
+def tidied(fit: Any) -> Any:
+    """A fit's tidy frame, or merely its columns where that saves building one."""
+    if not isinstance(fit, ModelFit):
+        return tidy(fit)
+    columns = fit.engine.tidy(conf_int=False, conf_level=0.95, exponentiate=False)
+    return {name: v.labels() if isinstance(v, Column) else v for name, v in columns.items()}
 
 
 class Coefficients:
@@ -60,7 +56,7 @@ class Coefficients:
         self.flow, self.table, self.n_jobs = flow, table, n_jobs
         self.task, self.seed = bind(flow, table), int(split_seeds(seed, 1)[0])
         self.fit = self.task.fit(flow.model, np.arange(table.n), self.seed)
-        self.observed = Replicates.of_results([tidy_columns(self.fit)])
+        self.observed = Replicates.of_results([tidied(self.fit)])
 
     def on(self, rset: Rset[Any], *, errors: bool = False) -> Replicates:
         """The coefficients on each split, with their standard errors if `errors`."""
@@ -79,6 +75,10 @@ class Coefficients:
             estimate[left] = [values["estimate"] for values in found]
             error[left] = [values["std.error"] for values in found]
         return Replicates(keys, labels, estimate, None if self.observed.error is None else error)
+
+    def has_closed_jackknife(self) -> bool:
+        """Whether leaving out each row or group in turn costs about one fit."""
+        return self._solver is not None and isinstance(self._solver.family, Gaussian)
 
     @cached_property
     def _solver(self) -> BatchedGlm | None:
@@ -129,7 +129,7 @@ class _Refit:
         except ResamplrError as failure:
             note(f"A fit failed, so its coefficients are missing: {failure}")
             return np.full((2, len(labels)), np.nan)
-        found = Replicates.of_results([tidy_columns(fit)]).select(labels)
+        found = Replicates.of_results([tidied(fit)]).select(labels)
         values = np.vstack(
             [found.estimate, found.estimate * np.nan if found.error is None else found.error]
         )
@@ -140,7 +140,7 @@ class _Refit:
         return values
 
     def _undetermined(self, rows: Ints) -> Bools:
-        """The terms that mean something else in these rows, as when the reference level is absent."""
+        """The terms that mean something else in these rows, as without the reference level."""
         if not isinstance(self.task, SupervisedTask):
             return np.zeros(len(self.observed.labels), dtype=bool)
         terms = self.observed.key_columns()["term"].labels()

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,8 +15,10 @@ from resamplr.core.frames import Frame, Values, repeat_values
 from resamplr.core.limits import check_limit
 from resamplr.core.notes import note, one_warning
 from resamplr.evaluation.results import Results, check_results
+from resamplr.models.supervised import Supervised
 from resamplr.scoring.metric import Metric
-from resamplr.splits.plans import Plan
+from resamplr.scoring.prediction import Prediction
+from resamplr.splits.rset import Rset
 
 _ADJUSTMENTS = ("holm", "bonferroni", "BH", "none")
 _SIZED_SPLITS = 200
@@ -53,7 +56,7 @@ def metric_intervals(results: Results, /, alpha: float = 0.05) -> Frame:
     alpha, groups = check_prop(alpha, arg="alpha"), _groups(check_results(results))
     order = np.array(results.metric_order())
     scores = results.ledger.scores[:, :, order].transpose(0, 2, 1)
-    parts = [_corrected(scores[:, :, splits], results.rset.plan, splits) for splits in groups]
+    parts = [_corrected(scores[:, :, splits], results.rset, splits) for splits in groups]
     mean, error, n = (np.stack(part, axis=1) for part in zip(*parts, strict=True))
     which, group, metric = np.indices(mean.shape).reshape(3, -1)
     columns = {
@@ -137,7 +140,7 @@ def compare_models(
                 scores = np.array([model.scores(name)[splits] for model in models])
                 gaps = scores[first] - scores[second]
                 gaps[np.abs(gaps) <= _EQUAL_WITHIN * np.abs(scores[first])] = 0
-                parts.append(_test(*_corrected(gaps, leader.rset.plan, splits), alpha, adjust))
+                parts.append(_test(*_corrected(gaps, leader.rset, splits), alpha, adjust))
     group, chosen, pair = np.indices((len(groups), len(metrics), count)).reshape(3, -1)
     return leader.rset.table.frame(
         {
@@ -165,15 +168,15 @@ def _group_columns(results: Results, groups: list[Ints], group: Ints) -> dict[st
     return {name: values[first] for name, values in results.split_labels.items()}
 
 
-def _corrected(scores: Floats, plan: Plan, splits: Ints) -> tuple[Floats, Floats, Ints]:
+def _corrected(scores: Floats, rset: Rset[Any], splits: Ints) -> tuple[Floats, Floats, Ints]:
     """The mean, corrected standard error and count of scores whose last axis is the `splits`."""
-    sized = splits[:: -(-len(splits) // _SIZED_SPLITS)].tolist()
+    plan, sized = rset.plan, splits[:: -(-len(splits) // _SIZED_SPLITS)].tolist()
     fitted = np.mean([np.count_nonzero(plan.counts(i)) for i in sized])
     scored = np.mean([len(plan.assessment(i)) for i in sized])
     n = (~np.isnan(scores)).sum(axis=-1)
     with np.errstate(all="ignore"):
         share = 1 / n
-        if fitted + scored < plan.n - 1e-6:  # windows that overlap count for less than one each
+        if fitted + scored < len(rset.population()) - 1e-6:  # overlapping windows count for less
             used = np.zeros(plan.n, dtype=bool)
             for i in splits.tolist():
                 used[plan.assessment(i)] = True
@@ -235,14 +238,14 @@ def _models(results: Any, others: Sequence[Any]) -> list[_Model]:
     if len(models) < 2:
         raise ArgumentError(
             f"compare_models() needs at least two models, but was given {len(models)}.\n"
-            "Give several results, or those of a workflow set. For one model, use metric_intervals()."
+            "Give several results, or a workflow set's. For one model, use metric_intervals()."
         )
     rsets = {id(model.results.rset): model for model in models[::-1]}
     for model in rsets.values() if len(rsets) > 1 else ():
         if model.results.rset.fingerprint() != models[0].results.rset.fingerprint():
             raise ArgumentError(
-                f"{models[0].name!r} and {model.name!r} were scored on different resamples, so their "
-                "scores cannot be paired.\nMake one rset, and give it to every fit_resamples()."
+                f"{models[0].name!r} and {model.name!r} were scored on different resamples, so "
+                "their scores cannot be paired.\nGive one rset to every fit_resamples()."
             )
     return models
 
@@ -252,7 +255,8 @@ def _shared_metrics(models: list[_Model], metric: Any) -> list[str]:
     shared = sorted(set.intersection(*sets))
     if not shared:
         raise ArgumentError(
-            f"The results have no metric in common; between them they have {preview(sorted(set.union(*sets)))}.\n"
+            "The results have no metric in common; between them they have "
+            f"{preview(sorted(set.union(*sets)))}.\n"
             "Give every fit_resamples() the same `metrics`."
         )
     if metric is None:
@@ -270,19 +274,10 @@ def _check_same_rows(models: list[_Model]) -> None:
             if block.prediction.missing.any():
                 unscored[k, block.splits] = block.totals(block.prediction.missing)
             for j in np.flatnonzero(block.splits == split).tolist():
-                truths.append((model.name, block.part(j)))
-    for name, other in truths[1:]:
-        leader, one = truths[0]
-        if one.truth is None or other.truth is None or one.truth.shape != other.truth.shape:
-            continue
-        known = ~np.isnan(one.truth + other.truth)
-        same = (
-            np.array_equal(*(p.outcome.decode(p.truth[known]).labels() for p in (one, other)))  # type: ignore[index]
-            if one.outcome.levels and one.outcome.name != other.outcome.name
-            else bool(one.outcome.levels)
-            or np.allclose(one.truth[known], other.truth[known], atol=0)
-        )
-        if not same:
+                if isinstance(model.results.candidates[model.position].workflow.model, Supervised):
+                    truths.append((model.name, block.part(j)))
+    for (leader, one), (name, other) in pairwise(truths):
+        if not _same_truth(one, other):
             raise DataError(
                 f"{leader!r} and {name!r} were scored against different values of the outcome "
                 f"({one.outcome.name} and {other.outcome.name}).\n"
@@ -291,6 +286,15 @@ def _check_same_rows(models: list[_Model]) -> None:
     uneven = ((unscored != unscored[0]) & fitted & fitted[0]).any(axis=1)
     if uneven.any():
         note(
-            f"{models[0].name!r} and {models[uneven.argmax()].name!r} were scored on different rows, "
-            "because of missing values. Impute them, or drop those rows before splitting."
+            f"{models[0].name!r} and {models[uneven.argmax()].name!r} were scored on different "
+            "rows, because of missing values. Impute them, or drop those rows first."
         )
+
+
+def _same_truth(one: Prediction, other: Prediction) -> bool:
+    assert one.truth is not None and other.truth is not None
+    known = ~np.isnan(one.truth + other.truth)
+    first, second = one.outcome.decode(one.truth[known]), other.outcome.decode(other.truth[known])
+    if one.outcome.levels or other.outcome.levels:
+        return np.array_equal(first.labels(), second.labels())
+    return np.allclose(first.values, second.values, atol=0)

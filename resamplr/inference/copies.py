@@ -1,45 +1,40 @@
-"""Finding identical rows, and telling copies from rows that are equal by coincidence."""
+"""Finding copied rows, and telling them from rows that are equal by coincidence."""
 
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
-from resamplr.core.arrays import Array, Bools, Floats, Ints
+from resamplr.core.arrays import Array, Bools, Ints
 from resamplr.core.columns import Column
 from resamplr.core.errors import DataError
 from resamplr.core.tables import Table
 
-_RARE = 0.01
+_RARE = 0.05
 _UNLIKELY = 0.01
 
 
-class Twins(NamedTuple):
-    """A code that identical rows share, and which rows have a twin that chance does not explain."""
+def originals(table: Table) -> Ints:
+    """Each row's position, or for a copy the position of the first row like it.
 
-    codes: Ints
-    copied: Bools
-
-
-def find_twins(table: Table) -> Twins:
-    """Compare rows on every column that can be read and does not merely number or name them."""
+    Columns that merely number or name the rows are ignored, if enough is left to go by.
+    """
     columns = []
     for name in table.names:
         with suppress(DataError):
             columns.append(table.column(name))
-    columns = [column for column in columns if not _numbers_rows(column)]
-    nobody = np.zeros(table.n, dtype=bool)
-    if not columns:
-        return Twins(np.arange(table.n), nobody)
-    keys = np.zeros(table.n, dtype=np.uint64)
+    content = [column for column in columns if not _numbers_rows(column)]
+    if sum(column.is_numeric for column in content) >= 2:
+        columns = content
+    rows, keys = np.arange(table.n), np.zeros(table.n, dtype=np.uint64)
     for j, column in enumerate(columns):
         keys += _hashes(column, j)
-    if np.diff(np.sort(keys)).all():
-        return Twins(np.arange(table.n), nobody)
-    _, codes, sizes = np.unique(keys, return_inverse=True, return_counts=True)
-    return Twins(codes, _beyond_chance(columns, keys, sizes[codes]))
+    if len(columns) < 2 or np.diff(np.sort(keys)).all():
+        return rows
+    _, first, codes, sizes = np.unique(keys, True, True, True)
+    distinct = [column.take(first) for column in columns]
+    return np.where(_copied(distinct, keys[first], sizes)[codes], first[codes], rows)
 
 
 def _numbers_rows(column: Column) -> bool:
@@ -60,28 +55,29 @@ def _hashes(column: Column, salt: int) -> Array:
     return bits ^ (bits >> np.uint64(31))
 
 
-def _sharing(keys: Array) -> Ints:
-    """How many rows have each row's key."""
-    _, codes, sizes = np.unique(keys, return_inverse=True, return_counts=True)
-    return sizes[codes]
+def _others_with(keys: Array, sizes: Ints) -> Array:
+    """For each distinct row, how many rows that differ from it have its key."""
+    codes = np.unique(keys, return_inverse=True)[1]
+    return np.bincount(codes, sizes)[codes] - sizes
 
 
-def _beyond_chance(columns: Sequence[Column], keys: Array, sizes: Ints) -> Bools:
-    """Coincidences come with near misses, which differ in one column. Copies come without."""
-    n = len(keys)
-    expected: Floats = np.full(n, float(n))
-    near = []
+def _copied(columns: Sequence[Column], keys: Array, sizes: Ints) -> Bools:
+    """Which distinct rows, of which there are `sizes`, repeat more than chance explains.
+
+    A row may have a twin by chance if its values are common, or if it has near misses: rows that
+    differ from it in one column. Copies come with neither.
+    """
+    n = sizes.sum()
+    twins, near = np.full(len(keys), float(n)), []
     for j, column in enumerate(columns):
         own = _hashes(column, j)
-        alike = _sharing(own)
-        others = (alike - sizes + 1) / (n - sizes + 1)
-        expected *= others
-        misses = _sharing(keys - own) - sizes
-        near.append((misses * others / np.maximum(1 - others, 1 / n)).astype(np.float32))
-    rare = expected < _RARE
-    by_chance = max(expected[rare].sum(), *(part[rare].sum() for part in near)) / 2
-    copied = rare & (sizes > 1)
-    extra = np.round((1 - 1 / sizes[copied]).sum())
-    if not extra or special.pdtrc(extra - 1, 3 * by_chance) > _UNLIKELY:
-        return np.zeros(n, dtype=bool)
-    return copied
+        alike = _others_with(own, sizes)
+        share = (alike + min(alike.mean() + 1 / n, 1)) / (n - sizes + 1)
+        blank = column.missing() if column.is_nominal else ~(np.abs(column.values) > 0)
+        twins *= np.where(blank, 1, share)  # zeros and gaps pile up in any data
+        odds = share / np.maximum(1 - share, 1 / n)
+        near.append((_others_with(keys - own, sizes) * odds).astype(np.float32))
+    rare = twins < _RARE
+    pairs = max(part[rare] @ sizes[rare] for part in (twins, *near)) / 2
+    extra = (sizes[rare] - 1).sum()
+    return rare & bool(extra and special.pdtrc(extra - 1, 3 * pairs) < _UNLIKELY)

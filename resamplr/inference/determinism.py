@@ -13,11 +13,13 @@ from resamplr.core.errors import DataError
 from resamplr.core.tables import Table
 from resamplr.core.threads import blas_for
 from resamplr.formula.encoder import FormulaEncoder
-from resamplr.models.least_squares import least_squares
+from resamplr.models.least_squares import least_squares, triangle
 
 _EXACT = 1e-8
 _ROWS = 20_000
+_ROWS_COMPARED = 2_000
 _SPARE_ROWS = 5
+_PRUNED = 100
 _MOST_DUMMIES = 50
 _BY_CHANCE = np.log(1e-6)
 
@@ -96,15 +98,30 @@ def _linear(columns: Mapping[str, Floats], y: Floats) -> Dependence:
         return Dependence(np.nan)
     x = np.hstack([columns[name][known] for name in chosen])
     x, y = x - x.mean(axis=0), y - y.mean()
-    solution = least_squares(x, y)
-    unexplained = np.square(y - x @ solution.coefficients).sum() / (y @ y)
-    distinct = len(np.unique(np.column_stack([x, y])[:2000], axis=0)) if unexplained < _EXACT else 0
-    if distinct <= len(solution.kept) + 1 and len(y) < distinct + 20 or not distinct:
+    coefficients, unexplained = _explain(x, y)
+    if unexplained > _EXACT:
         return Dependence(1 - unexplained)
-    owners = np.repeat(chosen, [columns[name].shape[1] for name in chosen])
-    parts = np.abs(solution.coefficients) * np.linalg.norm(x, axis=0) / np.linalg.norm(y)
-    needed = set(owners[parts > max(1e-6, 30 * np.sqrt(unexplained))].tolist())
-    return Dependence(1.0, tuple(name for name in columns if name in needed))
+    if (
+        len(np.unique(x[:_ROWS_COMPARED], axis=0))
+        <= np.count_nonzero(coefficients) + 1
+        > len(y) / 4
+    ):
+        return Dependence(1.0)  # a few rows, repeated, can be fitted whatever their outcome
+    parts = np.abs(coefficients) * np.linalg.norm(x, axis=0) / np.linalg.norm(y)
+    used = np.flatnonzero(parts > max(_EXACT, np.sqrt(unexplained)))
+    owners = np.repeat(chosen, [columns[name].shape[1] for name in chosen])[used]
+    r, needed = triangle(x[:, used], y, None), parts[used] > 0
+    for name in dict.fromkeys(owners[np.argsort(parts[used])][:_PRUNED].tolist()):
+        fewer = needed & (owners != name)
+        if fewer.any() and _explain(r[:, :-1][:, fewer], r[:, -1])[1] <= _EXACT:
+            needed = fewer
+    return Dependence(1.0, tuple(name for name in columns if name in owners[needed]))
+
+
+def _explain(x: Floats, y: Floats) -> tuple[Floats, float]:
+    """The coefficients, and the share of the sum of squares that they leave."""
+    coefficients = least_squares(x, y).coefficients
+    return coefficients, np.square(y - x @ coefficients).sum() / (y @ y)
 
 
 def _pairs(x: Column, y: Column) -> tuple[Floats, Floats]:

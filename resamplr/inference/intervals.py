@@ -10,6 +10,7 @@ from resamplr.core.arrays import Floats, quantiles
 from resamplr.core.checks import check_choice, check_count, check_flag, check_prop, shown, verb
 from resamplr.core.errors import ArgumentError, DataError
 from resamplr.core.frames import Frame, Values, repeat_values
+from resamplr.core.limits import check_limit
 from resamplr.core.notes import note, one_warning
 from resamplr.core.streams import Seed
 from resamplr.core.tables import backend_of
@@ -203,7 +204,11 @@ def int_bca(
                 "int_bca() computes the statistic again with each row left out.\n"
                 "Give the function that made the frame as `fn`, or in place of the frame."
             )
-        folds, found = jackknife(rset), bootstrap.replicates()
+        folds = jackknife(rset)
+        if not (bootstrap.model and bootstrap.model.has_closed_jackknife()):
+            size = len(folds) * rset.table.n
+            check_limit("cells", size, what="The jackknife's samples", fix="Use int_pctl()")
+        found = bootstrap.replicates()
         observed = bootstrap.observed().select(found.labels).estimate
         left_out = bootstrap.measure(folds).select(found.labels).estimate
         with np.errstate(all="ignore"):
@@ -358,13 +363,13 @@ def _columns(
         )
     if (few := (counts < enough) & (counts > 0)).any():
         note(
-            f"{found.listed(few)}: as few as {counts[few].min():,} resamples have a value, and this "
-            f"interval should have {enough:,}. Raise `times`."
+            f"{found.listed(few)}: as few as {counts[few].min():,} resamples have a value, and "
+            f"this interval should have {enough:,}. Raise `times`."
         )
     if (undefined := np.isnan(limits).any(axis=0)).any():
         note(
-            f"The interval is missing for {found.listed(undefined)}: the statistic is missing, does "
-            "not vary, or lies to one side of all its resampled values."
+            f"The interval is missing for {found.listed(undefined)}: the statistic is missing, "
+            "does not vary, or lies to one side of all its resampled values."
         )
     lower, upper = np.sort(limits, axis=0)
     return {

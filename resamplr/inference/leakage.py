@@ -10,22 +10,22 @@ from scipy import special
 from resamplr.core.arrays import Bools, Floats, Ints
 from resamplr.core.checks import shown, verb
 from resamplr.core.columns import Column, text_column
-from resamplr.core.errors import ArgumentError, DataError
+from resamplr.core.errors import ArgumentError
 from resamplr.core.frames import Frame, Values, repeat_values
 from resamplr.core.notes import gathering
 from resamplr.core.outcomes import Outcome
 from resamplr.core.stacking import stack
 from resamplr.core.tables import Table
-from resamplr.core.untidy import describe_text
 from resamplr.evaluation.progress import Progress
 from resamplr.formula.encoder import FormulaEncoder
-from resamplr.inference.copies import Twins, find_twins
+from resamplr.inference.copies import originals
 from resamplr.inference.determinism import dependence
+from resamplr.splits.clock import read_index
 from resamplr.splits.ids import named
 from resamplr.splits.plans import Listed
 from resamplr.splits.rset import Rset
 from resamplr.splits.split import Split, ValidationSplit
-from resamplr.splits.units import column_names, complete_column, find_groups
+from resamplr.splits.units import column_names, find_groups
 
 _LOOK_FORWARD = ("sliding_index", "sliding_period", "panel_cv")
 _WIDE_GAP = 0.1
@@ -54,8 +54,8 @@ def audit(
 
     - `group_overlap`: the share of assessment rows whose group is among the analysis rows.
     - `time_overlap`: the share that are no later than the last analysis row.
-    - `duplicate_rows`: the share with an identical analysis row, row numbers and names aside. Rows
-      that could well be equal by coincidence, as in a table of a few categories, are not flagged.
+    - `duplicate_rows`: the share with a copy among the analysis rows, row numbers aside. Rows that
+      could well be equal by coincidence, as in a table of a few categories, do not count.
     - `unseen_levels`: the share with a level of a predictor that the analysis rows lack.
     - `class_balance`: the widest gap between a class's shares of the two sides. It is flagged if a
       side lacks a class that it should hold, or if the gap is large and beyond chance.
@@ -91,7 +91,7 @@ def audit(
     3  Fold2  duplicate_rows            NaN    0.0    False
     """
     rset = _as_rset(rset)
-    table, outer = rset.table, getattr(rset, "outer", None) or rset
+    table, outer = rset.table, rset if rset.outer is None else rset.outer
     group = outer.arguments.get("group") if group is None else group
     if index is None and outer.scheme in _LOOK_FORWARD:
         index = outer.arguments.get("index")
@@ -101,10 +101,11 @@ def audit(
         codes = find_groups(table, group).codes
         checks.append(_Check("group_overlap", ", ".join(grouping), partial(_overlap, codes)))
     if index is not None:
-        times = _times(table, index)
+        times = read_index(table, index, ascending=False).values
         checks.append(_Check("time_overlap", str(index), partial(_too_early, times)))
-    checks.append(_Check("duplicate_rows", None, partial(_duplicates, find_twins(table))))
-    total, leak = len(rset) + sum(map(len, rset.inner_resamples)), []
+    checks.append(_Check("duplicate_rows", None, partial(_overlap, originals(table))))
+    total = len(rset) + sum(map(len, rset.inner_resamples))
+    leak: list[dict[str, Values]] = []
     if formula is not None:
         more, leak = _of_formula(formula, table, grouping, total)
         checks += more
@@ -161,9 +162,9 @@ def _measure(
         if len(fitted) and len(scored):
             found[k] = [check.measure(fitted, scored) for check in checks]
         progress.advance(1)
-    split, which = np.divmod(np.arange(found.size // 2), len(checks))
+    place, which = np.divmod(np.arange(found.size // 2), len(checks))
     return {
-        **ids(splits[split]),
+        **ids(splits[place]),
         "check": repeat_values([check.name for check in checks], which),
         "column": text_column([check.column for check in checks]).take(which),
         "value": found[:, :, 0].ravel(),
@@ -201,14 +202,6 @@ def _of_formula(
     return checks, [leak]
 
 
-def _times(table: Table, index: str) -> Floats:
-    column = complete_column(table, index, arg="index", fix="fill in their time")
-    if column.is_nominal and not column.declared:
-        advice = describe_text(column) or "Give a column of numbers, dates or times."
-        raise DataError(f"`index` names {index!r}, which holds text and so has no order.\n{advice}")
-    return column.values
-
-
 def _among(codes: Ints, fitted: Ints, scored: Ints) -> Bools:
     """Which assessment rows have a code that an analysis row has."""
     return np.isin(codes[scored], codes[fitted])
@@ -231,20 +224,14 @@ def _unseen(codes: Ints, fitted: Ints, scored: Ints) -> tuple[float, bool]:
     return _share(~_among(codes, fitted, scored) & (codes[scored] >= 0))
 
 
-def _duplicates(twins: Twins, fitted: Ints, scored: Ints) -> tuple[float, bool]:
-    shared = scored[_among(twins.codes, fitted, scored)]
-    leaks = len(shared) and (twins.copied[shared].any() or np.isin(shared, fitted).any())
-    return len(shared) / len(scored), bool(leaks)
-
-
 def _imbalance(y: Column, splits: int, fitted: Ints, scored: Ints) -> tuple[float, bool]:
     inside, outside = y.take(fitted).counts(), y.take(scored).counts()
     if not inside.any() or not outside.any():
         return np.nan, False
-    usual, size = inside / inside.sum(), outside.sum()
-    gaps = np.abs(outside / size - usual)
-    lacking = ((inside == 0) & (outside > 0)) | ((outside == 0) & (usual * size > 1))
+    size = outside.sum()
+    gaps = np.abs(outside / size - inside / inside.sum())
     both = (inside + outside) / (inside.sum() + size)
+    lacking = ((inside == 0) & (outside > 0)) | ((outside == 0) & (both * size > 1))
     spread = np.sqrt(both * (1 - both) * (1 / size + 1 / inside.sum()))
     chance = np.minimum(special.bdtr(outside, size, both), special.bdtrc(outside - 1, size, both))
     rarely = _FALSE_ALARMS / (splits * len(gaps))

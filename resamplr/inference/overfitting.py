@@ -98,7 +98,7 @@ def optimism(
     chosen, prediction = whole.metrics, whole.ledger.blocks[0][0].prediction
     if others := [metric.name for metric in chosen if metric.kind == "model"]:
         raise ModelError(
-            f"optimism() needs metrics of each row's truth and prediction, which {others[0]} is not.\n"
+            f"optimism() needs metrics of truths and predictions, which {others[0]} is not.\n"
             "Use fit_resamples() on the bootstraps."
         )
     on_all, in_bag, out_of_bag = np.full((3, len(boots), len(chosen)), np.nan)

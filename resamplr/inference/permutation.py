@@ -21,7 +21,7 @@ from resamplr.evaluation.workers import check_jobs
 from resamplr.evaluation.workflows import Workflow
 from resamplr.formula.design import INTERCEPT
 from resamplr.formula.encoder import FormulaBlueprint
-from resamplr.inference.coefficients import Coefficients, bind, tidy_columns
+from resamplr.inference.coefficients import Coefficients, bind, tidied
 from resamplr.inference.statistics import (
     Replicates,
     check_function,
@@ -39,6 +39,7 @@ from resamplr.splits.split import FrameT, Split
 _ALTERNATIVES = ("two.sided", "less", "greater")
 _BETTER = {"minimize": "less", "maximize": "greater", "zero": "two.sided"}
 _TIED_WITHIN = 1e-10
+_PROBES = 10
 
 
 @verb
@@ -145,14 +146,15 @@ def _check_folds(rset: Rset[Any], flow: Any, folds: Any) -> Rset[Any]:
         raise ArgumentError(f"`resamples` and `metrics` need a workflow, not {shown(flow)}.")
     if not isinstance(folds, Rset) or folds.permuted or folds.table.n != rset.table.n:
         raise ArgumentError(
-            f"`resamples` must be splits of the same {rset.table.n:,} rows to score on, not {shown(folds)}.\n"
+            f"`resamples` must be splits of the same {rset.table.n:,} rows, not "
+            f"{shown(folds)}.\n"
             "Write, for example, resamples=rs.vfold_cv(data, v=5)."
         )
     strata = np.atleast_1d(folds.arguments.get("strata", [])).tolist()
     if shuffled := [name for name in rset.permuted if name in strata]:
         raise ArgumentError(
-            f"`resamples` is stratified by {preview(shuffled)}, which would favour the data over its "
-            "shuffles.\nMake the folds without that `strata`."
+            f"`resamples` is stratified by {preview(shuffled)}, which would favour the data over "
+            "its shuffles.\nMake the folds without that `strata`."
         )
     return folds
 
@@ -188,7 +190,7 @@ class _Refit:
     flow: Workflow
     seed: int
 
-    def __call__(self, split: Split[Any]) -> dict[str, Any]:
+    def __call__(self, split: Split[Any]) -> Any:
         table = split.analysis_table()
         try:
             fit = bind(self.flow, table).fit(self.flow.model, np.arange(table.n), self.seed)
@@ -197,7 +199,7 @@ class _Refit:
         except ResamplrError as failure:
             note(f"A fit failed, so it is left out: {failure}")
             return {"term": INTERCEPT, "estimate": np.nan}
-        return tidy_columns(fit)
+        return tidied(fit)
 
 
 def _coefficients(
@@ -208,7 +210,7 @@ def _coefficients(
     if isinstance(model.fit, ModelFit):
         terms = observed.key_columns()["term"].labels()
         tested = np.flatnonzero(np.isin(terms, _cut_loose(model.fit, shuffles)))
-        observed = observed.select([observed.labels[j] for j in tested])
+        observed = observed.select([observed.labels[j] for j in tested.tolist()])
         if not observed.labels:
             raise ModelError(
                 f"Shuffling {preview(shuffles.permuted)} parts no term of this workflow from its "
@@ -228,18 +230,17 @@ def _pivots(found: Replicates) -> Replicates:
 
 
 def _cut_loose(fit: ModelFit, shuffles: Rset[Any]) -> list[str]:
-    """The design's columns that a shuffle moves in another way than it moves the outcome."""
-    with gathering():
-        before = fit.blueprint.encode(shuffles.table)
-        loose = np.zeros(len(before.names), dtype=bool)
-        for split in shuffles[:10]:
-            after = fit.blueprint.encode(split.analysis_table())
-            kept = [np.ones(len(loose), dtype=bool)] if before.y is None or after.y is None else []
-            for rows in (slice(None), split.in_id):
-                if before.y is not None and after.y is not None:
-                    same = _equal(before.y.values[rows], after.y.values).all()
-                    kept.append(same & _equal(before.x[rows], after.x))
-            loose |= ~np.any(kept, axis=0)
+    """The design's columns that neither stay put with the outcome nor move with it."""
+    before = fit.blueprint.encode(shuffles.table)
+    loose = np.zeros(len(before.names), dtype=bool)
+    for split in shuffles[:_PROBES]:
+        after = fit.blueprint.encode(split.analysis_table())
+        assert before.y is not None and after.y is not None
+        stay, move = (
+            _equal(before.y.values[rows], after.y.values).all() & _equal(before.x[rows], after.x)
+            for rows in (np.arange(len(before.x)), split.in_id)
+        )
+        loose |= ~(stay | move)
     return [name for name in np.array(before.names)[loose].tolist() if name != INTERCEPT]
 
 

@@ -15,6 +15,7 @@ from resamplr.core.reading import read_vector
 from resamplr.core.tables import Table, as_table
 from resamplr.evaluation.flatten import flatten
 from resamplr.evaluation.mapping import apply_to_splits
+from resamplr.evaluation.results import Results
 from resamplr.scoring.metric import Metric
 from resamplr.splits.ids import APPARENT, named
 from resamplr.splits.plans import Listed
@@ -66,7 +67,9 @@ class Replicates:
 
     def listed(self, which: Any) -> str:
         """The statistics that a mask picks, for a message."""
-        return preview([" ".join(map(str, self.labels[j])) for j in np.flatnonzero(which)], 4)
+        return preview(
+            [" ".join(map(str, self.labels[j])) for j in np.flatnonzero(which).tolist()], 4
+        )
 
 
 def whole_sample(table: Table) -> Rset[Any]:
@@ -87,7 +90,13 @@ def check_scheme(rset: Any, scheme: str, name: str) -> None:
     """Refuse anything but an rset from `scheme` or one of its variants, in the verb `name`."""
     if not (isinstance(rset, Rset) and rset.scheme.endswith(scheme)):
         given = f"one from {rset.scheme}()" if isinstance(rset, Rset) else shown(rset)
-        raise ArgumentError(f"{name}() needs an rset from {scheme}() first, not {given}.")
+        hint = "\nFor resampled metrics, use metric_intervals()." * isinstance(rset, Results)
+        raise ArgumentError(f"{name}() needs an rset from {scheme}() first, not {given}.{hint}")
+    if len(rset.population()) < rset.table.n:
+        raise ArgumentError(
+            f"{name}() needs resamples of a whole frame, not the inner ones of nested_cv().\n"
+            "Resample the outer split's analysis() instead."
+        )
 
 
 def check_function(function: Any, *, arg: str) -> None:
@@ -122,8 +131,9 @@ def of_frame(rset: Rset[Any], frame: Frame) -> Replicates:
     given = table.column("id").as_factor()
     codes = given.recode(ids.levels).values
     if (codes < 0).any():
+        strays = dict.fromkeys(given.labels()[codes < 0])
         raise DataError(
-            f"`statistics` has ids that the rset lacks: {preview(np.unique(given.labels()[codes < 0].astype(str)), 3)}.\n"
+            f"`statistics` has ids that the rset lacks: {preview(strays, 3)}.\n"
             "Give the frame that map() returns for this very rset."
         )
     splits = np.empty(len(ids.levels), dtype=np.intp)

@@ -45,7 +45,14 @@ def plot_audit(table: Table) -> p9.ggplot:
     return (
         p9.ggplot(dots.dropna(), p9.aes("value", "y", color="verdict"))
         + p9.geom_point(p9.aes(shape="verdict"), size=2.6, alpha=0.75, stroke=0)
-        + p9.geom_text(p9.aes("1.05", label="text"), tallies, ha="left", size=8, show_legend=False)
+        + p9.geom_label(
+            p9.aes("1.05", label="text"),
+            tallies,
+            ha="left",
+            size=8,
+            label_size=0,
+            show_legend=False,
+        )
         + p9.scale_color_manual(values=list(COLOURS[:2]), limits=_VERDICTS)
         + p9.scale_shape_manual(values=["o", "^"], limits=_VERDICTS)
         + p9.scale_x_continuous(

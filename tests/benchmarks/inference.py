@@ -59,21 +59,28 @@ def limits_agree(ours, theirs):
     assert (np.abs(ours - theirs) < 0.12 * (ours[1] - ours[0])).all()
 
 
-def our_p_values(data):
-    return np.array(rs.permutations(data, "y", TIMES, seed=1).permutation_test(FLOW)["p.value"])
+def our_p_values(data, seed):
+    shuffles = rs.permutations(data, "y", TIMES, seed=seed)
+    return np.array(shuffles.permutation_test(FLOW)["p.value"])
 
 
 def scipy_p_values(data):
     x, y = arrays(data)
 
     def t_statistics(shuffled, axis):
-        outcomes = np.atleast_2d(shuffled).T
+        outcomes = shuffled.reshape(-1, len(y)).T
         beta, squares = np.linalg.lstsq(x, outcomes)[:2]
         variances = np.outer(np.linalg.inv(x.T @ x).diagonal(), squares / (len(x) - x.shape[1]))
-        return (beta / np.sqrt(variances))[1:].reshape(-1, *shuffled.shape[:-1])
+        return (beta / np.sqrt(variances))[1:].T.reshape(*shuffled.shape[:-2], -1)
 
     return stats.permutation_test(
-        (y,), t_statistics, permutation_type="pairings", n_resamples=TIMES, batch=100, rng=1
+        (y[None],),
+        t_statistics,
+        axis=-1,
+        permutation_type="pairings",
+        n_resamples=TIMES,
+        batch=100,
+        rng=1,
     ).pvalue
 
 
@@ -102,13 +109,14 @@ def cases():
             goal,
         )
     data = frame(simulate(10_000, 10), "pandas")
-    yield Case(
-        f"permutation_test, 10,000 × 10, {TIMES:,} permutations, pandas",
-        partial(our_p_values, data),
-        partial(scipy_p_values, data),
-        "scipy.stats.permutation_test",
-        partial(np.testing.assert_allclose, atol=0.1),
-    )
+    for stream, seed in [("R's rows", 1), ("a Generator", np.random.default_rng(1))]:
+        yield Case(
+            f"permutation_test, 10,000 × 10, {TIMES:,} permutations, {stream}",
+            partial(our_p_values, data, seed),
+            partial(scipy_p_values, data),
+            "scipy.stats.permutation_test",
+            partial(np.testing.assert_allclose, atol=0.1),
+        )
 
 
 if __name__ == "__main__":

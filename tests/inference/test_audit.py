@@ -111,6 +111,12 @@ def test_upsampling_before_splitting_is_flagged():
     assert flags(rs.vfold_cv(data, 5, seed=1).audit()) == {"duplicate_rows"}
 
 
+def test_a_small_frame_appended_to_itself_is_flagged():
+    data = pd.DataFrame({"x": np.arange(20), "y": np.arange(20) % 2})
+
+    assert flags(rs.vfold_cv(pd.concat([data, data]), 5, seed=1).audit()) == {"duplicate_rows"}
+
+
 def test_rows_that_are_equal_by_coincidence_are_not_flagged():
     rng = np.random.default_rng(0)
     answers = rng.normal(size=(2000, 1)) + rng.normal(0, 0.7, (2000, 12))
@@ -120,11 +126,12 @@ def test_rows_that_are_equal_by_coincidence_are_not_flagged():
         survey()[["employees", "assets"]],
         pd.DataFrame(np.clip(answers.round(), -2, 2)),
         pd.DataFrame(answers > 0),
+        pd.DataFrame(answers[:, :3] * (answers[:, :1] > 0)),
     ]
     for data in tables:
         found = rs.vfold_cv(data, 5, seed=1).audit()
 
-        assert found["value"].max() > 0
+        assert data.duplicated().any()
         assert not flags(found)
 
 

@@ -162,6 +162,26 @@ def test_penalised_models_and_recipes_are_fitted_as_they_are(load):
         assert_close(found[".lower"], plain[".lower"])
 
 
+def test_any_model_with_a_tidy_fit_has_intervals(load):
+    flow = rs.workflow("mpg ~ wt + hp", rs.heuristics.ttb())
+
+    with quiet():
+        found = rs.bootstraps(load("mtcars"), 5, seed=1).int_pctl(flow)
+
+    assert set(found[found.columns[0]]) == {"wt", "hp"}
+
+
+def test_a_jackknife_past_the_limit_is_refused_unless_it_has_a_closed_form():
+    boots = rs.bootstraps(pd.DataFrame({"y": np.arange(40_000.0) % 7}), 20, seed=1)
+
+    with pytest.raises(rs.LimitError, match="int_pctl"):
+        boots.int_bca(mean_of("y"))
+    with quiet():
+        found = boots.int_bca(rs.workflow("y ~ 1", rs.linear_reg()))
+
+    assert found[".lower"][0] < 3 < found[".upper"][0]
+
+
 def test_numbers_dicts_and_metric_frames_are_statistics(load):
     boots = rs.bootstraps(load("mtcars"), 20, seed=1)
     means = [split.analysis()["mpg"].mean() for split in boots]
