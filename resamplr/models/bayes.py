@@ -12,7 +12,6 @@ from resamplr.core.columns import Column
 from resamplr.core.errors import ArgumentError, ModelError
 from resamplr.core.notes import note
 from resamplr.core.tables import Table
-from resamplr.formula.contrasts import Coding
 from resamplr.models.engine import Engine, Sample
 from resamplr.models.estimators import check_predictors, refuse_weights
 from resamplr.models.multinomial import ClassesEngine, class_predictions
@@ -21,6 +20,11 @@ from resamplr.models.variables import as_variables
 
 _GRID = 512
 _NEVER_SEEN = 1e-3  # R's stand-in for a share of 0
+
+
+def _as_factor(column: Column) -> Column:
+    """True and 1 are one level, since a logical with missing values arrives as numbers."""
+    return column if column.is_nominal else Column(column.values).as_factor()
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,14 +36,15 @@ class _Shares:
 
     @classmethod
     def learn(cls, column: Column, codes: Ints, classes: int, laplace: float) -> "_Shares":
-        levels = Coding.learn(column).levels
+        factor = _as_factor(column).drop_unused()
+        levels = factor.levels
         counts = np.full((classes, len(levels)), laplace)
-        np.add.at(counts, (codes, column.as_factor().recode(levels).values), 1)
+        np.add.at(counts, (codes, factor.values), 1)
         shares = counts / counts.sum(axis=1, keepdims=True)
         return cls(levels, np.where(shares > 0, shares, _NEVER_SEEN))
 
     def log_density(self, column: Column) -> Floats:
-        codes = column.as_factor().recode(self.levels).values
+        codes = _as_factor(column).recode(self.levels).values
         return np.where(codes < 0, np.nan, np.log(self.shares)[:, codes])
 
 
@@ -135,7 +140,7 @@ class NaiveBayes(Spec):
             column, own = table.column(name).take(known), codes[known]
             if not np.bincount(own, minlength=len(present)).all() or not np.ptp(column.values):
                 continue  # it cannot tell the classes apart
-            if column.is_nominal or column.kind == "logical":
+            if column.is_nominal or np.isin(column.values, (0, 1)).all():
                 predictors[name] = _Shares.learn(column, own, len(present), self.Laplace or 0.0)
                 continue
             groups = [column.values[own == k] for k in range(len(present))]
@@ -201,8 +206,8 @@ def naive_Bayes(
 ) -> NaiveBayes:
     """Naive Bayes, with a kernel density for each number and a table of shares for each factor.
 
-    A missing value or an unseen level gives no evidence. For normal densities, write
-    ``set_engine("klaR", usekernel=False)``.
+    A column of 0 and 1 counts as a factor. A missing value or an unseen level gives no evidence.
+    For normal densities, write ``set_engine("klaR", usekernel=False)``.
 
     Parameters
     ----------

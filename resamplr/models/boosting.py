@@ -1,6 +1,7 @@
 """Boosted trees, by scikit-learn, XGBoost or LightGBM."""
 
 from dataclasses import replace
+from inspect import signature
 from typing import Any, ClassVar
 
 import numpy as np
@@ -19,6 +20,7 @@ class BoostTree(Ensemble):
     label, engines = "Boosted trees", ("sklearn", "xgboost", "lightgbm")
     renamed: ClassVar = {
         "alpha": "reg_alpha",
+        "event_level": None,
         "lambda": "reg_lambda",
         "lambda_l1": "reg_alpha",
         "lambda_l2": "reg_lambda",
@@ -93,14 +95,17 @@ class BoostTree(Ensemble):
             y = sample.classes()[1]
             held[np.unique(y, return_index=True)[1]] = False  # every class stays in the fit
         design, weights = sample.design, sample.weights
-        options: dict[str, Any] = {"eval_set": [(design.predictors[held], y[held])]}
+        rest = Sample(replace(design, x=design.x[~held]), sample.outcome, sample.y[~held])
+        estimator, x, y = self.configured(rest), design.predictors[held], y[held]
+        options: dict[str, Any] = {"eval_set": [(x, y)]}
+        if "eval_X" in signature(estimator.fit).parameters:  # LightGBM, from 4.7
+            options = {"eval_X": x, "eval_y": y}
         if is_xgboost := self.engine_name() == "xgboost":
             options["verbose"] = False
         if weights is not None:
             name = "sample_weight_eval_set" if is_xgboost else "eval_sample_weight"
             options[name], weights = [weights[held]], weights[~held]
-        rest = Sample(replace(design, x=design.x[~held]), sample.outcome, sample.y[~held], weights)
-        return fit_estimator(self.configured(rest), rest, seed, **options)
+        return fit_estimator(estimator, replace(rest, weights=weights), seed, **options)
 
     def _validation(self) -> float:
         return check_prop(self.engine_args.get("validation", 0.1), arg="validation")

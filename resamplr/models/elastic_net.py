@@ -17,6 +17,7 @@ from resamplr.models.least_squares import cross_products
 
 _SLACK = 1e-13
 _CONVERGED = 1e-7
+_ROUNDING = 1e-4  # where classes are separated, rounding errors alone can make steps this long
 _MAX_STEPS = 300
 _FEW_COLUMNS = 200
 _DAMPING = 1e-12  # shortens steps a little, without moving the minimum
@@ -149,11 +150,9 @@ class Newton:
             if count > 1:
                 shift -= shift.mean(axis=0)  # a shift of every class alike changes nothing
             size = max(shift.max(), -shift.min())
-            if (
-                settled
-                and size < _CONVERGED
-                and (fresh or size < last / 2 < np.inf or size < 1e-11)
-            ):
+            trusted = fresh or size < last / 2 < np.inf or size < _CONVERGED * 1e-4
+            stalled = fresh and last / 4 < size < _ROUNDING
+            if settled and ((trusted and size < _CONVERGED) or stalled):
                 return target
             whole = self._step(target, shift, l1, l2)
             patience = min(0.05 + len(own) / 400, 0.5)  # a large Hessian is worth many steps
@@ -165,9 +164,9 @@ class Newton:
 
     def drift(self, l2: Floats) -> float:
         """How far the linear predictor would move without the ridge `l2`, to first order."""
-        assert self.quadratic is not None
+        quadratic = self.quadratic or Quadratic(self._hessian())
         own, ridge = self.beta[:, self.columns].ravel(), np.tile(l2[self.columns], len(self.y))
-        step = self.quadratic.minimise(ridge * own, np.zeros(len(own)), ridge, own)
+        step = quadratic.minimise(ridge * own, np.zeros(len(own)), ridge, own)
         shift = step.reshape(len(self.y), -1) @ self.z[:, self.columns].T
         return np.ptp(shift, axis=0).max() if len(shift) > 1 else np.abs(shift).max()
 

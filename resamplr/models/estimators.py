@@ -153,7 +153,7 @@ def _weights_argument(estimator: Any) -> str:
 
     if hasattr(estimator, "steps"):
         return f"{estimator.steps[-1][0]}__{_weights_argument(estimator.steps[-1][1])}"
-    if has_fit_parameter(estimator, "sample_weight"):
+    if has_fit_parameter(estimator, "sample_weight") or hasattr(estimator, "estimators"):
         return "sample_weight"
     if (inner := getattr(estimator, "regressor", getattr(estimator, "estimator", None))) is None:
         raise _no_weights(type(estimator).__name__)

@@ -12,7 +12,8 @@ from resamplr.core.columns import Column
 from resamplr.core.errors import ArgumentError, ModelError
 from resamplr.core.outcomes import Outcome
 from resamplr.core.threads import blas_for
-from resamplr.models.batched import BatchedGlm
+from resamplr.models.absorbed import absorbed_batches
+from resamplr.models.batched import Batch, BatchedGlm
 from resamplr.models.engine import Engine, Sample
 from resamplr.models.families import Binomial, Family, Gaussian, Poisson
 from resamplr.models.glm import fit_glm
@@ -142,11 +143,22 @@ class Glm(Linear):
     ) -> Iterator[tuple[int, Solved]]:
         if self.penalised:
             yield from super().solve(models, task, plan)
+        else:
+            for batch in self._batches(task, plan):
+                yield from ((k, batch) for k in range(len(models)))
+
+    def _batches(self, task: SupervisedTask, plan: Plan) -> Iterator[Batch]:
+        weights = task.source.weights
+        closed_form = isinstance(self.distribution, Gaussian) and plan.left_out() is not None
+        absorbable = not closed_form and (weights is None or weights.all())
+        if absorbable and (found := task.source.encoder.whole_but_factor()):
+            absorbed = task.stand_in(found[0])
+            with _blas(absorbed):
+                yield from absorbed_batches(self.distribution, absorbed, *found[1:], plan)
         elif len(plan) > 1 and (sample := task.whole(span_only=True)):
             with _blas(sample):
                 if solver := BatchedGlm.create(self.distribution, sample):
-                    for batch in solver.predictions(plan):
-                        yield from ((k, batch) for k in range(len(models)))
+                    yield from solver.predictions(plan)
 
 
 class LinearReg(Glm):

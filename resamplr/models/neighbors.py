@@ -1,5 +1,6 @@
 """Nearest neighbours, weighted by kknn's kernels."""
 
+import warnings
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
@@ -57,7 +58,9 @@ class _Search:
             n_neighbors=min(model.depth(), len(x)),
             p=power,
             algorithm="brute" if power < 1 or (power == 2 and x.shape[1] > 6) else "auto",
-        ).fit((x - self.centre) / self.scale)
+        )
+        with warnings.catch_warnings(action="ignore"):  # that a power below 1 gives no true metric
+            self.index.fit((x - self.centre) / self.scale)
         self.shared = shared
         self.latest: tuple[Floats, tuple[Floats, Ints]] | None = None
 

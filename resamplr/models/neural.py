@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 
 from resamplr.core.checks import check_choice, verb
 from resamplr.core.errors import ArgumentError
+from resamplr.core.limits import check_limit
 from resamplr.models.engine import Sample
 from resamplr.models.estimators import ModelSpec, SklearnEngine
 from resamplr.models.spec import amount, count, positive, setting
@@ -31,6 +32,8 @@ class Mlp(ModelSpec):
     def estimator(self, sample: Sample) -> Any:
         from sklearn.neural_network import MLPClassifier, MLPRegressor
 
+        cells = (self.hidden_units or 0) * (len(sample.y) + sample.width)
+        check_limit("cells", cells, what="The hidden layer", fix="Use fewer `hidden_units`")
         return (MLPClassifier if sample.has_classes else MLPRegressor)(
             hidden_layer_sizes=(self.hidden_units or 5,),
             activation=_ACTIVATIONS[self.activation or "sigmoid"],

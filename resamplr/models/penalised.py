@@ -107,9 +107,11 @@ class Path:
 
     def _engine(self, coefficients: Floats, penalty: Penalty) -> Engine:
         names, levels = self.sample.design.names, self.sample.outcome.levels
+        used = int(coefficients[:, self.first :].any(axis=0).sum())
+        facts = {"penalty": penalty.amount, "df": used, "nobs": len(self.z)}
         if not isinstance(self.family, Multinomial):
-            return PenalisedEngine(self.family, coefficients[0], names, penalty.amount)
-        return PenalisedClassesEngine(coefficients, names, levels, self.present, penalty.amount)
+            return PenalisedEngine(self.family, coefficients[0], names, facts)
+        return PenalisedClassesEngine(coefficients, names, levels, self.present, facts)
 
     def _fit_alone(self, chosen: list[int], mixture: float) -> Floats:
         """Fit in as few columns as give the same answer."""
@@ -271,7 +273,10 @@ class PenalisedEngine(Engine):
     family: Family
     coefficients: Floats
     names: tuple[str, ...]
-    penalty: float
+    facts: dict[str, Any]
+
+    def glance(self) -> dict[str, Any]:
+        return self.facts
 
     def link(self, x: Floats, offset: Floats | None) -> Floats:
         return x @ self.coefficients + (0 if offset is None else offset)
@@ -285,7 +290,7 @@ class PenalisedEngine(Engine):
         return {
             "term": list(self.names),
             "estimate": np.exp(self.coefficients) if exponentiate else self.coefficients,
-            "penalty": np.full(len(self.names), self.penalty),
+            "penalty": np.full(len(self.names), self.facts["penalty"]),
         }
 
     def native(self) -> Any:
@@ -294,7 +299,13 @@ class PenalisedEngine(Engine):
 
 @dataclass(frozen=True, eq=False)
 class PenalisedClassesEngine(ClassesEngine):
-    penalty: float
+    facts: dict[str, Any]
+
+    def glance(self) -> dict[str, Any]:
+        return self.facts
 
     def tidy(self, **options: Any) -> dict[str, Values]:
-        return {**super().tidy(**options), "penalty": np.full(self.coefficients.size, self.penalty)}
+        return {
+            **super().tidy(**options),
+            "penalty": np.full(self.coefficients.size, self.facts["penalty"]),
+        }

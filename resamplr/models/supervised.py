@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Protocol, Self
 
 import numpy as np
 
-from resamplr.core.arrays import Bools, Floats, Ints
+from resamplr.core.arrays import Bools, Floats, Ints, run_sums
 from resamplr.core.checks import check_choice, preview
 from resamplr.core.columns import Column
 from resamplr.core.errors import FormulaError, ModelError
@@ -38,6 +38,7 @@ class Solved(Protocol):
     rows: Ints
     estimate: Floats
     prob: Floats | None
+    notes: Sequence[tuple[int, Note]]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -187,8 +188,10 @@ class SupervisedTask(Task):
         Rows that cannot be fitted on have weight 0, and zeros in place of their missing values.
         """
         design = self.source.encoder.whole(span_only=span_only)
-        if design is None:
-            return None
+        return design and self.stand_in(design)
+
+    def stand_in(self, design: Design) -> Sample:
+        """`whole`, from a design of the whole table."""
         sample = self._sample(design)
         self._truth, self._complete, self._gaps = sample.y, design.complete, design.gaps
         self._dropped: Bools = ~design.complete | np.isnan(sample.y)
@@ -206,11 +209,11 @@ class SupervisedTask(Task):
     ) -> Iterator[tuple[int, Block]]:
         for position, solved in self.model.solve(models, self, plan):
             rows, estimate, prob = solved.rows, solved.estimate, solved.prob
-            notes = []
+            notes = list(solved.notes)
             if self._gaps:
                 estimate = np.where(self._complete[rows], estimate, np.nan)
                 prob = None if prob is None else np.where(self._complete[rows, None], prob, np.nan)
-                notes = self._dropped_notes(plan, solved)
+                notes += self._dropped_notes(plan, solved)
             prediction = Prediction(
                 rows,
                 self.outcome,
@@ -223,7 +226,7 @@ class SupervisedTask(Task):
 
     def _dropped_notes(self, plan: Plan, solved: Solved) -> list[tuple[int, Note]]:
         if plan.complementary:
-            held_out = np.diff(np.append(0, np.cumsum(self._dropped[solved.rows]))[solved.bounds])
+            held_out = run_sums(self._dropped[solved.rows], solved.bounds).astype(int)
             counts = (self._dropped.sum() - held_out).tolist()
         else:
             counts = [int(self._dropped[plan.analysis(i)].sum()) for i in solved.splits]

@@ -124,7 +124,7 @@ def svm_linear(
     ----------
     engine : {"liblinear", "libsvm"}, default "liblinear"
         "liblinear" is R's LiblineaR: a squared loss, no scaling and no probabilities. "libsvm" is
-        R's kernlab: it standardises the data, and gives probabilities.
+        R's kernlab: it gives probabilities, and its coefficients are for standardised predictors.
     cost : float, default 1
         The weight of the loss against the size of the coefficients.
     margin : float, default 0.1

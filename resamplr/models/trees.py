@@ -10,6 +10,7 @@ import numpy as np
 
 from resamplr.core.checks import plural, shown, verb
 from resamplr.core.errors import ArgumentError
+from resamplr.core.limits import check_limit
 from resamplr.core.notes import note
 from resamplr.models.engine import Sample
 from resamplr.models.estimators import ModelSpec, SklearnEngine, check_predictors, fit_tree_counts
@@ -131,6 +132,8 @@ class RandForest(Ensemble):
     def estimator(self, sample: Sample) -> Any:
         from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
+        cells = (self.trees or 0) * len(sample.y)
+        check_limit("cells", cells, what="The forest", fix="Use fewer trees")
         return (RandomForestClassifier if sample.has_classes else RandomForestRegressor)(
             n_estimators=self.trees or 500,
             max_features=self.columns_tried(sample, math.isqrt(sample.width)),

@@ -68,7 +68,8 @@ class _VariableLayout(Layout):
         return cls(replace(terms, intercept=False), (), (), names)
 
     def matrix(self, values: Sequence[Column], n: int) -> Any:
-        return make_frame(_variable_columns(self.terms, values), "pandas").reindex(range(n))
+        frame = make_frame(_variable_columns(self.terms, values), "pandas")
+        return frame.copy() if values else frame.reindex(range(n))  # a copy is faster to slice
 
 
 def _variable_columns(terms: Terms, values: Sequence[Column]) -> dict[str, Values]:
@@ -98,8 +99,11 @@ class _LenientEncoder(FormulaEncoder):
     def __init__(self, wanted: Lenient, table: Table, exclude: Collection[str]) -> None:
         super().__init__(wanted.formula, table, exclude=exclude)
         self.wanted = wanted
+        self.shared: tuple[_LenientBlueprint, Design] | None = None
 
     def learn(self, rows: Ints, seed: int = 0) -> tuple[FormulaBlueprint, Design]:
+        if self.shared and not self.shared[1].gaps:
+            return self.shared[0], self.apply(self.shared[0], rows)
         stages: Stages = {}
         values = {node: self.evaluator.column(node, rows, stages) for node in self.nodes}
         needed = self.nodes[len(self.terms.variables) :] if self.wanted.missing else self.nodes
@@ -114,11 +118,25 @@ class _LenientEncoder(FormulaEncoder):
             rows, variables = rows[kept], [value.take(kept) for value in variables]
         layout = (_VariableLayout if self.wanted.variables else Layout).learn(self.terms, variables)
         blueprint = _LenientBlueprint(layout, self.evaluator.program(stages), self.wanted.missing)
+        if self.wanted.variables and not (self.learning or self.shared):  # one frame serves all
+            whole = self.apply(blueprint, np.arange(self.evaluator.n))
+            gapped = [n.text for n in needed if self.evaluator.column(n, None, {}).missing().any()]
+            self.shared = blueprint, replace(whole, gaps=tuple(gapped))
         return blueprint, self.apply(blueprint, rows)
 
     def apply(self, blueprint: Blueprint, rows: Ints) -> Design:
         assert isinstance(blueprint, _LenientBlueprint)
-        return blueprint.admit(super().apply(blueprint, rows))
+        if not self.shared:
+            return blueprint.admit(super().apply(blueprint, rows))
+        whole = self.shared[1]
+        return replace(
+            whole,
+            x=whole.x.take(rows, axis=0),
+            rows=rows,
+            complete=whole.complete[rows],
+            y=None if whole.y is None else whole.y.take(rows),
+            offset=None if whole.offset is None else whole.offset[rows],
+        )
 
     def whole(self, *, span_only: bool = False) -> None:
         return None

@@ -1,6 +1,6 @@
 """Penalty paths, tree counts, several classes and wrapped estimators, beside scikit-learn."""
 
-from functools import cache, partial
+from functools import partial
 
 import numpy as np
 from sklearn.compose import make_column_transformer
@@ -105,7 +105,9 @@ def grid_cases():
     for (name, (model, peer)), backend in zip(models.items(), BACKENDS, strict=True):
         yield Case(
             f"{name}, 6 tree counts, {job.shape}, {backend}",
-            partial(job.tune, model.set_engine("sklearn", random_state=1), {"trees": counts}, backend),
+            partial(
+                job.tune, model.set_engine("sklearn", random_state=1), {"trees": counts}, backend
+            ),
             partial(job.grid_search, peer, {"n_estimators": counts}),
             "GridSearchCV",
             within(0.01),

@@ -137,7 +137,9 @@ def test_unpenalised_multinomial_resamples_equal_separate_fits(oddity):
             folds.fit_resamples(rs.multinom_reg(), "three ~ x0 + x1 + g", extract=extract)
             for extract in (None, id)
         )
-    pd.testing.assert_frame_equal(fast.collect_predictions(), plain.collect_predictions(), atol=1e-6)
+    pd.testing.assert_frame_equal(
+        fast.collect_predictions(), plain.collect_predictions(), atol=1e-6
+    )
     pd.testing.assert_frame_equal(fast.collect_notes(), plain.collect_notes())
 
 
@@ -165,6 +167,11 @@ def test_constant_and_repeated_columns_get_no_lasso_coefficient():
     data = simulate(3, 80, 2, "copy").assign(same=0.1)
     estimate = rs.linear_reg(penalty=0.01).fit("number ~ x0 + x1 + same", data).tidy()["estimate"]
     assert (estimate != 0).tolist() == [True, True, False, False]
+
+
+def test_glance_counts_the_columns_in_use():
+    fit = rs.linear_reg(penalty=0.01).fit("number ~ x0 + x1", simulate(3, 80, 2, "copy"))
+    assert fit.glance().to_dict("records") == [{"penalty": 0.01, "df": 1, "nobs": 80}]
 
 
 def test_separated_classes_are_noted_unless_penalised(recwarn):
