@@ -38,7 +38,7 @@ def score(fit: "PairFit", /, new_data: Frame, metrics: Any = None) -> Frame:
     >>> h.ttb().fit("Population ~ . - Name", towns).score(towns)[".metric"].tolist()
     ['percent_correct', 'frugality']
     """
-    chosen = metric_set([percent_correct, frugality] if metrics is None else metrics).metrics
+    chosen = metric_set(metric_set(percent_correct, frugality) if metrics is None else metrics)
     if others := [metric.name for metric in chosen if metric.kind != "model"]:
         raise ModelError(f"{others[0]} cannot score paired comparisons.\nUse percent_correct.")
     table = as_table(new_data, arg="new_data")
@@ -269,8 +269,8 @@ def _positions(pairs: Any, n: int) -> tuple[Ints, Ints]:
         check_pair(n, "compare", [])
         check_limit(
             "cells",
-            5 * int(pair_count(n)),
-            what="The frame of all pairs",
+            16 * int(pair_count(n)),  # the columns, and the arrays that make them
+            what="Listing all pairs",
             fix="Choose some with `pairs`, use score() or conf_mat()",
         )
         first, second = np.triu_indices(n, 1)

@@ -19,6 +19,7 @@ _ITERATIONS, _CONVERGED = 25, 1e-8
 # R starts from fitted values of 1/4 and 3/4, which stretches Newton's first step from 0 by this.
 _FIRST_STEP = (np.log(3) + 4 / 3) / 2
 _ROUNDING = 1e-11
+_LARGEST_POWER = 300
 
 
 def row_weights(x: Floats, y: Floats, intercept: bool) -> tuple[Floats, Bools]:
@@ -132,13 +133,17 @@ class _Pairs:
         scores, ones = (weights[:, None] @ x)[:, 0], np.ones(n)
         deviance, crossed = self.floor.copy(), np.zeros((count, p, p))
         pull, mass = np.zeros((2, count, n))
+        # The odds are a ratio of two rows' powers, unless those would overflow.
+        powers = np.exp(np.clip(scores, -_LARGEST_POWER, _LARGEST_POWER))
+        wild = np.flatnonzero(np.abs(scores).max(axis=1) > _LARGEST_POWER)
+        columns = np.ascontiguousarray(x.mT)
         for rows, others, wins in self._strips():
-            odds = scores[:, None, others] - scores[:, rows, None]
-            np.exp(np.clip(odds, -300, 300, out=odds), out=odds)
+            odds = np.einsum("si,sj->sij", 1 / powers[:, rows], powers[:, others])
+            if len(wild):
+                gaps = scores[wild, None, others] - scores[wild, rows, None]
+                odds[wild] = np.exp(np.clip(gaps, -_LARGEST_POWER, _LARGEST_POWER))
             total = odds + 1
-            deviance += (
-                2 * (wins.reshape(count, 1, -1) @ np.log(total).reshape(count, -1, 1))[:, 0, 0]
-            )
+            deviance += 2 * np.vecdot(wins.reshape(count, -1), np.log(total).reshape(count, -1))
             odds *= wins
             odds /= total
             pull[:, rows] += odds @ ones[others]
@@ -146,8 +151,8 @@ class _Pairs:
             odds /= total
             mass[:, rows] += odds @ ones[others]
             mass[:, others] += ones[rows] @ odds
-            crossed += x[:, :, rows] @ odds @ x[:, :, others].mT
-        curvature = (x * mass[:, None]) @ x.mT - crossed - crossed.mT
+            crossed += x[:, :, rows] @ (odds @ columns[:, others])
+        curvature = (x * mass[:, None]) @ columns - crossed - crossed.mT
         # The ridge is of the size of rounding error. It holds aliased columns at 0.
         ridge = 1e-13 * np.trace(curvature, axis1=1, axis2=2) + 1e-200
         curvature += ridge[:, None, None] * np.eye(p)

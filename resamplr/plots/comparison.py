@@ -58,7 +58,7 @@ def plot_workflow_set(
     data = plot_data(
         {
             "metric": repeat_values(names, drawn[panel]),
-            "flow": repeat_values(flows, row),
+            "flow": repeat_values(list(lanes), lane[row]),
             "y": heights[row],
             **_bands(results, cells, std_errs),
         }

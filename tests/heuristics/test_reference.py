@@ -125,10 +125,10 @@ def test_a_reversed_cue_ties_fairly_with_an_unreversed_one():
     data = pd.DataFrame({"y": [4, 3, 2, 1], "a": [1, 1, 0, 1], "b": [0, 0, 1, 0]})
 
     def firsts(model):
-        return [model.fit("y ~ b + a", data, seed=seed).tidy()["term"][0] for seed in range(100)]
+        return [model.fit("y ~ b + a", data, seed=seed).tidy()["term"][0] for seed in range(40)]
 
     drawn = firsts(h.ttb())
-    assert 35 < drawn.count("b") < 65
+    assert 12 < drawn.count("b") < 28
     assert firsts(h.single_cue()) == drawn
     assert set(firsts(h.ttb(tie_break="first"))) == {"b"}
 

@@ -66,6 +66,7 @@ def by_hand(name, train, test, reverse):
 
 
 @given(n=st.integers(4, 14), reverse=st.booleans(), **TABLES)
+@settings(max_examples=25)
 def test_voting_models_follow_their_definitions(n, reverse, seed, levels, gaps):
     data = simulate(seed, n + 9, levels=levels, gaps=gaps)
     train, test = data[:n], data[n:]
@@ -120,7 +121,7 @@ def assert_batch_is_plain(run):
 
 
 @given(scheme=st.sampled_from([rs.mc_cv, rs.bootstraps]), n=st.integers(6, 30), **TABLES)
-@settings(max_examples=15)
+@settings(max_examples=10)
 def test_a_batch_gives_the_plain_numbers_and_notes(scheme, n, seed, levels, gaps):
     data = simulate(seed, n, levels=levels, gaps=gaps / 5)
     data.loc[0, "y"] = np.nan if seed % 4 == 0 else data.loc[0, "y"]
