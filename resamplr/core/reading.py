@@ -16,7 +16,10 @@ from resamplr.core.levels import label_text
 
 def read_series(native: Any, name: str) -> Column:
     """A pandas or polars series as a column. NaN and null are both missing."""
-    if hasattr(native, "sparse"):
+    stored = type(native.dtype).__name__
+    if stored in ("Float64DType", "Float64"):
+        return Column(native.to_numpy())  # the commonest case, without narwhals' cost per call
+    if stored == "SparseDtype":
         native = native.sparse.to_dense()
     series = nw.from_native(native, series_only=True)
     dtype, is_pandas = series.dtype, series.implementation.is_pandas()

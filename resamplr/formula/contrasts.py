@@ -48,13 +48,7 @@ class Coding:
         codes = factor.recode(self.levels).values
         if factor.levels != self.levels and (unseen := (codes < 0) & (factor.values >= 0)).any():
             codes[unseen] = len(self.levels)
-            labels = [factor.levels[code] for code in np.unique(factor.values[unseen]).tolist()]
-            note(
-                f"{name} has levels that the training rows lack, "
-                f"in {plural(int(unseen.sum()), 'row')}: "
-                f"{preview(labels)}. They are coded as the average training level.",
-                location="preprocessor",
-            )
+            note(unseen_text(name, factor.take(unseen)), location="preprocessor")
         return codes
 
     def columns(self, codes: Ints, full: bool) -> Floats:
@@ -80,3 +74,12 @@ class Coding:
         scores = np.arange(count, dtype=float)
         rows = Polynomials.learn(scores, count - 1)(scores) if count > 1 else np.empty((1, 0))
         return np.vstack([rows, self.shares @ rows, np.full(count - 1, np.nan)])
+
+
+def unseen_text(name: str, unseen: Column) -> str:
+    """The note about some rows of a factor, whose levels the training rows lack."""
+    labels = [unseen.levels[code] for code in np.unique(unseen.values).tolist()]
+    return (
+        f"{name} has levels that the training rows lack, in {plural(len(unseen), 'row')}: "
+        f"{preview(labels)}. They are coded as the average training level."
+    )

@@ -69,6 +69,12 @@ class Encoder(ABC):
         """
         return None
 
+    def whole_but_factor(self) -> tuple[Design, str, Column] | None:
+        """``whole(span_only=True)`` with the codes of a many-level factor in place of its dummies,
+        if one is a main effect and no more; then the name of that column, and the factor.
+        """
+        return None
+
 
 @runtime_checkable
 class Preprocessor(Protocol):

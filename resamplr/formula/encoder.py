@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from resamplr.core.arrays import Bools, Ints
 from resamplr.core.checks import plural, preview
 from resamplr.core.columns import Column
 from resamplr.core.errors import ColumnError, DataError, FormulaError
+from resamplr.core.limits import LIMITS
 from resamplr.core.notes import gathering, note
 from resamplr.core.tables import Table
 from resamplr.core.untidy import check_text
@@ -19,6 +20,8 @@ from resamplr.formula.layout import Layout
 from resamplr.formula.nodes import Node
 from resamplr.formula.terms import Terms, expand
 from resamplr.formula.values import numbers
+
+_MANY_LEVELS = 50
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,13 +111,43 @@ class FormulaEncoder(Encoder):
         )
 
     def whole(self, *, span_only: bool = False) -> Design | None:
+        return self._whole(span_only, {})
+
+    def whole_but_factor(self) -> tuple[Design, str, Column] | None:
+        factors = {
+            node: self.evaluator.column(node, None, {})
+            for node in self._main_effects
+            if node not in self.learning
+        }
+        node = max(factors, key=lambda node: len(factors[node].levels), default=None)
+        if node is None or factors[node].kind == "ordered":
+            return None
+        factor = factors[node].drop_unused() if factors[node].is_nominal else factors[node]
+        if not _MANY_LEVELS <= len(factor.levels) <= LIMITS["columns"]:
+            return None
+        design = self._whole(
+            True, {node: Column(np.where(factor.missing(), np.nan, factor.values))}
+        )
+        return design and (design, node.text, factor)
+
+    @cached_property
+    def _main_effects(self) -> dict[Node, None]:
+        """The variables that are in no interaction, provided that there is an intercept."""
+        crossed = {i for term in self.terms.terms if len(term) > 1 for i in term}
+        variables = enumerate(self.terms.variables if self.terms.intercept else ())
+        return dict.fromkeys(node for i, node in variables if i not in crossed)
+
+    def _whole(self, span_only: bool, given: dict[Node, Column]) -> Design | None:
         if not all(span_only and self._keeps_span(node) for node in self.learning):
             return None
         n, count = self.evaluator.n, len(self.terms.variables)
         stages: Stages = {}
         with gathering() as notes:
             try:
-                values = [self.evaluator.column(node, None, stages) for node in self.nodes]
+                values = [
+                    given.get(node) or self.evaluator.column(node, None, stages)
+                    for node in self.nodes
+                ]
                 usable, gaps = completeness(self.nodes, values, n)
             except (DataError, FormulaError):  # each split will meet the fault, or not, by itself
                 return None
@@ -129,13 +162,11 @@ class FormulaEncoder(Encoder):
         return None if notes else replace(design, gaps=tuple(gaps))
 
     def _keeps_span(self, node: Node) -> bool:
-        if node not in self.terms.variables or node.type != "call" or not self.terms.intercept:
-            return False
-        position = self.terms.variables.index(node)
         return (
-            self.evaluator.functions[node.value].keeps_span
+            node in self._main_effects
+            and node.type == "call"
+            and self.evaluator.functions[node.value].keeps_span
             and not any(map(self.evaluator.learns, node.args))
-            and all(len(term) == 1 for term in self.terms.terms if position in term)
         )
 
 

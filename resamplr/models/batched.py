@@ -14,6 +14,7 @@ from scipy.linalg import lapack
 
 from resamplr.core.arrays import Bools, Floats, Ints, bounds_of, row_blocks
 from resamplr.core.errors import ModelError
+from resamplr.core.notes import Note
 from resamplr.models.engine import Sample
 from resamplr.models.families import Family, Gaussian, maximise
 from resamplr.models.least_squares import cross_products, drop_aliased, safe_cholesky, triangle
@@ -39,6 +40,7 @@ class Batch:
     rows: Ints
     estimate: Floats
     prob: Floats | None
+    notes: Sequence[tuple[int, Note]] = ()
 
 
 class BatchedGlm:

@@ -1,6 +1,7 @@
 """The three exponential families with their canonical links, and R's way of fitting them."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -121,6 +122,19 @@ class Estimate:
     converged: bool = True
     diverging: bool = False
 
+    def complaint(self) -> str | None:
+        """What the user should be told, if the likelihood's maximum was not reached."""
+        if self.diverging:
+            return (
+                "Some coefficients have no finite estimate: the predictors separate the outcome, "
+                "or a level has only one class or only zeros. The fit stopped where R's does."
+            )
+        return None if self.converged else f"The fit did not converge in {_MAX_STEPS} steps."
+
+
+Regress = Callable[[Floats, Floats | None], tuple[Solution, Floats]]
+"""Weighted least squares of a response on fixed predictors: the solution and the fitted values."""
+
 
 def maximise(
     family: Family,
@@ -129,20 +143,31 @@ def maximise(
     weights: Floats | None = None,
     offset: Floats | None = None,
 ) -> Estimate:
+    """The maximum-likelihood fit of a design matrix, with R's tolerance for aliasing."""
+    tolerance = ALIASED_BELOW * (1 if isinstance(family, Gaussian) else 1e-4)
+
+    def regress(response: Floats, weights: Floats | None) -> tuple[Solution, Floats]:
+        solution = least_squares(x, response, weights, tolerance)
+        return solution, x @ solution.coefficients
+
+    return reweigh(family, regress, y, weights, offset)
+
+
+def reweigh(
+    family: Family, regress: Regress, y: Floats, weights: Floats | None, offset: Floats | None
+) -> Estimate:
     """Least squares, reweighted with R's starting values and stopping rule unless Gaussian."""
     shift = 0.0 if offset is None else offset
     if isinstance(family, Gaussian):
-        return Estimate(least_squares(x, y - shift, weights))
+        return Estimate(regress(y - shift, weights)[0])
     prior = np.ones(len(y)) if weights is None else weights
     eta = family.start(y, prior)
     mu = family.mean(eta)
     deviance = family.deviance(y, mu, prior)
     for _ in range(_MAX_STEPS):
         variance = family.variance(mu)
-        solution = least_squares(
-            x, eta - shift + (y - mu) / variance, prior * variance, ALIASED_BELOW * 1e-4
-        )
-        previous, eta = eta, x @ solution.coefficients + shift
+        solution, fitted = regress(eta - shift + (y - mu) / variance, prior * variance)
+        previous, eta = eta, fitted + shift
         with np.errstate(all="ignore"):
             mu = family.mean(eta)
             before, deviance = deviance, family.deviance(y, mu, prior)

@@ -22,13 +22,8 @@ def fit_glm(family: Family, sample: Sample) -> "GlmEngine":
     """Fit, and note a likelihood that has no maximum."""
     design = sample.design
     estimate = maximise(family, design.x, sample.y, sample.weights, design.offset)
-    if estimate.diverging:
-        note(
-            "Some coefficients have no finite estimate: the predictors separate the outcome, or a "
-            "level has only one class or only zeros. The fit stopped where R's does."
-        )
-    elif not estimate.converged:
-        note("The fit did not converge in 25 steps.")
+    if complaint := estimate.complaint():
+        note(complaint)
     return (LmEngine if isinstance(family, Gaussian) else GlmEngine)(
         family, sample, estimate.solution
     )

@@ -52,7 +52,7 @@ def rmse(truth: Floats, estimate: Floats, case_weights: Floats) -> float:
     >>> rs.rmse.vec([1, 5], [3, 3])
     2.0
     """
-    return math.sqrt(mean((truth - estimate) ** 2, case_weights))
+    return math.sqrt(mse.function(truth, estimate, case_weights))
 
 
 @numeric_metric(direction="minimize")
@@ -105,7 +105,8 @@ def mse(truth: Floats, estimate: Floats, case_weights: Floats) -> float:
     >>> rs.mse.vec([1, 5], [3, 3])
     4.0
     """
-    return mean((truth - estimate) ** 2, case_weights)
+    errors = truth - estimate
+    return mean(np.square(errors, out=errors), case_weights)
 
 
 @numeric_metric(direction="zero")

@@ -95,7 +95,8 @@ class Prediction:
         """Which rows lack a truth or a prediction, and so cannot be scored."""
         missing = np.zeros(len(self.rows), dtype=bool)
         for values in (self.truth, self.estimate, self.prob, self.weights):
-            if values is not None and (gaps := np.isnan(values)).any():
+            if values is not None and np.isnan(np.vdot(values, values)):  # one quick pass
+                gaps = np.isnan(values)
                 missing |= gaps if gaps.ndim == 1 else gaps.any(axis=1)
         return missing
 

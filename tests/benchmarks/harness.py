@@ -9,7 +9,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-HEADER = "| Job | Time | Peak MB | Peer | Its time | Its MB | Ratio | Goal |\n|---|--:|--:|---|--:|--:|--:|--:|"
+HEADER = """| Job | Time | MB | Peer | Its time | Its MB | Ratio | Goal |
+|---|--:|--:|---|--:|--:|--:|--:|"""
 
 
 @dataclass

@@ -12,7 +12,7 @@ import statsmodels.formula.api as smf
 from sklearn import metrics
 from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LinearRegression, PoissonRegressor
-from sklearn.model_selection import cross_val_predict, cross_validate
+from sklearn.model_selection import RepeatedKFold, cross_val_predict, cross_validate
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, SplineTransformer, StandardScaler
 
@@ -48,9 +48,8 @@ def cross_validated(
 
     def theirs():
         rows = data.dropna()
-        pipeline = make_pipeline(
-            make_column_transformer(*steps, remainder="passthrough"), peer_model
-        )
+        first = [make_column_transformer(*steps, remainder="passthrough")] if steps else []
+        pipeline = make_pipeline(*first, peer_model)
         params = {f"{pipeline.steps[-1][0]}__sample_weight": rows[weights]} if weights else None
         x = rows.drop(columns=["y", weights], errors="ignore")
         if not steps:
@@ -219,6 +218,20 @@ def map_cases():
         )
 
 
+def trivial_map_case():
+    data = simulate(1_000, 11, False, "pandas")
+
+    def ours():
+        folds = rs.vfold_cv(data, 10, repeats=100, seed=np.random.default_rng(1))
+        return folds.map(lambda split: len(split.out_id))["value"]
+
+    def by_hand():
+        splits = enumerate(RepeatedKFold(n_splits=10, n_repeats=100).split(data))
+        return pd.DataFrame([{"id": i, "value": len(test)} for i, (_, test) in splits])["value"]
+
+    return Case("map, the size of 1,000 folds", ours, by_hand, "a RepeatedKFold loop", close(0))
+
+
 def import_case():
     def load(modules):
         return subprocess.run(
@@ -241,6 +254,7 @@ def cases():
         for backend in ("pandas", "polars"):
             yield from verb_cases(n, backend)
     yield from map_cases()
+    yield trivial_map_case()
     yield import_case()
 
 

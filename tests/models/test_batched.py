@@ -119,3 +119,22 @@ def test_ordinary_splits_need_no_single_fit(outcome, scheme, monkeypatch):
 def test_a_large_logistic_fit_forgets_its_start():
     data = simulate(2, 45_000)
     assert_paths_agree(rs.vfold_cv(data, v=3, seed=1), rs.logistic_reg(), "yes ~ x * f", 1e-7)
+
+
+@pytest.mark.parametrize("outcome", MODELS)
+@pytest.mark.parametrize(
+    "right",
+    ["shop", "x + shop + gappy + offset(z / 4)", "f * x + shop + poly(z, 2)", "shop + x + twin"],
+)
+@pytest.mark.parametrize(("scheme", "weights"), [("folds", None), ("small", "positive")])
+def test_a_many_level_factor_is_absorbed_to_the_same_answers(outcome, right, scheme, weights):
+    rng = np.random.default_rng(0)
+    shops = [None, *(f"s{code}" for code in np.minimum(rng.geometric(0.04, 1499), 70))]
+    data = simulate(1, 1500).assign(shop=shops, positive=rng.uniform(1, 3, 1500))
+    assert_paths_agree(
+        SCHEMES[scheme](data)[:3],
+        MODELS[outcome],
+        f"{outcome} ~ {right}",
+        1e-7,
+        case_weights=weights,
+    )
