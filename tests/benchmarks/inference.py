@@ -59,6 +59,20 @@ def limits_agree(ours, theirs):
     assert (np.abs(ours - theirs) < 0.12 * (ours[1] - ours[0])).all()
 
 
+def our_median(data):
+    table = rs.bootstraps(data, TIMES, seed=1).int_pctl(
+        lambda split: split.analysis()["y"].median()
+    )
+    return np.array([table[".lower"], table[".upper"]])
+
+
+def scipy_median(data):
+    found = stats.bootstrap(
+        (data["y"].to_numpy(),), np.median, n_resamples=TIMES, method="percentile", rng=1
+    )
+    return np.array(found.confidence_interval)[:, None]
+
+
 def our_p_values(data, seed):
     shuffles = rs.permutations(data, "y", TIMES, seed=seed)
     return np.array(shuffles.permutation_test(FLOW)["p.value"])
@@ -108,7 +122,15 @@ def cases():
             limits_agree,
             goal,
         )
-    data = frame(simulate(10_000, 10), "pandas")
+    for backend in ("polars", "pandas"):
+        data = frame(simulate(10_000, 10), backend)
+        yield Case(
+            f"int_pctl of a function, 10,000 × 10, {TIMES:,} bootstraps, {backend}",
+            partial(our_median, data),
+            partial(scipy_median, data),
+            "scipy.stats.bootstrap",
+            limits_agree,
+        )
     for stream, seed in [("R's rows", 1), ("a Generator", np.random.default_rng(1))]:
         yield Case(
             f"permutation_test, 10,000 × 10, {TIMES:,} permutations, {stream}",
