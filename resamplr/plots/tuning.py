@@ -13,6 +13,7 @@ from resamplr.core.errors import ArgumentError
 from resamplr.core.frames import Values
 from resamplr.core.notes import gathering
 from resamplr.evaluation.results import Results
+from resamplr.evaluation.sets import SetResults
 from resamplr.plots.results import plot_results
 from resamplr.plots.style import COLOURS, colours, plain, plot_data, theme
 from resamplr.tuning.results import TuneResults
@@ -42,12 +43,14 @@ def plot_tuning(results: Results, /, *, metric: str | Sequence[str] | None = Non
     """
     if not isinstance(results, TuneResults):
         raise ArgumentError(f"This plot needs the results of tune_grid(), not {shown(results)}.")
+    if isinstance(results, SetResults):
+        raise ArgumentError("Take one workflow first, with extract_workflow_set_result(id).")
     names = [m.name for m in results.metrics] if metric is None else metric
     listed: Any = names if isinstance(names, list | tuple) and names else [names]
     scores = _scores(results, [results.metric_position(name) for name in listed])
     every = {id: [c.labels[id] for c in results.candidates] for id in results.candidates[0].labels}
     settings = {id: values for id, values in every.items() if len(set(values)) > 1}
-    if not settings:
+    if not settings:  # one candidate, or the outer scores of nested tuning
         return plot_results(results)
     # The axis goes to the numeric parameter with the most values.
     order = sorted(settings, key=lambda id: (not _numeric(settings[id]), -len(set(settings[id]))))

@@ -71,8 +71,8 @@ def finalize_recipe(recipe: Any, /, parameters: Any) -> Any:
 def fit_best(
     results: Results,
     /,
-    *,
     metric: str | None = None,
+    *,
     parameters: Any = None,
     add_validation_set: bool = False,
     seed: Seed = None,

@@ -7,11 +7,13 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+import resamplr
 from resamplr.core.arrays import Floats, Ints
 from resamplr.core.checks import shown, verb
 from resamplr.core.errors import ArgumentError, LimitError, ModelError, ResamplrError
 from resamplr.core.frames import Frame, Values, repeat_values
 from resamplr.core.notes import Note, gathering
+from resamplr.core.objects import chained
 from resamplr.core.stacking import stack
 from resamplr.core.streams import Seed
 from resamplr.evaluation.excerpts import entries_of
@@ -28,13 +30,13 @@ from resamplr.models.base import FixedSeeds, split_seeds
 from resamplr.splits.rset import Rset
 from resamplr.tuning.candidates import Tuned
 from resamplr.tuning.racing import failure
-from resamplr.tuning.results import by_workflow
+from resamplr.tuning.results import TuneResults, by_workflow
 
 _NONE_CHOSEN = -1
 
 
 @verb
-def collect_inner_metrics(results: "NestedResults", /) -> Frame:
+def collect_inner_metrics(results: Results, /) -> Frame:
     """After nested tuning, each candidate's summary over the inner splits of each outer split.
 
     `selected` marks the candidate that was then scored on the outer split.
@@ -73,7 +75,7 @@ def collect_inner_metrics(results: "NestedResults", /) -> Frame:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class NestedResults(Results):
+class NestedResults(TuneResults):
     """The outer scores of "tune, then fit" for each workflow.
 
     `inner` holds the inner mean, count and standard error by outer split, `searched` candidate
@@ -95,7 +97,8 @@ class NestedResults(Results):
     inner: Floats = field(kw_only=True)
     chosen: Ints = field(kw_only=True)
 
-    collect_inner_metrics = collect_inner_metrics
+    autoplot = chained(lambda: resamplr.plots.plot_results)  # type: ignore[assignment]
+    _summary = Results._summary
 
     def searched_results(self) -> Results:
         """These results under the searched candidates, for their labels alone."""
@@ -140,6 +143,8 @@ class NestedResults(Results):
 
 class _NestedSetResults(NestedResults, SetResults):
     """Nested results that can be ranked by their outer scores."""
+
+    autoplot = chained(lambda: resamplr.plots.plot_workflow_set)
 
 
 class _Outcome(NamedTuple):

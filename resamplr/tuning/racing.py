@@ -70,7 +70,7 @@ class Race:
         ready, tried = entries_of(first.ledger, everyone, order[:burn_in]), 0
         with salvaging(lambda: _finish(results, heats)), Progress(len(order)) as progress:
             for done, split in enumerate(order):
-                if done >= burn_in:
+                if burn_in <= done < rset.get_n_splits():
                     scores = ledger.scores[:, order[:done], metric]
                     for heat in heats:
                         heat.thin(as_losses(scores, first.metrics[metric].direction))
@@ -105,7 +105,7 @@ class Race:
                 f"{plural(len(splits), 'split')}.\nUse more splits, or tune_grid()."
             )
         order = np.random.default_rng(seed).permutation(splits) if self.randomize else splits
-        return order.tolist()
+        return [*order.tolist(), *np.flatnonzero(rset.is_apparent()).tolist()]
 
 
 class _Heat:

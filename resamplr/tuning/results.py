@@ -29,6 +29,7 @@ class TuneResults(Results):
     0.01     rmse     ...
     """
 
+    collect_inner_metrics = chained(lambda: resamplr.collect_inner_metrics)
     autoplot = chained(lambda: resamplr.plots.plot_tuning)
 
     def _summary(self) -> Summary:
@@ -50,14 +51,14 @@ class TuneResults(Results):
         return Summary(self.heading(f"{lead} on"), table, len(order))
 
 
-def as_searched(results: Results) -> Results:
+class _SetTuneResults(SetResults, TuneResults):  # type: ignore[misc]
+    """The results of a search over a workflow set, which plot as those of any set."""
+
+
+def as_searched(results: Results) -> TuneResults:
     """The runner's results as those of a search, over a workflow or a set of them."""
-    return (SetResults if in_set(results) else TuneResults)(**vars(results))
-
-
-def in_set(results: Results) -> bool:
-    """Whether the candidates come from a workflow set."""
-    return "wflow_id" in results.candidates[0].labels
+    in_set = "wflow_id" in results.candidates[0].labels
+    return (_SetTuneResults if in_set else TuneResults)(**vars(results))
 
 
 def by_workflow(candidates: Sequence[Candidate]) -> dict[str | None, list[int]]:

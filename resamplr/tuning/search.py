@@ -23,7 +23,7 @@ from resamplr.tuning.grids import fill_space
 from resamplr.tuning.nested import tune_nested
 from resamplr.tuning.racing import Race
 from resamplr.tuning.ranges import extract_parameter_set_dials, parameters
-from resamplr.tuning.results import as_searched
+from resamplr.tuning.results import TuneResults, as_searched
 from resamplr.tuning.values import check_grid_size
 
 _USUAL_SIZE = 10
@@ -44,7 +44,7 @@ def tune_grid(
     n_jobs: int | None = None,
     seed: Seed = None,
     control: Control | None = None,
-) -> Any:
+) -> TuneResults:
     """Resample a workflow, or a set of them, once for each candidate value of its `tune()`s.
 
     Each split prepares a recipe once per setting, and one fit serves a whole penalty path or all
@@ -64,7 +64,8 @@ def tune_grid(
 
     Returns
     -------
-    TuneResults, NestedResults or SetResults
+    TuneResults
+        Those of a set have `rank_results` too; those of a `nested_cv` are `NestedResults`.
 
     Examples
     --------
@@ -100,7 +101,7 @@ def tune_race_anova(
     n_jobs: int | None = None,
     seed: Seed = None,
     control: Control | None = None,
-) -> Any:
+) -> TuneResults:
     """Like `tune_grid`, but drop a candidate as soon as it is clearly worse than the best.
 
     After each split, a repeated-measures ANOVA of the first metric compares the candidates that are
@@ -189,7 +190,7 @@ def _run(
     metrics: Any,
     extract: Any,
     **options: Any,
-) -> Results:
+) -> TuneResults:
     options |= {"metrics": metrics_of(control, metrics), "extract": extract_of(control, extract)}
     if rset.inner_resamples:
         return tune_nested(search, candidates, rset, **options)

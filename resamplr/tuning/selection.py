@@ -70,7 +70,7 @@ class Contest:
 
 
 @verb
-def show_best(results: Results, /, *, metric: str | None = None, n: int = 5) -> Frame:
+def show_best(results: Results, /, metric: str | None = None, n: int = 5) -> Frame:
     """The `n` best candidates, with their summaries of one metric.
 
     A candidate that lacks a score on some splits ranks below those that have them all. After nested
@@ -106,7 +106,7 @@ def show_best(results: Results, /, *, metric: str | None = None, n: int = 5) -> 
 
 
 @verb
-def select_best(results: Results, /, *, metric: str | None = None) -> Frame:
+def select_best(results: Results, /, metric: str | None = None) -> Frame:
     """One row with the values of the first candidate of `show_best`, for `finalize_workflow`.
 
     Examples

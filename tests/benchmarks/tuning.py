@@ -105,11 +105,11 @@ def race(n, backend):
 
 
 def wrapped_grid(n, backend):
-    data, x, y = simulate(n, backend, width=4)
+    data, x, y = simulate(n, backend, width=5)
     folds, grid = rs.vfold_cv(data, seed=1), {"n_neighbors": [1, 3, 5, 9, 15]}
     model = KNeighborsRegressor(n_neighbors=rs.tune())
     return Case(
-        f"tune_grid, a wrapped estimator, {n:,} × 4, {backend}",
+        f"tune_grid, a wrapped estimator, {n:,} × 5, {backend}",
         lambda: folds.tune_grid(model, "y ~ .", grid=grid, metrics=rs.rmse).collect_metrics(),
         partial(searched, KNeighborsRegressor(), grid, folds, x, y),
         "GridSearchCV",

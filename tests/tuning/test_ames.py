@@ -22,7 +22,8 @@ def test_from_the_split_to_the_last_fit(backend):
     folds = rs.vfold_cv(split.training(), v=10, seed=1001)
     basic = (
         rs.recipe(
-            "Sale_Price ~ Neighborhood + Gr_Liv_Area + Year_Built + Bldg_Type + Latitude + Longitude",
+            "Sale_Price ~ Neighborhood + Gr_Liv_Area + Year_Built + Bldg_Type + "
+            "Latitude + Longitude",
             split.training(),
         )
         .step_log("Gr_Liv_Area", base=10)

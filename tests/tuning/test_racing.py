@@ -61,6 +61,19 @@ def test_workers_do_not_change_a_race(curved):
     assert_close(by_split(one).values(), by_split(two).values())
 
 
+def test_the_apparent_split_is_scored_last_and_decides_nothing(curved):
+    plain, apparent = (
+        LASSO.tune_race_anova(
+            rs.bootstraps(curved, 6, apparent=flag, seed=1), grid=GRID, metrics=rs.rmse, seed=1
+        )
+        for flag in (False, True)
+    )
+    assert_close(apparent.collect_metrics()["mean"], plain.collect_metrics()["mean"])
+    extra = {key: v for key, v in by_split(apparent).items() if key not in by_split(plain)}
+    assert [id for _, id in extra] == ["Apparent"] * len(plain.collect_metrics())
+    assert np.isfinite(list(extra.values())).all()
+
+
 def test_a_long_tie_is_broken(curved):
     folds, grid = rs.vfold_cv(curved, seed=1), {"penalty": [5, 6]}
     tied = LASSO.tune_race_anova(folds, grid=grid, metrics=rs.rmse)

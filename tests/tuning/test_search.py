@@ -227,6 +227,21 @@ def test_a_tensor_rank_is_tuned_through_the_same_verbs():
     assert results.select_best()["rank"].item() == 2
 
 
+def test_a_networks_rotation_is_tuned_through_the_same_verbs(backend):
+    codes, entry = ["Plan", "Practice", "Struggle", "Help", "Insight"], ["Writer", "Week"]
+    spec = rs.ena.ena_model(codes, entry, entry, 3, rotation=rs.tune())
+    rotations = [rs.ena.formula_rotation("y ~ Week"), rs.ena.svd_rotation()]
+    units = spec.update(rotation=rotations[0]).accumulate(rs.datasets.diary(backend=backend))
+    folds = rs.vfold_cv(units, v=3, seed=1)
+    results = spec.tune_grid(folds, grid={"rotation": rotations})
+    assert next(iter(results.show_best("variance_explained")["rotation"])) == "svd_rotation()"
+    chosen = spec.finalize_model(results.select_best("variance_explained"))
+    assert chosen.rotation is rotations[1]
+    assert_close(
+        chosen.fit_resamples(folds).collect_metrics()["mean"], results.collect_metrics()["mean"][2:]
+    )
+
+
 def test_bad_input_is_refused_with_the_fix(curved, backend):
     folds = rs.vfold_cv(curved, v=3, seed=1)
     both = rs.workflow(FORMULA, rs.linear_reg(penalty=rs.tune(), mixture=rs.tune()))
