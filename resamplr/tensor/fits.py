@@ -16,7 +16,7 @@ from resamplr.core.generics import dispatch
 from resamplr.core.notes import note
 from resamplr.core.objects import Chainable, Summary, chained
 from resamplr.core.stacking import stack
-from resamplr.core.tables import as_table
+from resamplr.core.tables import Table, as_table
 from resamplr.tensor import diagnostics
 from resamplr.tensor.contractions import reconstruct
 from resamplr.tensor.labelled import Mode, Tensor, other_axes
@@ -146,12 +146,17 @@ class ParafacFit(Chainable):
     def predict(self, new_data: Frame) -> Frame:
         """The model's value for each row of a long frame, whose labels the tensor must have."""
         table = as_table(new_data, arg="new_data")
-        places = tuple(mode.find(table) for mode in self.data.axes)
-        return table.aligned({".pred": self.fitted()[places]})
+        return table.aligned({".pred": self._fitted_at(table)})
 
     @verb
-    def augment(self) -> Frame:
-        """A long frame of every cell, missing ones too, with its `.pred` and `.resid`."""
+    def augment(self, new_data: Frame = None) -> Frame:
+        """A long frame with `.pred` and `.resid`: by default, of every cell, missing ones too."""
+        if new_data is not None:
+            table = as_table(new_data, arg="new_data")
+            columns = {".pred": self._fitted_at(table)}
+            if self.data.name in table and (truth := table.column(self.data.name)).is_numeric:
+                columns[".resid"] = truth.values - columns[".pred"]
+            return table.beside(columns)
         fitted = self.fitted().ravel()
         residuals = self.data.values.ravel() - fitted
         return self.data.frame({".pred": fitted, ".resid": residuals, **self.data.cell_columns()})
@@ -176,6 +181,9 @@ class ParafacFit(Chainable):
             "sse": sse,
             "rmse": np.sqrt(sse / np.where(counts, counts, np.nan)),
         }
+
+    def _fitted_at(self, table: Table) -> Floats:
+        return self.fitted()[tuple(mode.find(table) for mode in self.data.axes)]
 
     def _summary(self) -> Summary:
         found, shape = self.solution, " × ".join(map(str, self.data.shape))

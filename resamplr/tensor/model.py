@@ -103,6 +103,8 @@ class Parafac(Model):
         seed: Seed = None,
     ) -> ParafacFit:
         """Fit to a tensor, an array or a DataArray; or, with a formula, to a long frame."""
+        if isinstance(formula, Tensor) and isinstance(data, Tensor):
+            formula = None  # a workflow's own tensor gives way to the one that it is fitted to
         if isinstance(formula, str) or case_weights or (formula is not None and data is not None):
             return super().fit(formula, data, case_weights=case_weights, seed=seed)
         self.check_settled()

@@ -8,6 +8,7 @@ import plotnine as p9
 
 from resamplr.core.arrays import Floats
 from resamplr.core.checks import check_choice, check_number
+from resamplr.core.columns import Column
 from resamplr.core.errors import ArgumentError
 from resamplr.core.frames import repeat_values
 from resamplr.core.stacking import stack
@@ -115,47 +116,49 @@ def _by_rank(results: SplitHalfResults, wanted: list[str]) -> p9.ggplot:
 
 
 def _loadings(modes: Sequence[Mode], curves: Sequence[tuple[str, Sequence[Floats]]]) -> p9.ggplot:
-    """A panel for each component and mode: lines along numbers and times, dots for categories."""
+    """A row of panels for each component: lines along numbers and times, dots for categories."""
+    alone, rank = len(modes) == 1, curves[0][1][0].shape[1]
     parts: list[dict[str, Any]] = []
     for curve, (name, factors) in enumerate(curves):
-        for mode, factor in zip(modes, factors, strict=True):
+        for place, (mode, factor) in enumerate(zip(modes, factors, strict=True)):
             component, rows = np.indices(factor.T.shape).reshape(2, -1)
-            own = mode.labels.is_numeric or (len(modes) == 1 and not mode.labels.is_nominal)
+            labels = mode.labels.take(rows)
+            # Panels side by side share one kind of axis, so there dates give way to positions.
+            dated = labels if alone and not labels.is_nominal else rows
             parts.append(
                 {
-                    "mode": repeat_values([mode.name], 0 * rows),
-                    "component": repeat_values(
-                        [f"Comp. {k + 1}" for k in range(factor.shape[1])], component
-                    ),
-                    "x": mode.labels.take(rows)
-                    if own and len(modes) == 1
-                    else (mode.labels.values[rows] if own else rows),
+                    "panel": component * len(modes) + place,
+                    "x": labels.values if labels.is_numeric else dated,
                     "loading": factor.T.ravel(),
                     "side": repeat_values([name], 0 * rows),
                     "curve": np.full(len(rows), curve),
-                    "joined": np.full(len(rows), not mode.labels.is_nominal and len(mode) > 1),
+                    "joined": np.full(len(rows), not labels.is_nominal and len(mode) > 1),
                 }
             )
-    data = plot_data(stack(parts, [len(part["loading"]) for part in parts])).dropna()
-    rank, alpha = curves[0][1][0].shape[1], 0.9 if len(curves) <= 2 else 0.5
+    columns: dict[str, Any] = stack(parts, [len(part["loading"]) for part in parts])
+    titles = tuple(f"{mode.name}, component {k + 1}" for k in range(rank) for mode in modes)
+    data = plot_data(columns | {"panel": Column(columns["panel"], "factor", titles)}).dropna()
+    alpha, joined = 1 if len(curves) <= 2 else 0.7, data["joined"]
     plot = p9.ggplot(data, p9.aes("x", "loading", color="side", group="curve"))
     plot += p9.geom_hline(yintercept=0, color=COLOURS[-1], size=0.3)
-    if data["joined"].any():
-        plot += p9.geom_line(data=data[data["joined"]], alpha=alpha, size=0.6)
-    if not data["joined"].all():
-        plot += p9.geom_point(data=data[~data["joined"]], alpha=alpha, size=1.6, stroke=0)
+    if joined.any():
+        plot += p9.geom_line(p9.aes(linetype="side"), data[joined], alpha=alpha, size=0.7)
+    if not joined.all():
+        plot += p9.geom_point(p9.aes(shape="side"), data[~joined], alpha=alpha, size=2)
     plot = (
         plot
-        + p9.facet_grid("component", "mode", scales="free_x")
+        + p9.facet_wrap("panel", ncol=len(modes), scales="free_y" if alone else "free")
         + colours(2)
-        + p9.labs(x="", y="Loading", color="")
-        + theme(min(4 + 1.5 * len(modes), 12), min(1.2 + 1.1 * rank, 24))
-        + p9.theme(panel_spacing_x=0.03)
+        + p9.scale_shape_manual(values=["o", "x"])
+        + p9.labs(x="", y="Loading", color="", linetype="", shape="")
+        + theme(min(4.5 + 1.5 * len(modes), 12), min(1.2 + 1.3 * rank, 24))
     )
-    if len(modes) == 1 and modes[0].labels.is_nominal and len(modes[0]) <= _NAMED_SLICES:
+    if alone and modes[0].labels.is_nominal and len(modes[0]) <= _NAMED_SLICES:
         names = [plain(label) for label in modes[0].labels.labels()]
         plot += p9.scale_x_continuous(breaks=list(range(len(names))), labels=names)
         plot += p9.theme(axis_text_x=p9.element_text(rotation=45, ha="right"))
+    elif any(not m.labels.is_numeric and (m.labels.is_nominal or not alone) for m in modes):
+        plot += p9.labs(caption="Slices whose labels are not numbers are shown by position.")
     return plot
 
 

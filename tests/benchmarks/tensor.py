@@ -9,6 +9,7 @@ from tensorly.decomposition import parafac
 
 from resamplr import tensor
 from tests.benchmarks.harness import Case, report
+from tests.helpers import quiet
 
 TRUE_RANK, MODE, STARTS = 4, 1, 10
 OPTIONS = {
@@ -27,7 +28,8 @@ def simulate(shape, missing=0.0, seed=0):
 
 def ours(data, formula, ranks):
     x = tensor.as_tensor(data, formula)
-    results = tensor.split_half(x, ranks, mode=MODE, n_init=STARTS, ordered=True, seed=0)
+    with quiet():
+        results = tensor.split_half(x, ranks, mode=MODE, n_init=STARTS, ordered=True, seed=0)
     results.collect_metrics()
     starts = results.collect_starts()
     return np.array(starts["relative_error"]).reshape(len(ranks), 2, STARTS).min(axis=2)
@@ -64,7 +66,7 @@ def case(shape, ranks, goal, missing=0.0, backend=None):
     data, formula = values, None
     if backend:
         data, formula = tensor.as_tensor(values, backend=backend).tidy(), "value ~ ."
-    tried = f"ranks {ranks[0]} to {ranks[-1]}" if len(ranks) > 1 else f"rank {ranks[0]}"
+    tried = f"ranks {ranks[0]} to {ranks[-1]}"
     details = [" × ".join(map(str, shape)), tried, missing and f"{missing:.0%} missing", backend]
     return Case(
         ", ".join(["split-half", *filter(None, details)]),
@@ -77,13 +79,12 @@ def case(shape, ranks, goal, missing=0.0, backend=None):
 
 
 def cases():
-    """tensorly takes minutes over all five ranks of the last three, so they try the true one."""
     yield case((10, 12, 14), range(1, 4), 2, backend="pandas")
     yield case((10, 12, 14), range(1, 4), 2, backend="polars")
     yield case((30, 40, 50), range(1, 6), 15)
-    yield case((100, 100, 100), [TRUE_RANK], 5)
-    yield case((15, 20, 15, 20), [TRUE_RANK], 5)
-    yield case((30, 40, 50), [TRUE_RANK], 5, missing=0.1)
+    yield case((100, 100, 100), range(1, 6), 5)
+    yield case((15, 20, 15, 20), range(1, 6), 5)
+    yield case((30, 40, 50), range(1, 6), 5, missing=0.1)
 
 
 if __name__ == "__main__":

@@ -97,6 +97,8 @@ def test_a_fit_from_a_formula_pickles_and_predicts_by_label(backend):
 
     assert_close(fit.tidy()["loading"], tensor.parafac(2).fit(x, seed=1).tidy()["loading"])
     assert_close(rs.predict(fit, x.tidy()[::-1])[".pred"], fit.cp.to_tensor().ravel()[::-1])
+    assert_close(fit.augment(x.tidy())[".resid"], fit.augment()[".resid"])
+    assert_close(rs.workflow(x, fit.spec).fit(x, seed=1).cp.weights, fit.cp.weights)
     with pytest.raises(rs.DataError, match="no such slice"):
         fit.predict(tensor.simulate((7, 7, 8), 1)[0].tidy())
 
@@ -129,7 +131,7 @@ def test_starts_that_stop_early_or_degenerate_are_reported():
     a, b = np.eye(5)[:2]
     endless = sum(np.einsum("i,j,k", *parts) for parts in ((a, a, b), (a, b, a), (b, a, a)))
     with pytest.warns(rs.ResamplrWarning, match="(?s)degenerate.*did not converge"):
-        fit = tensor.parafac(2, 3, max_iter=100, tol=1e-15).fit(endless, seed=1)
+        fit = tensor.parafac(2, 3, max_iter=40).fit(endless, seed=1)
     starts = tensor.collect_starts(fit)
 
     assert starts.loc[starts["best"], ["converged", "degenerate"]].values.tolist() == [
