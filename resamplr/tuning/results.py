@@ -51,7 +51,7 @@ class TuneResults(Results):
         return Summary(self.heading(f"{lead} on"), table, len(order))
 
 
-class _SetTuneResults(SetResults, TuneResults):  # type: ignore[misc]
+class _SetTuneResults(SetResults, TuneResults):
     """The results of a search over a workflow set, which plot as those of any set."""
 
 
