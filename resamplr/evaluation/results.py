@@ -412,7 +412,7 @@ class LastFit(Results):
     2197
     """
 
-    fitted: Any = field(default=None, kw_only=True)
+    fitted: Any = field(kw_only=True)
 
     extract_fit_parsnip = chained(lambda: resamplr.extract_fit_parsnip)
     extract_recipe = chained(lambda: resamplr.extract_recipe)

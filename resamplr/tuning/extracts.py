@@ -36,7 +36,7 @@ def extract_workflow(x: Any, /, id: str | None = None) -> Any:
         raise ArgumentError(f"extract_workflow() needs results or a workflow set, not {shown(x)}.")
     candidate = x.candidates[_positions(x, id)[0]]
     if isinstance(x, LastFit):
-        return x.extracts[0] if x.fitted is None else x.fitted
+        return x.fitted
     return candidate.template if isinstance(candidate, Tuned) else candidate.workflow
 
 
