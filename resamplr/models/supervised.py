@@ -188,7 +188,7 @@ class SupervisedTask(Task):
         Rows that cannot be fitted on have weight 0, and zeros in place of their missing values.
         """
         design = self.source.encoder.whole(span_only=span_only)
-        return design and self.stand_in(design)
+        return None if design is None else self.stand_in(design)
 
     def stand_in(self, design: Design) -> Sample:
         """`whole`, from a design of the whole table."""
