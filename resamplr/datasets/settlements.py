@@ -9,7 +9,7 @@ from resamplr.datasets.files import load
 def towns(backend: Backend = "pandas") -> Frame:
     """60 simulated towns, largest first: a `Name`, a `Population`, and eight cues of 0 and 1.
 
-    Most cues go with a large population, `Rural` goes with a small one, and `Castle` is noise.
+    Most cues go with a large population and `Rural` with a small one; `Castle` is drawn at random.
 
     Examples
     --------

@@ -20,6 +20,7 @@ from resamplr.evaluation.ledger import Candidate
 from resamplr.evaluation.results import Results
 from resamplr.evaluation.workflows import Workflow, add_case_weights, gather_workflow
 from resamplr.models.weights import CaseWeights
+from resamplr.models.wrapped import SklearnModel
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -153,7 +154,7 @@ def _kind(part: Any) -> str:
     """What sort of preprocessor or model this is, as in "formula" or "linear_reg"."""
     if part is None or isinstance(part, str):
         return "none" if part is None else "formula"
-    name = type(getattr(part, "estimator", part)).__name__
+    name = type(part.estimator if isinstance(part, SklearnModel) else part).__name__
     return re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower()
 
 

@@ -48,9 +48,10 @@ class Rows:
         """The cues that have missing values."""
         return [self.names[j] for j in np.flatnonzero(np.isnan(self.x).any(axis=1))]
 
-    def check_complete(self) -> None:
-        """Refuse to compare rows that lack a cue."""
-        if gaps := self.incomplete():
+    def check_complete(self, scoring: bool) -> None:
+        """Refuse rows that lack a cue. In `scoring`, only those with a criterion count."""
+        compared = self.take(np.flatnonzero(~np.isnan(self.y))) if scoring else self
+        if gaps := compared.incomplete():
             raise DataError(
                 f"A regression cannot compare rows with missing values in {preview(gaps)}.\n"
                 "Drop those rows or impute the values, or use a model in which a missing cue "
@@ -132,6 +133,8 @@ def check_source(source: Source) -> str:
 
 def check_cue(name: str, values: Column) -> None:
     """Refuse a cue whose values have no size."""
+    if values.is_nominal and not values.levels:
+        raise DataError(f'The cue {name} is missing in every row. Leave it out with "- {name}".')
     if values.is_nominal:
         advice = describe_text(values) or (
             f'Leave it out with "- {name}", or make a cue of one value: I({name} == "...").'

@@ -187,14 +187,14 @@ class PairFit(Chainable):
         columns: dict[str, Values] = {"term": [terms[j + 1] for j in about.pop("cue")]}
         return columns | {k: Column(v, "integer") if k == "rank" else v for k, v in about.items()}
 
-    def read(self, table: Table) -> Rows:
+    def read(self, table: Table, *, scoring: bool = False) -> Rows:
         """New rows, as the rule takes them."""
-        return self.prepare(Rows.of(self.blueprint.encode(table)))
+        return self.prepare(Rows.of(self.blueprint.encode(table)), scoring)
 
-    def prepare(self, rows: Rows) -> Rows:
+    def prepare(self, rows: Rows, scoring: bool) -> Rows:
         """Refuse rows that this model cannot compare."""
         if self.model.needs_every_cue:
-            rows.check_complete()
+            rows.check_complete(scoring)
         return rows
 
     def prediction(self, positions: Ints, rows: Rows) -> PairPrediction:
@@ -207,7 +207,7 @@ class PairFit(Chainable):
 
     def scored(self, table: Table) -> PairPrediction:
         """`prediction`, for new data."""
-        rows = self.read(table)
+        rows = self.read(table, scoring=True)
         gaps = int(np.isnan(rows.y).sum())
         if gaps == table.n:
             raise DataError(

@@ -8,7 +8,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from resamplr.core.arrays import Array, Ints
+from resamplr.core.arrays import Ints
 from resamplr.core.notes import Note, note
 from resamplr.heuristics.cues import Reader, Rows
 from resamplr.heuristics.fits import PairFit
@@ -76,7 +76,7 @@ class CueTask(Task):
         return PairFit(model, blueprint, rule, name, found.names, len(found.y), seed, backend)
 
     def predict(self, fit: PairFit, rows: Ints) -> PairPrediction:
-        return fit.prediction(rows, fit.prepare(self.reader.apply(fit.blueprint, rows)))
+        return fit.prediction(rows, fit.prepare(self.reader.apply(fit.blueprint, rows), True))
 
     def batch(
         self, models: Sequence[CueModel], plan: Plan, seeds: Ints
@@ -84,7 +84,7 @@ class CueTask(Task):
         whole = self.whole
         if not whole or plan.n > _MOST_BATCHED_ROWS or not any(model.stacks for model in models):
             return
-        lacks_cue: Array = np.isnan(whole.x).any(axis=0)
+        lacks_cue = np.isnan(whole.x).sum(axis=0)
         for splits, train, test in _stacks(plan, whole):
             complete = ~(lacks_cue[train].any(axis=1) | lacks_cue[test].any(axis=1))
             shared: dict[bool, Samples] = {}

@@ -63,17 +63,16 @@ class PairedFit(PairFit):
     def tidy_columns(self) -> dict[str, Values]:
         return self.inner.engine.tidy(conf_int=False, conf_level=0.95, exponentiate=False)
 
-    def read(self, table: Table) -> Rows:
-        return self.predicted(self.blueprint.encode(table))
+    def read(self, table: Table, *, scoring: bool = False) -> Rows:
+        return self.predicted(self.blueprint.encode(table), scoring)
 
-    def predicted(self, design: Design) -> Rows:
+    def predicted(self, design: Design, scoring: bool) -> Rows:
         """The rows of a design, with their prediction as the one cue."""
         rows = Rows.of(design)
-        rows.check_complete()
-        rows = Rows(
-            np.atleast_2d(np.asarray(self.inner.prediction(design).estimate)), rows.y, (".pred",)
-        )
-        rows.check_complete()
+        rows.check_complete(scoring)
+        estimate = np.asarray(self.inner.prediction(design).estimate)
+        rows = Rows(estimate[None], rows.y, (".pred",))
+        rows.check_complete(scoring)
         return rows
 
 
@@ -104,7 +103,7 @@ class PairedTask(Task):
         return [self._wrap(m, fit, design, seed) for m, fit in zip(models, fits, strict=True)]
 
     def predict(self, fit: PairedFit, rows: Ints) -> PairPrediction:
-        return fit.prediction(rows, fit.predicted(self.source.apply(fit.blueprint, rows)))
+        return fit.prediction(rows, fit.predicted(self.source.apply(fit.blueprint, rows), True))
 
     def batch(
         self, models: Sequence[Paired], plan: Plan, seeds: Ints

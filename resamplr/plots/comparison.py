@@ -5,6 +5,7 @@ from statistics import NormalDist
 
 import numpy as np
 import plotnine as p9
+from mizani.breaks import breaks_extended
 
 from resamplr.core.checks import check_choice, check_number, verb
 from resamplr.core.frames import repeat_values
@@ -123,6 +124,7 @@ def plot_learning_curve(
     return (
         plot
         + p9.geom_point(p9.aes(color="flow"), size=1.3)
+        + p9.scale_y_continuous(breaks=breaks_extended(7))
         + colours(count)
         + colours(count, "fill")
         + p9.labs(

@@ -33,6 +33,7 @@ def test_ids_join_the_names():
     assert list(rs.workflow_set(list(FORMULAS.values()), models)) == reference("sets")["ids"]
     assert list(rs.workflow_set(FORMULAS, models, False)) == ["lot_linear_reg", "house_null_model"]
     assert list(rs.workflow_set("y ~ x", {"lm": models[0]})) == ["lm"]
+    assert list(rs.workflow_set("y ~ x", rs.decision_tree())) == ["decision_tree"]
 
 
 def test_each_workflow_gets_the_numbers_that_it_gets_alone(data):

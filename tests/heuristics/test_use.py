@@ -120,12 +120,13 @@ def test_constant_cues_alone_give_guesses():
         assert model.fit("y ~ .", data).predict_pairs(data)[".pred"].tolist() == [0, 0, 0]
 
 
-def test_rows_without_a_criterion_are_left_out_and_noted():
-    data = simulate(1, 20)
-    gappy = data.assign(y=data["y"].mask(data.index < 2))
+@pytest.mark.parametrize("model", KINDS, ids=lambda model: model.title())
+def test_empty_rows_are_left_out_and_noted(model):
+    data = simulate(1, 60)
+    gappy = data.reindex(range(-2, 60))
     with pytest.warns(rs.ResamplrWarning, match="2 rows"):
-        found = scored(h.ttb().fit("y ~ .", gappy, seed=1), gappy)
-    assert found == scored(h.ttb().fit("y ~ .", data[2:], seed=1), data[2:])
+        found = scored(model.fit("y ~ .", gappy, seed=1), gappy)
+    assert found == scored(model.fit("y ~ .", data, seed=1), data)
 
 
 def test_percent_correct_is_missing_if_every_scored_pair_is_tied():
