@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
+from resamplr.core.checks import shown
+from resamplr.core.errors import ArgumentError
+
 
 @dataclass(frozen=True, repr=False)
 class Tune:
@@ -23,4 +26,8 @@ def tune(id: str = "") -> Any:
     >>> rs.tune("spline_df")
     tune('spline_df')
     """
+    if not isinstance(id, str):
+        raise ArgumentError(
+            f"tune() takes only a name, not {shown(id)}. Give the values to tune_grid(grid=...)."
+        )
     return Tune(id)

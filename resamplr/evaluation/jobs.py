@@ -3,12 +3,12 @@
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, fields
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
 
-from resamplr.core.arrays import Floats, Ints
+from resamplr.core.arrays import Bools, Floats, Ints
 from resamplr.core.checks import plural
 from resamplr.core.errors import LimitError, ModelError, ResamplrError
 from resamplr.core.notes import Note, gathering, note
@@ -21,6 +21,7 @@ from resamplr.scoring.prediction import Block
 from resamplr.splits.rset import Rset
 
 _Notes = list[tuple[int, Note]]
+_FEW_SPLITS = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,23 +79,45 @@ class Job:
                 scores, notes = self._score(block)
                 yield Entry(group.positions[k], block, scores, [*block.notes, *notes])
 
-    def __call__(self, item: tuple[int, Sequence[bool]]) -> list[Entry]:
-        """The plain path, for one split and the candidates that it has not been fitted for."""
-        split, fitted = item
+    def items(self, fitted: Bools) -> list[tuple[int, frozenset[int]]]:
+        """The work left: each split with its unfitted candidates. Where splits are too few to keep
+        workers busy, each group of candidates is an item of its own.
+        """
+        splits = np.flatnonzero(~fitted.all(axis=0)).tolist()
+        parts = (
+            [range(len(fitted))]
+            if len(splits) >= _FEW_SPLITS
+            else [g.positions for g in self.groups]
+        )
+        items = [
+            (split, frozenset(c for c in part if not fitted[c, split]))
+            for split in splits
+            for part in parts
+        ]
+        return [item for item in items if item[1]]
+
+    def __call__(self, item: tuple[int, frozenset[int]]) -> list[Entry]:
+        """The plain path, for one split and some candidates."""
+        split, candidates = item
         if self.rset.permuted:
             groups = _bind(self.candidates, self.rset[split].analysis_table())
             rows = held_out = np.arange(self.rset.table.n)
         else:
-            groups, plan = self.groups, self.rset.plan
-            rows, held_out = plan.analysis(split), plan.assessment(split)
+            groups, (rows, held_out) = self.groups, self._sides(split)
         entries = []
         for group in groups:
-            wanted = [k for k, position in enumerate(group.positions) if not fitted[position]]
+            wanted = [k for k, position in enumerate(group.positions) if position in candidates]
             fits, shared = self._fit_many(group, wanted, rows, split)
             for k, fit in zip(wanted, fits, strict=True):
                 entry = self._evaluate(group, k, fit, split, rows, held_out)
                 entries.append(entry._replace(notes=list(dict.fromkeys([*shared, *entry.notes]))))
         return entries
+
+    @cached_property
+    def _sides(self) -> Callable[[int], tuple[Ints, Ints]]:
+        """A split's rows. A source preprocesses again unless it is given the very same arrays."""
+        plan = self.rset.plan
+        return lru_cache(1)(lambda split: (plan.analysis(split), plan.assessment(split)))
 
     def _fit_many(
         self, group: Group, wanted: list[int], rows: Ints, split: int

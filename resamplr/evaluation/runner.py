@@ -4,8 +4,6 @@ from collections.abc import Callable, Sequence
 from contextlib import closing
 from typing import Any
 
-import numpy as np
-
 from resamplr.core.checks import plural, shown
 from resamplr.core.errors import ArgumentError
 from resamplr.core.limits import check_limit
@@ -51,9 +49,7 @@ def evaluate(
         for entry in job.batches():
             ledger.record(entry)
             progress.advance(len(entry.block.splits) if entry.block else 0)
-        left = np.flatnonzero(~ledger.fitted.all(axis=0)).tolist()
-        items = [(split, ledger.fitted[:, split].tolist()) for split in left]
-        with closing(run_each(job, items, n_jobs)) as outcomes:
+        with closing(run_each(job, job.items(ledger.fitted), n_jobs)) as outcomes:
             for entries in outcomes:
                 for entry in entries:
                     ledger.record(entry, extracting=extract is not None)

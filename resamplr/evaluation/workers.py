@@ -31,6 +31,7 @@ _WORTH_STARTING = 1.5  # seconds of work left
 _WORTH_WAKING = 0.25  # likewise, when the workers are still there from an earlier call
 _IDLE_WORKERS_LAST = 290
 _ATTEMPTS = 3
+_MOST_TASKS = 1_000
 
 _last_used = -np.inf
 _loaded: dict[str, Callable[[Any], Any]] = {}
@@ -169,21 +170,41 @@ class _Run(Generic[Item, Result]):
                 f"The work cannot be sent to workers: {error}.\n"
                 "Keep open files and connections out of your functions, or set n_jobs=1."
             ) from error
-        backend = self.backend
-        if self.on_cluster:  # a copy on every worker, so that losing one loses nothing
-            backend = type(backend)(
-                client=backend.client, scatter=[payload], **backend.submit_kwargs
-            )
-        parallel = joblib.Parallel(
-            max(self.workers, 2),
-            backend=backend,
-            return_as="generator",
-            max_nbytes=1 << 14,
-            pre_dispatch="3 * n_jobs",
+        left = self.items[self.taken :]
+        if self.on_cluster:
+            return _on_cluster(self.backend, self.token, payload, left)
+        options = {"return_as": "generator", "max_nbytes": 1 << 14, "pre_dispatch": "3 * n_jobs"}
+        parallel = joblib.Parallel(self.workers, backend=self.backend, **options)
+        return parallel(joblib.delayed(_run_one)(self.token, payload, item) for item in left)
+
+
+def _on_cluster(
+    backend: Any, token: str, payload: Array, items: Sequence[Any]
+) -> Generator[Any, None, None]:
+    """By the backend's own client: joblib would wait for ever on a task that Dask has given up."""
+    client, step = backend.client, len(items) // _MOST_TASKS + 1
+    # With a copy on every worker, losing one loses nothing.
+    shared = client.scatter(payload, broadcast=True, hash=False)
+    futures = [
+        client.submit(
+            _run_some,
+            token,
+            shared,
+            pickle.dumps(items[i : i + step]),
+            pure=False,
+            **backend.submit_kwargs,
         )
-        return parallel(
-            joblib.delayed(_run_one)(self.token, payload, item) for item in self.items[self.taken :]
-        )
+        for i in range(0, len(items), step)
+    ]
+    try:
+        for future in futures:
+            yield from future.result()
+    finally:
+        client.cancel(futures)
+
+
+def _run_some(token: str, payload: Array, items: bytes) -> list[Any]:
+    return [_run_one(token, payload, item) for item in pickle.loads(items)]
 
 
 def _run_one(token: str, payload: Array, item: Any) -> Any:

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol, runtime_checkable
 
 from resamplr.core.arrays import Bools, Floats, Ints
@@ -29,6 +29,17 @@ class Design:
     y: Column | None = None
     offset: Floats | None = None
     gaps: tuple[str, ...] = ()
+
+    def take(self, rows: Ints) -> "Design":
+        """Some of the rows."""
+        return replace(
+            self,
+            x=self.x.take(rows, axis=0),
+            rows=self.rows[rows],
+            complete=self.complete[rows],
+            y=None if self.y is None else self.y.take(rows),
+            offset=None if self.offset is None else self.offset[rows],
+        )
 
     @property
     def predictors(self) -> Floats:

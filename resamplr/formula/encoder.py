@@ -14,6 +14,7 @@ from resamplr.core.limits import LIMITS
 from resamplr.core.notes import gathering, note
 from resamplr.core.tables import Table
 from resamplr.core.untidy import check_text
+from resamplr.formula.contrasts import Coding
 from resamplr.formula.design import Blueprint, Design, Encoder
 from resamplr.formula.expressions import Evaluator, Program, Stages, functions_for
 from resamplr.formula.layout import Layout
@@ -22,6 +23,7 @@ from resamplr.formula.terms import Terms, expand
 from resamplr.formula.values import numbers
 
 _MANY_LEVELS = 50
+_KEPT_CELLS = 1 << 24
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,11 +77,14 @@ class FormulaEncoder(Encoder):
             partial(_read, table), table.n, Program(functions_for(self.nodes))
         )
         self.learning = [node for node in self.nodes if self.evaluator.learns(node)]
+        self._width = 0  # of the latest design; from the second split on, slices may serve
         for node in self.nodes:
             if node.type == "name" and node.value in table:
                 check_text(table.column(node.value), node.value)
 
     def learn(self, rows: Ints, seed: int = 0) -> tuple[FormulaBlueprint, Design]:
+        if self._width and (sliced := self._slice(rows)):
+            return sliced
         stages: Stages = {}
         values = [self.evaluator.column(node, rows, stages) for node in self.nodes]
         complete, gaps = completeness(self.nodes, values, len(rows))
@@ -93,11 +98,14 @@ class FormulaEncoder(Encoder):
             note(dropped_text(int((~complete).sum()), gaps), location="preprocessor")
             rows, values = rows[complete], [value.take(complete) for value in values]
         layout = Layout.learn(self.terms, values[: len(self.terms.variables)])
+        self._width = len(layout.names)
         design = _assemble(layout, values, rows, np.ones(len(rows), dtype=bool))
         return FormulaBlueprint(layout, self.evaluator.program(stages)), design
 
     def apply(self, blueprint: Blueprint, rows: Ints) -> Design:
         assert isinstance(blueprint, FormulaBlueprint)
+        if (kept := vars(self).get("_kept")) and blueprint.layout.names is kept[0].names:
+            return kept[1].take(rows)
         return _design(
             blueprint.layout, self.evaluator, rows, blueprint.program.stages, self.terms.response
         )
@@ -111,7 +119,8 @@ class FormulaEncoder(Encoder):
         )
 
     def whole(self, *, span_only: bool = False) -> Design | None:
-        return self._whole(span_only, {})
+        found = self._whole(span_only, {})
+        return found[1] if found else None
 
     def whole_but_factor(self) -> tuple[Design, str, Column] | None:
         factors = {
@@ -125,10 +134,32 @@ class FormulaEncoder(Encoder):
         factor = factors[node].drop_unused() if factors[node].is_nominal else factors[node]
         if not _MANY_LEVELS <= len(factor.levels) <= LIMITS["columns"]:
             return None
-        design = self._whole(
-            True, {node: Column(np.where(factor.missing(), np.nan, factor.values))}
+        codes = Column(np.where(factor.missing(), np.nan, factor.values))
+        found = self._whole(True, {node: codes})
+        return (found[1], node.text, factor) if found else None
+
+    @cached_property
+    def _kept(self) -> tuple[Layout, Design] | None:
+        """The design of the whole table, if it has no gaps and is small enough to keep."""
+        small = self.evaluator.n * self._width <= _KEPT_CELLS
+        found = self._whole(False, {}) if small else None
+        return found if found and not found[1].gaps else None
+
+    def _slice(self, rows: Ints) -> tuple[FormulaBlueprint, Design] | None:
+        """`learn` by taking rows of the kept design, where they hold every level."""
+        if self._kept is None or not len(rows):
+            return None
+        layout, design = self._kept
+        codings = list(layout.codings)
+        for i, whole in enumerate(layout.codings):
+            if whole:
+                own = codings[i] = Coding.learn(self.evaluator.column(self.nodes[i], rows, {}))
+                if own.levels != whole.levels:
+                    return None
+        blueprint = FormulaBlueprint(
+            replace(layout, codings=tuple(codings)), self.evaluator.program({})
         )
-        return design and (design, node.text, factor)
+        return blueprint, design.take(rows)
 
     @cached_property
     def _main_effects(self) -> dict[Node, None]:
@@ -137,7 +168,7 @@ class FormulaEncoder(Encoder):
         variables = enumerate(self.terms.variables if self.terms.intercept else ())
         return dict.fromkeys(node for i, node in variables if i not in crossed)
 
-    def _whole(self, span_only: bool, given: dict[Node, Column]) -> Design | None:
+    def _whole(self, span_only: bool, given: dict[Node, Column]) -> tuple[Layout, Design] | None:
         if not all(span_only and self._keeps_span(node) for node in self.learning):
             return None
         n, count = self.evaluator.n, len(self.terms.variables)
@@ -159,7 +190,7 @@ class FormulaEncoder(Encoder):
             known = count + len(self.terms.offsets)
             complete = completeness(self.nodes[:known], values[:known], n)[0] if gaps else usable
             design = _assemble(layout, values, np.arange(n), complete)
-        return None if notes else replace(design, gaps=tuple(gaps))
+        return None if notes else (layout, replace(design, gaps=tuple(gaps)))
 
     def _keeps_span(self, node: Node) -> bool:
         return (

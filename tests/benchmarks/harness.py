@@ -63,7 +63,10 @@ def report(cases):
     peer = None
     for case in cases:
         ours, our_time, our_peak = best_time(case.ours)
-        if case.peer is not peer:
+        if hasattr(case.peer, "seconds"):  # a stated baseline, of a peer that cannot be run here
+            peer, theirs = case.peer, case.peer()
+            their_time, their_peak = peer.seconds, peer.megabytes
+        elif case.peer is not peer:
             peer, (theirs, their_time, their_peak) = case.peer, best_time(case.peer)
         case.agree(ours, theirs)
         ratio = their_time / our_time
