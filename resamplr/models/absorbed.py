@@ -1,7 +1,7 @@
 """Fits with a many-level factor, without its dummies.
 
 Least squares with a dummy for each level is least squares on deviations from the levels' means
-(Frisch, Waugh and Lovell). That takes time in proportion to the rows, however many levels there are.
+(Frisch, Waugh and Lovell). Its time grows with the rows, and not with the levels.
 """
 
 from collections.abc import Iterator
