@@ -7,8 +7,8 @@ from scipy import special
 
 from resamplr.core.arrays import Floats, Ints, group_rows
 from resamplr.core.columns import Column
+from resamplr.core.least_squares import least_squares
 from resamplr.ena.guides import complete_rows
-from resamplr.models.least_squares import least_squares
 
 _DECIMALS = 10
 """Units with equal networks must tie, whatever rounding did to their positions."""

@@ -12,6 +12,7 @@ from resamplr.core.arrays import Bools, Floats, Ints, row_blocks
 from resamplr.core.columns import Column
 from resamplr.core.errors import LimitError, ResamplrError
 from resamplr.core.generics import tidy
+from resamplr.core.least_squares import ALIASED_BELOW
 from resamplr.core.limits import check_limit
 from resamplr.core.notes import gathering, note
 from resamplr.core.streams import Seed
@@ -25,7 +26,6 @@ from resamplr.models.batched import BatchedGlm
 from resamplr.models.families import Gaussian
 from resamplr.models.fits import ModelFit
 from resamplr.models.glm import GlmEngine
-from resamplr.models.least_squares import ALIASED_BELOW
 from resamplr.models.moments import Moments, count_matrix
 from resamplr.models.source import Source
 from resamplr.models.supervised import SupervisedTask

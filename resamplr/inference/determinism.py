@@ -10,10 +10,10 @@ from scipy.special import gammaln
 from resamplr.core.arrays import Floats
 from resamplr.core.columns import Column
 from resamplr.core.errors import DataError
+from resamplr.core.least_squares import least_squares, triangle
 from resamplr.core.tables import Table
 from resamplr.core.threads import blas_for
 from resamplr.formula.encoder import FormulaEncoder
-from resamplr.models.least_squares import least_squares, triangle
 
 _EXACT = 1e-8
 _ROWS = 20_000

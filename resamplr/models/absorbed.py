@@ -13,12 +13,12 @@ from scipy.linalg import lapack
 from resamplr.core.arrays import Floats, Ints
 from resamplr.core.columns import Column
 from resamplr.core.errors import ModelError
+from resamplr.core.least_squares import Solution, cross_products, safe_cholesky
 from resamplr.core.notes import Note
 from resamplr.formula.contrasts import unseen_text
 from resamplr.models.batched import Batch
 from resamplr.models.engine import Sample
 from resamplr.models.families import Family, reweigh
-from resamplr.models.least_squares import Solution, cross_products, safe_cholesky
 from resamplr.splits.plans import Plan
 
 _LEAST_VARIATION = 1e-10  # within levels, as a share of a column's sum of squares

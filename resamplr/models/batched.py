@@ -14,10 +14,10 @@ from scipy.linalg import lapack
 
 from resamplr.core.arrays import Bools, Floats, Ints, bounds_of, row_blocks
 from resamplr.core.errors import ModelError
+from resamplr.core.least_squares import cross_products, drop_aliased, safe_cholesky, triangle
 from resamplr.core.notes import Note
 from resamplr.models.engine import Sample
 from resamplr.models.families import Family, Gaussian, maximise
-from resamplr.models.least_squares import cross_products, drop_aliased, safe_cholesky, triangle
 from resamplr.models.moments import Moments, count_matrix
 from resamplr.splits.plans import Plan
 

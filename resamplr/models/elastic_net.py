@@ -11,9 +11,9 @@ from scipy.linalg import lapack
 
 from resamplr.core.arrays import Floats, Ints, row_blocks
 from resamplr.core.errors import ModelError
+from resamplr.core.least_squares import cross_products
 from resamplr.core.limits import check_limit
 from resamplr.core.notes import note
-from resamplr.models.least_squares import cross_products
 
 _SLACK = 1e-13
 _CONVERGED = 1e-7

@@ -9,7 +9,7 @@ from scipy.special import gammaln, xlogy
 
 from resamplr.core.arrays import Floats
 from resamplr.core.errors import ModelError
-from resamplr.models.least_squares import ALIASED_BELOW, Solution, least_squares
+from resamplr.core.least_squares import ALIASED_BELOW, Solution, least_squares
 
 _EPSILON = np.finfo(float).eps
 _MAX_STEPS = 25

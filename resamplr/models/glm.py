@@ -12,10 +12,10 @@ from resamplr.core.arrays import Floats
 from resamplr.core.checks import plural, preview
 from resamplr.core.errors import ModelError
 from resamplr.core.frames import Values
+from resamplr.core.least_squares import Solution
 from resamplr.core.notes import note
 from resamplr.models.engine import Engine, Sample
 from resamplr.models.families import Family, Gaussian, maximise
-from resamplr.models.least_squares import Solution
 
 
 def fit_glm(family: Family, sample: Sample) -> "GlmEngine":

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from resamplr.core.arrays import Floats, Ints, row_blocks
-from resamplr.models.least_squares import cross_products
+from resamplr.core.least_squares import cross_products
 from resamplr.splits.plans import Plan
 
 _NARROW = 40

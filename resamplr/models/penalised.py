@@ -15,12 +15,12 @@ from scipy import linalg
 from resamplr.core.arrays import Floats, Ints, bounds_of
 from resamplr.core.errors import ModelError
 from resamplr.core.frames import Values
+from resamplr.core.least_squares import cross_products, safe_cholesky
 from resamplr.core.notes import gathering, note
 from resamplr.models.batched import Batch
 from resamplr.models.elastic_net import Newton, Quadratic, Start
 from resamplr.models.engine import Engine, Sample
 from resamplr.models.families import Family, Gaussian
-from resamplr.models.least_squares import cross_products, safe_cholesky
 from resamplr.models.moments import Moments
 from resamplr.models.multinomial import ClassesEngine, Multinomial, class_predictions
 from resamplr.splits.plans import Plan
