@@ -8,7 +8,8 @@ import numpy as np
 from resamplr.core.arrays import Array, Floats, Ints, bounds_of, row_blocks, smallest
 from resamplr.core.errors import ArgumentError
 from resamplr.ena.graphs import Graph
-from resamplr.ena.tables import by_appearance, sum_by
+from resamplr.ena.tables import sum_by
+from resamplr.splits.units import groups_of
 
 _BLOCK_CELLS = 1 << 17
 
@@ -35,8 +36,9 @@ class Lines:
 
     def merged(self) -> "Lines":
         """With all that a unit said in a conversation as one line."""
-        turn, first = by_appearance([self.conversation, self.unit], len(self.unit))
-        totals = sum_by(turn, self.amounts, len(first)).astype(self.amounts.dtype)
+        turns = groups_of(self.conversation, self.unit)
+        first = turns.first
+        totals = sum_by(turns.codes, self.amounts, turns.count).astype(self.amounts.dtype)
         return Lines(totals, self.unit[first], self.conversation[first], self.source[first])
 
     def reach(self, rows: Ints, back: float, forward: float = 0) -> tuple[Ints, Ints]:
@@ -112,9 +114,17 @@ def count_choruses(
     for amounts in lines.amounts.T:
         near = np.maximum.accumulate(np.where(amounts > 0, every, -1)) >= start
         run = np.cumsum(near & (opens | ~np.roll(near, 1)))[near]
-        part, first = by_appearance([run, lines.unit[near]], len(run))
-        counts = sum_by(part, _transformed(lines.amounts[near], transform), len(first))
-        yield lines.source[near][first], run[first], counts
+        parts = groups_of(run, lines.unit[near])
+        counts = sum_by(parts.codes, _transformed(lines.amounts[near], transform), parts.count)
+        yield lines.source[near][parts.first], run[parts.first], counts
+
+
+def weighting_name(weight_by: str | Callable[[Floats], Floats]) -> str:
+    """A weighting as text. A function's values tell it from another of the same name."""
+    if isinstance(weight_by, str):
+        return weight_by
+    values = ", ".join(f"{value:.4g}" for value in _transformed(np.arange(1.0, 4), weight_by))
+    return f"{getattr(weight_by, '__name__', 'a function')} (1, 2, 3 give {values})"
 
 
 def _windows(

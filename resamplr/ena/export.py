@@ -63,7 +63,9 @@ def to_xlsx(
     if not isinstance(path, str | Path) or not Path(path).parent.is_dir() or Path(path).is_dir():
         given = str(path) if isinstance(path, Path) else path
         raise ArgumentError(f"`path` must be a file in a folder that exists, not {shown(given)}.")
-    asked = [check_variable(table, name) for name in as_names(metadata, arg="metadata")]
+    asked = [
+        check_variable(table, name, arg="metadata") for name in as_names(metadata, arg="metadata")
+    ]
     wanted = {*spec.keys, *spec.rotation.variables(), *asked}
     names = [name for name in table.names if name in wanted and name not in spec.columns]
     settings = {"kind": spec.kind, **spec.described()}

@@ -315,7 +315,7 @@ class EnaFit(Chainable):
 
     def _predicted(self, table: Table, axes: int | None) -> dict[str, Values]:
         with one_warning():
-            x = self.space.scaling.apply(read_counts(self.model, table))[0]
+            x = self.space.scaling.apply(read_counts(self.model, table, any_units=True))[0]
         positions = self.space.points(x)
         columns: dict[str, Values] = {}
         if guessed := self.guess(positions):

@@ -54,15 +54,16 @@ def complete_rows(values: Floats) -> Bools:
     return np.asarray(~np.isnan(values).any(axis=1))
 
 
-def check_variable(table: Table, name: str) -> str:
+def check_variable(table: Table, name: str, *, arg: str = "group") -> str:
     """The name of a column of metadata, which `accumulate` may have left out."""
-    if name not in table:
+    try:
+        return table.check_name(name, arg=arg)
+    except ColumnError:
         raise ColumnError(
-            f"The units have no column {name!r}. {suggest(name, table.names)}\n"
+            f"The units have no column {name!r}.\n{suggest(name, table.names)}"
             "accumulate() leaves out a column that varies within a unit: add it to `units`, or "
             f"keep its first value with first={name!r}. The columns are: {preview(table.names)}."
-        )
-    return name
+        ) from None
 
 
 def read_groups(table: Table, name: str) -> Column:

@@ -141,7 +141,7 @@ def _statistics(x: Floats, axes: Floats, guides: list[Guide]) -> Floats:
 
 def _blocks(fit: EnaFit, strata: str | None, group: str | None) -> tuple[Ints, Ints, Ints]:
     table, used = fit.table.take(fit.rows), fit.model.rotation.variables()
-    within = [] if strata is None else [check_variable(table, strata)]
+    within = [] if strata is None else [check_variable(table, strata, arg="strata")]
     stratum, first = key_codes(table, within, arg="strata")
     block = leaders = np.arange(table.n)
     if group is not None:

@@ -24,7 +24,7 @@ from resamplr.core.notes import note
 from resamplr.core.objects import Chainable, Summary
 from resamplr.core.placeholder import Tune
 from resamplr.core.tables import Table
-from resamplr.core.untidy import check_text
+from resamplr.core.untidy import check_text, note_twins
 from resamplr.ena.codes import as_names
 from resamplr.ena.guides import Guide, check_variable, group_means, read_groups
 from resamplr.ena.space import lengths, principal, unit_rows
@@ -108,7 +108,7 @@ class FormulaRotation(Rotation):
 
     def reader(self, table: Table) -> Reader:
         for name in self.variables():
-            check_variable(table, name)
+            check_variable(table, name, arg="rotation")
         encoders = {text: FormulaEncoder(text, table, outcome=False) for text, _ in self.wanted}
         if any(encoder.terms.offsets for encoder in encoders.values()):
             raise FormulaError("A rotation's formula cannot hold an offset. Leave it out.")
@@ -148,7 +148,10 @@ class MeansRotation(Rotation):
         return [name for name, _, _ in self.pairs]
 
     def reader(self, table: Table) -> Reader:
-        return partial(self._guides, [read_groups(table, name) for name in self.variables()])
+        columns = [read_groups(table, name) for name in self.variables()]
+        for column, name in zip(columns, self.variables(), strict=True):
+            note_twins(column, name)  # a unit under another spelling is in neither group
+        return partial(self._guides, columns)
 
     def _guides(self, columns: list[Column], rows: Ints) -> list[Guide]:
         sides, centred = [], []

@@ -21,6 +21,7 @@ from resamplr.core.limits import check_limit
 from resamplr.core.objects import Summary
 from resamplr.core.placeholder import Tune
 from resamplr.ena.codes import as_names
+from resamplr.ena.counting import weighting_name
 from resamplr.ena.graphs import KINDS, Graph
 from resamplr.ena.rotations import LdaRotation, Rotation
 from resamplr.ena.trained import TrainedRotation
@@ -187,16 +188,24 @@ class EnaModel(Model):
         tag = f"{WINDOW_TAG}{self.span}]" if self.tagged else ""
         return [name + tag for name in self.graph.names]
 
-    @property
-    def counting(self) -> Hashable:
-        """The settings that shape the counts without showing in their names."""
-        return self.span, self.forward, self.weight_by, self.conversations, tuple(self.keys)
+    @cached_property
+    def counting(self) -> tuple[str, str]:
+        """What shapes the counts without showing in their names: what a line adds, and to whom."""
+        windowed = self.kind != "biplot"
+        lines = {
+            "window": windowed and not self.tagged and self.span,
+            "forward": self.forward and f"{self.forward:g}",
+            "conversations": windowed and sorted(self.conversations),
+            "weight_by": self.weight_by != "binary" and weighting_name(self.weight_by),
+        }
+        rows = {"units": sorted(self.keys), "trajectory": self.trajectory}
+        return _written(lines), _written(rows)
 
     def task(self, source: Source) -> EnaTask:
         return EnaTask(self, source)
 
     def family(self) -> Hashable:
-        return EnaModel, self.graph, self.columns[0], self.rotation
+        return EnaModel, self.graph, self.columns[0], self.counting, self.rotation
 
     def settings(self) -> dict[str, Any]:
         settings = {name: value for name, value in super().settings().items() if name != "tagged"}
@@ -222,7 +231,7 @@ class EnaModel(Model):
         if not isinstance(self.window, Tune):
             settings["window"] = self.span
         if callable(self.weight_by):
-            settings["weight_by"] = getattr(self.weight_by, "__name__", "a function")
+            settings["weight_by"] = weighting_name(self.weight_by)
         return {
             name: ", ".join(map(str, value)) if isinstance(value, tuple) else str(value)
             for name, value in settings.items()
@@ -234,6 +243,10 @@ class EnaModel(Model):
         return Summary(
             self.title(), {"setting": list(described), "value": list(described.values())}
         )
+
+
+def _written(settings: dict[str, Any]) -> str:
+    return ", ".join(f"{name}={value}" for name, value in settings.items() if value)
 
 
 def _pairs(mask: Any) -> tuple[tuple[str, str], ...]:
@@ -300,7 +313,7 @@ def ena_model(
         What a line adds to an edge: at most 1, the product of the codes' amounts, its square root,
         or a function of an array of such products.
     mask : list of pairs of codes, optional
-        Edges to hold at zero.
+        Edges that fits hold at zero.
     trajectory : {"separate", "cumulative"}, optional
         Make a row for each unit and conversation, with its own counts or the running total.
     echoes : bool, default False

@@ -5,44 +5,18 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from resamplr.core.arrays import Array, Floats, Ints
-from resamplr.core.checks import plural
-from resamplr.core.columns import rank_values
-from resamplr.core.errors import DataError
 from resamplr.core.frames import Frame, Values
 from resamplr.core.tables import Table
+from resamplr.splits.units import group_codes, groups_of
 
 _GLANCE = 256
 
 
 def key_codes(table: Table, names: Sequence[str], *, arg: str) -> tuple[Ints, Ints]:
-    """Number the distinct tuples of some columns, as `by_appearance` does."""
-    parts = []
-    for name in names:
-        column = table.column(name, arg=arg)
-        if (missing := column.missing()).any():
-            raise DataError(
-                f"Column {name!r}, in `{arg}`, is missing in {plural(int(missing.sum()), 'row')}, "
-                f"first at position {missing.argmax()}.\nFill those values, or drop the rows."
-            )
-        parts.append(column.values if column.is_nominal else rank_values(column.values)[0])
-    return by_appearance(parts, table.n)
-
-
-def by_appearance(parts: Sequence[Ints], n: int) -> tuple[Ints, Ints]:
-    """Each row's tuple of `parts`, numbered by first appearance, and each tuple's first row."""
-    keys, size = np.zeros(n, dtype=np.intp), 1
-    for codes in parts:
-        count = int(codes.max(initial=0)) + 1
-        keys, size = keys * count + codes, size * count
-        if size > 4 * n:
-            distinct, keys = np.unique(keys, return_inverse=True)
-            size = len(distinct)
-    seen = np.full(size, n)
-    np.minimum.at(seen, keys, np.arange(n))
-    first = np.sort(seen[seen < n])
-    numbers = np.empty(size, dtype=np.intp)
-    numbers[keys[first]] = np.arange(len(first))
-    return numbers[keys], first
+    """Each row's tuple of some columns, numbered by first appearance, and each one's first row."""
+    parts = [group_codes(table, name, arg=arg) for name in names]
+    groups = groups_of(*parts or [np.zeros(table.n, dtype=np.int32)])
+    return groups.codes, groups.first
 
 
 def sum_by(groups: Ints, values: Array, count: int) -> Floats:

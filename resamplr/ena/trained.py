@@ -16,6 +16,20 @@ from resamplr.ena.rotations import Reader, Rotation
 if TYPE_CHECKING:
     from resamplr.ena.spec import EnaModel
 
+_SHARED = {
+    name: name
+    for name in (
+        "codes",
+        "kind",
+        "echoes",
+        "mask",
+        "forward",
+        "weight_by",
+        "normalize",
+        "convention",
+    )
+} | {"window": "span", "empty": "empty_rule"}
+
 
 @dataclass(frozen=True, repr=False)
 class TrainedRotation(Rotation):
@@ -26,11 +40,8 @@ class TrainedRotation(Rotation):
 
     def check(self, model: "EnaModel") -> None:
         """Refuse a model whose networks are not comparable with the trained ones."""
-        for name in ("codes", "kind", "echoes", "mask", "normalize", "empty", "convention"):
-            own, trained = (
-                m.empty_rule if name == "empty" else getattr(m, name)
-                for m in (model, self.fit.model)
-            )
+        for name, attribute in _SHARED.items():
+            own, trained = getattr(model, attribute), getattr(self.fit.model, attribute)
             if own != trained:
                 raise ArgumentError(
                     f"The trained model has {name}={shown(trained)}, but this one has {shown(own)}."

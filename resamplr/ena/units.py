@@ -14,7 +14,6 @@ from resamplr.core.limits import check_limit
 from resamplr.core.notes import one_warning
 from resamplr.core.placeholder import Tune
 from resamplr.core.tables import Table, as_table
-from resamplr.core.untidy import check_text, describe_text
 from resamplr.ena.codes import as_names, read_amounts
 from resamplr.ena.counting import Lines, count_choruses, count_edges
 from resamplr.ena.tables import constant_columns, key_codes, widen
@@ -22,7 +21,7 @@ from resamplr.ena.tables import constant_columns, key_codes, widen
 if TYPE_CHECKING:
     from resamplr.ena.spec import EnaModel
 
-CODE, CHORUS = ".code", ".chorus"
+CODE, CHORUS, COUNTED = ".code", ".chorus", ".counted"
 WINDOW_TAG = " [window "
 
 
@@ -38,8 +37,9 @@ def accumulate(
     """Count each unit's edges: a plain frame with a row for each unit, in order of appearance.
 
     Its columns are the metadata, and then the raw counts. Metadata is every other column that is
-    constant within each unit. To fit only some units, filter this frame, so that the others' lines
-    still serve as context.
+    constant within each unit, and `.counted`, which records the window and the other settings, so
+    that a model which counts differently refuses the frame. To fit only some units, filter this
+    frame, so that the others' lines still serve as context.
 
     Parameters
     ----------
@@ -55,7 +55,7 @@ def accumulate(
     >>> import resamplr as rs
     >>> spec = rs.ena.ena_model(["Plan", "Help", "Insight"], "Writer", ["Writer", "Week"], window=2)
     >>> list(spec.accumulate(rs.datasets.diary()))
-    ['Writer', 'Cohort', 'Level', 'Plan & Help', 'Plan & Insight', 'Help & Insight']
+    ['Writer', 'Cohort', 'Level', '.counted', 'Plan & Help', 'Plan & Insight', 'Help & Insight']
     """
     if not hasattr(type(model), "accumulate"):
         raise ArgumentError(f"accumulate() needs an ena_model() first, not {shown(model)}.")
@@ -67,9 +67,6 @@ def accumulate(
         conversation = key_codes(table, model.conversations, arg="conversations")[0]
         keys = [name for name in model.keys if name not in (CODE, CHORUS)]
         unit, leaders = key_codes(table, keys, arg="units")
-        for name in dict.fromkeys([*keys, *model.conversations]):
-            if not describe_text(column := table.column(name)):  # dates as text make good keys
-                check_text(column, name)
         metadata = _metadata(model, table, leaders[unit], as_names(first, arg="first"))
         width = len(model.codes) ** 2 if model.kind == "codewise" else len(model.graph.names)
         size = len(leaders) * width * len(variants)
@@ -80,8 +77,8 @@ def accumulate(
             rows, labels, counts = _count(variant, ordered, leaders)
             if model.trajectory == "cumulative":
                 _cumulate(counts, key_codes(table, model.units, arg="units")[0][leaders])
-            counts[:, model.graph.masked] = 0
             by_edge = counts.T.astype(np.int64 if model.weight_by == "binary" else float, order="C")
+            labels[COUNTED] = Column(np.zeros(len(rows), np.int32), "text", (_record(model),))
             columns |= labels | dict(zip(variant.columns, by_edge, strict=True))
         if taken := [name for name in metadata if name in columns]:
             raise DataError(
@@ -90,8 +87,8 @@ def accumulate(
         return widen(table, metadata, columns, rows, relabel=True)
 
 
-def read_counts(model: "EnaModel", table: Table) -> Floats:
-    """Units by edges, from a frame of units."""
+def read_counts(model: "EnaModel", table: Table, *, any_units: bool = False) -> Floats:
+    """Units by edges. With `any_units`, other keys than the model's may have made the rows."""
     needed = [*model.columns, *([CODE] if model.kind == "codewise" else [])]
     if absent := [name for name in needed if name not in table]:
         if all(code in table for code in model.codes) and CODE not in table:
@@ -102,6 +99,14 @@ def read_counts(model: "EnaModel", table: Table) -> Floats:
             else "Make the units with this model's accumulate(lines)."
         )
         raise ColumnError(f"The units lack the counts {preview(absent, 3)}.\n{fix}")
+    wanted = _record(model)
+    for found in table.column(COUNTED).drop_unused().levels if COUNTED in table else ():
+        if not (found.startswith(f"[{model.counting[0]}]") if any_units else found == wanted):
+            raise DataError(
+                f"These units were counted with {found}, but this model counts with {wanted}.\n"
+                "Make them again with this model's accumulate(lines). To compare windows, set "
+                "window=tune() and call accumulate(lines, windows=[...])."
+            )
     if model.kind == "biplot" and all(name in table for name in model.keys):
         unit, leaders = key_codes(table, model.keys, arg="units")
         if constant_columns(table, model.columns, leaders[unit]) != model.columns:
@@ -115,9 +120,13 @@ def read_counts(model: "EnaModel", table: Table) -> Floats:
 
 
 def count_names(model: "EnaModel", table: Table) -> set[str]:
-    """The columns of a frame of units that hold counts, for any window; the rest are metadata."""
-    edges = set(model.graph.names)
+    """The columns of a frame of units that are not metadata: counts, for any window."""
+    edges = {COUNTED, *model.graph.names}
     return {name for name in table.names if name.partition(WINDOW_TAG)[0] in edges}
+
+
+def _record(model: "EnaModel") -> str:
+    return "[{}] [{}]".format(*model.counting)
 
 
 def _lines_error() -> DataError:
@@ -146,8 +155,12 @@ def _metadata(model: "EnaModel", table: Table, leaders: Ints, first: Sequence[st
     kept = trusted | set(constant_columns(table, others, leaders))
     for name in () if isinstance(model.rotation, Tune) else model.rotation.variables():
         if name in others and name not in kept:
+            column = table.column(name).as_factor()
+            row = int((column.values != column.values[leaders]).argmax())
             raise DataError(
-                f"The rotation uses {name!r}, which varies within a unit.\n"
+                f"The rotation uses {name!r}, which varies within a unit: it has "
+                f"{preview(column.take(np.array([leaders[row], row])).labels())} at positions "
+                f"{leaders[row]} and {row}.\n"
                 f"Add it to `units`, or take each unit's first value with first={name!r}."
             )
     return [name for name in table.names if name in kept]

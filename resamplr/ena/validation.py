@@ -74,11 +74,6 @@ class EnaTask(Task):
             )
 
     def fit(self, model: "EnaModel", rows: Ints, seed: int) -> EnaFit:
-        if model.counting != self.model.counting:
-            raise DataError(
-                "These models count edges differently, but were given the same counts.\n"
-                "To compare windows, set window=tune() and call accumulate(lines, windows=[...])."
-            )
         counts, rotation = self.counts[rows], model.rotation
         trained = rotation.fit if isinstance(rotation, TrainedRotation) else None
         with blas_for(counts.size * min(counts.shape)):

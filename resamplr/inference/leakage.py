@@ -1,6 +1,7 @@
 """The audit: what the assessment rows of each split give away, or lack."""
 
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -17,12 +18,13 @@ from resamplr.core.outcomes import Outcome
 from resamplr.core.stacking import stack
 from resamplr.core.tables import Table
 from resamplr.evaluation.progress import Progress
+from resamplr.evaluation.workers import run_each
 from resamplr.formula.encoder import FormulaEncoder
 from resamplr.inference.copies import originals
 from resamplr.inference.determinism import dependence
 from resamplr.splits.clock import read_index
 from resamplr.splits.ids import named
-from resamplr.splits.plans import Listed
+from resamplr.splits.plans import Listed, Plan
 from resamplr.splits.rset import Rset
 from resamplr.splits.split import Split, ValidationSplit
 from resamplr.splits.units import column_names, find_groups
@@ -47,6 +49,8 @@ def audit(
     group: str | list[str] | None = None,
     index: str | None = None,
     formula: str | None = None,
+    *,
+    n_jobs: int | None = None,
 ) -> Frame:
     """Check splits for leaks that would flatter a score. `autoplot` draws the result.
 
@@ -73,6 +77,8 @@ def audit(
         The time of each row. By default, the index of a scheme that looks forward.
     formula : str, optional
         The last three checks need it.
+    n_jobs : int, optional
+        Worker processes, as in joblib.
 
     Returns
     -------
@@ -110,7 +116,7 @@ def audit(
         more, leak = _of_formula(formula, table, grouping, total)
         checks += more
     with Progress(total) as progress:
-        parts = [_measure(*item, checks, progress) for item in _levels(rset)] + leak
+        parts = [_measure(*item, checks, progress, n_jobs) for item in _levels(rset)] + leak
     columns = stack(parts, [len(part["value"]) for part in parts])
     last = ("check", "column", "value", "flagged")
     return table.frame({name: columns[name] for name in sorted(columns, key=last.__contains__)})
@@ -154,14 +160,14 @@ def _measure(
     ids: Callable[[Ints], dict[str, Column]],
     checks: list[_Check],
     progress: Progress,
+    n_jobs: int | None,
 ) -> dict[str, Values]:
     splits = np.flatnonzero(~rset.is_apparent()) if len(rset) > 1 else np.arange(1)
-    found = np.full((len(splits), len(checks), 2), [np.nan, 0])
-    for k, split in enumerate(splits.tolist()):
-        fitted, scored = rset.plan.analysis(split), rset.plan.assessment(split)
-        if len(fitted) and len(scored):
-            found[k] = [check.measure(fitted, scored) for check in checks]
-        progress.advance(1)
+    found = np.empty((len(splits), len(checks), 2))
+    with closing(run_each(partial(_one, rset.plan, checks), splits.tolist(), n_jobs)) as measured:
+        for k, values in enumerate(measured):
+            found[k] = values
+            progress.advance(1)
     place, which = np.divmod(np.arange(found.size // 2), len(checks))
     return {
         **ids(splits[place]),
@@ -170,6 +176,13 @@ def _measure(
         "value": found[:, :, 0].ravel(),
         "flagged": found[:, :, 1].ravel() > 0,
     }
+
+
+def _one(plan: Plan, checks: list[_Check], split: int) -> list[tuple[float, bool]]:
+    fitted, scored = plan.analysis(split), plan.assessment(split)
+    if not (len(fitted) and len(scored)):
+        return [(np.nan, False)] * len(checks)
+    return [check.measure(fitted, scored) for check in checks]
 
 
 def _of_formula(

@@ -91,6 +91,8 @@ def check_scheme(rset: Any, scheme: str, name: str) -> None:
     if not (isinstance(rset, Rset) and rset.scheme.endswith(scheme)):
         given = f"one from {rset.scheme}()" if isinstance(rset, Rset) else shown(rset)
         hint = "\nFor resampled metrics, use metric_intervals()." * isinstance(rset, Results)
+        if hasattr(type(rset), name) and not isinstance(rset, Rset):
+            hint = f"\nIt has a method of its own: write x.{name}(...)."
         raise ArgumentError(f"{name}() needs an rset from {scheme}() first, not {given}.{hint}")
     if len(rset.population()) < rset.table.n:
         raise ArgumentError(

@@ -22,7 +22,7 @@ from resamplr.splits.plans import Folds, Plan
 from resamplr.splits.random import check_folds, repeated
 from resamplr.splits.rset import Rset, scheme
 from resamplr.splits.split import FrameT
-from resamplr.splits.units import Names, column_names, complete_column, cross_codes, groups_of
+from resamplr.splits.units import Names, column_names, complete_column, groups_of
 
 _DISTANCES = {"dist": "euclidean", "manhattan": "cityblock", "maximum": "chebyshev"}
 
@@ -78,7 +78,7 @@ def spatial_block_cv(
         cells = offsets / block_size
     else:
         raise ArgumentError("`block_size` must be above 0, in the units of the coordinates.")
-    blocks = groups_of(cross_codes([rank_values(axis)[0] for axis in np.floor(cells).T]))
+    blocks = groups_of(*(rank_values(axis)[0] for axis in np.floor(cells).T))
     what = "blocks with rows (a lower `block_size` gives more)"
     folds = deal_groups(Dealer(blocks), v, repeats, balance, stream_for(seed), what)
     title = repeated(f"{v}-fold spatial block cross-validation", repeats)

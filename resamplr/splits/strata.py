@@ -7,7 +7,7 @@ import numpy as np
 
 from resamplr.core.arrays import Floats, Ints, group_rows, quantiles
 from resamplr.core.checks import check_count, check_number, shown, verb
-from resamplr.core.columns import Column
+from resamplr.core.columns import Column, rank_values
 from resamplr.core.errors import DataError
 from resamplr.core.frames import make_frame
 from resamplr.core.levels import interval_names
@@ -16,7 +16,7 @@ from resamplr.core.reading import read_vector
 from resamplr.core.streams import Seed, Stream, stream_for
 from resamplr.core.tables import Table
 from resamplr.core.untidy import check_text, note_twins
-from resamplr.splits.units import column_names, cross_codes
+from resamplr.splits.units import column_names
 
 RARE = 0.1
 _CLASSES_UP_TO = 5
@@ -138,7 +138,10 @@ def cut_strata(
     ]
     if len(columns) == 1:
         return _pool(columns[0], names[0], pool)
-    codes = cross_codes([column.values for column in columns])
+    codes = columns[0].values
+    for more in (column.values for column in columns[1:]):
+        joint = codes * (more.max() + 1.0) + more
+        codes = rank_values(np.where((codes < 0) | (more < 0), np.nan, joint))[0]
     if codes.max() < 0:
         raise DataError(f"`strata` names {shown(strata)}, but no row has a value in all of them.")
     return _pool(Column(codes, "factor", tuple(map(str, range(codes.max() + 1)))), strata, pool)

@@ -38,15 +38,6 @@ def complete_column(table: Table, name: str, *, arg: str, fix: str) -> Column:
     return column
 
 
-def cross_codes(columns: Sequence[Ints]) -> Ints:
-    """A code for each combination of codes that occurs, in order, and -1 if any is missing."""
-    codes = columns[0]
-    for more in columns[1:]:
-        joint = codes * (more.max() + 1.0) + more
-        codes = rank_values(np.where((codes < 0) | (more < 0), np.nan, joint))[0]
-    return codes
-
-
 @dataclass(frozen=True, eq=False)
 class Groups:
     """Each row's group, numbered by first appearance, and where each group's first row is."""
@@ -65,25 +56,32 @@ class Groups:
         return np.bincount(self.codes)
 
 
-def groups_of(codes: Ints) -> Groups:
-    """The groups of rows that share a code."""
+def groups_of(codes: Ints, *others: Ints) -> Groups:
+    """The groups of rows that share a code, and each of any `others`."""
     n = len(codes)
-    first = np.full(int(codes.max()) + 1, n)
-    np.minimum.at(first, codes, np.arange(n))
-    order = np.argsort(first)
-    ranks = np.empty(len(first), dtype=np.int32)
-    ranks[order] = np.arange(len(first))
-    return Groups(ranks.take(codes), first[order[: (first < n).sum()]])
+    for more in others:
+        codes = codes * (more.max(initial=0) + np.int64(1)) + more
+        if codes.max(initial=0) > 4 * n:
+            codes = np.unique(codes, return_inverse=True)[1]
+    seen = np.full(int(codes.max(initial=0)) + 1, n)
+    np.minimum.at(seen, codes, np.arange(n))
+    first = np.sort(seen[seen < n])
+    numbers = np.empty(len(seen), dtype=np.int32)
+    numbers[codes[first]] = np.arange(len(first))
+    return Groups(numbers.take(codes), first)
+
+
+def group_codes(table: Table, name: str, *, arg: str) -> Ints:
+    """A code for each distinct value of a column that says where every row belongs."""
+    column = complete_column(table, name, arg=arg, fix="fill in their group")
+    note_twins(column, name)
+    return column.values if column.is_nominal else rank_values(column.values)[0]
 
 
 def find_groups(table: Table, group: Any) -> Groups:
     """The groups that a scheme's `group` argument describes: one for each combination of values."""
-    codes = []
-    for name in column_names(table, group, arg="group"):
-        column = complete_column(table, name, arg="group", fix="fill in their group")
-        note_twins(column, name)
-        codes.append(column.values if column.is_nominal else rank_values(column.values)[0])
-    groups = groups_of(cross_codes(codes))
+    names = column_names(table, group, arg="group")
+    groups = groups_of(*(group_codes(table, name, arg="group") for name in names))
     if groups.count < 2:
         raise DataError(
             f"`group` is {shown(group)}, which puts every row in one group.\n"

@@ -69,6 +69,13 @@ def as_tensor(
     """
     if backend is not None:
         check_choice(backend, ("pandas", "polars"), arg="backend")
+    if getattr(getattr(data, "index", None), "nlevels", 1) > 1 and (
+        data.ndim == 1 or data.shape[1] < 4
+    ):
+        raise DataError(
+            f"The modes must be columns, but {preview(data.index.names)} are in the index.\n"
+            f"Write as_tensor(data.reset_index(), {_EXAMPLE})."
+        )
     if backend_of(data):
         if formula is None or modes is not None or labels is not None:
             raise ArgumentError(
@@ -115,6 +122,11 @@ def read_cells(table: Table, formula: str) -> tuple[Tensor, Ints]:
     columns = [table.column(name) for name in names]
     unplaced = np.zeros(table.n, dtype=bool)
     for name, column in zip(names, columns, strict=True):
+        if np.isinf(column.values).any():
+            raise DataError(
+                f"Column {name!r} holds an infinity, which cannot label a slice.\n"
+                "Correct the label, or drop those rows."
+            )
         unplaced |= (gaps := column.missing())
         if count := int((gaps & ~np.isnan(outcome)).sum()):
             raise DataError(

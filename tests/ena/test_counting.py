@@ -53,7 +53,7 @@ def cells(units, keys):
     return {
         (*row, name): value
         for name in units.columns
-        if name not in keys
+        if name not in (*keys, ".counted")
         for row, value in zip(rows, units[name], strict=True)
     }
 
@@ -135,10 +135,10 @@ def test_trajectories_are_separate_or_running_totals(backend):
     assert (running[9::10] == last).all()
 
 
-def test_a_mask_holds_edges_at_zero_also_in_counts_made_without_it():
+def test_a_mask_holds_edges_at_zero_in_the_fit_and_leaves_the_counts_raw():
     spec = model(mask=[("Help", "Plan")])
 
-    assert not spec.accumulate(diary())["Plan & Help"].any()
+    assert spec.accumulate(diary()).equals(model().accumulate(diary()))
     edges = spec.fit(model().accumulate(diary())).edges()
     assert edges.query("weight == 0")["edge"].tolist() == ["Plan & Help"]
 
@@ -149,7 +149,7 @@ def test_keys_and_edges_are_tuples_that_no_name_can_confuse(backend):
 
     units = ena.ena_model(codes, ["p", "q"]).accumulate(frame(lines, backend))
 
-    assert units.shape == (2, 2 + 6)
+    assert units.shape == (2, 3 + 6)
 
 
 def test_metadata_is_what_is_constant_and_keeps_its_type(backend):
@@ -158,7 +158,7 @@ def test_metadata_is_what_is_constant_and_keeps_its_type(backend):
 
     units = spec.accumulate(lines, first="Week")
 
-    assert list(units.columns) == ["Writer", "Cohort", "Level", "Week", *spec.columns]
+    assert list(units.columns) == ["Writer", "Cohort", "Level", "Week", ".counted", *spec.columns]
     assert type(units) is type(lines)
     assert units["Level"].dtype == lines["Level"].dtype
     assert set(units["Week"]) == {1}

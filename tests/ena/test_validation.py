@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
 
@@ -157,8 +158,64 @@ def test_windows_cannot_be_compared_on_the_same_counts():
         folds.tune_grid(model(window=rs.tune()), grid={"window": [1, 2]})
     with pytest.raises(rs.ArgumentError, match=r"accumulate\(lines, windows="):
         model(window=rs.tune()).accumulate(diary())
-    with pytest.warns(rs.ResamplrWarning, match="count edges differently"):
+    with pytest.raises(rs.DataError, match=r"window=3.*window=1"):
         rs.workflow_set({"none": None}, {"a": model(), "b": model(window=1)}).fit_resamples(folds)
+
+
+@pytest.mark.parametrize(
+    ("counted", "other"),
+    [
+        ({}, {"window": 4}),
+        ({}, {"forward": 1}),
+        ({}, {"conversations": "Writer"}),
+        ({}, {"units": "Writer"}),
+        ({"weight_by": lambda v: v**2}, {"weight_by": lambda v: v**3}),
+        ({"trajectory": "separate"}, {"trajectory": "cumulative"}),
+    ],
+)
+def test_counts_are_refused_by_a_model_that_counts_differently(counted, other, backend):
+    units = rs.initial_split(model(**counted).accumulate(diary(backend)), seed=1).training()
+
+    with pytest.raises(rs.DataError, match=f"counted with.*counts with.*{next(iter(other))}="):
+        model(**other).fit(units)
+
+
+def test_the_record_of_counting_survives_a_file_and_may_be_dropped(tmp_path):
+    model().accumulate(diary()).to_csv(tmp_path / "units.csv", index=False)
+    units = pd.read_csv(tmp_path / "units.csv")
+
+    assert_close(matrix(model().fit(units).points()), matrix(fitted().points()))
+    with pytest.raises(rs.DataError, match="window=3"):
+        model(window=2).fit(units)
+    assert len(model(window=2).fit(units.drop(columns=".counted")).points()) == 240
+
+
+def test_a_fit_places_other_kinds_of_unit_but_not_other_windows():
+    fit = fitted()
+
+    assert len(fit.predict(model(units="Writer").accumulate(diary()))) == 24
+    with pytest.raises(rs.DataError, match="window=30"):
+        fit.predict(model(window=30).accumulate(diary()))
+    with pytest.raises(rs.ArgumentError, match="window=3, but this one has 4"):
+        model(window=4, rotation=ena.trained_rotation(fit))
+
+
+def test_an_untidy_rotation_variable_is_explained():
+    spec, lines = model(rotation=ena.means_rotation(COHORTS)), diary().astype({"Cohort": str})
+    units = spec.accumulate(lines)
+    lines.loc[1, "Cohort"] = units.loc[1, "Cohort"] = "Solo "
+
+    with pytest.raises(rs.DataError, match="'Solo ' at positions 0 and 1"):
+        spec.accumulate(lines)
+    with pytest.warns(rs.ResamplrWarning, match="case or spaces"):
+        spec.fit(units)
+    with pytest.raises(rs.DataError, match="reset_index"):
+        spec.fit(units.set_index("Cohort"))
+
+
+def test_the_general_permutation_test_points_to_the_fits_own():
+    with pytest.raises(rs.ArgumentError, match="method of its own"):
+        rs.permutation_test(fitted(), 99)
 
 
 def test_a_formula_or_an_unsuited_metric_is_refused():

@@ -128,3 +128,19 @@ def test_simulated_components_weigh_the_same_under_the_stated_noise():
         [truth.weights, *(np.linalg.norm(f, axis=0) for f in truth.factors)], 1
     )
     np.testing.assert_array_equal(x, tensor.simulate((5, 6, 7, 4), 3, 0.2, 1)[0])
+
+
+def test_modes_in_a_pandas_index_get_a_pointer():
+    cells = tensor.as_tensor(CUBE).tidy().set_index(["mode0", "mode1", "mode2"])
+
+    for given, formula in [(cells, "value ~ ."), (cells["value"], None)]:
+        with pytest.raises(rs.DataError, match=r"'mode0'.*in the index(.|\n)*reset_index"):
+            tensor.as_tensor(given, formula)
+
+
+def test_an_infinite_label_is_refused(backend):
+    cells = tensor.as_tensor(CUBE).tidy().astype(float)
+    cells.loc[0, "mode1"] = np.inf
+
+    with pytest.raises(rs.DataError, match="'mode1' holds an infinity"):
+        tensor.as_tensor(frame(cells, backend), "value ~ .")
