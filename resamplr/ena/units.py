@@ -93,12 +93,11 @@ def read_counts(model: "EnaModel", table: Table, *, any_units: bool = False) -> 
     if absent := [name for name in needed if name not in table]:
         if all(code in table for code in model.codes) and CODE not in table:
             raise _lines_error()
-        fix = (
-            "Make the units with accumulate(lines, windows=[...]), listing every window to try."
-            if model.tagged
-            else "Make the units with this model's accumulate(lines)."
+        raise ColumnError(
+            f"The units lack the counts {preview(absent, 3)}.\n"
+            "Make the units with this model's accumulate(lines); for window=tune(), list every "
+            "window to try in accumulate(lines, windows=[...])."
         )
-        raise ColumnError(f"The units lack the counts {preview(absent, 3)}.\n{fix}")
     wanted = _record(model)
     for found in table.column(COUNTED).drop_unused().levels if COUNTED in table else ():
         if not (found.startswith(f"[{model.counting[0]}]") if any_units else found == wanted):

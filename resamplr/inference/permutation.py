@@ -146,8 +146,7 @@ def _check_folds(rset: Rset[Any], flow: Any, folds: Any) -> Rset[Any]:
         raise ArgumentError(f"`resamples` and `metrics` need a workflow, not {shown(flow)}.")
     if not isinstance(folds, Rset) or folds.permuted or folds.table.n != rset.table.n:
         raise ArgumentError(
-            f"`resamples` must be splits of the same {rset.table.n:,} rows, not "
-            f"{shown(folds)}.\n"
+            f"`resamples` must be splits of the same {rset.table.n:,} rows, not {shown(folds)}.\n"
             "Write, for example, resamples=rs.vfold_cv(data, v=5)."
         )
     strata = np.atleast_1d(folds.arguments.get("strata", [])).tolist()

@@ -75,6 +75,8 @@ def manual_rset(splits: Iterable[Split[FrameT]], ids: Sequence[str]) -> Rset[Fra
     <220/124>  Dream
     """
     listed = list(splits) if isinstance(splits, Iterable) else [splits]
+    if backend_of(ids) or not isinstance(ids, Iterable):
+        raise ArgumentError(f"`ids` must be a list with a name for each split, not {shown(ids)}.")
     names = [str(name) for name in ([ids] if isinstance(ids, str) else ids)]
     if not listed or len(names) != len(listed):
         raise ArgumentError(

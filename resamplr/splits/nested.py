@@ -20,6 +20,8 @@ from resamplr.splits.rset import SCHEMES, Rset, check_resamples, scheme
 from resamplr.splits.split import FrameT
 from resamplr.splits.units import Subset
 
+_IN_ORDER = ("rolling_origin", "sliding_", "block_", "stationary_")
+
 
 @scheme
 def nested_cv(
@@ -70,7 +72,7 @@ def nested_cv(
             if repeats := copies.max() > 1:
                 rows = np.flatnonzero(copies)
             try:
-                inner = _resample(inside, Subset(table, rows), "inside")
+                rows, inner = _inner(inside, table, rows)
             except ResamplrError as error:
                 error.add_note(f"This happened inside the split {' '.join(split.ids.values())}.")
                 raise
@@ -112,6 +114,17 @@ class Within(Plan):
     def _outer(self, inner: Ints) -> Ints:
         rows = self.rows[inner].astype(np.intp)
         return rows if self.copies is None else np.repeat(rows, self.copies[inner])
+
+
+def _inner(inside: Any, table: Table, rows: Ints) -> tuple[Ints, Rset[Any]]:
+    """The inner rset, and its rows: as drawn, like R's, but in order for a scheme that needs it."""
+    shuffled = (rows[1:] < rows[:-1]).any()
+    name = getattr(getattr(inside, "func", inside), "__name__", "")
+    if not (shuffled and name.startswith(_IN_ORDER)):
+        inner = _resample(inside, Subset(table, rows), "inside")
+        if not (shuffled and inner.scheme.startswith(_IN_ORDER)):  # a lambda tells only by this
+            return rows, inner
+    return _inner(inside, table, np.sort(rows))
 
 
 def _resample(given: Any, table: Table, arg: str) -> Rset[Any]:

@@ -99,7 +99,7 @@ class Rset(Chainable, Generic[FrameT]):
             i = int(key) % len(self)
             ids = {name: labels.text(int(labels.codes[i])) for name, labels in self.labels.items()}
             return Split(self.table, self.plan, i, ids, permuted=self.permuted, lag=self.lag)
-        if isinstance(key, str):
+        if isinstance(key, str) or not (isinstance(key, slice) or np.iterable(key)):
             raise ArgumentError(
                 f"An rset is indexed by position, not by {shown(key)}. See .splits and .ids."
             )

@@ -95,8 +95,7 @@ def factor_match_score(fit: Any, /, other: Any, *, skip_mode: str | int | None =
     if (shapes := [tuple(map(len, side)) for side in (one, two)])[0] != shapes[1]:
         raise DataError(
             f"The models' modes have the lengths {shapes[0]} and {shapes[1]}, so they cannot be "
-            "compared.\n"
-            "Leave out the mode that differs with `skip_mode`."
+            "compared.\nLeave out the mode that differs with `skip_mode`."
         )
     if (x := _data(fit)) and (y := _data(other)):
         _check_labels(x, y, skipped)
@@ -207,6 +206,5 @@ def _check_labels(x: Tensor, y: Tensor, skipped: int | None) -> None:
         if k != skipped and not np.array_equal(one.labels.labels(), other.labels.labels()):
             raise DataError(
                 f"The fits have different labels along mode {one.name!r}, so its loadings do not "
-                "line up.\n"
-                "Leave it out with `skip_mode`, or compare their .cp by position."
+                "line up.\nLeave it out with `skip_mode`, or compare their .cp by position."
             )

@@ -58,9 +58,8 @@ def halves(
     chosen = x.axes[x.axis(mode)]
     if len(chosen) < 4:
         raise DataError(
-            f"Mode {chosen.name!r} has {plural(len(chosen), 'slice')}, too few to halve: each half "
-            "needs 2.\n"
-            "Set `mode` to a longer one."
+            f"Mode {chosen.name!r} has {plural(len(chosen), 'slice')}, too few to halve: each "
+            "half needs 2.\nSet `mode` to a longer one."
         )
     data, names = slice_frame(x, chosen, strata=strata, group=group)
     if check_flag(ordered, arg="ordered"):
@@ -84,10 +83,8 @@ def slice_frame(x: Tensor, mode: Mode, **given: Any) -> tuple[Frame, dict[str, s
             if value not in columns:
                 raise ColumnError(
                     f"`{arg}` names {shown(value)}, but no such column has one value for each "
-                    "slice of "
-                    f"{mode.name!r}.\n"
-                    f"{suggest(value, columns)}Name one of {preview(columns)}, or give "
-                    f"{len(mode):,} values."
+                    f"slice of {mode.name!r}.\n{suggest(value, columns)}Name one of "
+                    f"{preview(columns)}, or give {len(mode):,} values."
                 )
             names[arg] = value
         elif value is not None:

@@ -97,8 +97,7 @@ def int_loadings(
         if unsound := sum(not draw["sound"][0] for draw in draws):
             note(
                 f"In {unsound:,} of {times:,} bootstraps a component was not found again, or the "
-                "fit was "
-                "faulty. The intervals include them; the rank may be too high."
+                "fit was faulty. The intervals include them; the rank may be too high."
             )
         if times * alpha < 2:
             note(f"{times:,} bootstraps are too few for alpha={alpha:g}. Raise `times`.")

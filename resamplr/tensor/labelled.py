@@ -42,8 +42,7 @@ class Mode:
             unknown = dict.fromkeys(column.labels()[codes < 0])
             raise DataError(
                 f"Column {self.name!r} holds {preview(unknown)}, but the tensor has no such "
-                "slice.\n"
-                f"Its labels are: {preview(self.labels.labels())}."
+                f"slice.\nIts labels are: {preview(self.labels.labels())}."
             )
         return codes
 

@@ -67,8 +67,7 @@ class Parafac(Model):
         if both := [x.modes[k] for k in center if k in clipped]:
             raise ArgumentError(
                 f"Centring across {both[0]!r} makes its loadings sum to 0, so they cannot be "
-                "non-negative.\n"
-                "Drop `center`, or list only the other modes in `non_negative`."
+                "non-negative.\nDrop `center`, or list only the other modes in `non_negative`."
             )
         return center, scale[0] if scale else None, [k in clipped for k in range(len(x.modes))]
 
@@ -86,9 +85,8 @@ class Parafac(Model):
             task = SliceTask(given, source.table, cross_validated=self.holdout is not None)
         else:
             raise ArgumentError(
-                "parafac() needs a tensor, as in rs.workflow(x, parafac(...)), or a formula for a "
-                "long "
-                f"frame, but was given {shown(given)}."
+                "parafac() needs a tensor, as in rs.workflow(x, parafac(...)), or a formula for "
+                f"a long frame, but was given {shown(given)}."
             )
         self.modes_in(task.x)
         return task

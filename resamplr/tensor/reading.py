@@ -131,8 +131,7 @@ def read_cells(table: Table, formula: str) -> tuple[Tensor, Ints]:
         if count := int((gaps & ~np.isnan(outcome)).sum()):
             raise DataError(
                 f"Column {name!r} is missing in {plural(count, 'row')} with a value, so the cell "
-                "is unknown.\n"
-                "Fill in the label, or drop those rows."
+                "is unknown.\nFill in the label, or drop those rows."
             )
     rows = np.flatnonzero(~unplaced)
     if unplaced.any():
@@ -295,16 +294,14 @@ def _check_shape(names: Sequence[str], shape: Sequence[int], given: int) -> None
     if sum(n > 1 for n in shape) < 3 or 0 in shape:
         raise DataError(
             "A tensor needs three or more modes of at least 2 slices, but the modes are: "
-            f"{sizes}.\n"
-            "With two modes the components are not unique; use PCA for those."
+            f"{sizes}.\nWith two modes the components are not unique; use PCA for those."
         )
     cells, fix = math.prod(shape), "Check that no mode is a row id or a measurement"
     check_limit("cells", cells, what=f"The tensor of {sizes}", fix=fix)
     if cells > max(_SPARSEST * given, _SMALL):
         raise DataError(
             f"The tensor of {sizes} would have {cells:,} cells, and {plural(given, 'row')} would "
-            "fill "
-            f"under one in {_SPARSEST:,}.\n{fix}."
+            f"fill under one in {_SPARSEST:,}.\n{fix}."
         )
 
 
@@ -314,15 +311,13 @@ def _check(x: Tensor) -> Tensor:
     if len(infinite := np.flatnonzero(np.isinf(x.values))):
         raise DataError(
             f"{x.name!r} is infinite in {plural(len(infinite), 'cell')}, first at "
-            f"{_place(x.axes, infinite[0])}.\n"
-            "Correct those cells, or make them missing."
+            f"{_place(x.axes, infinite[0])}.\nCorrect those cells, or make them missing."
         )
     for mode, observed in zip(x.axes, observed_slices(x.values), strict=True):
         if not observed.all():
             raise DataError(
-                f"Every cell is missing in the slice {preview(mode.labels.labels()[~observed])} of "
-                "mode "
-                f"{mode.name!r}.\nLeave it out: nothing can be learned about it."
+                f"Every cell is missing in the slice {preview(mode.labels.labels()[~observed])} "
+                f"of mode {mode.name!r}.\nLeave it out: nothing can be learned about it."
             )
     return x
 

@@ -149,9 +149,8 @@ def select_rank(results: Results, /, threshold: float = THRESHOLD) -> int:
     if not (stable := scores > threshold).any():
         raise ModelError(
             f"No rank is stable: the best fms_min is {scores.max():.3f}, at rank "
-            f"{ranks[scores.argmax()]}, "
-            f"which is not above {threshold:g}.\n"
-            "Try other ranks, look for outliers, or lower `threshold`."
+            f"{ranks[scores.argmax()]}, which is not above {threshold:g}.\nTry other ranks, look "
+            "for outliers, or lower `threshold`."
         )
     rank = int(ranks[stable].max())
     with one_warning():

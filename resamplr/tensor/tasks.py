@@ -38,8 +38,7 @@ class SliceTask(Task):
         if len(np.unique(self.slices)) < table.n:
             raise DataError(
                 f"Column {x.modes[self.axis]!r} repeats a label, so one slice could be on both "
-                "sides of a split.\n"
-                "Give each slice one row, as x.slices(mode) does."
+                "sides of a split.\nGive each slice one row, as x.slices(mode) does."
             )
         self.metrics = (*ALWAYS, cv_rmse) if cross_validated else ALWAYS
 

@@ -213,3 +213,14 @@ def test_huge_rsets_add_under_200_mb(make, n):
 def test_bad_input_names_its_cause_and_fix(call, message, data):
     with pytest.raises(rs.ResamplrError, match=message):
         call(data)
+
+
+def test_what_is_neither_a_position_nor_a_list_of_ids_is_refused():
+    folds = rs.vfold_cv(rs.datasets.towns(), v=2)
+
+    for key in (None, 1.0):
+        with pytest.raises(rs.ArgumentError, match="by position"):
+            folds[key]
+    for ids in (None, folds.ids):
+        with pytest.raises(rs.ArgumentError, match="`ids` must be a list"):
+            rs.manual_rset(folds, ids)

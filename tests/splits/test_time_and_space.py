@@ -2,6 +2,7 @@
 
 import datetime as dt
 import math
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -163,3 +164,21 @@ def test_clusters_that_lie_apart_become_the_folds(options, backend):
     x, y = np.random.default_rng(0).normal(size=(2, 30)) + 50 * (np.arange(30) % 3)
     folds = rs.clustering_cv(frame({"x": x, "y": y}, backend), ["x", "y"], 3, **options, seed=1)
     assert [split.out_id.tolist() for split in folds] == [[*range(k, 30, 3)] for k in range(3)]
+
+
+@pytest.mark.parametrize(
+    "inside",
+    [
+        partial(rs.sliding_period, index="t", lookback=2),
+        lambda rows: rs.rolling_origin(rows, initial=20),
+    ],
+)
+def test_inner_time_splits_look_forward_though_the_outer_rows_are_shuffled(inside, backend):
+    data = frame({"t": np.arange(40) // 4}, backend)
+
+    nested = rs.nested_cv(data, partial(rs.mc_cv, times=2), inside, seed=1)
+
+    for outer, inner in zip(nested, nested.inner_resamples, strict=True):
+        for split in inner:
+            assert split.in_id.max() < split.out_id.min()
+            assert {*split.in_id, *split.out_id} <= {*outer.in_id}
