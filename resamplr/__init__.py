@@ -46,7 +46,8 @@ else:
         for package in map(__getattr__, _GRAMMAR):
             if name in package.__all__:
                 return globals().setdefault(name, getattr(package, name))
-        hint = _import("resamplr.core.checks").suggest(name, __dir__())
+        hint = _import("resamplr.core.habits").instead_of(name)
+        hint = hint or _import("resamplr.core.checks").suggest(name, __dir__())
         raise AttributeError(f"resamplr has no attribute {name!r}. {hint}".strip())
 
     def __dir__() -> list[str]:

@@ -2,11 +2,12 @@
 
 import html
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Concatenate, NamedTuple, ParamSpec, Self, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Concatenate, NamedTuple, ParamSpec, Self, TypeVar, cast
 
 import numpy as np
 
 from resamplr.core.checks import F
+from resamplr.core.habits import instead_of
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -33,6 +34,14 @@ class Chainable:
     ) -> R:
         """Call `function` with this object first."""
         return function(self, *args, **kwargs)
+
+    if not TYPE_CHECKING:  # which would otherwise accept any name
+
+        def __getattr__(self, name: str) -> object:
+            if advice := instead_of(name):
+                message = f"{type(self).__name__} has no attribute {name!r}.\n{advice}"
+                raise AttributeError(message, name=name, obj=self)
+            return object.__getattribute__(self, name)  # Python's own error, or a property's
 
     def __repr__(self) -> str:
         title, lines, more = _cells(self._summary())
@@ -73,7 +82,7 @@ def _cell(value: Any) -> str:
         return "NA"
     if not isinstance(value, float | np.floating):
         return str(value)
-    return f"{value:.0f}" if 1e4 <= abs(value) < 1e9 else f"{value:.4g}"
+    return f"{value:.0f}" if 1e4 <= abs(float(value)) < 1e9 else f"{value:.4g}"
 
 
 def _escape(text: str) -> str:

@@ -9,13 +9,13 @@ from resamplr.evaluation.control import (
 from resamplr.evaluation.interruption import interrupted
 from resamplr.evaluation.learning import LearningCurve, learning_curve
 from resamplr.evaluation.mapping import map_splits
+from resamplr.evaluation.predictions import collect_predictions, conf_mat_resampled
 from resamplr.evaluation.results import (
     LastFit,
     Results,
     collect_extracts,
     collect_metrics,
     collect_notes,
-    collect_predictions,
 )
 from resamplr.evaluation.sets import SetResults, WorkflowSet, rank_results, workflow_set
 from resamplr.evaluation.verbs import fit_resamples, last_fit
@@ -25,6 +25,9 @@ from resamplr.evaluation.workflows import (
     add_formula,
     add_model,
     add_recipe,
+    update_formula,
+    update_model,
+    update_recipe,
     workflow,
 )
 
@@ -43,6 +46,7 @@ __all__ = [
     "collect_metrics",
     "collect_notes",
     "collect_predictions",
+    "conf_mat_resampled",
     "control_grid",
     "control_last_fit",
     "control_race",
@@ -53,6 +57,9 @@ __all__ = [
     "learning_curve",
     "map_splits",
     "rank_results",
+    "update_formula",
+    "update_model",
+    "update_recipe",
     "workflow",
     "workflow_set",
 ]

@@ -88,9 +88,9 @@ def learning_curve(
         )
     table, times = as_table(frames[0]), check_count(times, arg="times")
     candidates = gather_candidates([part for part in parts if part is not frames[0]], case_weights)
-    shares, sizes = _sizes(props, table.n)
-    check_resamples(count := times * len(sizes))
-    stream, sizes = stream_for(seed), np.repeat(sizes, times)
+    shares, distinct = _sizes(props, table.n)
+    check_resamples(count := times * len(distinct))
+    stream, sizes = stream_for(seed), np.repeat(distinct, times)
     keep = fits_in_memory(int(sizes.sum()), table.n)
     draws = Draws(partial(_draw, table.n, sizes), count, stream, bound=table.n, keep=keep)
     rset: Rset[Any] = Rset(

@@ -56,7 +56,7 @@ def collect_metrics(
     >>> list(results.collect_metrics())
     ['.metric', '.estimator', 'mean', 'n', 'std_err', '.config']
     """
-    results = _listed(results, all_configs)
+    results = check_results(results).listed(all_configs)
     table = results.rset.table
     with one_warning():
         columns = results.metric_columns(
@@ -75,51 +75,6 @@ def collect_metrics(
     order = results.metric_order() if "mean" in columns else range(count)
     return table.frame(
         wide | {results.metrics[m].name: values[k::count] for k, m in enumerate(order)}
-    )
-
-
-@verb
-def collect_predictions(
-    results: "Results", /, *, summarize: bool = False, all_configs: bool = False
-) -> Frame:
-    """The prediction for each assessment row of each split; `.row` is its position from 0.
-
-    With `summarize`, a row that was assessed more than once gets its average prediction.
-    `all_configs` is as in `collect_metrics`.
-
-    Examples
-    --------
-    >>> import resamplr as rs
-    >>> folds = rs.vfold_cv(rs.datasets.ames(), v=5, seed=1)
-    >>> list(folds.fit_resamples(rs.linear_reg(), "Sale_Price ~ Lot_Area").collect_predictions())
-    ['.pred', 'id', 'Sale_Price', '.row', '.config']
-    """
-    results = _listed(results, all_configs)
-    summarize = check_flag(summarize, arg="summarize")
-    found = [
-        (c, *part)
-        for c in range(len(results.candidates))
-        for part in _predictions(results, c, summarize)
-    ]
-    if not found:
-        raise ArgumentError("No fit was finished, so there are no predictions.")
-    sizes = [len(prediction.rows) for _, _, prediction in found]
-    which = np.repeat([c for c, _, _ in found], sizes)
-    splits = np.concatenate([splits for _, splits, _ in found])
-    truths = [
-        {} if p.truth is None else {p.outcome.name: p.outcome.decode(p.truth)} for _, _, p in found
-    ]
-    rows = np.concatenate([prediction.rows for _, _, prediction in found], dtype=np.intp)
-    keys = which * len(results.rset) + splits
-    order = np.argsort(keys, kind="stable") if (np.diff(keys) < 0).any() else None
-    labels = results.label_columns(which)
-    columns = stack([prediction.columns() for _, _, prediction in found], sizes)
-    columns |= {} if summarize else results.split_columns(splits)
-    for name, values in stack(truths, sizes).items():
-        columns[".truth" if name in columns or name in labels else name] = values
-    columns |= {".row": rows, **labels, **results.config_column(which)}
-    return results.rset.table.frame(
-        columns if order is None else {k: repeat_values(v, order) for k, v in columns.items()}
     )
 
 
@@ -197,9 +152,10 @@ class Results(Chainable):
     default_metrics: bool = field(default=False, kw_only=True)
 
     collect_metrics = collect_metrics
-    collect_predictions = collect_predictions
     collect_notes = collect_notes
     collect_extracts = collect_extracts
+    collect_predictions = chained(lambda: resamplr.collect_predictions)
+    conf_mat_resampled = chained(lambda: resamplr.conf_mat_resampled)
     show_best = chained(lambda: resamplr.show_best)
     select_best = chained(lambda: resamplr.select_best)
     select_by_one_std_err = chained(lambda: resamplr.select_by_one_std_err)
@@ -219,14 +175,12 @@ class Results(Chainable):
         return [self.ledger.extracts[key] for key in sorted(self.ledger.extracts)]
 
     @verb
-    def augment(self) -> Frame:
-        """The data, with each row's average held-out prediction."""
-        if len(self.candidates) > 1:
-            raise ArgumentError(
-                "These results hold several candidates.\n"
-                "Choose one with select_best(), give it to fit_resamples(), and then augment."
-            )
-        _, prediction = _predictions(self, 0, summarize=True)[0]
+    def augment(self, *, parameters: Any = None) -> Frame:
+        """The data, with each row's average held-out prediction; after `last_fit`, the test rows.
+
+        After tuning, `parameters` names the candidate, as from `select_best`.
+        """
+        _, prediction = predictions_of(self.single(parameters), 0, summarize=True)[0]
         columns = prediction.columns()
         if (
             not prediction.outcome.levels
@@ -235,6 +189,8 @@ class Results(Chainable):
         ):
             columns[".resid"] = prediction.truth - prediction.estimate
         size, table = len(prediction.rows), self.rset.table
+        if isinstance(self, LastFit):
+            return table.take(prediction.rows).beside(columns)
         source = np.full(table.n, size)
         source[prediction.rows] = np.arange(size)
         return table.beside(
@@ -249,6 +205,29 @@ class Results(Chainable):
             ledger=some_candidates(self.ledger, positions),
             eliminated=frozenset(k for k, c in enumerate(positions) if c in self.eliminated),
         )
+
+    def listed(self, all_configs: bool) -> Self:
+        """The results, less any candidates that a race dropped."""
+        if check_flag(all_configs, arg="all_configs") or not self.eliminated:
+            return self
+        return self.only([c for c in range(len(self.candidates)) if c not in self.eliminated])
+
+    def matching(self, parameters: Any) -> Self:
+        """The results of the candidates with these values."""
+        raise ArgumentError(
+            "These results hold no grid of candidates, so leave out `parameters`.\n"
+            "For one workflow of a set, use extract_workflow_set_result()."
+        )
+
+    def single(self, parameters: Any) -> Self:
+        """The results of the only candidate, or of the only one that has these values."""
+        results = self if parameters is None else self.matching(parameters)
+        if len(results.candidates) > 1:
+            raise ArgumentError(
+                "These results hold several candidates.\nChoose one, with "
+                "parameters=results.select_best() or with extract_workflow_set_result()."
+            )
+        return results
 
     def metric_position(self, name: str | None, *, arg: str = "metric") -> int:
         """Which metric has this name. By default the first, or roc_auc of the defaults, as in R."""
@@ -335,7 +314,10 @@ class Results(Chainable):
             ".metric": repeat_values([m.name for m in self.metrics], metric),
             ".estimator": estimators.take(which * len(self.metrics) + metric),
         }
-        return {**self.label_columns(which), **keys, **names, **values, **self.config_column(which)}
+        labels = self.label_columns(which)
+        lead = {name: labels.pop(name) for name in ["wflow_id"] if name in labels}
+        keys = keys | labels if "id" in keys else labels | keys
+        return {**lead, **keys, **names, **values, **self.config_column(which)}
 
     def estimators(self) -> list[list[str | None]]:
         """The `.estimator` by candidate and metric; None if no fit at all was finished."""
@@ -437,14 +419,7 @@ def check_results(results: Any) -> Results:
     return results
 
 
-def _listed(results: Any, all_configs: bool) -> Results:
-    """The results, less any candidates that a race dropped."""
-    if check_flag(all_configs, arg="all_configs") or not check_results(results).eliminated:
-        return check_results(results)
-    return results.only([c for c in range(len(results.candidates)) if c not in results.eliminated])
-
-
-def _joined(results: Results, candidate: int, splits: Ints) -> Prediction | None:
+def joined(results: Results, candidate: int, splits: Ints) -> Prediction | None:
     """A candidate's predictions for some splits, as one."""
     wanted = np.zeros(len(results.rset), dtype=bool)
     wanted[splits] = True
@@ -460,17 +435,17 @@ def _joined(results: Results, candidate: int, splits: Ints) -> Prediction | None
 
 def pooled_scores(results: Results, candidate: int) -> Floats:
     """A candidate's scores on the joined predictions of each group of splits."""
-    joined = (_joined(results, candidate, group) for group in results.split_groups())
+    parts = (joined(results, candidate, group) for group in results.split_groups())
     with np.errstate(all="ignore"):
         return np.array(
             [
                 [np.nan if part is None else metric.score(part) for metric in results.metrics]
-                for part in joined
+                for part in parts
             ]
         )
 
 
-def _predictions(
+def predictions_of(
     results: Results, candidate: int, summarize: bool
 ) -> Sequence[tuple[Ints, Prediction]]:
     """A candidate's predictions in parts, each with the split of every row."""
@@ -479,8 +454,8 @@ def _predictions(
             (np.repeat(b.splits, np.diff(b.bounds)), b.prediction)
             for b in results.ledger.blocks[candidate]
         ]
-    joined = _joined(results, candidate, np.concatenate(results.split_groups()))
-    if joined is None:
+    whole = joined(results, candidate, np.concatenate(results.split_groups()))
+    if whole is None:
         return []
-    averaged = joined.averaged()
+    averaged = whole.averaged()
     return [(np.zeros(len(averaged.rows), dtype=np.intp), averaged)]

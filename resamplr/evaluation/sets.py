@@ -11,7 +11,7 @@ import numpy as np
 
 import resamplr
 from resamplr.core.arrays import Ints
-from resamplr.core.checks import check_choice, check_flag, plural, preview, shown, verb
+from resamplr.core.checks import check_flag, plural, preview, shown, verb
 from resamplr.core.errors import ArgumentError
 from resamplr.core.frames import Frame, repeat_values
 from resamplr.core.notes import one_warning
@@ -41,17 +41,15 @@ class WorkflowSet(Chainable):
     workflow_map = chained(lambda: resamplr.workflow_map)
     tune_grid = chained(lambda: resamplr.tune_grid)
     tune_race_anova = chained(lambda: resamplr.tune_race_anova)
+    extract_workflow = chained(lambda: resamplr.extract_workflow)
+    extract_spec_parsnip = chained(lambda: resamplr.extract_spec_parsnip)
+    extract_preprocessor = chained(lambda: resamplr.extract_preprocessor)
 
     def __len__(self) -> int:
         return len(self.workflows)
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.workflows)
-
-    @verb
-    def extract_workflow(self, id: str) -> Workflow:
-        """The workflow with this `wflow_id`."""
-        return self.workflows[check_choice(id, self.workflows, arg="id")]
 
     def weighted(self, case_weights: str | CaseWeights | None) -> "WorkflowSet":
         """This set with the given case weights, if any, in every workflow."""

@@ -28,7 +28,7 @@ def fit_resamples(object: Rset[Any], flows: WorkflowSet, /, **options: Any) -> S
 def fit_resamples(
     object: Any, /, preprocessor: Any = None, resamples: Any = None, **options: Any
 ) -> Results: ...
-@verb
+@verb  # type: ignore[misc]  # the overloads pass their options on by name
 def fit_resamples(
     object: Any,
     /,

@@ -9,7 +9,7 @@ from resamplr.core.errors import ArgumentError
 from resamplr.core.frames import Frame
 from resamplr.core.objects import Chainable, Summary, chained
 from resamplr.core.streams import Seed
-from resamplr.formula.design import Preprocessor
+from resamplr.formula.design import Blueprint, Preprocessor
 from resamplr.formula.syntax import parse_formula
 from resamplr.models.base import Model
 from resamplr.models.weights import CaseWeights, as_weights
@@ -18,7 +18,7 @@ from resamplr.models.wrapped import as_model
 
 @verb
 def add_model(flow: "Workflow", /, spec: Any) -> "Workflow":
-    """Give a workflow its model, in place of any that it had.
+    """Give a workflow its model, in place of any that it had. `update_model` is the same.
 
     Examples
     --------
@@ -31,7 +31,7 @@ def add_model(flow: "Workflow", /, spec: Any) -> "Workflow":
 
 @verb
 def add_formula(flow: "Workflow", /, formula: str) -> "Workflow":
-    """Give a workflow its formula, in place of any formula or recipe that it had.
+    """Give a workflow its formula, in place of any formula or recipe. `update_formula` is the same.
 
     Examples
     --------
@@ -47,7 +47,7 @@ def add_formula(flow: "Workflow", /, formula: str) -> "Workflow":
 
 @verb
 def add_recipe(flow: "Workflow", /, recipe: Preprocessor) -> "Workflow":
-    """Give a workflow its recipe, in place of any formula or recipe that it had.
+    """Give a workflow its recipe, in place of any formula or recipe. `update_recipe` is the same.
 
     Examples
     --------
@@ -55,12 +55,15 @@ def add_recipe(flow: "Workflow", /, recipe: Preprocessor) -> "Workflow":
     >>> flow = rs.workflow().add_recipe(rs.recipe("sex ~ .", rs.datasets.penguins()))
     """
     if not isinstance(recipe, Preprocessor):
-        raise ArgumentError(f"add_recipe() needs a recipe, as from recipe(), not {shown(recipe)}.")
+        raise ArgumentError(
+            f"A workflow needs a recipe that is not yet prepared, not {shown(recipe)}.\n"
+            "Start from recipe(), and leave out prep(): each fit prepares it afresh."
+        )
     return replace(check_workflow(flow), preprocessor=recipe)
 
 
 @verb
-def add_case_weights(flow: "Workflow", /, col: str | CaseWeights) -> "Workflow":
+def add_case_weights(flow: "Workflow", /, col: str | CaseWeights | None) -> "Workflow":
     """Weigh rows by a column, in the fit and the metrics; see also `importance_weights`.
 
     Examples
@@ -70,6 +73,9 @@ def add_case_weights(flow: "Workflow", /, col: str | CaseWeights) -> "Workflow":
     'count'
     """
     return replace(check_workflow(flow), case_weights=as_weights(col))
+
+
+update_model, update_formula, update_recipe = add_model, add_formula, add_recipe
 
 
 class Tunable(NamedTuple):
@@ -94,12 +100,13 @@ class Workflow(Chainable):
     model: Model | None = None
     case_weights: CaseWeights | None = None
 
-    add_model = add_model
-    add_formula = add_formula
-    add_recipe = add_recipe
+    add_model = update_model = add_model
+    add_formula = update_formula = add_formula
+    add_recipe = update_recipe = add_recipe
     add_case_weights = add_case_weights
     fit_resamples = chained(lambda: resamplr.fit_resamples)
     last_fit = chained(lambda: resamplr.last_fit)
+    learning_curve = chained(lambda: resamplr.learning_curve)
     tune_grid = chained(lambda: resamplr.tune_grid)
     tune_race_anova = chained(lambda: resamplr.tune_race_anova)
     finalize_workflow = chained(lambda: resamplr.finalize_workflow)
@@ -180,7 +187,7 @@ def gather_workflow(parts: list[Any]) -> Workflow:
     for part in parts:
         if part is None or (flows and part is flows[0]):
             continue
-        prepares = isinstance(part, str | Preprocessor)
+        prepares = isinstance(part, str | Preprocessor | Blueprint)
         add: Any = add_formula if isinstance(part, str) else add_recipe if prepares else add_model
         added = add(flow, part)
         if (flow.preprocessor if prepares else flow.model) is not None:

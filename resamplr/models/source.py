@@ -33,7 +33,10 @@ class Source:
         if isinstance(self.preprocessor, str):
             return FormulaEncoder(self.preprocessor, self.table, exclude=exclude)
         if isinstance(self.preprocessor, Preprocessor):
-            return self.preprocessor.encoder(self.table, exclude=exclude)
+            recipe = self.preprocessor
+            if self.case_weights and self.case_weights.scored and hasattr(recipe, "counting"):
+                recipe = recipe.counting(self.weights)
+            return recipe.encoder(self.table, exclude=exclude)
         given = (
             "none was given"
             if self.preprocessor is None

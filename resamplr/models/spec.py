@@ -83,6 +83,7 @@ def set_engine(object: E, /, engine: str, **engine_args: Any) -> E:
     max_depth  tune()
     """
     _check_kind(object, Spec, "set_engine")
+    engine_args = {name.replace(".", "_"): value for name, value in engine_args.items()}
     if main := [name for name in engine_args if name in object.main_settings()]:
         raise ArgumentError(
             f"`{main[0]}` is an argument of the model, not of its engine.\n"

@@ -7,11 +7,12 @@ import numpy as np
 from resamplr.core.arrays import Floats
 from resamplr.core.checks import plural, shown, verb
 from resamplr.core.errors import ArgumentError, DataError
+from resamplr.core.objects import Chainable, Summary
 from resamplr.core.tables import Table
 
 
-@dataclass(frozen=True)
-class CaseWeights:
+@dataclass(frozen=True, repr=False)
+class CaseWeights(Chainable):
     """A column of weights. They always weigh the fit, and the metrics too if `scored`."""
 
     column: str
@@ -32,29 +33,32 @@ class CaseWeights:
             )
         return column.values
 
+    def _summary(self) -> Summary:
+        return Summary(f"{'Frequency' if self.scored else 'Importance'} weights: {self.column}")
+
 
 @verb
 def frequency_weights(column: str) -> CaseWeights:
-    """Weights that count both in the fit and in the metrics. A plain column name means this too.
+    """Weights that count in the fit, the metrics and a recipe's steps. A plain name means this too.
 
     Examples
     --------
     >>> import resamplr as rs
     >>> rs.frequency_weights("count")
-    CaseWeights(column='count', scored=True)
+    Frequency weights: count
     """
     return CaseWeights(_name(column))
 
 
 @verb
 def importance_weights(column: str) -> CaseWeights:
-    """Weights that count in the fit, while the metrics treat every row alike.
+    """Weights that count in the fit, while metrics and recipe steps treat every row alike.
 
     Examples
     --------
     >>> import resamplr as rs
     >>> rs.importance_weights("recency")
-    CaseWeights(column='recency', scored=False)
+    Importance weights: recency
     """
     return CaseWeights(_name(column), scored=False)
 

@@ -10,6 +10,7 @@ from resamplr.core.objects import Summary
 from resamplr.models.base import Model
 from resamplr.models.engine import Engine, Sample
 from resamplr.models.estimators import fit_estimator, fit_tree_counts
+from resamplr.models.fits import ModelFit
 from resamplr.models.prefixes import tree_count_name
 from resamplr.models.source import Source
 from resamplr.models.spec import frozen, set_args, set_engine, set_mode
@@ -155,4 +156,8 @@ def _mode_of(estimator: Any) -> str:
 
 def as_model(model: Any) -> Model:
     """A model, from a model or an estimator."""
+    if isinstance(model, ModelFit):
+        raise ArgumentError(
+            "This model is fitted already.\nGive the workflow or the model as it was before fit()."
+        )
     return model if isinstance(model, Model) else sklearn_model(model)

@@ -23,6 +23,7 @@ class Data:
     """Columns and their roles. Row `i` came from position `rows[i]` of the table.
 
     `catchalls` holds each column and level that a step added for values that training rows lack.
+    `weights` holds the rows' frequency weights, if there are any.
     """
 
     columns: dict[str, Column]
@@ -31,12 +32,13 @@ class Data:
     backend: Backend
     seed: int = 0
     catchalls: frozenset[tuple[str, str]] = frozenset()
+    weights: Floats | None = None
 
     @classmethod
-    def read(cls, table: Table, roles: Roles) -> "Data":
+    def read(cls, table: Table, roles: Roles, weights: Floats | None = None) -> "Data":
         """All the rows of the columns that `roles` lists."""
         columns = {name: table.column(name) for name in roles}
-        return cls(columns, roles, np.arange(table.n), table.backend)
+        return cls(columns, roles, np.arange(table.n), table.backend, weights=weights)
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -47,7 +49,8 @@ class Data:
     def take(self, rows: Ints) -> "Data":
         """The given rows."""
         columns = {name: column.take(rows) for name, column in self.columns.items()}
-        return replace(self, columns=columns, rows=self.rows[rows])
+        weights = None if self.weights is None else self.weights[rows]
+        return replace(self, columns=columns, rows=self.rows[rows], weights=weights)
 
     def settle(self, names: Iterable[str]) -> "Data":
         """Without the levels of these columns that only other rows hold and nobody declared."""
@@ -80,6 +83,22 @@ class Data:
                 + ("Impute it in an earlier step." if len(kept) else "Remove it with step_zv().")
             )
         return kept
+
+    def present_weights(self, name: str) -> Floats | None:
+        """The weights of the values that are `present`."""
+        if self.weights is None:
+            return None
+        if not (weights := self.weights[~self[name].missing()]).any():
+            raise DataError(
+                f"Column {name!r} has no value in a training row whose case weight is above 0.\n"
+                "Remove the column, or change the weights."
+            )
+        return weights
+
+    def counts(self, name: str) -> Floats:
+        """How many rows, by weight, hold each level of a column."""
+        column = self[name]
+        return np.bincount(column.values + 1, self.weights, len(column.levels) + 1)[1:]
 
     def matrix(self, names: Sequence[str]) -> Floats:
         """Numeric columns side by side."""

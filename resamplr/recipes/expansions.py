@@ -5,6 +5,7 @@ from functools import partial
 from typing import Annotated, Any
 
 import numpy as np
+from scipy import linalg
 
 from resamplr.core.arrays import Floats, quantiles
 from resamplr.core.checks import check_count, check_flag, check_number, preview
@@ -26,6 +27,7 @@ from resamplr.recipes.learned import (
 )
 from resamplr.recipes.selectors import Selection
 from resamplr.recipes.steps import declare
+from resamplr.recipes.weighted import covariance
 
 
 def _check_whole(value: Any, *, arg: str, most: int) -> int:
@@ -164,13 +166,15 @@ def step_pca(
         return Learned(tidy={"coef": blank, "variance": blank})
     for name in columns:
         data.present(name, na_rm=False)
+    weights = data.present_weights(columns[0])
     x, flags = data.matrix(columns), options or {}
     shift, unit = np.zeros(len(columns)), np.ones(len(columns))
     if check_flag(flags.get("center", False), arg="center"):
-        shift = x[0] + (x - x[0]).mean(axis=0)
+        shift = x[0] + np.average(x - x[0], axis=0, weights=weights)
     x -= shift
     if check_flag(flags.get("scale", False), arg="scale"):
-        unit = np.sqrt(np.square(x).sum(axis=0) / max(len(x) - 1, 1))
+        squares = np.average(np.square(x), axis=0, weights=weights)
+        unit = np.sqrt(squares * len(x) / max(len(x) - 1, 1))
         if not unit.all():
             flat = [name for name, size in zip(columns, unit, strict=True) if not size]
             raise DataError(
@@ -178,10 +182,7 @@ def step_pca(
             )
         x /= unit
     with blas_for(x.size * min(x.shape)):
-        # LAPACK itself reduces a matrix this tall by QR, so the signs are still those of R.
-        tall = len(x) >= len(columns) * 11 // 6
-        _, sizes, axes = np.linalg.svd(np.linalg.qr(x, "r") if tall else x, full_matrices=False)
-    variances = sizes**2 / max(len(x) - 1, 1)
+        variances, axes = _components(x, weights)
     shares = variances / (variances.sum() or 1)
     count = num_comp if threshold is None else int((np.cumsum(shares) < threshold).sum()) + 1
     kept = axes[:count].copy()
@@ -242,6 +243,17 @@ def _splines(
         intercept=intercept,
         boundary=np.array([low, high]),
     )
+
+
+def _components(x: Floats, weights: Floats | None) -> tuple[Floats, Floats]:
+    """The variances and the axes. Each way is R's own, for the sake of the axes' signs."""
+    if weights is not None:
+        check_size(x.shape[1], x.shape[1], "The covariances", "Choose fewer columns")
+        variances, axes = linalg.eigh(covariance(x, weights), driver="evr")
+        return variances[::-1].clip(0), axes.T[::-1]
+    tall = len(x) >= x.shape[1] * 11 // 6  # LAPACK itself reduces such a matrix by QR
+    _, sizes, axes = np.linalg.svd(np.linalg.qr(x, "r") if tall else x, full_matrices=False)
+    return sizes**2 / max(len(x) - 1, 1), axes
 
 
 def _project(shift: Floats, unit: Floats, axes: Floats, *columns: Column, n: int) -> list[Column]:

@@ -19,10 +19,11 @@ from resamplr.core.reading import read_vector
 from resamplr.formula.expressions import Evaluator, Program, functions_for
 from resamplr.formula.layout import Layout
 from resamplr.formula.nodes import Node, constant_node, quoted
-from resamplr.formula.syntax import parse_expression, parse_formula
+from resamplr.formula.syntax import parse_formula
 from resamplr.formula.terms import Terms, check_names, expand
 from resamplr.formula.values import column_of
 from resamplr.recipes.arguments import Checked, Flag, Label, check_label
+from resamplr.recipes.cases import parse_with_cases
 from resamplr.recipes.data import PREDICTOR, Data
 from resamplr.recipes.learned import Learned, Part, as_columns, foreign, listing
 from resamplr.recipes.selectors import SELECTORS, select
@@ -52,9 +53,10 @@ def step_mutate(
     Parameters
     ----------
     **expressions : str, callable or polars expression
-        Text is an R expression, with the functions that formulas know; an aggregate in it, such as
-        ``mean(x)``, is learned from the training rows. A callable gets a frame and returns a value
-        for each row. It, or a polars expression, must treat each row by itself.
+        Text is an R expression, with ``case_when`` and the functions that formulas know; an
+        aggregate in it, such as ``mean(x)``, is learned from the training rows. A callable gets a
+        frame and returns a value for each row. It, or a polars expression, must treat each row by
+        itself.
 
     Examples
     --------
@@ -66,11 +68,9 @@ def step_mutate(
     """
     parts, rowwise = [], True
     for name, expression in expressions.items():
-        if isinstance(expression, str) and expression.lstrip().startswith("case_when("):
-            raise FormulaError("There is no case_when().\nWrite ifelse(a, x, ifelse(b, y, z)).")
         if isinstance(expression, str) or is_number(expression):
             node = (
-                parse_expression(expression)
+                parse_with_cases(expression)
                 if isinstance(expression, str)
                 else constant_node(float(expression))
             )

@@ -10,6 +10,7 @@ from resamplr.core.arrays import Floats, group_rows
 from resamplr.core.checks import check_choice, check_column, check_number, preview
 from resamplr.core.columns import Column
 from resamplr.core.errors import DataError
+from resamplr.core.least_squares import drop_aliased, triangle
 from resamplr.core.limits import check_limit
 from resamplr.core.notes import note
 from resamplr.core.threads import blas_for
@@ -18,6 +19,7 @@ from resamplr.recipes.data import Data
 from resamplr.recipes.learned import Depends, Learned, listing
 from resamplr.recipes.selectors import Selection
 from resamplr.recipes.steps import declare
+from resamplr.recipes.weighted import covariance
 
 _Percent = Annotated[float, Checked(partial(check_number, minimum=0, maximum=100))]
 _Method = Annotated[str, Checked(partial(check_choice, choices=("pearson", "spearman", "kendall")))]
@@ -25,7 +27,6 @@ _Use = Annotated[
     str,
     Checked(partial(check_choice, choices=("pairwise.complete.obs", "complete.obs", "everything"))),
 ]
-_DEPENDENT_BELOW = 1e-7
 
 
 @declare(depends="nothing", rewrites=False)
@@ -99,17 +100,23 @@ def step_nzv(
     ['island']
     """
 
-    def sparse(column: Column) -> bool:
-        if column.is_nominal:
-            counts = column.counts()
+    def sparse(name: str) -> bool:
+        if data[name].is_nominal:
+            counts = data.counts(name)
         else:
-            counts = np.unique(column.values[~column.missing()], return_counts=True)[1]
+            known = ~data[name].missing()
+            values = data[name].values[known]
+            counts = (
+                np.unique(values, return_counts=True)[1]
+                if data.weights is None
+                else np.bincount(np.unique(values, return_inverse=True)[1], data.weights[known])
+            )
         counts = np.sort(counts[counts > 0])
         return len(counts) < 2 or (
             counts[-1] / counts[-2] > freq_cut and 100 * len(counts) / len(data) <= unique_cut
         )
 
-    return _removing([name for name in columns if sparse(data[name])])
+    return _removing([name for name in columns if sparse(name)])
 
 
 @declare("numeric", rewrites=False)
@@ -128,7 +135,8 @@ def step_corr(
     Parameters
     ----------
     use : {"pairwise.complete.obs", "complete.obs", "everything"}
-        Which rows count where values are missing, as in R's cor.
+        Which rows count where values are missing, as in R's cor. With frequency weights,
+        Pearson's correlation takes the complete rows, and the other two ignore the weights.
     method : {"pearson", "spearman", "kendall"}
 
     Examples
@@ -141,7 +149,7 @@ def step_corr(
     if len(columns) < 2:
         return _removing([])
     check_limit("cells", len(columns) ** 2, what="The correlations", fix="Choose fewer columns")
-    strength = np.abs(_correlations(data.matrix(columns), use, method))
+    strength = np.abs(_correlations(data.matrix(columns), data.weights, use, method))
     np.fill_diagonal(strength, 1)
     if (gaps := np.isnan(strength).sum(axis=0)).any():
         worst = [columns[j] for j in np.flatnonzero(gaps == gaps.max())]
@@ -177,17 +185,8 @@ def step_lincomb(
     if not len(x):
         raise DataError("No training row is complete.\nImpute in an earlier step.")
     with blas_for(x.size * len(columns)):
-        r = np.asarray(np.linalg.qr(x, mode="r"))
-        basis, kept, removed = np.zeros((len(r), len(r))), 0, []
-        for name, column in zip(columns, r.T, strict=True):
-            rest = column
-            for _ in range(2):  # one projection leaves too much rounding error
-                rest = rest - basis[:kept] @ rest @ basis[:kept]
-            if (size := np.linalg.norm(rest)) > _DEPENDENT_BELOW * np.linalg.norm(column):
-                basis[kept], kept = rest / size, kept + 1
-            else:
-                removed.append(name)
-    return _removing(removed)
+        kept = set(drop_aliased(triangle(x, np.zeros(len(x)), None))[1].tolist())
+    return _removing([name for j, name in enumerate(columns) if j not in kept])
 
 
 def _removing(names: Sequence[str], depends: Depends | None = None) -> Learned:
@@ -200,8 +199,14 @@ def _constant(column: Column) -> bool:
     return not len(values) or bool((values == values[0]).all())
 
 
-def _correlations(x: Floats, use: str, method: str) -> Floats:
+def _correlations(x: Floats, weights: Floats | None, use: str, method: str) -> Floats:
     missing = np.isnan(x)
+    if weights is not None and method == "pearson":
+        if not weights[complete := ~missing.any(axis=1)].any():
+            raise DataError("No training row with any weight is complete.\nImpute first.")
+        with np.errstate(all="ignore"), blas_for(x.size * x.shape[1]):
+            products = covariance(x[complete], weights[complete])
+            return products / np.sqrt(np.outer(products.diagonal(), products.diagonal()))
     if use == "complete.obs":
         x = x[~missing.any(axis=1)]
     elif use == "everything":

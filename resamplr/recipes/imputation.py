@@ -12,6 +12,7 @@ from resamplr.core.checks import check_number, plural
 from resamplr.core.columns import Column
 from resamplr.core.errors import DataError
 from resamplr.core.notes import note
+from resamplr.recipes import weighted
 from resamplr.recipes.arguments import Checked, Count
 from resamplr.recipes.data import Data
 from resamplr.recipes.learned import Learned, Part, listing
@@ -39,9 +40,10 @@ def step_impute_mean(
     [17.15]
     """
 
-    def mean(x: Floats) -> float:
+    def mean(x: Floats, weights: Floats | None) -> float:
         cut = min(int(len(x) * trim), (len(x) - 1) // 2)
-        return (np.sort(x)[cut:-cut] if cut else x).mean()
+        kept = np.argsort(x, kind="stable")[cut:-cut] if cut else slice(None)
+        return float(np.average(x[kept], weights=None if weights is None else weights[kept]))
 
     return _filled(data, columns, mean)
 
@@ -59,7 +61,7 @@ def step_impute_median(
     >>> birds.step_impute_median("bill_depth_mm").prep().tidy(1)["value"].tolist()
     [17.3]
     """
-    return _filled(data, columns, np.median)
+    return _filled(data, columns, _median)
 
 
 @declare("nominal")
@@ -78,7 +80,7 @@ def step_impute_mode(
     parts, modes = [], []
     for name in columns:
         column = _with_values(data, name)
-        modes.append(column.levels[column.counts().argmax()])
+        modes.append(column.levels[data.counts(name).argmax()])
         like = replace(column, values=np.empty(0), declared=True)
         parts.append(Part((name,), (name,), partial(fill_level, like, modes[-1])))
     return Learned(parts, tidy=listing(terms=columns, value=modes))
@@ -230,10 +232,17 @@ def _with_values(data: Data, name: str) -> Column:
     return data[name]
 
 
-def _filled(data: Data, names: tuple[str, ...], centre: Callable[[Floats], float]) -> Learned:
+def _median(x: Floats, weights: Floats | None) -> float:
+    return float(np.median(x)) if weights is None else weighted.median(x, weights)
+
+
+def _filled(
+    data: Data, names: tuple[str, ...], centre: Callable[[Floats, Floats | None], float]
+) -> Learned:
     parts, values = [], []
     for name in names:
-        value, whole = float(centre(data.present(name))), data[name].kind == "integer"
+        value = centre(data.present(name), data.present_weights(name))
+        whole = data[name].kind == "integer"
         values.append(round(value) if whole else value)
         parts.append(Part((name,), (name,), partial(_fill_number, values[-1], whole)))
     return Learned(parts, tidy=listing(terms=names, value=np.array(values, dtype=float)))

@@ -94,8 +94,8 @@ def step_other(
         raise ArgumentError(f"`threshold` must be a share or a whole count, not {threshold:g}.")
     parts, terms, retained = [], [], list[str]()
     for name in columns:
-        counts = data[name].counts()
-        common = (counts / max(counts.sum(), 1) if threshold < 1 else counts) >= threshold
+        counts = data.counts(name)
+        common = (counts / (counts.sum() or 1) if threshold < 1 else counts) >= threshold
         pooling = not common.all()
         if pooling and not common.any():
             common[counts.argmax()] = True

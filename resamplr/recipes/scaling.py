@@ -14,6 +14,7 @@ from resamplr.recipes.data import Data
 from resamplr.recipes.learned import Learned, Part, listing, on_numbers
 from resamplr.recipes.selectors import Selection
 from resamplr.recipes.steps import declare
+from resamplr.recipes.weighted import covariance
 
 
 @declare("numeric", depends="span", rescales=True)
@@ -132,6 +133,10 @@ def _moments(data: Data, names: tuple[str, ...], na_rm: bool) -> tuple[Floats, F
     means, deviations = np.zeros((2, len(names)))
     for j, name in enumerate(names):
         values = data.present(name, na_rm=na_rm)
+        if (weights := data.present_weights(name)) is not None:
+            means[j] = np.average(values, weights=weights)
+            deviations[j] = covariance(values[:, None], weights).item()
+            continue
         centred = values - values[0]
         shift = centred.sum() / len(values)
         centred -= shift

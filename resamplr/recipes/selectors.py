@@ -22,7 +22,7 @@ from resamplr.core.objects import Chainable, Summary
 from resamplr.recipes.data import OUTCOME, PREDICTOR, Data
 
 Selection: TypeAlias = Any
-"""In a call: a name, "-name", a `Selector`, or a list of them. In a step's body: a name."""
+"""In a call: a name, "-name", "a:z", a `Selector`, or a list. In a step's body: a name."""
 
 TYPES = {
     "numeric": ("number", "integer"),
@@ -107,8 +107,8 @@ def select(selectors: Sequence[Selector], data: Data, *, strict: bool = True) ->
     chosen: dict[str, None] = {}
     for position, selector in enumerate(selectors):
         text = selector.text
-        if selector.required == (text,) and text.startswith("-") and text not in data.columns:
-            selector = -as_selectors([text[1:]])[0]
+        if selector.required == (text,) and text not in data.columns:
+            selector = _spelt(selector)
         for name in selector.required if strict else ():
             if name not in data.columns:
                 raise ColumnError(
@@ -123,6 +123,23 @@ def select(selectors: Sequence[Selector], data: Data, *, strict: bool = True) ->
             name: None for name in (chosen if position else data.columns) if name not in left_out
         }
     return list(chosen)
+
+
+def _spelt(selector: Selector) -> Selector:
+    """What text that names no column may mean: "-name", or "first:last"."""
+    text = selector.text
+    if text.startswith("-"):
+        return -as_selectors([text[1:]])[0]
+    first, _, last = map(str.strip, text.partition(":"))
+    return Selector(text, partial(_between, first, last), (first, last)) if last else selector
+
+
+def _between(first: str, last: str, data: Data) -> list[str]:
+    names = list(data.columns)
+    if first not in names or last not in names:  # until both are made, any column may lie between
+        return names
+    start, end = names.index(first), names.index(last)
+    return names[start : end + 1] if start <= end else names[end : start + 1][::-1]
 
 
 def _combined(sign: str, left: Selector, right: Sequence[Selector], data: Data) -> list[str]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import resamplr
+from resamplr.core.arrays import Floats
 from resamplr.core.checks import check_columns, check_flag, preview, shown, suggest, verb
 from resamplr.core.errors import ArgumentError, ColumnError
 from resamplr.core.frames import Frame
@@ -75,8 +76,8 @@ def prep(
     )
 
 
-def summary(recipe: "Recipe | PreparedRecipe", /, original: bool = False) -> Frame:
-    """The type, role and source of each column of a recipe; once prepared, after its steps.
+def summary(x: Any, /, *args: Any, **kwargs: Any) -> Frame:
+    """The type, role and source of each column of a recipe; or a confusion matrix's metrics.
 
     Examples
     --------
@@ -86,7 +87,8 @@ def summary(recipe: "Recipe | PreparedRecipe", /, original: bool = False) -> Fra
     0  bill_depth_mm  double  predictor  original
     1            sex  factor    outcome  original
     """
-    return dispatch("summary", recipe, "a recipe (for a fit, use tidy or glance)", (original,), {})
+    needs = "a recipe or a confusion matrix (for a fit, use tidy or glance)"
+    return dispatch("summary", x, needs, args, kwargs)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -106,6 +108,7 @@ class Recipe(Chainable):
     inputs: Data
     steps: tuple[Step, ...] = ()
     strings_as_factors: bool = True
+    frequencies: Floats | None = None
 
     prep = prep
     bake = chained(lambda: bake)  # these two say to call prep() first
@@ -115,7 +118,11 @@ class Recipe(Chainable):
     remove_role = remove_role
     fit_resamples = chained(lambda: resamplr.fit_resamples)
     tune_grid = chained(lambda: resamplr.tune_grid)
+    tune_race_anova = chained(lambda: resamplr.tune_race_anova)
     last_fit = chained(lambda: resamplr.last_fit)
+    finalize_recipe = chained(lambda: resamplr.finalize_recipe)
+    extract_parameter_set_dials = chained(lambda: resamplr.extract_parameter_set_dials)
+    extract_parameter_dials = chained(lambda: resamplr.extract_parameter_dials)
 
     step_center = scaling.step_center
     step_scale = scaling.step_scale
@@ -174,6 +181,10 @@ class Recipe(Chainable):
             steps[position] = steps[position].update({arg: value})
         return replace(self, steps=tuple(steps))
 
+    def counting(self, frequencies: Floats) -> "Recipe":
+        """For one table, whose rows count this often when steps learn."""
+        return replace(self, frequencies=frequencies)
+
     def encoder(self, table: Table, *, exclude: Collection[str] = ()) -> RecipeEncoder:
         """Bind to a table, whose columns `exclude` are not to be taken as predictors."""
         return RecipeEncoder(self.steps, self.read(table, exclude), self.strings_as_factors)
@@ -200,6 +211,7 @@ class Recipe(Chainable):
                 for name, held in given.items()
                 if name in table
             },
+            self.frequencies,
         )
 
     @verb

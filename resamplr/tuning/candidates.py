@@ -6,11 +6,14 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import narwhals as nw
+
 from resamplr.core.checks import plural, preview, shown, suggest
 from resamplr.core.errors import ArgumentError
 from resamplr.core.notes import note
 from resamplr.core.tables import Table, as_table, backend_of
 from resamplr.evaluation.ledger import Candidate
+from resamplr.evaluation.results import Results
 from resamplr.evaluation.workflows import Workflow
 from resamplr.tuning.dials import Parameter, ParameterSet
 from resamplr.tuning.values import check_grid_size, identity, labels, native, ranks
@@ -64,6 +67,32 @@ def cells(table: Table, name: str) -> list[Any]:
     if table.backend == "pandas":
         series = series.astype(object).where(series.notna(), None)
     return [None if isinstance(v, float) and v != v else native(v) for v in series.to_list()]
+
+
+def chosen_rows(parameters: Any) -> list[dict[str, Any]]:
+    """The rows of a `parameters` argument, each as values by id."""
+    if nw.dependencies.is_pandas_series(parameters):
+        parameters = parameters.to_dict()
+    if isinstance(parameters, Mapping):
+        return [{str(id): native(value) for id, value in parameters.items()}]
+    if not backend_of(parameters):
+        hint = " Call select_best() on them." if isinstance(parameters, Results) else ""
+        raise ArgumentError(
+            f"`parameters` must be one row, as from select_best(), or a dict, "
+            f"not {shown(parameters)}.{hint}"
+        )
+    table = as_table(parameters, arg="parameters")
+    rows = zip(*(cells(table, id) for id in table.names), strict=True)
+    return [dict(zip(table.names, row, strict=True)) for row in rows]
+
+
+def one_row(parameters: Any) -> dict[str, Any]:
+    """`chosen_rows`, where there must be just one."""
+    if len(rows := chosen_rows(parameters)) > 1:
+        raise ArgumentError(
+            f"`parameters` has {plural(len(rows), 'row')}.\nGive one, as from select_best()."
+        )
+    return rows[0]
 
 
 def share_of(grid: Any, own: Collection[str], marked: Collection[str]) -> Grid:

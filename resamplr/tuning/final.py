@@ -1,23 +1,18 @@
 """From chosen values to a workflow that can be fitted, and to its fit."""
 
-from collections.abc import Mapping
 from typing import Any
 
-import narwhals as nw
-
-from resamplr.core.checks import check_flag, plural, shown, verb
+from resamplr.core.checks import check_flag, verb
 from resamplr.core.errors import ArgumentError
 from resamplr.core.frames import Frame
 from resamplr.core.streams import Seed
-from resamplr.core.tables import as_table, backend_of
 from resamplr.evaluation.results import LastFit, Results, check_results
 from resamplr.evaluation.workflows import Workflow, check_workflow, workflow
 from resamplr.models.base import Model
 from resamplr.splits.rset import Rset
-from resamplr.tuning.candidates import RESULT_COLUMNS, cells, check_ids, settle
+from resamplr.tuning.candidates import RESULT_COLUMNS, check_ids, one_row, settle
 from resamplr.tuning.extracts import extract_workflow
 from resamplr.tuning.selection import Contest
-from resamplr.tuning.values import native
 
 
 @verb
@@ -105,7 +100,7 @@ def fit_best(
     elif metric is not None:
         raise ArgumentError("Give `metric` or `parameters`, not both.")
     else:
-        template = extract_workflow(results, _one_row(parameters).get("wflow_id"))
+        template = extract_workflow(results, one_row(parameters).get("wflow_id"))
         flow = finalize_workflow(template, parameters)
     add = check_flag(add_validation_set, arg="add_validation_set")
     return flow.fit(_resampled_rows(results.rset, add), seed=seed)
@@ -120,7 +115,7 @@ def _resampled_rows(rset: Rset[Any], add_validation_set: bool) -> Frame:
 
 def _finalize(flow: Workflow, parameters: Any, *, whole: bool) -> Workflow:
     """Unless `flow` is the `whole` that was tuned, a row of results may hold others' values too."""
-    row, marked = _one_row(parameters), flow.tunable()
+    row, marked = one_row(parameters), flow.tunable()
     values = {
         id: value
         for id, value in row.items()
@@ -129,22 +124,3 @@ def _finalize(flow: Workflow, parameters: Any, *, whole: bool) -> Workflow:
     if whole or ".config" not in row:
         check_ids(values, marked, arg="parameters")
     return settle(flow, {id: value for id, value in values.items() if id in marked})
-
-
-def _one_row(parameters: Any) -> dict[str, Any]:
-    if nw.dependencies.is_pandas_series(parameters):
-        parameters = parameters.to_dict()
-    if isinstance(parameters, Mapping):
-        return {str(id): native(value) for id, value in parameters.items()}
-    if not backend_of(parameters):
-        hint = " Call select_best() on them." if isinstance(parameters, Results) else ""
-        raise ArgumentError(
-            f"`parameters` must be one row, as from select_best(), or a dict, "
-            f"not {shown(parameters)}.{hint}"
-        )
-    table = as_table(parameters, arg="parameters")
-    if table.n > 1:
-        raise ArgumentError(
-            f"`parameters` has {plural(table.n, 'row')}.\nGive one, as from select_best()."
-        )
-    return {id: cells(table, id)[0] for id in table.names}

@@ -99,6 +99,7 @@ class NestedResults(TuneResults):
 
     autoplot = chained(lambda: resamplr.plots.plot_results)  # type: ignore[assignment]
     _summary = Results._summary
+    matching = Results.matching  # each outer split chose its own values
 
     def searched_results(self) -> Results:
         """These results under the searched candidates, for their labels alone."""
@@ -138,7 +139,8 @@ class NestedResults(TuneResults):
             choices = stack([choices, {}], [size, 1])
         choices = {name: repeat_values(v, which % (size + 1)) for name, v in choices.items()}
         config = {".config": choices.pop(".config")}
-        return self.label_columns(np.arange(0)) | choices | columns | config
+        ids = {name: columns[name] for name in list(columns)[: list(columns).index(".metric")]}
+        return ids | choices | columns | config
 
 
 class _NestedSetResults(NestedResults, SetResults):

@@ -2,16 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any, Self
 
 import resamplr
-from resamplr.core.checks import plural
+from resamplr.core.checks import plural, preview
 from resamplr.core.columns import Column
+from resamplr.core.errors import ArgumentError
 from resamplr.core.frames import Values
 from resamplr.core.notes import gathering
 from resamplr.core.objects import SHOWN_ROWS, Summary, chained
 from resamplr.evaluation.ledger import Candidate
 from resamplr.evaluation.results import Results
 from resamplr.evaluation.sets import SetResults
+from resamplr.tuning.candidates import RESULT_COLUMNS, check_ids, chosen_rows
+from resamplr.tuning.values import identity
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -31,6 +35,25 @@ class TuneResults(Results):
 
     collect_inner_metrics = chained(lambda: resamplr.collect_inner_metrics)
     autoplot = chained(lambda: resamplr.plots.plot_tuning)
+
+    def matching(self, parameters: Any) -> Self:
+        ids = dict.fromkeys(id for candidate in self.candidates for id in candidate.labels)
+        found: set[int] = set()
+        for row in chosen_rows(parameters):
+            given = [id for id in row if id in ids or not (id in RESULT_COLUMNS or id[:1] == ".")]
+            check_ids(given, ids, arg="parameters")
+            same = [
+                position
+                for position, candidate in enumerate(self.candidates)
+                if all(_holds(candidate, id, row[id]) for id in given)
+            ]
+            if not same:
+                raise ArgumentError(
+                    f"No candidate has {preview([row[id] for id in given])} for {preview(given)}.\n"
+                    "Give `parameters` a row of select_best() or show_best() on these results."
+                )
+            found.update(same)
+        return self.only(sorted(found))
 
     def _summary(self) -> Summary:
         metric = self.metric_position(None)
@@ -53,6 +76,15 @@ class TuneResults(Results):
 
 class _SetTuneResults(SetResults, TuneResults):
     """The results of a search over a workflow set, which plot as those of any set."""
+
+
+def _holds(candidate: Candidate, id: str, value: Any) -> bool:
+    """Whether `value` is the candidate's own, or the label that results show for it."""
+    own = getattr(candidate, "values", {}).get(id)
+    label = candidate.labels.get(id)
+    return identity(own) == identity(value) or (
+        isinstance(value, str | int | float) and value == label
+    )
 
 
 def as_searched(results: Results) -> TuneResults:

@@ -196,7 +196,6 @@ FAULTS = {
         d
     ),
     "names that are in use": lambda r, d: r.step_mutate(soil_sand=1).step_dummy("soil").prep(),
-    "Write ifelse": lambda r, d: r.step_mutate(z="case_when(rain > 1 ~ 2)").prep(),
     "step_sqrt.*'soil' holds text": lambda r, d: (
         r.step_mutate(soil=1, skip=True).step_sqrt("soil").prep().bake(d)
     ),

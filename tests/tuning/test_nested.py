@@ -27,7 +27,7 @@ def test_one_call_equals_tuning_inside_and_scoring_outside_by_hand(curved, insid
     ]
 
     each = results.collect_metrics(summarize=False)
-    assert list(each.columns) == ["penalty", "id", ".metric", ".estimator", ".estimate", ".config"]
+    assert list(each.columns) == ["id", "penalty", ".metric", ".estimator", ".estimate", ".config"]
     assert list(each["penalty"])[::2] == [row["penalty"].item() for row in best]
     assert_close(
         each[".estimate"], [v for fit in outer for v in fit.collect_metrics()[".estimate"]]
