@@ -9,11 +9,14 @@ import pytest
 
 import resamplr as rs
 
-FIELDS = [rs.datasets, rs.ena, rs.heuristics, rs.tensor]
-NAMES = {name: getattr(rs, name) for name in rs.__all__ if not inspect.ismodule(getattr(rs, name))}
+FIELDS = [rs.datasets, rs.ena, rs.heuristics, rs.tensor, rs.tensor.metrics]
+NAMES = {name: getattr(rs, name) for name in rs.__all__}
 NAMES |= {
     f"{field.__name__}.{name}": getattr(field, name) for field in FIELDS for name in field.__all__
 }
+
+
+NAMES = {name: value for name, value in NAMES.items() if not inspect.ismodule(value)}
 
 
 def test_every_public_name_has_an_example():

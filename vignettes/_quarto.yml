@@ -34,6 +34,7 @@ format:
     toc: true
     css: manual.css
     html-math-method: mathml
+    grid: {body-width: 950px, sidebar-width: 250px, margin-width: 200px}
 
 jupyter: python3
 execute:

@@ -1,5 +1,6 @@
 """Write the reference pages from the docstrings. Quarto runs this before it renders."""
 
+import importlib
 import inspect
 import re
 import textwrap
@@ -20,6 +21,7 @@ PAGES = {
     "heuristics": "Decision heuristics",
     "ena": "Epistemic networks",
     "tensor": "Tensors",
+    "tensor.metrics": "Tensor metrics",
     "datasets": "Data sets",
 }
 FOLDER = Path(__file__).parent / "reference"
@@ -83,9 +85,9 @@ def main() -> None:
     FOLDER.mkdir(exist_ok=True)
     index = ["The tests run every example on these pages."]
     for page, title in PAGES.items():
-        package = getattr(rs, page)
+        package = importlib.import_module(f"resamplr.{page}")
         names = sorted(package.__all__, key=str.casefold)
-        prefix = f"rs.{page}." if page in rs.__all__ else "rs."
+        prefix = f"rs.{page}." if page.partition(".")[0] in rs.__all__ else "rs."
         write(page, title, "\n\n".join(entry(n, getattr(package, n), prefix) for n in names))
         index += [f"## {title}", ", ".join(f"[`{n}`]({page}.qmd#{n})" for n in names)]
     write("index", "Every public name", "\n\n".join(index))

@@ -49,24 +49,33 @@ def note(text: str, *, location: str = "model") -> None:
         notes.append(Note(location, "warning", text))
 
 
-@contextmanager
-def gathering() -> Iterator[list[Note]]:
-    """Gather notes, and the warnings of any library, in a list instead of showing them."""
-    notes: list[Note] = []
+class gathering:
+    """A context that gathers notes, and the warnings of any library, in a list.
 
-    def keep(message: Any, *_: Any, **__: Any) -> None:
-        notes.append(Note("model", "warning", str(message).strip()))
+    Only the outermost takes over Python's warnings, so one for each split costs next to nothing.
+    """
 
-    token = _gathered.set(notes)
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("always")
+    def __enter__(self) -> list[Note]:
+        self.notes: list[Note] = []
+        self.caught = warnings.catch_warnings(action="always") if _gathered.get() is None else None
+        if self.caught:
+            self.caught.__enter__()
             warnings.simplefilter("ignore", DeprecationWarning)
             warnings.simplefilter("ignore", ResourceWarning)
-            warnings.showwarning = keep
-            yield notes
-    finally:
-        _gathered.reset(token)
+            warnings.showwarning = self._keep
+        self.token = _gathered.set(self.notes)
+        return self.notes
+
+    def __exit__(self, *_: object) -> None:
+        _gathered.reset(self.token)
+        if self.caught:
+            self.caught.__exit__(None, None, None)
+
+    def _keep(self, message: Any, *_: Any, **__: Any) -> None:
+        notes = _gathered.get()  # None in a library's own thread
+        (self.notes if notes is None else notes).append(
+            Note("model", "warning", str(message).strip())
+        )
 
 
 @contextmanager

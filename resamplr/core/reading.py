@@ -19,6 +19,8 @@ def read_series(native: Any, name: str) -> Column:
     stored = type(native.dtype).__name__
     if stored in ("Float64DType", "Float64"):
         return Column(native.to_numpy())  # the commonest case, without narwhals' cost per call
+    if stored == "PeriodDtype":
+        native = native.dt.to_timestamp()
     if stored == "SparseDtype":
         native = native.sparse.to_dense()
     series = nw.from_native(native, series_only=True)

@@ -52,18 +52,18 @@ class Table:
         return self._columns[name]
 
     def check_name(self, name: Any, *, arg: str) -> str:
-        """`name` if it is a column, with a pointer to `reset_index` if it is in the index."""
-        if (
-            self.backend == "pandas"
-            and isinstance(name, str)
-            and name not in self
-            and name in self.native.index.names
-        ):
+        """`name`, if it is a column."""
+        if isinstance(name, str):
+            self.check_not_in_index(name, arg=arg)
+        return check_column(name, self._labels, arg=arg)
+
+    def check_not_in_index(self, name: str, *, arg: str) -> None:
+        """Point to `reset_index` if `name` is a level of the pandas index and not a column."""
+        if name not in self and self.backend == "pandas" and name in self.native.index.names:
             raise DataError(
                 f"`{arg}` names {name!r}, which is in the index and not a column.\n"
                 "Call data.reset_index() first."
             )
-        return check_column(name, self._labels, arg=arg)
 
     def series(self, name: str) -> Any:
         """The named column as the user's own series."""

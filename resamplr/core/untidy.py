@@ -1,6 +1,7 @@
 """Spotting text that was meant as numbers, dates or fewer levels."""
 
 import re
+import unicodedata
 from collections import defaultdict
 
 from resamplr.core.checks import preview
@@ -59,7 +60,7 @@ def note_twins(column: Column, name: str) -> None:
     """Note text whose levels differ only by case or spaces."""
     spellings = defaultdict(list)
     for level in column.levels if column.kind == "text" else ():
-        spellings[" ".join(level.casefold().split())].append(level)
+        spellings[" ".join(unicodedata.normalize("NFKC", level).casefold().split())].append(level)
     if twins := [level for group in spellings.values() if len(group) > 1 for level in group]:
         note(
             f"Column {name!r} has levels that differ only by case or spaces, and they are kept "

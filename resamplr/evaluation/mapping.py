@@ -42,13 +42,14 @@ def apply_to_splits(
     with (
         salvaging(lambda: _frame(rset, results)),
         Progress(len(rset)) as progress,
+        gathering() as stray,
         closing(run_each(_Job(rset, function), range(len(rset)), n_jobs)) as outcomes,
     ):
         for result, notes in outcomes:
             results.append(result)
-            texts += [item.text for item in notes]
+            texts += (item.text for item in notes)
             progress.advance(1)
-    if texts:
+    if texts := texts + [item.text for item in stray]:
         note(f"Some splits left notes.\n{digest(texts)}")
     return results
 

@@ -45,7 +45,7 @@ def evaluate(
         split_labels or {},
         default_metrics=metrics is None,
     )
-    with salvaging(lambda: results), Progress(ledger.fitted.size) as progress:
+    with salvaging(lambda: results), Progress(ledger.fitted.size) as progress, gathering() as stray:
         for entry in job.batches():
             ledger.record(entry)
             progress.advance(len(entry.block.splits) if entry.block else 0)
@@ -54,6 +54,7 @@ def evaluate(
                 for entry in entries:
                     ledger.record(entry, extracting=extract is not None)
                 progress.advance(len(entries))
+    ledger.notes += [(0, NO_SPLIT, item) for item in dict.fromkeys(stray)]
     if ledger.error and not ledger.fitted.any():
         raise ledger.error
     for position in range(len(candidates)) if job.pooled else ():

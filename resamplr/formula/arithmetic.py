@@ -12,7 +12,9 @@ from resamplr.core.arrays import Array, quantiles
 from resamplr.core.checks import preview
 from resamplr.core.columns import SECONDS_PER_DAY, Column, text_column
 from resamplr.core.errors import FormulaError
+from resamplr.core.frames import make_frame
 from resamplr.core.levels import collation_key
+from resamplr.core.reading import read_series
 from resamplr.formula.registry import define
 from resamplr.formula.values import (
     Matrix,
@@ -293,9 +295,10 @@ def _as_date(x: Value) -> Value:
     if column.is_nominal:
         days = np.array([*column.levels, "NaT"], dtype="datetime64[D]")
         return Column(np.where(np.isnat(days), np.nan, days.astype(float))[column.values], "date")
-    return Column(
-        np.floor(column.values / (SECONDS_PER_DAY if column.kind == "datetime" else 1)), "date"
-    )
+    if column.kind != "datetime":
+        return Column(np.floor(column.values), "date")
+    local = make_frame({"x": column}, "pandas")["x"].dt.tz_localize(None).dt.normalize()
+    return read_series(local, "x")
 
 
 def _present(x: Value) -> Array:

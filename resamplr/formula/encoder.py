@@ -19,6 +19,7 @@ from resamplr.formula.design import Blueprint, Design, Encoder
 from resamplr.formula.expressions import Evaluator, Program, Stages, functions_for
 from resamplr.formula.layout import Layout
 from resamplr.formula.nodes import Node
+from resamplr.formula.syntax import parse_formula
 from resamplr.formula.terms import Terms, expand
 from resamplr.formula.values import numbers
 
@@ -66,6 +67,9 @@ class FormulaEncoder(Encoder):
     def __init__(
         self, formula: str, table: Table, *, exclude: Collection[str] = (), outcome: bool = True
     ) -> None:
+        if isinstance(formula, str):
+            for name in (name for side in parse_formula(formula) if side for name in side.names()):
+                table.check_not_in_index(name, arg="formula")
         terms = expand(formula, table.names, exclude=exclude, check_response=outcome)
         self.terms = terms if outcome else replace(terms, response=None)
         response = self.terms.response

@@ -140,7 +140,7 @@ def average_precision(scores: Probabilities) -> float:
     >>> rs.average_precision.vec([True, True, False, False], [0.9, 0.4, 0.5, 0.1])
     0.833...
     """
-    return _each_against_rest(scores, lambda cuts: np.diff(cuts.recall) @ cuts.precision[1:])
+    return _each_against_rest(scores, lambda cuts: float(np.diff(cuts.recall) @ cuts.precision[1:]))
 
 
 @prob_metric(direction="minimize")

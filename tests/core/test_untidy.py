@@ -41,6 +41,7 @@ SAME = {
     "dates": lambda d: d.assign(day=d["day"].dt.date),
     "zoned": lambda d: d.assign(day=d["day"].dt.tz_localize("Asia/Tokyo")),
     "durations": lambda d: d.assign(day=d["day"] - dt.datetime(2020, 1, 1)),
+    "periods": lambda d: d.assign(day=d["day"].dt.to_period("D")),
     "sparse": lambda d: d.astype({"k": pd.SparseDtype(int, 0)}),
     "integer names": lambda d: d.rename(columns={"x": 0, "k": 1}),
     "non-ASCII names": lambda d: d.rename(columns={"x": "größe", "k": "年"}),
@@ -142,3 +143,8 @@ def test_text_sorts_as_under_an_english_locale():
     ]
     shuffled = RNG.permutation(expected).tolist()
     assert [shuffled[i] for i in collation_order(shuffled)] == expected
+
+
+def test_a_formula_that_names_the_index_points_to_reset_index():
+    with pytest.raises(rs.DataError, match="reset_index"):
+        rs.linear_reg().fit("y ~ log(x)", CLEAN.set_index("x"))

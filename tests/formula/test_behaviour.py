@@ -225,3 +225,9 @@ def test_a_column_that_is_left_out_drops_no_rows(backend):
     data = frame({"y": DATA["y"], "x": DATA["x"], "gappy": [None, 1.0] * (N // 2)}, backend)
     with quiet():
         assert fit("y ~ . - gappy", data).glance()["nobs"][0] == N
+
+
+def test_the_date_of_a_zoned_time_is_its_local_date():
+    times = pd.date_range("2024-01-01", periods=3, tz="Asia/Tokyo")
+    data = pd.DataFrame({"t": times, "y": [1.0, 2.0, 4.0]})
+    assert terms("y ~ 0 + factor(as.Date(t))", data)[0].endswith("2024-01-01")
