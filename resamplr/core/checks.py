@@ -25,10 +25,16 @@ def shown(value: object) -> str:
         value = value.item()
     if isinstance(value, str):
         return repr(value if len(value) <= 80 else value[:77] + "...")
-    if value is None or isinstance(value, numbers.Number | list | tuple):
+    if _is_plain(value):
         return reprlib.repr(value)
     name = type(value).__name__
     return f"{'an' if name[0] in 'AEIOUaeio' or name == 'Rset' else 'a'} {name}"
+
+
+def _is_plain(value: object, depth: int = 3) -> bool:
+    if isinstance(value, list | tuple):
+        return depth > 0 and all(_is_plain(item, depth - 1) for item in value[:8])
+    return value is None or isinstance(value, str | numbers.Number | np.generic)
 
 
 def preview(values: Collection[Any], most: int = 8) -> str:
@@ -108,9 +114,11 @@ def check_column(name: Any, columns: Collection[str], *, arg: str) -> str:
         raise ArgumentError(f"`{arg}` must be the name of a column, not {shown(name)}.")
     if str(name) in columns:
         return str(name)
+    is_range = ":" in str(name) and all(end in columns for end in str(name).split(":"))
+    hint = "List the columns one by one. " if is_range else suggest(name, columns)
     raise ColumnError(
         f"`{arg}` names {shown(name)}, but `data` has no such column.\n"
-        f"{suggest(name, columns)}Set `{arg}` to one of: {preview(columns)}."
+        f"{hint}Set `{arg}` to one of: {preview(columns)}."
     )
 
 
@@ -161,5 +169,8 @@ def _explain_call(
         unknown = [name for name in kwargs if name not in signature.parameters]
         cause = f"has no argument `{unknown[0]}`" if unknown else f"was called wrongly: {error}"
         hint = suggest(unknown[0], names) if unknown else ""
+        method = getattr(type(args[0]), function.__name__, None) if args else None
+        if method and inspect.unwrap(method) is not inspect.unwrap(function):
+            hint = f"For {shown(args[0])}, call its own method, .{function.__name__}(). "
         takes = f"Its arguments are: {', '.join(names)}." if names else "It takes no options."
         raise ArgumentError(f"{function.__name__}() {cause}.\n{hint}{takes}") from None

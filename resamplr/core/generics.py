@@ -11,7 +11,7 @@ def dispatch(
 ) -> Any:
     """Call `target`'s method `name`, or say what the verb `needs` as its first argument."""
     if not callable(getattr(type(target), name, None)):
-        raise ArgumentError(f"{name}() needs {needs} first, not {shown(target)}.")
+        raise ArgumentError(f"{name}() does not apply to {shown(target)}. It is for {needs}.")
     return getattr(target, name)(*args, **kwargs)
 
 
@@ -98,4 +98,6 @@ def autoplot(x: Any, /, *args: Any, **kwargs: Any) -> Any:
         import resamplr
 
         return resamplr.plots.plot_frame(x, *args, **kwargs)
-    return dispatch("autoplot", x, "an rset, results, a curve or a fit", args, kwargs)
+    return dispatch(
+        "autoplot", x, "an rset, results, a curve, or a fitted network or tensor", args, kwargs
+    )

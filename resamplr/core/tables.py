@@ -115,7 +115,14 @@ def as_table(data: Any, *, arg: str = "data", allow_empty: bool = False) -> Tabl
         return data
     backend = backend_of(data)
     if backend is None:
-        raise ArgumentError(f"`{arg}` must be a pandas or polars DataFrame, not {shown(data)}.")
+        hint = ""
+        if type(data).__name__.endswith("GroupBy"):
+            hint = "\nGive the frame itself; metrics and curves group by their argument `by`."
+        elif callable(getattr(type(data), "training", None)):
+            hint = "\nTake one of its frames, as in split.training()."
+        raise ArgumentError(
+            f"`{arg}` must be a pandas or polars DataFrame, not {shown(data)}.{hint}"
+        )
     if backend == "pandas":
         native = data.copy(deep=False)  # copy-on-write keeps this apart from the original
     else:

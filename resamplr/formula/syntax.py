@@ -124,6 +124,8 @@ class _Parser:
             if self.token.type == "symbol"
             else _BACKTICKS
         )
+        if {"and", "or", "not"} & {token.text for token in self.tokens[self.at - 1 : self.at + 1]}:
+            fix = "Write & for and, | for or, and ! for not."
         self.fail(f"{self.token.text[:40]!r} is not expected", fix)
 
     def rest(self) -> Node:

@@ -49,6 +49,7 @@ def test_the_outcome_is_never_its_own_predictor(backend):
         ("", "ends too soon"),
         ("~ x", "no outcome"),
         ("y ~ x ~ z", "'~' is not expected"),
+        ("y ~ I(x > 1 and z > 1)", "Write & for and"),
         ("y ~ df$x", "Name the column alone"),
         ("y ~ `x", "Close the backtick"),
         ("y ~ 2 * x", "only constants are 0 and 1"),
