@@ -68,6 +68,13 @@ class Reader:
         self.formula = encoder if isinstance(encoder, FormulaEncoder) else None
         if self.formula and self.formula.terms.offsets:
             raise FormulaError("Paired comparisons cannot use an offset(). Remove it.")
+        for node in self.formula.terms.variables if self.formula else ():
+            plain = node.type == "name" and node.value in source.table
+            if plain and source.table.column(node.value).missing().all():
+                raise DataError(
+                    f"The cue {node.text} is missing in every row. "
+                    f'Leave it out with "- {node.text}".'
+                )
 
     @cached_property
     def whole(self) -> tuple[Blueprint, Rows] | None:
@@ -133,8 +140,6 @@ def check_source(source: Source) -> str:
 
 def check_cue(name: str, values: Column) -> None:
     """Refuse a cue whose values have no size."""
-    if values.is_nominal and not values.levels:
-        raise DataError(f'The cue {name} is missing in every row. Leave it out with "- {name}".')
     if values.is_nominal:
         advice = describe_text(values) or (
             f'Leave it out with "- {name}", or make a cue of one value: I({name} == "...").'

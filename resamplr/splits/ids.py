@@ -25,7 +25,7 @@ class Labels:
         """The label with this code."""
         if code >= self.count:
             return self.named[code - self.count]
-        return f"{self.prefix}{code + 1:0{len(str(self.count)) if self.pad else 1}d}"
+        return self.prefix + str(code + 1).zfill(len(str(self.count)) * self.pad)
 
     def column(self, splits: Ints) -> Column:
         """The labels of the given splits."""

@@ -82,7 +82,7 @@ class Folds(Plan):
         return np.flatnonzero(self.counts(i))
 
     def assessment(self, i: int) -> Ints:
-        return np.flatnonzero(self.labels[i // self.v] == int(i % self.v))
+        return (self.labels[i // self.v] == int(i % self.v)).nonzero()[0]
 
     def counts(self, i: int) -> Ints:
         return (self.labels[i // self.v] != int(i % self.v)).view(np.uint8)
@@ -128,10 +128,10 @@ class Ranges(Plan):
         return len(self.edges)
 
     def analysis(self, i: int) -> Ints:
-        return np.arange(*self.edges[i, :2].tolist())
+        return np.arange(self.edges.item(i, 0), self.edges.item(i, 1))
 
     def assessment(self, i: int) -> Ints:
-        return np.arange(*self.edges[i, 2:].tolist())
+        return np.arange(self.edges.item(i, 2), self.edges.item(i, 3))
 
     def sums(self, values: Ints) -> Ints:
         before = np.cumulative_sum(values, include_initial=True)

@@ -3,7 +3,7 @@
 import hashlib
 import inspect
 import pickle
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, wraps
 from typing import Any, Generic, cast, overload
@@ -86,7 +86,7 @@ class Rset(Chainable, Generic[FrameT]):
         return len(self.plan)
 
     def __iter__(self) -> Iterator[Split[FrameT]]:
-        return (self[i] for i in range(len(self)))
+        return map(self._split, range(len(self)))
 
     @overload
     def __getitem__(self, key: int) -> Split[FrameT]: ...
@@ -94,19 +94,21 @@ class Rset(Chainable, Generic[FrameT]):
     def __getitem__(self, key: slice | Sequence[int] | Ints) -> "Rset[FrameT]": ...
     def __getitem__(self, key: Any) -> Any:
         if isinstance(key, int | np.integer):
-            if not -len(self) <= key < len(self):
-                raise IndexError(f"There is no split {key}: the {len(self)} splits count from 0.")
-            i = int(key) % len(self)
-            ids = {name: labels.text(int(labels.codes[i])) for name, labels in self.labels.items()}
-            return Split(self.table, self.plan, i, ids, permuted=self.permuted, lag=self.lag)
-        if isinstance(key, str) or not (isinstance(key, slice) or np.iterable(key)):
+            if not -(count := len(self)) <= key < count:
+                raise IndexError(f"There is no split {key}: the {count} splits count from 0.")
+            return self._split(int(key) % count)
+        if isinstance(key, str) or not isinstance(key, slice | Iterable):
             raise ArgumentError(
                 f"An rset is indexed by position, not by {shown(key)}. See .splits and .ids."
             )
-        chosen = np.arange(len(self))[key]
+        chosen = np.arange(len(self))[cast(Any, key)]
         labels = {name: replace(old, codes=old.codes[chosen]) for name, old in self.labels.items()}
         inner = tuple(self.inner_resamples[i] for i in chosen) if self.inner_resamples else ()
         return replace(self, plan=Chosen(self.plan, chosen), labels=labels, inner_resamples=inner)
+
+    def _split(self, i: int) -> Split[FrameT]:
+        ids = {name: labels.text(labels.codes.item(i)) for name, labels in self.labels.items()}
+        return Split(self.table, self.plan, i, ids, permuted=self.permuted, lag=self.lag)
 
     def __getstate__(self) -> dict[str, Any]:
         arguments = {name: _portable(value) for name, value in self.arguments.items()}

@@ -14,6 +14,16 @@ from resamplr.scoring.prediction import Prediction
 from resamplr.tensor.diagnostics import align
 from resamplr.tensor.solutions import Solution
 
+__all__ = [
+    "core_consistency",
+    "cv_rmse",
+    "degeneracy",
+    "explained_variance",
+    "fms",
+    "fms_min",
+    "start_agreement",
+]
+
 
 @dataclass(frozen=True, eq=False)
 class Pair:

@@ -189,3 +189,10 @@ def test_200_million_pairs_take_little_memory_and_are_never_listed():
     assert peak < 50e6
     with pytest.raises(rs.LimitError, match="Listing all pairs"):
         fit.predict_pairs(data)
+
+
+def test_a_cue_with_no_value_is_refused(backend):
+    data = frame({"y": [3, 2, 1], "a": [1, 0, 0], "b": [np.nan] * 3}, backend)
+
+    with pytest.raises(rs.DataError, match="cue b is missing in every row"):
+        h.ttb().fit("y ~ .", data)
