@@ -68,7 +68,7 @@ class Job:
     @cached_property
     def pooled(self) -> bool:
         """Whether splits hold single rows, which are scored together at the end."""
-        return self.rset.plan.left_out() is not None
+        return self.rset.plan.pooled()
 
     def batches(self) -> Iterator[Entry]:
         """Whatever the tasks offer to do for many splits at once."""

@@ -13,6 +13,10 @@ import traceback
 import uuid
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import suppress
+from copy import copy
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
@@ -74,25 +78,20 @@ class _Raised(NamedTuple):
     error: Exception
 
 
+@dataclass(eq=False)
 class _Run(Generic[Item, Result]):
-    def __init__(
-        self,
-        job: Callable[[Item], Result],
-        items: Sequence[Item],
-        backend: Any,
-        workers: int,
-        on_cluster: bool,
-    ) -> None:
-        self.job, self.items, self.backend, self.workers, self.on_cluster = (
-            job,
-            items,
-            backend,
-            workers,
-            on_cluster,
-        )
-        self.token, self.taken = uuid.uuid4().hex, 0
+    """One call's items. Those before `taken` are done or begun here; `remote` streams the next."""
+
+    job: Callable[[Item], Result]
+    items: Sequence[Item]
+    backend: Any
+    workers: int
+    on_cluster: bool
+
+    def __post_init__(self) -> None:
+        self.token, self.taken, self.sent = uuid.uuid4().hex, 0, 0
         self.lock, self.settled = threading.Lock(), threading.Event()
-        self.remote: Generator[Any, None, None] | None = None
+        self.remote: list[Generator[Any, None, None]] = []
 
     def results(self) -> Generator[Result, None, None]:
         try:
@@ -100,11 +99,16 @@ class _Run(Generic[Item, Result]):
                 yield from self._locally()
             yield from self._remotely()
         except BaseException:
-            self.settled.set()
-            with self.lock, suppress(KeyboardInterrupt):
-                if self.remote is not None:
-                    self.remote.throw(KeyboardInterrupt())  # joblib stops its workers on any error
+            self._stop()
             raise
+
+    def _stop(self) -> None:
+        self.settled.set()
+        with self.lock:
+            while self.remote:
+                with suppress(KeyboardInterrupt):  # joblib stops its workers on any error
+                    self.remote.pop().throw(KeyboardInterrupt())
+            self.sent = 0
 
     def _locally(self) -> Iterator[Result]:
         threading.Thread(target=self._watch, daemon=True).start()
@@ -118,64 +122,68 @@ class _Run(Generic[Item, Result]):
                 yield self.job(self.items[self.taken - 1])
 
     def _watch(self) -> None:
-        """Hand the remaining items to workers once they promise to take long enough."""
+        """Once the rest promises to take long, start the workers that there is room for."""
         start = time.monotonic()
         worth = _WORTH_WAKING if start - _last_used < _IDLE_WORKERS_LAST else _WORTH_STARTING
         while not self.settled.wait(0.05):
             with self.lock:
                 spent, left = time.monotonic() - start, len(self.items) - self.taken
-                if self.settled.is_set() or spent * left < worth * max(self.taken, 1):
-                    continue
-                self.settled.set()
-                with suppress(Exception):  # the caller then tries, and gets the error
-                    self.remote = self._dispatch()
+                if not self.settled.is_set() and spent * left >= worth * max(self.taken, 1):
+                    self.settled.set()
+                    with suppress(Exception):  # the caller then tries, and gets the error
+                        self._send(self.taken + self.workers - 1)
 
     def _remotely(self) -> Iterator[Result]:
         global _last_used
-        with self.lock:
-            self.settled.set()
-        for attempt in range(_ATTEMPTS):
-            if self.taken == len(self.items):
-                return
-            self.remote = self.remote or self._dispatch()
-            while True:
-                try:
-                    result = next(self.remote)
-                except StopIteration:
-                    _last_used = time.monotonic()
+        for attempts_left in reversed(range(_ATTEMPTS)):
+            self._send(len(self.items))
+            try:
+                for result in chain(*self.remote):
+                    if isinstance(result, _Raised):
+                        break
+                    self.taken, _last_used = self.taken + 1, time.monotonic()
+                    yield result
+                else:
                     return
-                except Exception as error:
-                    if attempt == _ATTEMPTS - 1:
-                        raise ResamplrError(
-                            f"The workers failed {_ATTEMPTS} times running: {error}\n"
-                            "Run with n_jobs=1, or give them more memory."
-                        ) from error
-                    self.remote = None
-                    break
-                if isinstance(result, _Raised):
-                    raise result.error
-                self.taken += 1
-                yield result
+            except Exception as error:
+                if not attempts_left:
+                    raise ResamplrError(
+                        f"The workers failed {_ATTEMPTS} times running: {error}\n"
+                        "Run with n_jobs=1, or give them more memory."
+                    ) from error
+                self._stop()
+            else:
+                raise result.error
 
-    def _dispatch(self) -> Generator[Any, None, None]:
-        import cloudpickle
+    def _send(self, stop: int) -> None:
+        """Hand workers the items before `stop` that nobody has."""
         import joblib
 
+        items = self.items[max(self.taken, self.sent) : stop]
+        if not len(items):
+            return
+        if self.on_cluster:
+            self.remote.append(_on_cluster(self.backend, self.token, self._payload, items))
+        else:
+            # A backend serves one Parallel at a time. The copies share the worker processes.
+            options = {"return_as": "generator", "max_nbytes": 1 << 14}
+            parallel = joblib.Parallel(self.workers, backend=copy(self.backend), **options)
+            token, payload = self.token, self._payload
+            self.remote.append(parallel(joblib.delayed(_run_one)(token, payload, i) for i in items))
+        self.sent = stop
+
+    @cached_property
+    def _payload(self) -> Array:
+        import cloudpickle
+
         try:
-            payload = np.frombuffer(
-                cloudpickle.dumps((dict(LIMITS), users_functions(), self.job)), np.uint8
-            )
+            pickled = cloudpickle.dumps((dict(LIMITS), users_functions(), self.job))
         except Exception as error:
             raise ArgumentError(
                 f"The work cannot be sent to workers: {error}.\n"
                 "Keep open files and connections out of your functions, or set n_jobs=1."
             ) from error
-        left = self.items[self.taken :]
-        if self.on_cluster:
-            return _on_cluster(self.backend, self.token, payload, left)
-        options = {"return_as": "generator", "max_nbytes": 1 << 14, "pre_dispatch": "3 * n_jobs"}
-        parallel = joblib.Parallel(self.workers, backend=self.backend, **options)
-        return parallel(joblib.delayed(_run_one)(self.token, payload, item) for item in left)
+        return np.frombuffer(pickled, np.uint8)
 
 
 def _on_cluster(
