@@ -22,14 +22,20 @@ class Solution:
 
 
 def cross_products(
-    x: Floats, weights: Floats | None, scores: Floats, rows: Ints | None = None
+    x: Floats,
+    weights: Floats | None,
+    scores: Floats,
+    rows: Ints | None = None,
+    shift: Floats | None = None,
 ) -> tuple[Floats, Floats]:
-    """X'WX and X's over all or some rows, a cache-sized block at a time."""
+    """X'WX and X's over all or some rows, less any `shift`, a cache-sized block at a time."""
     p = x.shape[1]
     gram, moment = np.zeros((p, p)), np.zeros(p)
     for part in row_blocks(len(x) if rows is None else len(rows), p):
         chosen = part if rows is None else rows[part]
         block = x[part] if rows is None else x.take(rows[part], axis=0)
+        if shift is not None:
+            block = block - shift
         moment += scores[chosen] @ block
         if weights is not None:
             block = block * np.sqrt(weights[chosen])[:, None]
@@ -83,10 +89,37 @@ def least_squares(
     x: Floats, y: Floats, weights: Floats | None = None, tolerance: float = ALIASED_BELOW
 ) -> Solution:
     """By Cholesky where that is as good as QR, and otherwise by QR."""
-    gram, moment = cross_products(x, weights, y if weights is None else y * weights)
-    if (r := safe_cholesky(gram)) is not None:
-        return Solution(lapack.dpotrs(r, moment)[0], np.arange(len(gram)), r)
+    if (solution := _by_cholesky(x, y, weights)) is not None:
+        return solution
     r, kept = drop_aliased(triangle(x, y, weights), tolerance)
     coefficients = np.zeros(x.shape[1])
     coefficients[kept] = linalg.solve_triangular(r[:, :-1], r[:, -1], check_finite=False)
     return Solution(coefficients, kept, r[:, :-1])
+
+
+def _by_cholesky(x: Floats, y: Floats, weights: Floats | None) -> Solution | None:
+    shift = _shift(x)
+    gram, moment = cross_products(x, weights, y if weights is None else y * weights, shift=shift)
+    kept = np.flatnonzero(gram.diagonal())  # a column of zeros is aliased
+    r = safe_cholesky(gram if len(kept) == len(gram) else gram[np.ix_(kept, kept)])
+    if r is None:
+        return None
+    coefficients = np.zeros(len(gram))
+    coefficients[kept] = lapack.dpotrs(r, moment[kept])[0]
+    if shift is not None:
+        coefficients[0] -= coefficients @ shift
+        r[0] += r[0, 0] * shift[kept]
+        if (r.diagonal() < 10 * ALIASED_BELOW * np.linalg.norm(r, axis=0)).any():
+            return None
+    return Solution(coefficients, kept, r)
+
+
+def _shift(x: Floats) -> Floats | None:
+    """Beside an intercept, what to take from columns such as years that would mimic it."""
+    some = x[:: len(x) // 64 + 1]
+    if not some.size or (some[:, 0] != 1).any():
+        return None
+    centre = some.mean(axis=0)
+    far = np.abs(centre) > 10 * np.abs(some - centre).mean(axis=0)
+    far[0] = False
+    return centre * far if far.any() and (x[:, 0] == 1).all() else None

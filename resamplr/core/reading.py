@@ -3,6 +3,7 @@
 import datetime as dt
 import decimal
 import numbers
+import re
 from typing import Any
 
 import narwhals as nw
@@ -13,12 +14,16 @@ from resamplr.core.columns import SECONDS_PER_DAY, Column, Kind
 from resamplr.core.errors import ArgumentError, DataError
 from resamplr.core.levels import label_text
 
+# The class names of NumPy's and polars' own numbers.
+_PLAIN = re.compile(r"(?:(U?Int)|(Float))(?:8|16|32|64)(?:DType)?|BoolDType")
+
 
 def read_series(native: Any, name: str) -> Column:
     """A pandas or polars series as a column. NaN and null are both missing."""
     stored = type(native.dtype).__name__
-    if stored in ("Float64DType", "Float64"):
-        return Column(native.to_numpy())  # the commonest case, without narwhals' cost per call
+    if plain := _PLAIN.fullmatch(stored):  # the commonest case, without narwhals' cost per call
+        kind: Kind = "integer" if plain[1] else "number" if plain[2] else "logical"
+        return _read_numbers(native.to_numpy().astype(float, copy=False), kind, native)
     if stored == "PeriodDtype":
         native = native.dt.to_timestamp()
     if stored == "SparseDtype":
@@ -26,21 +31,12 @@ def read_series(native: Any, name: str) -> Column:
     series = nw.from_native(native, series_only=True)
     dtype, is_pandas = series.dtype, series.implementation.is_pandas()
     if dtype.is_numeric() or dtype == nw.Boolean:
-        kind: Kind = (
-            "logical" if dtype == nw.Boolean else "integer" if dtype.is_integer() else "number"
-        )
+        kind = "logical" if dtype == nw.Boolean else "integer" if dtype.is_integer() else "number"
         if is_pandas:
-            plain = isinstance(native.dtype, np.dtype)
-            values = (
-                native.to_numpy(float)
-                if plain
-                else native.astype("Float64").to_numpy(float, na_value=np.nan)
-            )
+            values = native.astype("Float64").to_numpy(float, na_value=np.nan)
         else:
             values = series.cast(nw.Float64).to_numpy()
-        if kind == "integer" and np.abs(values).max(initial=0, where=values == values) >= 2**53:
-            return _read_labels(native, is_pandas)  # ids that a float would merge
-        return Column(values, kind)
+        return _read_numbers(values, kind, native)
     if dtype == nw.Date or dtype == nw.Datetime:
         return _read_times(series)
     if dtype == nw.Duration:
@@ -75,6 +71,17 @@ def read_vector(values: Any, name: str) -> Column:
     import pandas as pd
 
     return read_series(pd.Series(values), name)
+
+
+def _read_numbers(values: Any, kind: Kind, native: Any) -> Column:
+    if (
+        kind == "integer"
+        and len(values)
+        and max(np.fmax.reduce(values), -np.fmin.reduce(values)) >= 2**53
+    ):
+        # These are ids, which floats would merge.
+        return _read_labels(native, nw.dependencies.is_pandas_series(native))
+    return Column(values, kind)
 
 
 def _floats(series: nw.Series[Any]) -> Any:

@@ -14,6 +14,7 @@ from resamplr.core.errors import ModelError
 from resamplr.core.frames import Values
 from resamplr.core.least_squares import Solution
 from resamplr.core.notes import note
+from resamplr.core.threads import blas_for
 from resamplr.models.engine import Engine, Sample
 from resamplr.models.families import Family, Gaussian, maximise
 
@@ -205,16 +206,16 @@ class GlmEngine(Engine):
         """Note rows in which an aliased column is not what the kept columns made it in training."""
         kept, train = self.solution.kept, self.sample.design.x
         aliased = np.setdiff1d(np.arange(x.shape[1]), kept)
-        weighted = train[:, aliased] * (self.weights * self.family.variance(self.fitted))[:, None]
-        recipe = self._r_inverse @ (self._r_inverse.T @ (train.T @ weighted)[kept])
-
-        def gaps(rows: Floats) -> Floats:
-            return np.abs(rows[:, aliased] - rows[:, kept] @ recipe)
-
-        usual = 10 * gaps(train)[self.weights > 0].max(axis=0) + 1e-6 * np.abs(
-            train[:, aliased]
-        ).max(axis=0)
-        if (off := gaps(x) > usual).any():
+        seen, off = train[:, aliased], x[:, aliased] != 0
+        if seen.any():
+            with blas_for(0):
+                weighted = seen * (self.weights * self.family.variance(self.fitted))[:, None]
+                recipe = np.zeros((x.shape[1], len(aliased)))
+                recipe[kept] = self._r_inverse @ (self._r_inverse.T @ (train.T @ weighted)[kept])
+                usual = np.abs(seen - train @ recipe)[self.weights > 0].max(axis=0)
+                allowed = 10 * usual + 1e-6 * np.abs(seen).max(axis=0)
+                off = np.abs(x[:, aliased] - x @ recipe) > allowed
+        if off.any():
             names = [self.sample.design.names[j] for j in aliased[off.any(axis=0)]]
             note(
                 f"The training rows could not determine {preview(names, 3)}, "
