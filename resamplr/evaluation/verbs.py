@@ -1,7 +1,7 @@
 """The verbs that evaluate a workflow, or a set of them."""
 
 from collections.abc import Callable
-from typing import Any, overload
+from typing import Any, TypedDict, Unpack, overload
 
 from resamplr.core.checks import shown, verb
 from resamplr.core.errors import ArgumentError
@@ -20,13 +20,26 @@ from resamplr.splits.rset import Rset
 from resamplr.splits.split import Split, ValidationSplit
 
 
-@overload
-def fit_resamples(object: WorkflowSet, /, resamples: Any, **options: Any) -> SetResults: ...
-@overload
-def fit_resamples(object: Rset[Any], flows: WorkflowSet, /, **options: Any) -> SetResults: ...
+class _Options(TypedDict, total=False):
+    metrics: Any
+    case_weights: str | CaseWeights | None
+    extract: Callable[[Any], Any] | None
+    n_jobs: int | None
+    seed: Seed
+    control: Control | None
+
+
 @overload
 def fit_resamples(
-    object: Any, /, preprocessor: Any = None, resamples: Any = None, **options: Any
+    object: WorkflowSet, /, resamples: Any, **options: Unpack[_Options]
+) -> SetResults: ...
+@overload
+def fit_resamples(
+    object: Rset[Any], flows: WorkflowSet, /, **options: Unpack[_Options]
+) -> SetResults: ...
+@overload
+def fit_resamples(
+    object: Any, /, preprocessor: Any = None, resamples: Any = None, **options: Unpack[_Options]
 ) -> Results: ...
 @verb  # type: ignore[misc]  # the overloads pass their options on by name
 def fit_resamples(

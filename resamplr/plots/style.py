@@ -21,7 +21,7 @@ def plain(text: object) -> str:
 
 
 def plot_data(columns: Mapping[str, Values]) -> Frame:
-    """A pandas frame for plotnine. Text becomes `plain` categories, in order of first appearance."""
+    """A pandas frame for plotnine. Text becomes `plain` categories, in order of appearance."""
     return make_frame({name: _categories(values) for name, values in columns.items()}, "pandas")
 
 

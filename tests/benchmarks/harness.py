@@ -31,31 +31,35 @@ def _resident(field):
 
 def _start_watching_memory():
     """Give freed memory back, reset the process's peak, and return the megabytes held now."""
+    gc.collect()
     ctypes.CDLL(None).malloc_trim(0)
     Path("/proc/self/clear_refs").write_text("5")
     return _resident("VmRSS")
 
 
-def best_time(call, budget=2.0, most=7):
+def best_time(call, budget=1.5, most=25):
     """The answer, the least wall time over the runs that fit in `budget` seconds, and on Linux the
     least that a run added to the process's peak memory.
     """
     times, peaks = [], []
-    while len(times) < most and (sum(times) < budget or (len(times) < 2 and times[0] < 4 * budget)):
+    while len(times) < most and (sum(times) < budget or (len(times) < 2 and times[0] < 10)):
         answer = None
-        gc.collect()
         watched = sys.platform == "linux" and len(times) < 2
         held = _start_watching_memory() if watched else None
         start = time.perf_counter()
         answer = call()
         times.append(time.perf_counter() - start)
         if watched:
-            peaks.append(_resident("VmHWM") - held)
+            peaks.append(max(_resident("VmHWM") - held, 0))
     return answer, min(times), min(peaks, default=float("nan"))
 
 
 def _seconds(time):
     return f"{time:.3g} s" if time >= 0.1 else f"{time * 1000:.3g} ms"
+
+
+def _megabytes(peak):
+    return f"{peak:.0f}" if peak == peak else ""
 
 
 def report(cases):
@@ -71,8 +75,9 @@ def report(cases):
         case.agree(ours, theirs)
         ratio = their_time / our_time
         print(
-            f"| {case.name} | {_seconds(our_time)} | {our_peak:.0f} | {case.peer_name} | "
-            f"{_seconds(their_time)} | {their_peak:.0f} | {ratio:.{0 if ratio > 20 else 1}f}× | "
+            f"| {case.name} | {_seconds(our_time)} | {_megabytes(our_peak)} | {case.peer_name} | "
+            f"{_seconds(their_time)} | {_megabytes(their_peak)} | "
+            f"{ratio:.{0 if ratio > 20 else 1}f}× | "
             f"{case.goal:.3g}×{'' if ratio >= case.goal else ' **missed**'} |",
             flush=True,
         )

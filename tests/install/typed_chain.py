@@ -21,5 +21,5 @@ flow.finalize_workflow(best).last_fit(rs.initial_split(data)).collect_metrics()
 
 # Mistakes must be errors: mypy reports an ignore that is not needed.
 folds.fit_resample(rs.linear_reg())  # type: ignore[attr-defined]
-folds.fit_resamples(rs.linear_reg(), "y ~ x", metric=rs.rmse)  # type: ignore[call-arg]
+folds.fit_resamples(rs.linear_reg(), "y ~ x", metric=rs.rmse)  # type: ignore[call-overload]
 rs.vfold(data)  # type: ignore[attr-defined]
