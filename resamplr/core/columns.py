@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -32,15 +32,16 @@ class Column:
 
     Text, factors and ordered factors hold integer codes into `levels`, and -1 where missing.
     The rest hold float64, and NaN where missing: logicals as 0 and 1, dates as days since 1970,
-    and datetimes as seconds since 1970 in UTC, with their `zone`. `declared` says that the user
-    fixed the levels; otherwise they are merely the values that the whole frame holds.
+    and datetimes as seconds since 1970 in UTC, with their `zone` as their library has it.
+    `declared` says that the user fixed the levels; otherwise they are merely the values that the
+    whole frame holds.
     """
 
     values: Array
     kind: Kind = "number"
     levels: tuple[str, ...] = ()
     declared: bool = False
-    zone: str | None = None
+    zone: Any = None
 
     def __len__(self) -> int:
         return len(self.values)

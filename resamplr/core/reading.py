@@ -4,6 +4,7 @@ import datetime as dt
 import decimal
 import numbers
 import re
+from dataclasses import replace
 from typing import Any
 
 import narwhals as nw
@@ -24,6 +25,9 @@ def read_series(native: Any, name: str) -> Column:
     if plain := _PLAIN.fullmatch(stored):  # the commonest case, without narwhals' cost per call
         kind: Kind = "integer" if plain[1] else "number" if plain[2] else "logical"
         return _read_numbers(native.to_numpy().astype(float, copy=False), kind, native)
+    if stored == "DatetimeTZDtype":  # narwhals cannot read the name of every zone
+        in_utc = _read_times(nw.from_native(native.dt.tz_convert("UTC"), series_only=True))
+        return replace(in_utc, zone=native.dt.tz)
     if stored == "PeriodDtype":
         native = native.dt.to_timestamp()
     if stored == "SparseDtype":

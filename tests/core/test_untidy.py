@@ -40,6 +40,7 @@ SAME = {
     "decimal": lambda d: d.assign(x=[Decimal(str(v)) for v in d["x"]]),
     "dates": lambda d: d.assign(day=d["day"].dt.date),
     "zoned": lambda d: d.assign(day=d["day"].dt.tz_localize("Asia/Tokyo")),
+    "dateutil zone": lambda d: d.assign(day=d["day"].dt.tz_localize("dateutil/Asia/Tokyo")),
     "durations": lambda d: d.assign(day=d["day"] - dt.datetime(2020, 1, 1)),
     "periods": lambda d: d.assign(day=d["day"].dt.to_period("D")),
     "sparse": lambda d: d.astype({"k": pd.SparseDtype(int, 0)}),
