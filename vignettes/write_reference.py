@@ -83,7 +83,7 @@ def write(name: str, title: str, body: str) -> None:
 
 def main() -> None:
     FOLDER.mkdir(exist_ok=True)
-    index = ["The tests run every example on these pages."]
+    index = ["The tests run the examples on these pages, except those that download."]
     for page, title in PAGES.items():
         package = importlib.import_module(f"resamplr.{page}")
         names = sorted(package.__all__, key=str.casefold)
