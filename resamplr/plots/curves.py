@@ -41,7 +41,11 @@ def _curve(
     if panels > 1:
         plot += p9.facet_wrap("level", ncol=3)
     side = 4 if panels == 1 else 2.4
-    return plot + theme(side * min(panels, 3) + bool(keys), side * -(-panels // 3) + 0.2) + p9.theme(panel_spacing_x=0.03)
+    return (
+        plot
+        + theme(side * min(panels, 3) + bool(keys), side * -(-panels // 3) + 0.2)
+        + p9.theme(panel_spacing_x=0.03)
+    )
 
 
 def _chance(slope: float = 1, intercept: float = 0) -> p9.geom_abline:

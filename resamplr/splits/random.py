@@ -180,8 +180,7 @@ def bootstraps(
     times : int, default 25
         How many resamples to draw.
     apparent : bool, default False
-        Add a last split that fits and scores on all rows. `int_t` and `int_bca` need it, and
-        summaries of metrics leave it out.
+        Add a last split that fits and scores on all rows. Summaries of metrics leave it out.
     strata, breaks, pool, seed
         As in `vfold_cv`.
 

@@ -20,11 +20,16 @@ PARTS = [
     "ena",
     "tensor",
     "scale",
+    "memory",
 ]
 
 warnings.simplefilter("ignore")
 print(f"Python {platform.python_version()} on {os.cpu_count()} {platform.machine()} cores")
 for part in sys.argv[1:] or PARTS:
     module = importlib.import_module(f"tests.benchmarks.{part}")
-    print(f"\n### {part.capitalize()}\n\n{HEADER}", flush=True)
-    report(module.cases())
+    print(f"\n### {part.capitalize()}\n", flush=True)
+    if part == "memory":
+        module.report()
+    else:
+        print(HEADER)
+        report(module.cases())
