@@ -111,8 +111,8 @@ class _Run(Generic[Item, Result]):
             self.sent = 0
 
     def _locally(self) -> Iterator[Result]:
-        threading.Thread(target=self._watch, daemon=True).start()
         with blas_for(0):  # as in the workers
+            threading.Thread(target=self._watch, daemon=True).start()
             while True:
                 with self.lock:
                     if self.settled.is_set() or self.taken == len(self.items):
