@@ -13,11 +13,12 @@ Ints: TypeAlias = NDArray[Any]
 Bools: TypeAlias = NDArray[np.bool_]
 
 CACHE_CELLS = 1 << 16
+BLOCK_ROWS = 4096  # the most that a block of a wide matrix holds
 
 
 def row_blocks(n: int, width: int, cells: int = CACHE_CELLS) -> Iterator[slice]:
     """Cut `n` rows into slices that fit the processor's cache, or hold `width` rows if wide."""
-    step = max(cells // max(width, 1), min(4 * width, 4096), 1)
+    step = max(cells // max(width, 1), min(4 * width, BLOCK_ROWS), 1)
     return (slice(start, min(start + step, n)) for start in range(0, n, step))
 
 

@@ -181,13 +181,7 @@ class Results(Chainable):
         After tuning, `parameters` names the candidate, as from `select_best`.
         """
         _, prediction = predictions_of(self.single(parameters), 0, summarize=True)[0]
-        columns = prediction.columns()
-        if (
-            not prediction.outcome.levels
-            and prediction.truth is not None
-            and prediction.estimate is not None
-        ):
-            columns[".resid"] = prediction.truth - prediction.estimate
+        columns = prediction.augmented()
         size, table = len(prediction.rows), self.rset.table
         if isinstance(self, LastFit):
             return table.take(prediction.rows).beside(columns)

@@ -39,8 +39,6 @@ def add_formula(flow: "Workflow", /, formula: str) -> "Workflow":
     >>> rs.workflow().add_formula("y ~ x").preprocessor
     'y ~ x'
     """
-    if not isinstance(formula, str):
-        raise ArgumentError(f'The formula must be text such as "y ~ x", not {shown(formula)}.')
     parse_formula(formula)
     return replace(check_workflow(flow), preprocessor=formula)
 

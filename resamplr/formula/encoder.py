@@ -67,9 +67,8 @@ class FormulaEncoder(Encoder):
     def __init__(
         self, formula: str, table: Table, *, exclude: Collection[str] = (), outcome: bool = True
     ) -> None:
-        if isinstance(formula, str):
-            for name in (name for side in parse_formula(formula) if side for name in side.names()):
-                table.check_not_in_index(name, arg="formula")
+        for name in (name for side in parse_formula(formula) if side for name in side.names()):
+            table.check_not_in_index(name, arg="formula")
         terms = expand(formula, table.names, exclude=exclude, check_response=outcome)
         self.terms = terms if outcome else replace(terms, response=None)
         response = self.terms.response

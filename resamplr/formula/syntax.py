@@ -5,7 +5,8 @@ import re
 from functools import lru_cache
 from typing import NamedTuple, NoReturn
 
-from resamplr.core.errors import FormulaError
+from resamplr.core.checks import shown
+from resamplr.core.errors import ArgumentError, FormulaError
 from resamplr.formula.nodes import (
     Node,
     call_node,
@@ -57,9 +58,15 @@ class _Token(NamedTuple):
     start: int
 
 
-@lru_cache(maxsize=128)
 def parse_formula(text: str) -> tuple[Node | None, Node]:
     """The left side, if there is one, and the right side."""
+    if not isinstance(text, str):
+        raise ArgumentError(f'The formula must be text such as "y ~ x", not {shown(text)}.')
+    return _sides(text)
+
+
+@lru_cache(maxsize=128)
+def _sides(text: str) -> tuple[Node | None, Node]:
     parser = _Parser(text)
     left = None if parser.peek("~") else parser.expression()
     if not parser.accept("~"):

@@ -6,7 +6,7 @@ from functools import reduce
 from operator import or_
 
 from resamplr.core.checks import preview, shown, suggest
-from resamplr.core.errors import ArgumentError, ColumnError, FormulaError
+from resamplr.core.errors import ColumnError, FormulaError
 from resamplr.core.limits import check_limit
 from resamplr.core.notes import note
 from resamplr.formula.nodes import Node, name_node, quoted
@@ -40,8 +40,6 @@ def expand(
     check_response: bool = True,
 ) -> Terms:
     """Expand `formula` over `columns`; a dot stands for all but the outcome's and `exclude`."""
-    if not isinstance(formula, str):
-        raise ArgumentError(f'The formula must be text such as "y ~ x", not {shown(formula)}.')
     left, right = parse_formula(formula)
     known = dict.fromkeys(columns)
     for side in [left, right] if left and check_response else [right]:

@@ -17,7 +17,7 @@ from resamplr.core.limits import check_limit
 from resamplr.core.notes import gathering, note
 from resamplr.core.streams import Seed
 from resamplr.core.tables import Table
-from resamplr.core.threads import blas_for
+from resamplr.core.threads import blas_for_design
 from resamplr.evaluation.mapping import apply_to_splits
 from resamplr.evaluation.workflows import Workflow
 from resamplr.inference.statistics import Replicates
@@ -66,7 +66,7 @@ class Coefficients:
         )
         estimate, error = np.full((2, len(rset), len(labels)), np.nan)
         solved = np.zeros(len(rset), dtype=bool)
-        with blas_for(len(labels) ** 2 * min(self.table.n, 4096)):
+        with blas_for_design(self.table.n, len(labels)):
             if self._solver:
                 solved = _solve(self._solver, rset.plan, estimate, error if errors else None)
         if len(left := np.flatnonzero(~solved)):

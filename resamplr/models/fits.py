@@ -109,14 +109,7 @@ class ModelFit(Chainable):
         table = as_table(new_data, arg="new_data", allow_empty=True)
         with one_warning():
             prediction = self.prediction(self._encode(table))
-        columns = prediction.columns()
-        if (
-            not self.outcome.levels
-            and prediction.truth is not None
-            and prediction.estimate is not None
-        ):
-            columns[".resid"] = prediction.truth - prediction.estimate
-        return table.beside(columns)
+        return table.beside(prediction.augmented())
 
     @verb
     def tidy(

@@ -11,7 +11,7 @@ from resamplr.core.checks import check_flag, check_number, plural, preview, show
 from resamplr.core.columns import Column
 from resamplr.core.errors import ArgumentError, ModelError
 from resamplr.core.outcomes import Outcome
-from resamplr.core.threads import blas_for
+from resamplr.core.threads import blas_for_design
 from resamplr.models.absorbed import absorbed_batches
 from resamplr.models.batched import Batch, BatchedGlm
 from resamplr.models.engine import Engine, Sample
@@ -101,7 +101,7 @@ class Linear(Spec):
 
 
 def _blas(sample: Sample) -> Any:
-    return blas_for(sample.design.x.shape[1] ** 2 * min(len(sample.y), 4096))
+    return blas_for_design(*sample.design.x.shape)
 
 
 def _penalty_factors(given: Any, sample: Sample) -> Floats:

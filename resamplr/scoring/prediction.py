@@ -90,6 +90,13 @@ class Prediction:
             columns |= {f".pred_{level}": self.prob[:, j] for j, level in enumerate(levels)}
         return columns
 
+    def augmented(self) -> dict[str, Values]:
+        """`columns`, and the residuals if the truth is known and is a number."""
+        columns = self.columns()
+        if not self.outcome.levels and self.truth is not None and self.estimate is not None:
+            columns[".resid"] = self.truth - self.estimate
+        return columns
+
     @cached_property
     def missing(self) -> Bools:
         """Which rows lack a truth or a prediction, and so cannot be scored."""
