@@ -14,6 +14,7 @@ PAGES = {
     "recipes": "Recipes",
     "models": "Models",
     "scoring": "Metrics",
+    "workflows": "Workflows",
     "evaluation": "Evaluation",
     "tuning": "Tuning",
     "inference": "Inference",
@@ -86,7 +87,7 @@ def main() -> None:
     index = ["The tests run the examples on these pages, except those that download."]
     for page, title in PAGES.items():
         package = importlib.import_module(f"resamplr.{page}")
-        names = sorted(package.__all__, key=str.casefold)
+        names = sorted(getattr(package, "__all__", rs._public(package)), key=str.casefold)
         prefix = f"rs.{page}." if page.partition(".")[0] in rs.__all__ else "rs."
         write(page, title, "\n\n".join(entry(n, getattr(package, n), prefix) for n in names))
         index += [f"## {title}", ", ".join(f"[`{n}`]({page}.qmd#{n})" for n in names)]

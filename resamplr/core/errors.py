@@ -1,5 +1,17 @@
 """The exceptions and the warning that resamplr raises."""
 
+__all__ = [
+    "ArgumentError",
+    "ColumnError",
+    "DataError",
+    "FormulaError",
+    "LimitError",
+    "MissingExtraError",
+    "ModelError",
+    "ResamplrError",
+    "ResamplrWarning",
+]
+
 
 class ResamplrError(Exception):
     """The base of every error that resamplr raises on bad input.

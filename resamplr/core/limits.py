@@ -3,6 +3,8 @@
 from resamplr.core.checks import check_count, verb
 from resamplr.core.errors import LimitError
 
+__all__ = ["set_limits"]
+
 LIMITS = {"resamples": 10_000_000, "terms": 10_000, "columns": 20_000, "cells": 1_000_000_000}
 
 

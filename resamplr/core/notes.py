@@ -14,6 +14,8 @@ from typing import Any, NamedTuple
 
 from resamplr.core.errors import ResamplrWarning
 
+__all__ = ["note"]
+
 _PACKAGE = str(Path(__file__).parents[1]) + os.sep
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from resamplr.core.arrays import Array
-from resamplr.core.columns import Column, Kind
+from resamplr.core.data.columns import Column, Kind
 
 
 @dataclass(frozen=True)

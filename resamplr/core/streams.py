@@ -14,6 +14,8 @@ from resamplr.core.arrays import Floats, Ints, smallest
 from resamplr.core.checks import is_number, shown, verb
 from resamplr.core.errors import ArgumentError
 
+__all__ = ["set_seed"]
+
 Seed: TypeAlias = "int | np.random.Generator | Stream | None"
 
 _ONE_WORD = 1 << 15  # R takes 16 bits of a word, so a larger bound takes two words

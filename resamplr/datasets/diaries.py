@@ -1,7 +1,7 @@
 """A simulated coded diary, for epistemic network analysis."""
 
 from resamplr.core.checks import verb
-from resamplr.core.frames import Backend, Frame
+from resamplr.core.data.frames import Backend, Frame
 from resamplr.datasets.files import load
 
 

@@ -1,7 +1,7 @@
 """A simulated survey of enterprises. data/enterprise.py made it; nothing in it is real."""
 
 from resamplr.core.checks import verb
-from resamplr.core.frames import Backend, Frame
+from resamplr.core.data.frames import Backend, Frame
 from resamplr.datasets.files import load
 
 

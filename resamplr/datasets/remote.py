@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from resamplr.core.checks import check_choice, verb
+from resamplr.core.data.frames import Backend, Frame
 from resamplr.core.errors import DataError
-from resamplr.core.frames import Backend, Frame
 from resamplr.datasets.files import convert
 
 

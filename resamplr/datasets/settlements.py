@@ -1,7 +1,7 @@
 """Simulated towns, for paired comparisons."""
 
 from resamplr.core.checks import verb
-from resamplr.core.frames import Backend, Frame
+from resamplr.core.data.frames import Backend, Frame
 from resamplr.datasets.files import load
 
 

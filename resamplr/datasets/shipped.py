@@ -1,7 +1,7 @@
 """The data sets that ship with the package."""
 
 from resamplr.core.checks import verb
-from resamplr.core.frames import Backend, Frame
+from resamplr.core.data.frames import Backend, Frame
 from resamplr.datasets.files import load
 
 

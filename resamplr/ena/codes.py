@@ -6,11 +6,11 @@ import numpy as np
 
 from resamplr.core.arrays import Array
 from resamplr.core.checks import plural, preview, shown, verb
+from resamplr.core.data.frames import Frame
+from resamplr.core.data.reading import read_series
+from resamplr.core.data.tables import Table, as_table
+from resamplr.core.data.untidy import describe_text
 from resamplr.core.errors import ArgumentError, DataError
-from resamplr.core.frames import Frame
-from resamplr.core.reading import read_series
-from resamplr.core.tables import Table, as_table
-from resamplr.core.untidy import describe_text
 from resamplr.ena.tables import widen
 
 

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from resamplr.core.checks import shown, verb
-from resamplr.core.columns import Column
+from resamplr.core.data.columns import Column
+from resamplr.core.data.frames import Frame
+from resamplr.core.data.tables import Table, as_table
 from resamplr.core.errors import ArgumentError, DataError
-from resamplr.core.frames import Frame
-from resamplr.core.tables import Table, as_table
 from resamplr.ena.codes import as_names
 from resamplr.ena.fits import EnaFit, axis_columns, check_fit
 from resamplr.ena.guides import check_variable

@@ -11,13 +11,13 @@ import numpy as np
 import resamplr
 from resamplr.core.arrays import Bools, Floats, Ints
 from resamplr.core.checks import check_count, plural, shown, verb
-from resamplr.core.columns import Column, text_column
+from resamplr.core.data.columns import Column, text_column
+from resamplr.core.data.frames import Frame, Values, repeat_values
+from resamplr.core.data.tables import Table, as_table
 from resamplr.core.errors import ArgumentError, DataError
-from resamplr.core.frames import Frame, Values, repeat_values
+from resamplr.core.interface.chaining import Chainable, Summary, chained
 from resamplr.core.notes import one_warning
-from resamplr.core.objects import Chainable, Summary, chained
 from resamplr.core.outcomes import Outcome
-from resamplr.core.tables import Table, as_table
 from resamplr.ena import statistics
 from resamplr.ena.guides import Guide, group_means, read_groups
 from resamplr.ena.space import Space

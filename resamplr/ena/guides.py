@@ -8,10 +8,10 @@ from scipy import linalg
 
 from resamplr.core.arrays import Bools, Floats, Ints
 from resamplr.core.checks import preview, suggest
-from resamplr.core.columns import Column
+from resamplr.core.data.columns import Column
+from resamplr.core.data.tables import Table
 from resamplr.core.errors import ColumnError, ModelError
 from resamplr.core.least_squares import least_squares
-from resamplr.core.tables import Table
 from resamplr.ena.tables import sum_by
 from resamplr.formula.design import Design
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from resamplr.core.arrays import Bools, Floats
 from resamplr.core.checks import check_count
+from resamplr.core.data.frames import Values
 from resamplr.core.errors import ArgumentError, ModelError
-from resamplr.core.frames import Values
 from resamplr.ena import statistics
 from resamplr.ena.fits import axis_columns
 from resamplr.ena.tables import sum_by

@@ -6,8 +6,8 @@ import numpy as np
 
 from resamplr.core.arrays import Floats, Ints
 from resamplr.core.checks import check_count, preview, verb
+from resamplr.core.data.frames import Frame
 from resamplr.core.errors import ArgumentError, DataError, ModelError
-from resamplr.core.frames import Frame
 from resamplr.core.notes import gathering, note
 from resamplr.core.streams import Seed, stream_for
 from resamplr.core.threads import blas_for
@@ -17,7 +17,7 @@ from resamplr.ena.guides import Guide, check_variable
 from resamplr.ena.rotations import Reader
 from resamplr.ena.tables import constant_columns, key_codes
 from resamplr.ena.trained import TrainedRotation
-from resamplr.evaluation.workers import run_each
+from resamplr.evaluation.running.workers import run_each
 from resamplr.splits.rset import check_resamples
 
 

@@ -17,14 +17,14 @@ from resamplr.core.checks import (
     shown,
     verb,
 )
-from resamplr.core.columns import Column
+from resamplr.core.data.columns import Column
+from resamplr.core.data.levels import label_text
+from resamplr.core.data.tables import Table
+from resamplr.core.data.untidy import check_text, note_twins
 from resamplr.core.errors import ArgumentError, DataError, FormulaError, ModelError
-from resamplr.core.levels import label_text
+from resamplr.core.interface.chaining import Chainable, Summary
+from resamplr.core.interface.placeholder import Tune
 from resamplr.core.notes import note
-from resamplr.core.objects import Chainable, Summary
-from resamplr.core.placeholder import Tune
-from resamplr.core.tables import Table
-from resamplr.core.untidy import check_text, note_twins
 from resamplr.ena.codes import as_names
 from resamplr.ena.guides import Guide, check_variable, group_means, read_groups
 from resamplr.ena.space import lengths, principal, unit_rows

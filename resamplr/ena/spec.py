@@ -17,9 +17,9 @@ from resamplr.core.checks import (
     verb,
 )
 from resamplr.core.errors import ArgumentError
+from resamplr.core.interface.chaining import Summary
+from resamplr.core.interface.placeholder import Tune
 from resamplr.core.limits import check_limit
-from resamplr.core.objects import Summary
-from resamplr.core.placeholder import Tune
 from resamplr.ena.codes import as_names
 from resamplr.ena.counting import weighting_name
 from resamplr.ena.graphs import KINDS, Graph

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import special
 
 from resamplr.core.arrays import Floats, Ints, group_rows
-from resamplr.core.columns import Column
+from resamplr.core.data.columns import Column
 from resamplr.core.least_squares import least_squares
 from resamplr.ena.guides import complete_rows
 

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from resamplr.core.arrays import Array, Floats, Ints
-from resamplr.core.frames import Frame, Values
-from resamplr.core.tables import Table
+from resamplr.core.data.frames import Frame, Values
+from resamplr.core.data.tables import Table
 from resamplr.splits.units import group_codes, groups_of
 
 _GLANCE = 256

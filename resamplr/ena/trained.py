@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 from resamplr.core.arrays import Ints
 from resamplr.core.checks import shown, verb
+from resamplr.core.data.tables import Table
 from resamplr.core.errors import ArgumentError, DataError, FormulaError
 from resamplr.core.notes import note
-from resamplr.core.tables import Table
 from resamplr.ena.fits import EnaFit, check_fit
 from resamplr.ena.guides import Guide
 from resamplr.ena.rotations import Reader, Rotation

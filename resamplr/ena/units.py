@@ -7,13 +7,13 @@ import numpy as np
 
 from resamplr.core.arrays import Floats, Ints, group_rows
 from resamplr.core.checks import preview, shown, verb
-from resamplr.core.columns import Column
+from resamplr.core.data.columns import Column
+from resamplr.core.data.frames import Frame, Values
+from resamplr.core.data.tables import Table, as_table
 from resamplr.core.errors import ArgumentError, ColumnError, DataError
-from resamplr.core.frames import Frame, Values
+from resamplr.core.interface.placeholder import Tune
 from resamplr.core.limits import check_limit
 from resamplr.core.notes import one_warning
-from resamplr.core.placeholder import Tune
-from resamplr.core.tables import Table, as_table
 from resamplr.ena.codes import as_names, read_amounts
 from resamplr.ena.counting import Lines, count_choruses, count_edges
 from resamplr.ena.tables import constant_columns, key_codes, widen

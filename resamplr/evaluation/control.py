@@ -6,8 +6,10 @@ from typing import Any
 
 from resamplr.core.checks import check_choice, check_flag, shown, verb
 from resamplr.core.errors import ArgumentError
-from resamplr.core.objects import Chainable, Summary
+from resamplr.core.interface.chaining import Chainable, Summary
 from resamplr.scoring.metric import metric_set
+
+__all__ = ["control_grid", "control_last_fit", "control_race", "control_resamples"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)

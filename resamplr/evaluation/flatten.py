@@ -9,11 +9,11 @@ import numpy as np
 
 from resamplr.core.arrays import Ints
 from resamplr.core.checks import shown
+from resamplr.core.data.frames import Values
+from resamplr.core.data.reading import read_vector
+from resamplr.core.data.stacking import stack
+from resamplr.core.data.tables import as_table, backend_of
 from resamplr.core.errors import DataError
-from resamplr.core.frames import Values
-from resamplr.core.reading import read_vector
-from resamplr.core.stacking import stack
-from resamplr.core.tables import as_table, backend_of
 
 _SCALARS = (int, float, str, np.generic, date, type(None))
 

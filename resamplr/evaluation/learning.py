@@ -9,10 +9,10 @@ import numpy as np
 import resamplr
 from resamplr.core.arrays import Ints
 from resamplr.core.checks import check_count, check_prop, plural, preview, shown, verb
+from resamplr.core.data.tables import as_table, backend_of
 from resamplr.core.errors import ArgumentError
-from resamplr.core.objects import chained
+from resamplr.core.interface.chaining import chained
 from resamplr.core.streams import Seed, Stream, stream_for
-from resamplr.core.tables import as_table, backend_of
 from resamplr.evaluation.results import Results
 from resamplr.evaluation.runner import evaluate
 from resamplr.evaluation.verbs import gather_candidates
@@ -20,6 +20,8 @@ from resamplr.models.weights import CaseWeights
 from resamplr.splits.ids import Labels
 from resamplr.splits.plans import Drawn, Draws, fits_in_memory
 from resamplr.splits.rset import Rset, check_resamples
+
+__all__ = ["LearningCurve", "learning_curve"]
 
 
 class LearningCurve(Results):

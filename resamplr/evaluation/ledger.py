@@ -8,8 +8,8 @@ import numpy as np
 
 from resamplr.core.arrays import Floats
 from resamplr.core.notes import Note
-from resamplr.evaluation.workflows import Workflow
 from resamplr.scoring.prediction import Block
+from resamplr.workflows.stages import Workflow
 
 NO_SPLIT = -1
 

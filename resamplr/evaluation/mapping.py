@@ -6,15 +6,17 @@ from dataclasses import dataclass
 from typing import Any
 
 from resamplr.core.checks import preview, shown, verb
+from resamplr.core.data.frames import Frame
 from resamplr.core.errors import ArgumentError, DataError
-from resamplr.core.frames import Frame
 from resamplr.core.notes import Note, digest, gathering, note
 from resamplr.evaluation.flatten import flatten
-from resamplr.evaluation.interruption import salvaging
-from resamplr.evaluation.progress import Progress
-from resamplr.evaluation.workers import run_each
+from resamplr.evaluation.running.interruption import salvaging
+from resamplr.evaluation.running.progress import Progress
+from resamplr.evaluation.running.workers import run_each
 from resamplr.splits.rset import Rset
 from resamplr.splits.split import FrameT, Split
+
+__all__ = ["map_splits"]
 
 
 @dataclass(frozen=True)

@@ -5,13 +5,15 @@ from typing import Any
 import numpy as np
 
 from resamplr.core.checks import check_flag, verb
+from resamplr.core.data.frames import Frame, repeat_values
+from resamplr.core.data.stacking import stack
 from resamplr.core.errors import ArgumentError
-from resamplr.core.frames import Frame, repeat_values
-from resamplr.core.stacking import stack
 from resamplr.evaluation.results import Results, check_results, joined, predictions_of
 from resamplr.evaluation.sets import SetResults
 from resamplr.scoring.confusion import ConfMat
 from resamplr.scoring.kinds import confusion_table
+
+__all__ = ["collect_predictions", "conf_mat_resampled"]
 
 
 @verb

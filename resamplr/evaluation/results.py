@@ -9,12 +9,12 @@ import numpy as np
 import resamplr
 from resamplr.core.arrays import Floats, Ints, group_rows
 from resamplr.core.checks import check_choice, check_flag, plural, shown, verb
-from resamplr.core.columns import Column, text_column
+from resamplr.core.data.columns import Column, text_column
+from resamplr.core.data.frames import Frame, Values, repeat_values
+from resamplr.core.data.stacking import stack
 from resamplr.core.errors import ArgumentError
-from resamplr.core.frames import Frame, Values, repeat_values
+from resamplr.core.interface.chaining import Chainable, Summary, chained
 from resamplr.core.notes import gathering, one_warning
-from resamplr.core.objects import Chainable, Summary, chained
-from resamplr.core.stacking import stack
 from resamplr.evaluation.excerpts import some_candidates
 from resamplr.evaluation.flatten import flatten
 from resamplr.evaluation.ledger import NO_SPLIT, Candidate, Ledger
@@ -22,6 +22,8 @@ from resamplr.evaluation.ranking import Standings
 from resamplr.scoring.metric import Metric
 from resamplr.scoring.prediction import Prediction
 from resamplr.splits.rset import Rset
+
+__all__ = ["LastFit", "Results", "collect_extracts", "collect_metrics", "collect_notes"]
 
 
 @verb

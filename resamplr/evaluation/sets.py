@@ -12,15 +12,17 @@ import numpy as np
 import resamplr
 from resamplr.core.arrays import Ints
 from resamplr.core.checks import check_flag, plural, preview, shown, verb
+from resamplr.core.data.frames import Frame, repeat_values
 from resamplr.core.errors import ArgumentError
-from resamplr.core.frames import Frame, repeat_values
+from resamplr.core.interface.chaining import Chainable, Summary, chained
 from resamplr.core.notes import one_warning
-from resamplr.core.objects import Chainable, Summary, chained
 from resamplr.evaluation.ledger import Candidate
 from resamplr.evaluation.results import Results
-from resamplr.evaluation.workflows import Workflow, add_case_weights, gather_workflow
 from resamplr.models.weights import CaseWeights
 from resamplr.models.wrapped import SklearnModel
+from resamplr.workflows.stages import Workflow, add_case_weights, gather_workflow
+
+__all__ = ["SetResults", "WorkflowSet", "rank_results", "workflow_set"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)

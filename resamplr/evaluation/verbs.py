@@ -4,20 +4,22 @@ from collections.abc import Callable
 from typing import Any, TypedDict, Unpack, overload
 
 from resamplr.core.checks import shown, verb
+from resamplr.core.data.tables import backend_of
 from resamplr.core.errors import ArgumentError
 from resamplr.core.streams import Seed
-from resamplr.core.tables import backend_of
 from resamplr.evaluation.control import Control, extract_of, metrics_of
 from resamplr.evaluation.ledger import Candidate
 from resamplr.evaluation.results import LastFit, Results
 from resamplr.evaluation.runner import evaluate
 from resamplr.evaluation.sets import SetResults, WorkflowSet
-from resamplr.evaluation.workflows import Workflow, add_case_weights, gather_workflow
 from resamplr.models.weights import CaseWeights
 from resamplr.splits.ids import named
 from resamplr.splits.plans import Listed
 from resamplr.splits.rset import Rset
 from resamplr.splits.split import Split, ValidationSplit
+from resamplr.workflows.stages import Workflow, add_case_weights, gather_workflow
+
+__all__ = ["fit_resamples", "last_fit"]
 
 
 class _Options(TypedDict, total=False):

@@ -1,5 +1,3 @@
 """R formulas, and the design matrices that they describe."""
 
-from resamplr.formula.registry import formula_function
-
-__all__ = ["formula_function"]
+from resamplr.formula.registry import *

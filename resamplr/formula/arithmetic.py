@@ -10,11 +10,11 @@ import numpy as np
 
 from resamplr.core.arrays import Array, quantiles
 from resamplr.core.checks import preview
-from resamplr.core.columns import SECONDS_PER_DAY, Column, text_column
+from resamplr.core.data.columns import SECONDS_PER_DAY, Column, text_column
+from resamplr.core.data.frames import make_frame
+from resamplr.core.data.levels import collation_key
+from resamplr.core.data.reading import read_series
 from resamplr.core.errors import FormulaError
-from resamplr.core.frames import make_frame
-from resamplr.core.levels import collation_key
-from resamplr.core.reading import read_series
 from resamplr.formula.registry import define
 from resamplr.formula.values import (
     Matrix,

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from resamplr.core.arrays import Floats, quantiles
-from resamplr.core.columns import Column
+from resamplr.core.data.columns import Column
 from resamplr.core.errors import FormulaError
 from resamplr.core.limits import check_limit
 from resamplr.core.notes import note

@@ -7,7 +7,7 @@ import numpy as np
 
 from resamplr.core.arrays import Floats, Ints
 from resamplr.core.checks import plural, preview
-from resamplr.core.columns import Column
+from resamplr.core.data.columns import Column
 from resamplr.core.errors import DataError
 from resamplr.core.notes import note
 from resamplr.formula.bases import MAX_DEGREE, Polynomials

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from typing import Protocol, runtime_checkable
 
 from resamplr.core.arrays import Bools, Floats, Ints
-from resamplr.core.columns import Column
-from resamplr.core.tables import Table
+from resamplr.core.data.columns import Column
+from resamplr.core.data.tables import Table
 
 INTERCEPT = "(Intercept)"
 

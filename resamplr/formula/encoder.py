@@ -8,12 +8,12 @@ import numpy as np
 
 from resamplr.core.arrays import Bools, Ints
 from resamplr.core.checks import plural, preview
-from resamplr.core.columns import Column
+from resamplr.core.data.columns import Column
+from resamplr.core.data.tables import Table
+from resamplr.core.data.untidy import check_text
 from resamplr.core.errors import ColumnError, DataError, FormulaError
 from resamplr.core.limits import LIMITS
 from resamplr.core.notes import gathering, note
-from resamplr.core.tables import Table
-from resamplr.core.untidy import check_text
 from resamplr.formula.contrasts import Coding
 from resamplr.formula.design import Blueprint, Design, Encoder
 from resamplr.formula.expressions import Evaluator, Program, Stages, functions_for

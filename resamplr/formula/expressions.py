@@ -9,7 +9,7 @@ import numpy as np
 
 from resamplr.core.arrays import Ints
 from resamplr.core.checks import suggest
-from resamplr.core.columns import Column, Kind
+from resamplr.core.data.columns import Column, Kind
 from resamplr.core.errors import FormulaError, LimitError
 from resamplr.formula import arithmetic, bases, factors  # noqa: F401  they fill the table
 from resamplr.formula.nodes import Node

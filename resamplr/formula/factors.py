@@ -7,9 +7,9 @@ import numpy as np
 
 from resamplr.core.arrays import Array
 from resamplr.core.checks import preview, shown, suggest
-from resamplr.core.columns import Column, Kind
+from resamplr.core.data.columns import Column, Kind
+from resamplr.core.data.levels import interval_names
 from resamplr.core.errors import FormulaError
-from resamplr.core.levels import interval_names
 from resamplr.core.limits import check_limit
 from resamplr.formula.registry import define
 from resamplr.formula.values import Value, column_of, labels_of, listed, numbers, scalar

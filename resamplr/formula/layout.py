@@ -9,7 +9,7 @@ from itertools import product
 import numpy as np
 
 from resamplr.core.arrays import Array, Floats, row_blocks
-from resamplr.core.columns import Column
+from resamplr.core.data.columns import Column
 from resamplr.core.limits import check_limit
 from resamplr.core.notes import note
 from resamplr.formula.contrasts import Coding

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from resamplr.core.levels import number_text
+from resamplr.core.data.levels import number_text
 
 _SYNTACTIC = re.compile(r"([^\W\d_]|\.(?!\d))[\w.]*")
 _RESERVED = frozenset(

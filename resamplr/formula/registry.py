@@ -8,10 +8,12 @@ from typing import Any, overload
 import numpy as np
 
 from resamplr.core.checks import F, check_flag, shown, verb
-from resamplr.core.columns import Column
+from resamplr.core.data.columns import Column
+from resamplr.core.data.reading import read_vector
 from resamplr.core.errors import ArgumentError, FormulaError
-from resamplr.core.reading import read_vector
 from resamplr.formula.values import Value, numbered_matrix
+
+__all__ = ["formula_function"]
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,10 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from resamplr.core.arrays import Array, Bools, Ints
-from resamplr.core.columns import Column, text_column
+from resamplr.core.data.columns import Column, text_column
+from resamplr.core.data.levels import label_text
+from resamplr.core.data.untidy import describe_text
 from resamplr.core.errors import FormulaError
-from resamplr.core.levels import label_text
-from resamplr.core.untidy import describe_text
 
 Value: TypeAlias = Any
 """A `Column`, a `Matrix`, or a constant: a float, a bool, a str, None, or a list of them."""

@@ -7,11 +7,11 @@ import numpy as np
 
 from resamplr.core.arrays import Floats
 from resamplr.core.checks import check_choice, check_flag, plural, shown, verb
+from resamplr.core.data.frames import Backend, Frame, make_frame
+from resamplr.core.data.tables import Table, as_table, backend_of
 from resamplr.core.errors import ArgumentError, DataError
-from resamplr.core.frames import Backend, Frame, make_frame
+from resamplr.core.interface.chaining import Chainable, Summary
 from resamplr.core.notes import note, one_warning
-from resamplr.core.objects import Chainable, Summary
-from resamplr.core.tables import Table, as_table, backend_of
 from resamplr.heuristics.fits import check_fit
 from resamplr.heuristics.metrics import TIES
 

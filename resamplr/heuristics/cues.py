@@ -7,10 +7,10 @@ import numpy as np
 
 from resamplr.core.arrays import Floats, Ints
 from resamplr.core.checks import plural, preview
-from resamplr.core.columns import Column
+from resamplr.core.data.columns import Column
+from resamplr.core.data.untidy import describe_text
 from resamplr.core.errors import DataError, FormulaError, ModelError
 from resamplr.core.notes import note
-from resamplr.core.untidy import describe_text
 from resamplr.formula.design import Blueprint, Design
 from resamplr.formula.encoder import FormulaBlueprint, FormulaEncoder, dropped_text
 from resamplr.formula.expressions import Stages

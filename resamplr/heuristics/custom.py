@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from resamplr.core.arrays import Floats, Ints
-from resamplr.core.objects import Chainable, Summary
+from resamplr.core.interface.chaining import Chainable, Summary
 from resamplr.heuristics.rules import Custom, Rule
 from resamplr.heuristics.samples import Samples
 from resamplr.heuristics.tasks import CueModel

@@ -9,13 +9,13 @@ import numpy as np
 import resamplr
 from resamplr.core.arrays import Floats, Ints, row_blocks
 from resamplr.core.checks import plural, preview, shown, verb
-from resamplr.core.columns import Column
+from resamplr.core.data.columns import Column
+from resamplr.core.data.frames import Backend, Frame, Values, make_frame
+from resamplr.core.data.tables import Table, as_table
 from resamplr.core.errors import ArgumentError, DataError, ModelError
-from resamplr.core.frames import Backend, Frame, Values, make_frame
+from resamplr.core.interface.chaining import Chainable, Summary, chained
 from resamplr.core.limits import check_limit
 from resamplr.core.notes import note, one_warning
-from resamplr.core.objects import Chainable, Summary, chained
-from resamplr.core.tables import Table, as_table
 from resamplr.formula.design import Blueprint
 from resamplr.heuristics.counting import compare, pair_count
 from resamplr.heuristics.cues import Rows, check_pair

@@ -8,8 +8,8 @@ import numpy as np
 
 from resamplr.core.arrays import Floats, Ints
 from resamplr.core.checks import check_choice
+from resamplr.core.data.frames import Values
 from resamplr.core.errors import ArgumentError, ModelError
-from resamplr.core.frames import Values
 from resamplr.core.outcomes import Outcome
 from resamplr.heuristics.counting import INSPECTED
 from resamplr.scoring.kinds import ModelMetric

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 
 from resamplr.core.checks import check_choice, check_flag, verb
-from resamplr.core.columns import Column
-from resamplr.core.frames import Frame
+from resamplr.core.data.columns import Column
+from resamplr.core.data.frames import Frame
+from resamplr.core.data.tables import as_table, backend_of
 from resamplr.core.notes import one_warning
 from resamplr.core.streams import Seed
-from resamplr.core.tables import as_table, backend_of
 from resamplr.heuristics.cues import Reader
 from resamplr.heuristics.samples import TIE_BREAKS
 from resamplr.models.base import split_seeds

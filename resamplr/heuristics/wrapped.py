@@ -9,9 +9,9 @@ import numpy as np
 
 from resamplr.core.arrays import Ints
 from resamplr.core.checks import verb
+from resamplr.core.data.frames import Values
+from resamplr.core.data.tables import Table
 from resamplr.core.errors import ArgumentError
-from resamplr.core.frames import Values
-from resamplr.core.tables import Table
 from resamplr.formula.design import Design
 from resamplr.formula.encoder import FormulaEncoder
 from resamplr.heuristics.cues import Rows, check_cue, check_source, check_training

@@ -9,17 +9,16 @@ import numpy as np
 from scipy import linalg
 
 from resamplr.core.arrays import Bools, Floats, Ints, row_blocks
-from resamplr.core.columns import Column
+from resamplr.core.data.columns import Column
+from resamplr.core.data.tables import Table
 from resamplr.core.errors import LimitError, ResamplrError
-from resamplr.core.generics import tidy
+from resamplr.core.interface.shared_verbs import tidy
 from resamplr.core.least_squares import ALIASED_BELOW
 from resamplr.core.limits import check_limit
 from resamplr.core.notes import gathering, note
 from resamplr.core.streams import Seed
-from resamplr.core.tables import Table
 from resamplr.core.threads import blas_for_design
 from resamplr.evaluation.mapping import apply_to_splits
-from resamplr.evaluation.workflows import Workflow
 from resamplr.inference.statistics import Replicates
 from resamplr.models.base import Task, split_seeds
 from resamplr.models.batched import BatchedGlm
@@ -32,6 +31,7 @@ from resamplr.models.supervised import SupervisedTask
 from resamplr.splits.plans import Plan
 from resamplr.splits.rset import Rset
 from resamplr.splits.split import Split
+from resamplr.workflows.stages import Workflow
 
 _NARROW = 40
 

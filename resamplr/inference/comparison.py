@@ -10,8 +10,8 @@ from scipy import special
 
 from resamplr.core.arrays import Floats, Ints
 from resamplr.core.checks import check_choice, check_prop, preview, shown, verb
+from resamplr.core.data.frames import Frame, Values, repeat_values
 from resamplr.core.errors import ArgumentError, DataError
-from resamplr.core.frames import Frame, Values, repeat_values
 from resamplr.core.limits import check_limit
 from resamplr.core.notes import note, one_warning
 from resamplr.evaluation.results import Results, check_results
@@ -19,6 +19,8 @@ from resamplr.models.supervised import Supervised
 from resamplr.scoring.metric import Metric
 from resamplr.scoring.prediction import Prediction
 from resamplr.splits.rset import Rset
+
+__all__ = ["compare_models", "metric_intervals"]
 
 _ADJUSTMENTS = ("holm", "bonferroni", "BH", "none")
 _SIZED_SPLITS = 200

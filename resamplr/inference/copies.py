@@ -7,9 +7,9 @@ import numpy as np
 from scipy import special
 
 from resamplr.core.arrays import Array, Bools, Ints
-from resamplr.core.columns import Column
+from resamplr.core.data.columns import Column
+from resamplr.core.data.tables import Table
 from resamplr.core.errors import DataError
-from resamplr.core.tables import Table
 
 _RARE = 0.05
 _UNLIKELY = 0.01

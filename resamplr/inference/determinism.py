@@ -8,10 +8,10 @@ import numpy as np
 from scipy.special import gammaln
 
 from resamplr.core.arrays import Floats
-from resamplr.core.columns import Column
+from resamplr.core.data.columns import Column
+from resamplr.core.data.tables import Table
 from resamplr.core.errors import DataError
 from resamplr.core.least_squares import least_squares, triangle
-from resamplr.core.tables import Table
 from resamplr.core.threads import blas_for
 from resamplr.formula.encoder import FormulaEncoder
 

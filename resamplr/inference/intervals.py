@@ -8,14 +8,13 @@ from scipy import special
 
 from resamplr.core.arrays import Floats, quantiles
 from resamplr.core.checks import check_choice, check_count, check_flag, check_prop, shown, verb
+from resamplr.core.data.frames import Frame, Values, repeat_values
+from resamplr.core.data.tables import backend_of
 from resamplr.core.errors import ArgumentError, DataError
-from resamplr.core.frames import Frame, Values, repeat_values
 from resamplr.core.limits import check_limit
 from resamplr.core.notes import note, one_warning
 from resamplr.core.streams import Seed
-from resamplr.core.tables import backend_of
-from resamplr.evaluation.workers import check_jobs
-from resamplr.evaluation.workflows import Workflow, add_case_weights, workflow
+from resamplr.evaluation.running.workers import check_jobs
 from resamplr.formula.design import INTERCEPT
 from resamplr.inference.coefficients import Coefficients
 from resamplr.inference.jackknife import jackknife
@@ -33,6 +32,9 @@ from resamplr.models.weights import CaseWeights
 from resamplr.splits.random import bootstraps
 from resamplr.splits.rset import Rset
 from resamplr.splits.split import FrameT, Split
+from resamplr.workflows.stages import Workflow, add_case_weights, workflow
+
+__all__ = ["int_bca", "int_pctl", "int_t", "reg_intervals"]
 
 Function: TypeAlias = Callable[[Split[Any]], Any]
 

@@ -10,15 +10,15 @@ from scipy import special
 
 from resamplr.core.arrays import Bools, Floats, Ints
 from resamplr.core.checks import shown, verb
-from resamplr.core.columns import Column, text_column
+from resamplr.core.data.columns import Column, text_column
+from resamplr.core.data.frames import Frame, Values, repeat_values
+from resamplr.core.data.stacking import stack
+from resamplr.core.data.tables import Table
 from resamplr.core.errors import ArgumentError
-from resamplr.core.frames import Frame, Values, repeat_values
 from resamplr.core.notes import gathering
 from resamplr.core.outcomes import Outcome
-from resamplr.core.stacking import stack
-from resamplr.core.tables import Table
-from resamplr.evaluation.progress import Progress
-from resamplr.evaluation.workers import run_each
+from resamplr.evaluation.running.progress import Progress
+from resamplr.evaluation.running.workers import run_each
 from resamplr.formula.encoder import FormulaEncoder
 from resamplr.inference.copies import originals
 from resamplr.inference.determinism import dependence
@@ -28,6 +28,8 @@ from resamplr.splits.plans import Listed, Plan
 from resamplr.splits.rset import Rset
 from resamplr.splits.split import Split, ValidationSplit
 from resamplr.splits.units import column_names, find_groups
+
+__all__ = ["audit"]
 
 _LOOK_FORWARD = ("sliding_index", "sliding_period", "panel_cv")
 _WIDE_GAP = 0.1

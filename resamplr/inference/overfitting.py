@@ -7,8 +7,8 @@ import numpy as np
 
 from resamplr.core.arrays import Floats, Ints
 from resamplr.core.checks import verb
+from resamplr.core.data.frames import Frame, repeat_values
 from resamplr.core.errors import ModelError
-from resamplr.core.frames import Frame, repeat_values
 from resamplr.core.notes import digest, gathering, note
 from resamplr.core.streams import Seed
 from resamplr.evaluation.ledger import Candidate
@@ -21,6 +21,8 @@ from resamplr.scoring.metric import Metric
 from resamplr.scoring.prediction import Prediction
 from resamplr.splits.plans import Plan
 from resamplr.splits.rset import Rset
+
+__all__ = ["optimism"]
 
 _METHODS = ("apparent", "out-of-bag", ".632", ".632+", "optimism-corrected")
 _HELD_PREDICTIONS = 1 << 23

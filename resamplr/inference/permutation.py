@@ -9,16 +9,15 @@ from scipy import linalg
 
 from resamplr.core.arrays import Floats, row_blocks
 from resamplr.core.checks import check_choice, preview, shown, verb
+from resamplr.core.data.tables import Table
 from resamplr.core.errors import ArgumentError, LimitError, ModelError, ResamplrError
 from resamplr.core.notes import gathering, note, one_warning
 from resamplr.core.streams import Seed
-from resamplr.core.tables import Table
 from resamplr.core.threads import blas_for
 from resamplr.evaluation.ledger import Candidate
 from resamplr.evaluation.results import Results
 from resamplr.evaluation.runner import evaluate
-from resamplr.evaluation.workers import check_jobs
-from resamplr.evaluation.workflows import Workflow
+from resamplr.evaluation.running.workers import check_jobs
 from resamplr.formula.design import INTERCEPT
 from resamplr.formula.encoder import FormulaBlueprint
 from resamplr.inference.coefficients import Coefficients, bind, tidied
@@ -35,6 +34,9 @@ from resamplr.models.fits import ModelFit
 from resamplr.models.glm import LmEngine
 from resamplr.splits.rset import Rset
 from resamplr.splits.split import FrameT, Split
+from resamplr.workflows.stages import Workflow
+
+__all__ = ["permutation_test"]
 
 _ALTERNATIVES = ("two.sided", "less", "greater")
 _BETTER = {"minimize": "less", "maximize": "greater", "zero": "two.sided"}

@@ -8,11 +8,11 @@ import numpy as np
 
 from resamplr.core.arrays import Floats, Ints
 from resamplr.core.checks import preview, shown
-from resamplr.core.columns import Column, text_column
+from resamplr.core.data.columns import Column, text_column
+from resamplr.core.data.frames import Frame, Values
+from resamplr.core.data.reading import read_vector
+from resamplr.core.data.tables import Table, as_table
 from resamplr.core.errors import ArgumentError, DataError
-from resamplr.core.frames import Frame, Values
-from resamplr.core.reading import read_vector
-from resamplr.core.tables import Table, as_table
 from resamplr.evaluation.flatten import flatten
 from resamplr.evaluation.mapping import apply_to_splits
 from resamplr.evaluation.results import Results

@@ -11,7 +11,7 @@ from scipy import sparse
 from scipy.linalg import lapack
 
 from resamplr.core.arrays import Floats, Ints
-from resamplr.core.columns import Column
+from resamplr.core.data.columns import Column
 from resamplr.core.errors import ModelError
 from resamplr.core.least_squares import Solution, cross_products, safe_cholesky
 from resamplr.core.notes import Note

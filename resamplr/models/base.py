@@ -10,18 +10,20 @@ import numpy as np
 import resamplr
 from resamplr.core.arrays import Ints
 from resamplr.core.checks import preview, shown, suggest, verb
+from resamplr.core.data.frames import Frame
+from resamplr.core.data.tables import as_table, backend_of
 from resamplr.core.errors import ArgumentError, ModelError
-from resamplr.core.frames import Frame
+from resamplr.core.interface.chaining import Chainable, Summary, chained
+from resamplr.core.interface.placeholder import Tune
 from resamplr.core.notes import one_warning
-from resamplr.core.objects import Chainable, Summary, chained
-from resamplr.core.placeholder import Tune
 from resamplr.core.streams import Seed, stream_for
-from resamplr.core.tables import as_table, backend_of
 from resamplr.models.source import Source
 from resamplr.models.weights import CaseWeights, as_weights
 from resamplr.scoring.metric import Metric
 from resamplr.scoring.prediction import Block, Prediction
 from resamplr.splits.plans import Plan
+
+__all__ = ["Model", "Task"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -8,15 +8,17 @@ from scipy import linalg
 
 from resamplr.core.arrays import Floats, Ints
 from resamplr.core.checks import check_choice, check_flag, preview, verb
-from resamplr.core.columns import Column
+from resamplr.core.data.columns import Column
+from resamplr.core.data.tables import Table
 from resamplr.core.errors import ArgumentError, ModelError
 from resamplr.core.notes import note
-from resamplr.core.tables import Table
 from resamplr.models.engine import Engine, Sample
 from resamplr.models.estimators import check_predictors, refuse_weights
 from resamplr.models.multinomial import ClassesEngine, class_predictions
 from resamplr.models.spec import Spec, amount, positive, setting
 from resamplr.models.variables import as_variables
+
+__all__ = ["discrim_linear", "naive_Bayes"]
 
 _GRID = 512
 _NEVER_SEEN = 1e-3  # R's stand-in for a share of 0

@@ -15,6 +15,8 @@ from resamplr.models.supervised import SupervisedTask
 from resamplr.models.trees import Ensemble
 from resamplr.models.variables import source_for
 
+__all__ = ["boost_tree"]
+
 
 class BoostTree(Ensemble):
     label, engines = "Boosted trees", ("sklearn", "xgboost", "lightgbm")

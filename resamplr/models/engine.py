@@ -7,10 +7,12 @@ from typing import Any, NoReturn
 import numpy as np
 
 from resamplr.core.arrays import Floats, Ints
+from resamplr.core.data.frames import Values
 from resamplr.core.errors import ModelError
-from resamplr.core.frames import Values
 from resamplr.core.outcomes import Outcome
 from resamplr.formula.design import Design
+
+__all__ = ["Sample"]
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,14 +9,16 @@ import numpy as np
 
 from resamplr.core.arrays import Floats, Ints
 from resamplr.core.checks import preview, shown, suggest
+from resamplr.core.data.frames import Values
+from resamplr.core.data.levels import label_text
 from resamplr.core.errors import ArgumentError, ModelError, ResamplrError
-from resamplr.core.frames import Values
-from resamplr.core.levels import label_text
 from resamplr.formula.design import INTERCEPT
 from resamplr.models.engine import Engine, Sample
 from resamplr.models.prefixes import first_trees, tree_count_name
 from resamplr.models.spec import Spec
 from resamplr.models.variables import as_variables
+
+__all__ = ["ModelSpec"]
 
 
 @dataclass(frozen=True, eq=False)

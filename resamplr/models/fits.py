@@ -8,18 +8,20 @@ import numpy as np
 import resamplr
 from resamplr.core.arrays import Floats
 from resamplr.core.checks import check_choice, check_flag, check_prop, plural, verb
-from resamplr.core.columns import Column
+from resamplr.core.data.columns import Column
+from resamplr.core.data.frames import Backend, Frame, Values, make_frame
+from resamplr.core.data.tables import Table, as_table
 from resamplr.core.errors import ModelError
-from resamplr.core.frames import Backend, Frame, Values, make_frame
-from resamplr.core.generics import dispatch
+from resamplr.core.interface.chaining import Chainable, Summary, chained
+from resamplr.core.interface.shared_verbs import dispatch
 from resamplr.core.notes import note, one_warning
-from resamplr.core.objects import Chainable, Summary, chained
 from resamplr.core.outcomes import Outcome
-from resamplr.core.tables import Table, as_table
 from resamplr.formula.design import Blueprint, Design
 from resamplr.models.base import Model
 from resamplr.models.engine import Engine
 from resamplr.scoring.prediction import Prediction
+
+__all__ = ["ModelFit", "extract_fit_engine"]
 
 
 def extract_fit_engine(x: Any, /) -> Any:

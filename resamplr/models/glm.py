@@ -10,8 +10,8 @@ from scipy import linalg, special
 
 from resamplr.core.arrays import Floats
 from resamplr.core.checks import plural, preview
+from resamplr.core.data.frames import Values
 from resamplr.core.errors import ModelError
-from resamplr.core.frames import Values
 from resamplr.core.least_squares import Solution
 from resamplr.core.notes import note
 from resamplr.core.threads import blas_for

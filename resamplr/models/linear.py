@@ -8,7 +8,7 @@ import numpy as np
 
 from resamplr.core.arrays import Floats
 from resamplr.core.checks import check_flag, check_number, plural, preview, shown, verb
-from resamplr.core.columns import Column
+from resamplr.core.data.columns import Column
 from resamplr.core.errors import ArgumentError, ModelError
 from resamplr.core.outcomes import Outcome
 from resamplr.core.threads import blas_for_design
@@ -22,6 +22,8 @@ from resamplr.models.penalised import Path, Penalty
 from resamplr.models.spec import Spec, amount, either
 from resamplr.models.supervised import Solved, SupervisedTask
 from resamplr.splits.plans import Plan
+
+__all__ = ["linear_reg", "logistic_reg", "multinom_reg", "poisson_reg"]
 
 # glmnet approximates with these. Every penalty is solved exactly here, so they change nothing.
 _PRECISION_ARGS = ("path_values", "nlambda", "lambda_min_ratio", "thresh", "maxit")

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import linalg, special
 
 from resamplr.core.arrays import Floats, Ints
-from resamplr.core.frames import Values
+from resamplr.core.data.frames import Values
 from resamplr.models.elastic_net import class_information
 from resamplr.models.engine import Engine, Sample
 

@@ -15,6 +15,8 @@ from resamplr.models.engine import Engine, Sample
 from resamplr.models.estimators import check_predictors, refuse_weights
 from resamplr.models.spec import Spec, count, positive, setting
 
+__all__ = ["nearest_neighbor"]
+
 
 def _optimal(d: Floats, k: int, width: int) -> Floats:
     """Samworth's (2012) weights, which go by rank alone."""

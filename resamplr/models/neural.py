@@ -10,6 +10,8 @@ from resamplr.models.engine import Sample
 from resamplr.models.estimators import ModelSpec, SklearnEngine
 from resamplr.models.spec import amount, count, positive, setting
 
+__all__ = ["mlp"]
+
 _ACTIVATIONS = {"sigmoid": "logistic", "relu": "relu", "tanh": "tanh", "linear": "identity"}
 
 

@@ -13,8 +13,8 @@ import numpy as np
 from scipy import linalg
 
 from resamplr.core.arrays import Floats, Ints, bounds_of
+from resamplr.core.data.frames import Values
 from resamplr.core.errors import ModelError
-from resamplr.core.frames import Values
 from resamplr.core.least_squares import cross_products, safe_cholesky
 from resamplr.core.notes import gathering, note
 from resamplr.models.batched import Batch

@@ -6,9 +6,9 @@ from typing import Any, TypeVar
 
 from resamplr.core.arrays import Floats, Ints
 from resamplr.core.checks import shown
+from resamplr.core.data.tables import Table
 from resamplr.core.errors import ArgumentError
 from resamplr.core.notes import Note, gathering, note
-from resamplr.core.tables import Table
 from resamplr.formula.design import Blueprint, Design, Encoder, Preprocessor
 from resamplr.formula.encoder import FormulaEncoder
 from resamplr.models.weights import CaseWeights

@@ -9,10 +9,12 @@ import numpy as np
 
 from resamplr.core.checks import check_choice, check_count, check_number, preview, shown, verb
 from resamplr.core.errors import ArgumentError
-from resamplr.core.objects import Summary
-from resamplr.core.placeholder import Tune
+from resamplr.core.interface.chaining import Summary
+from resamplr.core.interface.placeholder import Tune
 from resamplr.models.base import Model
 from resamplr.models.supervised import Supervised
+
+__all__ = ["set_args", "set_engine", "set_mode"]
 
 M = TypeVar("M", bound=Model)
 S = TypeVar("S", bound=Supervised)

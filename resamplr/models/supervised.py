@@ -9,11 +9,11 @@ import numpy as np
 
 from resamplr.core.arrays import Bools, Floats, Ints, run_sums
 from resamplr.core.checks import check_choice, preview
-from resamplr.core.columns import Column
+from resamplr.core.data.columns import Column
+from resamplr.core.data.untidy import describe_text
 from resamplr.core.errors import FormulaError, ModelError
 from resamplr.core.notes import Note
 from resamplr.core.outcomes import Outcome
-from resamplr.core.untidy import describe_text
 from resamplr.formula.design import Blueprint, Design
 from resamplr.formula.encoder import dropped_text
 from resamplr.models.base import Model, Task

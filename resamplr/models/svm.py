@@ -11,6 +11,8 @@ from resamplr.models.engine import Sample
 from resamplr.models.estimators import ModelSpec, SklearnEngine
 from resamplr.models.spec import amount, either, positive
 
+__all__ = ["svm_linear", "svm_rbf"]
+
 _PLATT_FOLDS = 3
 _PAIRS = 2_000
 

@@ -16,6 +16,8 @@ from resamplr.models.engine import Sample
 from resamplr.models.estimators import ModelSpec, SklearnEngine, check_predictors, fit_tree_counts
 from resamplr.models.spec import amount, count, either
 
+__all__ = ["decision_tree", "rand_forest"]
+
 
 class DecisionTree(ModelSpec):
     label, stand_ins, takes_missing = "Decision tree", {"rpart": "sklearn"}, True

@@ -8,11 +8,11 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from resamplr.core.arrays import Ints
-from resamplr.core.columns import Column
+from resamplr.core.data.columns import Column
+from resamplr.core.data.frames import Values, make_frame
+from resamplr.core.data.tables import Table
 from resamplr.core.errors import DataError, FormulaError
-from resamplr.core.frames import Values, make_frame
 from resamplr.core.notes import note
-from resamplr.core.tables import Table
 from resamplr.formula.design import Blueprint, Design
 from resamplr.formula.encoder import FormulaBlueprint, FormulaEncoder, dropped_text
 from resamplr.formula.expressions import Stages

@@ -6,9 +6,11 @@ import numpy as np
 
 from resamplr.core.arrays import Floats
 from resamplr.core.checks import plural, shown, verb
+from resamplr.core.data.tables import Table
 from resamplr.core.errors import ArgumentError, DataError
-from resamplr.core.objects import Chainable, Summary
-from resamplr.core.tables import Table
+from resamplr.core.interface.chaining import Chainable, Summary
+
+__all__ = ["frequency_weights", "importance_weights"]
 
 
 @dataclass(frozen=True, repr=False)

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from resamplr.core.checks import check_choice, shown, verb
 from resamplr.core.errors import ArgumentError
-from resamplr.core.objects import Summary
+from resamplr.core.interface.chaining import Summary
 from resamplr.models.base import Model
 from resamplr.models.engine import Engine, Sample
 from resamplr.models.estimators import fit_estimator, fit_tree_counts
@@ -16,6 +16,8 @@ from resamplr.models.source import Source
 from resamplr.models.spec import frozen, set_args, set_engine, set_mode
 from resamplr.models.supervised import Supervised, SupervisedTask
 from resamplr.models.variables import source_for
+
+__all__ = ["sklearn_model"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -3,8 +3,8 @@
 import numpy as np
 import plotnine as p9
 
-from resamplr.core.columns import Column, text_column
-from resamplr.core.tables import Table
+from resamplr.core.data.columns import Column, text_column
+from resamplr.core.data.tables import Table
 from resamplr.plots.style import COLOURS, plot_data, theme
 
 _MOST_LINES = 25

@@ -8,7 +8,7 @@ import plotnine as p9
 from mizani.breaks import breaks_extended
 
 from resamplr.core.checks import check_choice, check_number, verb
-from resamplr.core.frames import repeat_values
+from resamplr.core.data.frames import repeat_values
 from resamplr.evaluation.learning import LearningCurve
 from resamplr.evaluation.results import Results
 from resamplr.evaluation.sets import SetResults

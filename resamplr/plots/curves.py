@@ -6,8 +6,8 @@ import numpy as np
 import plotnine as p9
 
 from resamplr.core.checks import check_choice, verb
-from resamplr.core.frames import Values, repeat_values
-from resamplr.core.tables import Table
+from resamplr.core.data.frames import Values, repeat_values
+from resamplr.core.data.tables import Table
 from resamplr.plots.style import COLOURS, colours, plain, plot_data, theme
 from resamplr.scoring.confusion import ConfMat
 

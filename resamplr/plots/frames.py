@@ -6,9 +6,9 @@ from typing import Any
 import plotnine as p9
 
 from resamplr.core.checks import preview
+from resamplr.core.data.frames import Frame
+from resamplr.core.data.tables import as_table
 from resamplr.core.errors import ArgumentError
-from resamplr.core.frames import Frame
-from resamplr.core.tables import as_table
 from resamplr.plots.audit import plot_audit
 from resamplr.plots.curves import plot_gain, plot_lift, plot_pr, plot_roc
 

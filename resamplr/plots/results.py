@@ -4,7 +4,7 @@ import numpy as np
 import plotnine as p9
 
 from resamplr.core.checks import verb
-from resamplr.core.frames import repeat_values
+from resamplr.core.data.frames import repeat_values
 from resamplr.evaluation.results import Results
 from resamplr.plots.style import COLOURS, plain, plot_data, theme
 

@@ -9,7 +9,7 @@ from mizani.breaks import breaks_extended
 
 from resamplr.core.arrays import Ints
 from resamplr.core.checks import check_count, shown, verb
-from resamplr.core.columns import Column
+from resamplr.core.data.columns import Column
 from resamplr.core.errors import ArgumentError
 from resamplr.plots.style import COLOURS, plain, plot_data, theme
 from resamplr.splits.manual import manual_rset

@@ -8,8 +8,8 @@ from typing import Any
 
 import plotnine as p9
 
-from resamplr.core.columns import Column, text_column
-from resamplr.core.frames import Frame, Values, make_frame
+from resamplr.core.data.columns import Column, text_column
+from resamplr.core.data.frames import Frame, Values, make_frame
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")

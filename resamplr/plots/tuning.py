@@ -9,8 +9,8 @@ import plotnine as p9
 
 from resamplr.core.arrays import Floats
 from resamplr.core.checks import is_number, shown, verb
+from resamplr.core.data.frames import Values
 from resamplr.core.errors import ArgumentError
-from resamplr.core.frames import Values
 from resamplr.core.notes import gathering
 from resamplr.evaluation.results import Results
 from resamplr.evaluation.sets import SetResults

@@ -1,138 +1,16 @@
 """Recipes: preprocessing steps that learn from analysis rows alone."""
 
-from resamplr.recipes.custom import recipe_step, step_sklearn
-from resamplr.recipes.dates import step_date
-from resamplr.recipes.expansions import step_bs, step_ns, step_pca, step_poly
-from resamplr.recipes.expressions import step_interact, step_mutate
-from resamplr.recipes.filters import step_corr, step_lincomb, step_nzv, step_rm, step_zv
-from resamplr.recipes.imputation import (
-    step_impute_knn,
-    step_impute_mean,
-    step_impute_median,
-    step_impute_mode,
-)
-from resamplr.recipes.levels import step_dummy, step_novel, step_other, step_unknown
-from resamplr.recipes.prepared import PreparedRecipe, bake, juice
-from resamplr.recipes.roles import add_role, remove_role, update_role
-from resamplr.recipes.rows import step_downsample, step_naomit, step_upsample
-from resamplr.recipes.scaling import step_center, step_normalize, step_range, step_scale
-from resamplr.recipes.selectors import (
-    Selector,
-    all_date,
-    all_date_predictors,
-    all_datetime,
-    all_datetime_predictors,
-    all_double,
-    all_double_predictors,
-    all_factor,
-    all_factor_predictors,
-    all_integer,
-    all_integer_predictors,
-    all_logical,
-    all_logical_predictors,
-    all_nominal,
-    all_nominal_predictors,
-    all_numeric,
-    all_numeric_predictors,
-    all_of,
-    all_ordered,
-    all_ordered_predictors,
-    all_outcomes,
-    all_predictors,
-    all_string,
-    all_string_predictors,
-    all_unordered,
-    all_unordered_predictors,
-    any_of,
-    contains,
-    ends_with,
-    everything,
-    has_role,
-    has_type,
-    matches,
-    num_range,
-    starts_with,
-)
-from resamplr.recipes.specification import Recipe, prep, recipe, summary
-from resamplr.recipes.transforms import step_BoxCox, step_log, step_sqrt, step_YeoJohnson
-
-__all__ = [
-    "PreparedRecipe",
-    "Recipe",
-    "Selector",
-    "add_role",
-    "all_date",
-    "all_date_predictors",
-    "all_datetime",
-    "all_datetime_predictors",
-    "all_double",
-    "all_double_predictors",
-    "all_factor",
-    "all_factor_predictors",
-    "all_integer",
-    "all_integer_predictors",
-    "all_logical",
-    "all_logical_predictors",
-    "all_nominal",
-    "all_nominal_predictors",
-    "all_numeric",
-    "all_numeric_predictors",
-    "all_of",
-    "all_ordered",
-    "all_ordered_predictors",
-    "all_outcomes",
-    "all_predictors",
-    "all_string",
-    "all_string_predictors",
-    "all_unordered",
-    "all_unordered_predictors",
-    "any_of",
-    "bake",
-    "contains",
-    "ends_with",
-    "everything",
-    "has_role",
-    "has_type",
-    "juice",
-    "matches",
-    "num_range",
-    "prep",
-    "recipe",
-    "recipe_step",
-    "remove_role",
-    "starts_with",
-    "step_BoxCox",
-    "step_YeoJohnson",
-    "step_bs",
-    "step_center",
-    "step_corr",
-    "step_date",
-    "step_downsample",
-    "step_dummy",
-    "step_impute_knn",
-    "step_impute_mean",
-    "step_impute_median",
-    "step_impute_mode",
-    "step_interact",
-    "step_lincomb",
-    "step_log",
-    "step_mutate",
-    "step_naomit",
-    "step_normalize",
-    "step_novel",
-    "step_ns",
-    "step_nzv",
-    "step_other",
-    "step_pca",
-    "step_poly",
-    "step_range",
-    "step_rm",
-    "step_scale",
-    "step_sklearn",
-    "step_sqrt",
-    "step_unknown",
-    "step_upsample",
-    "step_zv",
-    "summary",
-    "update_role",
-]
+from resamplr.recipes.custom import *
+from resamplr.recipes.dates import *
+from resamplr.recipes.expansions import *
+from resamplr.recipes.expressions import *
+from resamplr.recipes.filters import *
+from resamplr.recipes.imputation import *
+from resamplr.recipes.levels import *
+from resamplr.recipes.prepared import *
+from resamplr.recipes.roles import *
+from resamplr.recipes.rows import *
+from resamplr.recipes.scaling import *
+from resamplr.recipes.selectors import *
+from resamplr.recipes.specification import *
+from resamplr.recipes.transforms import *

@@ -7,9 +7,9 @@ import numpy as np
 
 from resamplr.core.arrays import Bools
 from resamplr.core.checks import preview
+from resamplr.core.data.untidy import check_text
 from resamplr.core.errors import ColumnError, DataError
 from resamplr.core.notes import note
-from resamplr.core.untidy import check_text
 from resamplr.formula.design import Design
 from resamplr.formula.encoder import completeness, dropped_text
 from resamplr.formula.layout import Layout

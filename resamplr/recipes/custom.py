@@ -10,15 +10,17 @@ from typing import TYPE_CHECKING, Annotated, Any
 import numpy as np
 
 from resamplr.core.checks import shown, verb
-from resamplr.core.columns import Column
+from resamplr.core.data.columns import Column
+from resamplr.core.data.frames import make_frame
+from resamplr.core.data.reading import read_vector
 from resamplr.core.errors import ArgumentError, DataError
-from resamplr.core.frames import make_frame
-from resamplr.core.reading import read_vector
 from resamplr.recipes.arguments import Checked, Flag, Label
 from resamplr.recipes.data import OUTCOME, PREDICTOR, Data
 from resamplr.recipes.learned import Learned, Part, as_columns, check_size, foreign, numbered
 from resamplr.recipes.selectors import Selection
 from resamplr.recipes.steps import declare
+
+__all__ = ["recipe_step", "step_sklearn"]
 
 if TYPE_CHECKING:
     from resamplr.recipes.specification import Recipe

@@ -8,10 +8,10 @@ import numpy as np
 
 from resamplr.core.arrays import Floats, Ints
 from resamplr.core.checks import plural
-from resamplr.core.columns import Column
+from resamplr.core.data.columns import Column
+from resamplr.core.data.frames import Backend
+from resamplr.core.data.tables import Table
 from resamplr.core.errors import DataError
-from resamplr.core.frames import Backend
-from resamplr.core.tables import Table
 
 Roles: TypeAlias = Mapping[str, tuple[str, ...]]
 

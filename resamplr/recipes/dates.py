@@ -8,13 +8,15 @@ import numpy as np
 
 from resamplr.core.arrays import Floats
 from resamplr.core.checks import check_choice
-from resamplr.core.columns import SECONDS_PER_DAY, Column
-from resamplr.core.levels import collation_key
+from resamplr.core.data.columns import SECONDS_PER_DAY, Column
+from resamplr.core.data.levels import collation_key
 from resamplr.recipes.arguments import Checked, Flag, Label
 from resamplr.recipes.data import PREDICTOR, Data
 from resamplr.recipes.learned import Learned, Part, listing
 from resamplr.recipes.selectors import Selection
 from resamplr.recipes.steps import declare
+
+__all__ = ["step_date"]
 
 _FEATURES = ("dow", "month", "year", "doy", "mday", "week", "decimal", "quarter", "semester")
 _LEVELS = {

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from resamplr.core.arrays import Ints
 from resamplr.core.checks import preview
-from resamplr.core.columns import Column
+from resamplr.core.data.columns import Column
 from resamplr.core.errors import ArgumentError, ResamplrError
 from resamplr.core.notes import gathering, note
 from resamplr.formula.design import Blueprint, Design, Encoder

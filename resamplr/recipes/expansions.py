@@ -9,7 +9,7 @@ from scipy import linalg
 
 from resamplr.core.arrays import Floats, quantiles
 from resamplr.core.checks import check_count, check_flag, check_number, preview
-from resamplr.core.columns import Column
+from resamplr.core.data.columns import Column
 from resamplr.core.errors import ArgumentError, DataError, FormulaError
 from resamplr.core.threads import blas_for
 from resamplr.formula.bases import MAX_DEGREE, MAX_KNOTS, Polynomials, Splines
@@ -28,6 +28,8 @@ from resamplr.recipes.learned import (
 from resamplr.recipes.selectors import Selection
 from resamplr.recipes.steps import declare
 from resamplr.recipes.weighted import covariance
+
+__all__ = ["step_bs", "step_ns", "step_pca", "step_poly"]
 
 
 def _check_whole(value: Any, *, arg: str, most: int) -> int:

@@ -11,11 +11,11 @@ import narwhals as nw
 import numpy as np
 
 from resamplr.core.checks import is_number, shown
-from resamplr.core.columns import Column
+from resamplr.core.data.columns import Column
+from resamplr.core.data.frames import Backend, make_frame
+from resamplr.core.data.reading import read_vector
 from resamplr.core.errors import ArgumentError, DataError, FormulaError
-from resamplr.core.frames import Backend, make_frame
 from resamplr.core.notes import note
-from resamplr.core.reading import read_vector
 from resamplr.formula.expressions import Evaluator, Program, functions_for
 from resamplr.formula.layout import Layout
 from resamplr.formula.nodes import Node, constant_node, quoted
@@ -28,6 +28,8 @@ from resamplr.recipes.data import PREDICTOR, Data
 from resamplr.recipes.learned import Learned, Part, as_columns, foreign, listing
 from resamplr.recipes.selectors import SELECTORS, select
 from resamplr.recipes.steps import declare
+
+__all__ = ["step_interact", "step_mutate"]
 
 
 def _check_terms(value: Any, *, arg: str) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 
 from resamplr.core.arrays import Floats, group_rows
 from resamplr.core.checks import check_choice, check_column, check_number, preview
-from resamplr.core.columns import Column
+from resamplr.core.data.columns import Column
 from resamplr.core.errors import DataError
 from resamplr.core.least_squares import drop_aliased, triangle
 from resamplr.core.limits import check_limit
@@ -20,6 +20,8 @@ from resamplr.recipes.learned import Depends, Learned, listing
 from resamplr.recipes.selectors import Selection
 from resamplr.recipes.steps import declare
 from resamplr.recipes.weighted import covariance
+
+__all__ = ["step_corr", "step_lincomb", "step_nzv", "step_rm", "step_zv"]
 
 _Percent = Annotated[float, Checked(partial(check_number, minimum=0, maximum=100))]
 _Method = Annotated[str, Checked(partial(check_choice, choices=("pearson", "spearman", "kendall")))]

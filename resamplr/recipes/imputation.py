@@ -9,7 +9,7 @@ import numpy as np
 
 from resamplr.core.arrays import Array, Floats, Ints, row_blocks
 from resamplr.core.checks import check_number, plural
-from resamplr.core.columns import Column
+from resamplr.core.data.columns import Column
 from resamplr.core.errors import DataError
 from resamplr.core.notes import note
 from resamplr.recipes import weighted
@@ -19,6 +19,8 @@ from resamplr.recipes.learned import Learned, Part, listing
 from resamplr.recipes.levels import fill_level, with_levels
 from resamplr.recipes.selectors import Selection, all_predictors, as_selectors, select
 from resamplr.recipes.steps import declare
+
+__all__ = ["step_impute_knn", "step_impute_mean", "step_impute_median", "step_impute_mode"]
 
 _Trim = Annotated[float, Checked(partial(check_number, minimum=0, maximum=0.5))]
 _BLOCK_CELLS = 1 << 15

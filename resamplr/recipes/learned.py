@@ -11,9 +11,9 @@ import numpy as np
 
 from resamplr.core.arrays import Floats, Ints
 from resamplr.core.checks import plural, preview
-from resamplr.core.columns import Column
+from resamplr.core.data.columns import Column
+from resamplr.core.data.frames import Values
 from resamplr.core.errors import DataError, ResamplrError
-from resamplr.core.frames import Values
 from resamplr.core.limits import check_limit
 from resamplr.core.notes import note
 from resamplr.recipes.data import Data

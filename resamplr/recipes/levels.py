@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from resamplr.core.arrays import Ints
-from resamplr.core.columns import Column, Kind
+from resamplr.core.data.columns import Column, Kind
 from resamplr.core.errors import ArgumentError, DataError
 from resamplr.core.notes import note
 from resamplr.formula.contrasts import Coding
@@ -17,6 +17,8 @@ from resamplr.recipes.data import PREDICTOR, Data
 from resamplr.recipes.learned import Learned, Part, as_columns, check_size, listing, numbered
 from resamplr.recipes.selectors import Selection
 from resamplr.recipes.steps import declare
+
+__all__ = ["step_dummy", "step_novel", "step_other", "step_unknown"]
 
 
 @declare("nominal", depends="levels")

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from resamplr.core.checks import check_choice, plural, preview, shown, verb
-from resamplr.core.columns import Column
+from resamplr.core.data.columns import Column
+from resamplr.core.data.frames import Frame
+from resamplr.core.data.tables import Table, as_table
 from resamplr.core.errors import ArgumentError, ColumnError, DataError
-from resamplr.core.frames import Frame
+from resamplr.core.interface.chaining import Chainable, Summary
 from resamplr.core.notes import one_warning
-from resamplr.core.objects import Chainable, Summary
-from resamplr.core.tables import Table, as_table
 from resamplr.formula.design import Blueprint, Design
 from resamplr.formula.layout import Layout
 from resamplr.recipes import tables
@@ -23,6 +23,8 @@ from resamplr.recipes.learned import Learned
 from resamplr.recipes.levels import with_levels
 from resamplr.recipes.selectors import Selection, as_selectors, select
 from resamplr.recipes.steps import Trained
+
+__all__ = ["PreparedRecipe", "bake", "juice"]
 
 
 @verb

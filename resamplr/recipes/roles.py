@@ -13,6 +13,8 @@ from resamplr.recipes.arguments import check_label
 from resamplr.recipes.data import OUTCOME, PREDICTOR, Roles
 from resamplr.recipes.selectors import Selection, as_selectors, select
 
+__all__ = ["add_role", "remove_role", "update_role"]
+
 if TYPE_CHECKING:
     from resamplr.recipes.specification import Recipe
 

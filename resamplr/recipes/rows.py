@@ -18,6 +18,8 @@ from resamplr.recipes.learned import Learned
 from resamplr.recipes.selectors import Selection
 from resamplr.recipes.steps import declare
 
+__all__ = ["step_downsample", "step_naomit", "step_upsample"]
+
 
 def _check_skipped(value: Any, *, arg: str) -> bool:
     raise ArgumentError(

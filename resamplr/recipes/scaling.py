@@ -6,7 +6,7 @@ import numpy as np
 
 from resamplr.core.arrays import Floats
 from resamplr.core.checks import preview
-from resamplr.core.columns import Column
+from resamplr.core.data.columns import Column
 from resamplr.core.errors import ArgumentError
 from resamplr.core.notes import note
 from resamplr.recipes.arguments import Flag, Number, Size
@@ -15,6 +15,8 @@ from resamplr.recipes.learned import Learned, Part, listing, on_numbers
 from resamplr.recipes.selectors import Selection
 from resamplr.recipes.steps import declare
 from resamplr.recipes.weighted import covariance
+
+__all__ = ["step_center", "step_normalize", "step_range", "step_scale"]
 
 
 @declare("numeric", depends="span", rescales=True)

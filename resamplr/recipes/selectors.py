@@ -18,8 +18,46 @@ from resamplr.core.checks import (
     verb,
 )
 from resamplr.core.errors import ArgumentError, ColumnError
-from resamplr.core.objects import Chainable, Summary
+from resamplr.core.interface.chaining import Chainable, Summary
 from resamplr.recipes.data import OUTCOME, PREDICTOR, Data
+
+__all__ = [
+    "Selector",
+    "all_date",
+    "all_date_predictors",
+    "all_datetime",
+    "all_datetime_predictors",
+    "all_double",
+    "all_double_predictors",
+    "all_factor",
+    "all_factor_predictors",
+    "all_integer",
+    "all_integer_predictors",
+    "all_logical",
+    "all_logical_predictors",
+    "all_nominal",
+    "all_nominal_predictors",
+    "all_numeric",
+    "all_numeric_predictors",
+    "all_of",
+    "all_ordered",
+    "all_ordered_predictors",
+    "all_outcomes",
+    "all_predictors",
+    "all_string",
+    "all_string_predictors",
+    "all_unordered",
+    "all_unordered_predictors",
+    "any_of",
+    "contains",
+    "ends_with",
+    "everything",
+    "has_role",
+    "has_type",
+    "matches",
+    "num_range",
+    "starts_with",
+]
 
 Selection: TypeAlias = Any
 """In a call: a name, "-name", "a:z", a `Selector`, or a list. In a step's body: a name."""

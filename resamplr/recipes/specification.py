@@ -7,13 +7,13 @@ from typing import Any
 import resamplr
 from resamplr.core.arrays import Floats
 from resamplr.core.checks import check_columns, check_flag, preview, shown, suggest, verb
+from resamplr.core.data.frames import Frame
+from resamplr.core.data.tables import Table, as_table, backend_of
 from resamplr.core.errors import ArgumentError, ColumnError
-from resamplr.core.frames import Frame
-from resamplr.core.generics import dispatch
+from resamplr.core.interface.chaining import Chainable, Summary, chained
+from resamplr.core.interface.shared_verbs import dispatch
 from resamplr.core.notes import one_warning
-from resamplr.core.objects import Chainable, Summary, chained
 from resamplr.core.streams import Seed, stream_for
-from resamplr.core.tables import Table, as_table, backend_of
 from resamplr.recipes import (
     custom,
     dates,
@@ -33,6 +33,8 @@ from resamplr.recipes.encoder import RecipeEncoder, inputs_of, train_steps
 from resamplr.recipes.prepared import PreparedRecipe, bake, juice, outline
 from resamplr.recipes.roles import add_role, formula_roles, remove_role, update_role
 from resamplr.recipes.steps import Step
+
+__all__ = ["Recipe", "prep", "recipe", "summary"]
 
 
 @verb

@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, get_type_hints
 
 from resamplr.core.checks import check_flag, shown, verb
+from resamplr.core.data.untidy import check_text, describe_text
 from resamplr.core.errors import ArgumentError, DataError, ResamplrError
-from resamplr.core.placeholder import Tune
-from resamplr.core.untidy import check_text, describe_text
+from resamplr.core.interface.placeholder import Tune
 from resamplr.recipes.arguments import check_label, check_of
 from resamplr.recipes.data import PREDICTOR, Data
 from resamplr.recipes.learned import Depends, Learned

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from resamplr.core.checks import check_choice, check_count, plural, shown
+from resamplr.core.data.frames import Frame, make_frame
 from resamplr.core.errors import ArgumentError
-from resamplr.core.frames import Frame, make_frame
-from resamplr.core.objects import Summary
+from resamplr.core.interface.chaining import Summary
 from resamplr.recipes.data import Data
 from resamplr.recipes.selectors import Selector
 from resamplr.recipes.steps import Step

@@ -16,6 +16,8 @@ from resamplr.recipes.learned import Learned, listing, on_numbers
 from resamplr.recipes.selectors import Selection
 from resamplr.recipes.steps import declare
 
+__all__ = ["step_BoxCox", "step_YeoJohnson", "step_log", "step_sqrt"]
+
 _NEAR = 1e-3  # as in R, a power this near to 0 is a log, and one this near to a limit has failed
 
 

@@ -11,6 +11,24 @@ from resamplr.core.notes import note
 from resamplr.scoring.kinds import AVERAGES, Confusion, class_metric
 from resamplr.scoring.metric import Undefined
 
+__all__ = [
+    "accuracy",
+    "bal_accuracy",
+    "detection_prevalence",
+    "f_meas",
+    "j_index",
+    "kap",
+    "mcc",
+    "npv",
+    "ppv",
+    "precision",
+    "recall",
+    "sens",
+    "sensitivity",
+    "spec",
+    "specificity",
+]
+
 _NO_EVENT = "no row is truly of the event's class"
 _ALL_EVENTS = "every row is truly of the event's class"
 _NONE_PREDICTED = "the event is never predicted"

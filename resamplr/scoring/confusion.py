@@ -7,15 +7,17 @@ import numpy as np
 import resamplr
 from resamplr.core.arrays import Floats
 from resamplr.core.checks import verb
-from resamplr.core.frames import Backend, Frame, make_frame, repeat_values
+from resamplr.core.data.frames import Backend, Frame, make_frame, repeat_values
+from resamplr.core.data.tables import as_table
+from resamplr.core.interface.chaining import Chainable, Summary, chained
 from resamplr.core.notes import one_warning
-from resamplr.core.objects import Chainable, Summary, chained
 from resamplr.core.outcomes import Outcome
-from resamplr.core.tables import as_table
 from resamplr.scoring import classes
 from resamplr.scoring.inputs import from_frame
 from resamplr.scoring.kinds import confusion_table
 from resamplr.scoring.prediction import Prediction
+
+__all__ = ["ConfMat", "conf_mat"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)

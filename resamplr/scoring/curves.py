@@ -6,13 +6,15 @@ import numpy as np
 
 from resamplr.core.arrays import Floats
 from resamplr.core.checks import check_flag, plural, verb
+from resamplr.core.data.frames import Frame, Values, repeat_values
+from resamplr.core.data.stacking import stack
+from resamplr.core.data.tables import as_table
 from resamplr.core.errors import DataError
-from resamplr.core.frames import Frame, Values, repeat_values
-from resamplr.core.stacking import stack
-from resamplr.core.tables import as_table
 from resamplr.scoring.inputs import event_code, from_frame, group_by
 from resamplr.scoring.metric import Undefined
 from resamplr.scoring.thresholds import Thresholds, thresholds
+
+__all__ = ["gain_curve", "lift_curve", "pr_curve", "roc_curve"]
 
 
 def _roc(cuts: Thresholds) -> dict[str, Floats]:

@@ -7,13 +7,13 @@ import numpy as np
 
 from resamplr.core.arrays import Floats, Ints, group_rows
 from resamplr.core.checks import check_choice, check_columns, preview, shown
-from resamplr.core.columns import Column, text_column
+from resamplr.core.data.columns import Column, text_column
+from resamplr.core.data.frames import Values
+from resamplr.core.data.reading import read_vector
+from resamplr.core.data.tables import Table, as_table, backend_of
+from resamplr.core.data.untidy import describe_text
 from resamplr.core.errors import ArgumentError, DataError
-from resamplr.core.frames import Values
 from resamplr.core.outcomes import Outcome
-from resamplr.core.reading import read_vector
-from resamplr.core.tables import Table, as_table, backend_of
-from resamplr.core.untidy import describe_text
 from resamplr.scoring.prediction import Prediction
 
 Named = tuple[str, Column]

@@ -15,6 +15,8 @@ from resamplr.scoring.inputs import event_code
 from resamplr.scoring.metric import Metric, Undefined
 from resamplr.scoring.prediction import Prediction
 
+__all__ = ["class_metric", "model_metric", "numeric_metric", "prob_metric"]
+
 Decorator = Callable[[Callable[..., float]], Metric]
 AVERAGES = ("macro", "macro_weighted", "micro")
 

@@ -22,14 +22,16 @@ from resamplr.core.checks import (
     suggest,
     verb,
 )
+from resamplr.core.data.frames import Frame, Values, repeat_values
+from resamplr.core.data.tables import Table, as_table
 from resamplr.core.errors import ArgumentError, ResamplrError
-from resamplr.core.frames import Frame, Values, repeat_values
+from resamplr.core.interface.chaining import Chainable, Summary
 from resamplr.core.notes import note, one_warning
-from resamplr.core.objects import Chainable, Summary
 from resamplr.core.outcomes import Outcome
-from resamplr.core.tables import Table, as_table
 from resamplr.scoring.inputs import from_frame, from_vectors, group_by
 from resamplr.scoring.prediction import Block, Prediction
+
+__all__ = ["Metric", "MetricSet", "Undefined", "metric_set", "metric_tweak"]
 
 _SHARED_OPTIONS = ("estimator", "na_rm", "event_level")
 

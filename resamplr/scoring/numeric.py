@@ -9,6 +9,26 @@ from resamplr.core.checks import check_count, check_flag, check_number
 from resamplr.scoring.kinds import numeric_metric
 from resamplr.scoring.metric import Undefined
 
+__all__ = [
+    "ccc",
+    "huber_loss",
+    "huber_loss_pseudo",
+    "iic",
+    "mae",
+    "mape",
+    "mase",
+    "mpe",
+    "msd",
+    "mse",
+    "poisson_log_loss",
+    "rmse",
+    "rpd",
+    "rpiq",
+    "rsq",
+    "rsq_trad",
+    "smape",
+]
+
 
 def mean(values: Floats, weights: Floats) -> float:
     """The weighted mean, at a fraction of `numpy.average`'s cost per call."""

@@ -9,10 +9,12 @@ import numpy as np
 
 from resamplr.core.arrays import Array, Bools, Floats, Ints, run_sums
 from resamplr.core.checks import preview
+from resamplr.core.data.frames import Values
 from resamplr.core.errors import DataError
-from resamplr.core.frames import Values
 from resamplr.core.notes import Note
 from resamplr.core.outcomes import Outcome
+
+__all__ = ["Prediction"]
 
 
 @dataclass(frozen=True, eq=False)

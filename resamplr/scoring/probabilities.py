@@ -8,13 +8,25 @@ import numpy as np
 
 from resamplr.core.arrays import Floats, Ints
 from resamplr.core.checks import check_flag, preview
+from resamplr.core.data.frames import Frame
+from resamplr.core.data.tables import as_table
 from resamplr.core.errors import DataError
-from resamplr.core.frames import Frame
 from resamplr.core.notes import note
-from resamplr.core.tables import as_table
 from resamplr.scoring.kinds import Probabilities, prob_metric
 from resamplr.scoring.metric import Undefined
 from resamplr.scoring.thresholds import Thresholds, thresholds
+
+__all__ = [
+    "average_precision",
+    "brier_class",
+    "classification_cost",
+    "gain_capture",
+    "mn_log_loss",
+    "pr_auc",
+    "roc_auc",
+    "roc_aunp",
+    "roc_aunu",
+]
 
 _MACRO = ("macro", "macro_weighted")
 

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from resamplr.core.arrays import Floats, Ints, bounds_of, row_blocks, smallest
+from resamplr.core.data.tables import Table
 from resamplr.core.limits import LIMITS, check_limit
 from resamplr.core.notes import note
 from resamplr.core.streams import Stream
-from resamplr.core.tables import Table
 from resamplr.splits.plans import Chosen, Drawn, Draws, Folds, Plan, fits_in_memory
 from resamplr.splits.rset import check_draws
 from resamplr.splits.strata import RARE, Strata, find_strata, members_of

@@ -8,10 +8,10 @@ import numpy as np
 
 from resamplr.core.arrays import Floats, Ints, bounds_of
 from resamplr.core.checks import check_choice, check_count, is_number, shown
-from resamplr.core.columns import SECONDS_PER_DAY, Column, rank_values
+from resamplr.core.data.columns import SECONDS_PER_DAY, Column, rank_values
+from resamplr.core.data.tables import Table
+from resamplr.core.data.untidy import describe_text
 from resamplr.core.errors import ArgumentError, DataError
-from resamplr.core.tables import Table
-from resamplr.core.untidy import describe_text
 from resamplr.splits.units import complete_column
 
 # Each period as a count of months, of local days, of microseconds, or of days that start afresh

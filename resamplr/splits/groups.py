@@ -1,10 +1,10 @@
 """Schemes that keep the rows of a group together."""
 
 from resamplr.core.checks import check_choice, check_count, check_flag, check_prop, shown, verb
+from resamplr.core.data.tables import as_table
 from resamplr.core.errors import ArgumentError
 from resamplr.core.notes import note
 from resamplr.core.streams import Seed, Stream, stream_for
-from resamplr.core.tables import as_table
 from resamplr.splits.balance import Dealer
 from resamplr.splits.ids import numbered
 from resamplr.splits.plans import Folds
@@ -13,6 +13,8 @@ from resamplr.splits.rset import Rset, scheme
 from resamplr.splits.split import INITIAL, FrameT, Split
 from resamplr.splits.strata import titled
 from resamplr.splits.units import Names
+
+__all__ = ["group_bootstraps", "group_initial_split", "group_mc_cv", "group_vfold_cv"]
 
 _FEWEST_GUESSED_FOLDS = 5
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from resamplr.core.arrays import Ints
-from resamplr.core.columns import Column
+from resamplr.core.data.columns import Column
 
 APPARENT = "Apparent"
 

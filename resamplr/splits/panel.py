@@ -7,10 +7,10 @@ import numpy as np
 
 from resamplr.core.arrays import Bools, Ints, group_rows, smallest
 from resamplr.core.checks import check_count, plural, shown
+from resamplr.core.data.tables import as_table
 from resamplr.core.errors import DataError
 from resamplr.core.notes import note
 from resamplr.core.streams import Seed, stream_for
-from resamplr.core.tables import as_table
 from resamplr.splits.balance import Dealer
 from resamplr.splits.clock import period_numbers, read_index
 from resamplr.splits.groups import deal_groups
@@ -21,6 +21,8 @@ from resamplr.splits.sliding import Window
 from resamplr.splits.split import FrameT
 from resamplr.splits.strata import titled
 from resamplr.splits.units import Names
+
+__all__ = ["panel_cv"]
 
 
 @scheme

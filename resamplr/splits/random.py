@@ -9,10 +9,10 @@ import numpy as np
 
 from resamplr.core.arrays import Ints, smallest
 from resamplr.core.checks import check_count, check_flag, check_prop, verb
+from resamplr.core.data.tables import Table, as_table
 from resamplr.core.errors import ArgumentError, DataError
 from resamplr.core.limits import check_limit
 from resamplr.core.streams import Seed, Stream, stream_for
-from resamplr.core.tables import Table, as_table
 from resamplr.splits.ids import APPARENT, named, numbered
 from resamplr.splits.plans import (
     Drawn,
@@ -29,6 +29,8 @@ from resamplr.splits.rset import Rset, check_draws, check_resamples, scheme
 from resamplr.splits.split import INITIAL, FrameT, Split
 from resamplr.splits.strata import Strata, find_strata, titled
 from resamplr.splits.units import Names, column_names
+
+__all__ = ["apparent", "bootstraps", "initial_split", "loo_cv", "mc_cv", "permutations", "vfold_cv"]
 
 
 @verb

@@ -13,6 +13,8 @@ from resamplr.splits.plans import Plan
 from resamplr.splits.rset import SCHEMES, Rset
 from resamplr.splits.split import FrameT, Split
 
+__all__ = ["reshuffle_rset", "reverse_splits"]
+
 SplitsT = TypeVar("SplitsT", bound=Split[Any] | Rset[Any])
 
 

@@ -13,15 +13,17 @@ import numpy as np
 import resamplr
 from resamplr.core.arrays import Bools, Ints, smallest
 from resamplr.core.checks import F, plural, shown, verb
-from resamplr.core.columns import Column
+from resamplr.core.data.columns import Column
+from resamplr.core.data.stacking import stack
+from resamplr.core.data.tables import Table, as_table
 from resamplr.core.errors import ArgumentError, DataError
+from resamplr.core.interface.chaining import SHOWN_ROWS, Chainable, Summary, chained
 from resamplr.core.limits import check_limit
-from resamplr.core.objects import SHOWN_ROWS, Chainable, Summary, chained
-from resamplr.core.stacking import stack
-from resamplr.core.tables import Table, as_table
 from resamplr.splits.ids import APPARENT, Labels
 from resamplr.splits.plans import Chosen, Plan
 from resamplr.splits.split import FrameT, Split, side_column
+
+__all__ = ["Rset"]
 
 SCHEMES: dict[str, Callable[..., "Rset[Any]"]] = {}
 

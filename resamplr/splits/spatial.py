@@ -7,14 +7,14 @@ import numpy as np
 
 from resamplr.core.arrays import Floats, Ints
 from resamplr.core.checks import check_choice, check_count, check_number, shown
-from resamplr.core.columns import rank_values
+from resamplr.core.data.columns import rank_values
+from resamplr.core.data.reading import read_vector
+from resamplr.core.data.tables import Table, as_table
+from resamplr.core.data.untidy import describe_text
 from resamplr.core.errors import ArgumentError, DataError
 from resamplr.core.limits import check_limit
 from resamplr.core.notes import gathering
-from resamplr.core.reading import read_vector
 from resamplr.core.streams import Seed, Stream, stream_for
-from resamplr.core.tables import Table, as_table
-from resamplr.core.untidy import describe_text
 from resamplr.splits.balance import Dealer
 from resamplr.splits.groups import deal_groups
 from resamplr.splits.ids import numbered
@@ -23,6 +23,8 @@ from resamplr.splits.random import check_folds, repeated
 from resamplr.splits.rset import Rset, scheme
 from resamplr.splits.split import FrameT
 from resamplr.splits.units import Names, column_names, complete_column, groups_of
+
+__all__ = ["clustering_cv", "spatial_block_cv"]
 
 _DISTANCES = {"dist": "euclidean", "manhattan": "cityblock", "maximum": "chebyshev"}
 

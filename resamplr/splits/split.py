@@ -8,11 +8,22 @@ import numpy as np
 import resamplr
 from resamplr.core.arrays import Ints
 from resamplr.core.checks import check_flag, shown, verb
-from resamplr.core.columns import Column
+from resamplr.core.data.columns import Column
+from resamplr.core.data.tables import Table, as_table
 from resamplr.core.errors import ArgumentError
-from resamplr.core.objects import Chainable, Summary, chained
-from resamplr.core.tables import Table, as_table
+from resamplr.core.interface.chaining import Chainable, Summary, chained
 from resamplr.splits.plans import Listed, Plan, other_rows
+
+__all__ = [
+    "Split",
+    "ValidationSplit",
+    "analysis",
+    "assessment",
+    "complement",
+    "testing",
+    "training",
+    "validation",
+]
 
 FrameT = TypeVar("FrameT")
 

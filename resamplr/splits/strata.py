@@ -7,16 +7,18 @@ import numpy as np
 
 from resamplr.core.arrays import Floats, Ints, group_rows, quantiles
 from resamplr.core.checks import check_count, check_number, shown, verb
-from resamplr.core.columns import Column, rank_values
+from resamplr.core.data.columns import Column, rank_values
+from resamplr.core.data.frames import make_frame
+from resamplr.core.data.levels import interval_names
+from resamplr.core.data.reading import read_vector
+from resamplr.core.data.tables import Table
+from resamplr.core.data.untidy import check_text, note_twins
 from resamplr.core.errors import DataError
-from resamplr.core.frames import make_frame
-from resamplr.core.levels import interval_names
 from resamplr.core.notes import note
-from resamplr.core.reading import read_vector
 from resamplr.core.streams import Seed, Stream, stream_for
-from resamplr.core.tables import Table
-from resamplr.core.untidy import check_text, note_twins
 from resamplr.splits.units import column_names
+
+__all__ = ["make_strata"]
 
 RARE = 0.1
 _CLASSES_UP_TO = 5

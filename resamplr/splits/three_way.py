@@ -8,10 +8,10 @@ import numpy as np
 
 from resamplr.core.arrays import Ints
 from resamplr.core.checks import check_prop, shown, verb
+from resamplr.core.data.tables import Table, as_table
 from resamplr.core.errors import ArgumentError
 from resamplr.core.notes import one_warning
 from resamplr.core.streams import Seed, stream_for
-from resamplr.core.tables import Table, as_table
 from resamplr.splits.balance import Dealer
 from resamplr.splits.ids import named
 from resamplr.splits.plans import Listed, Plan, Ranges
@@ -21,6 +21,13 @@ from resamplr.splits.sliding import place_cuts
 from resamplr.splits.split import FrameT, ValidationSplit, check_three_way
 from resamplr.splits.strata import RARE, cut_strata, find_strata
 from resamplr.splits.units import Names, Subset, groups_of
+
+__all__ = [
+    "group_initial_validation_split",
+    "initial_validation_split",
+    "initial_validation_time_split",
+    "validation_set",
+]
 
 
 @verb

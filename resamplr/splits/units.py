@@ -9,11 +9,11 @@ import numpy as np
 
 from resamplr.core.arrays import Ints
 from resamplr.core.checks import plural, shown
-from resamplr.core.columns import Column, rank_values
+from resamplr.core.data.columns import Column, rank_values
+from resamplr.core.data.frames import Frame
+from resamplr.core.data.tables import Table
+from resamplr.core.data.untidy import note_twins
 from resamplr.core.errors import ArgumentError, DataError
-from resamplr.core.frames import Frame
-from resamplr.core.tables import Table
-from resamplr.core.untidy import note_twins
 from resamplr.splits.plans import Plan
 
 Names: TypeAlias = str | Sequence[str]

@@ -9,14 +9,14 @@ import numpy as np
 import resamplr
 from resamplr.core.arrays import Floats
 from resamplr.core.checks import shown, verb
-from resamplr.core.columns import Column
+from resamplr.core.data.columns import Column
+from resamplr.core.data.frames import Frame, Values, repeat_values
+from resamplr.core.data.stacking import stack
+from resamplr.core.data.tables import Table, as_table
 from resamplr.core.errors import ArgumentError
-from resamplr.core.frames import Frame, Values, repeat_values
-from resamplr.core.generics import dispatch
+from resamplr.core.interface.chaining import Chainable, Summary, chained
+from resamplr.core.interface.shared_verbs import dispatch
 from resamplr.core.notes import note
-from resamplr.core.objects import Chainable, Summary, chained
-from resamplr.core.stacking import stack
-from resamplr.core.tables import Table, as_table
 from resamplr.tensor import diagnostics
 from resamplr.tensor.contractions import reconstruct
 from resamplr.tensor.labelled import Mode, Tensor, other_axes

@@ -7,9 +7,9 @@ import numpy as np
 
 import resamplr.splits as splits
 from resamplr.core.checks import check_flag, plural, preview, shown, suggest, verb
+from resamplr.core.data.frames import Frame, Values
+from resamplr.core.data.reading import read_vector
 from resamplr.core.errors import ArgumentError, ColumnError, DataError
-from resamplr.core.frames import Frame, Values
-from resamplr.core.reading import read_vector
 from resamplr.core.streams import Seed
 from resamplr.splits.rset import Rset
 from resamplr.tensor.labelled import Mode, Tensor

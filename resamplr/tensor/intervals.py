@@ -9,7 +9,7 @@ import numpy as np
 import resamplr.splits as splits
 from resamplr.core.arrays import Floats
 from resamplr.core.checks import check_count, check_prop, verb
-from resamplr.core.frames import Frame
+from resamplr.core.data.frames import Frame
 from resamplr.core.limits import check_limit
 from resamplr.core.notes import note, one_warning
 from resamplr.core.streams import Seed

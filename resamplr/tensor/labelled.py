@@ -10,12 +10,12 @@ import numpy as np
 import resamplr
 from resamplr.core.arrays import Bools, Floats, Ints
 from resamplr.core.checks import plural, preview, shown, suggest, verb
-from resamplr.core.columns import Column
+from resamplr.core.data.columns import Column
+from resamplr.core.data.frames import Backend, Frame, Values, make_frame
+from resamplr.core.data.tables import Table
 from resamplr.core.errors import ArgumentError, DataError
-from resamplr.core.frames import Backend, Frame, Values, make_frame
+from resamplr.core.interface.chaining import Chainable, Summary, chained
 from resamplr.core.limits import check_limit
-from resamplr.core.objects import Chainable, Summary, chained
-from resamplr.core.tables import Table
 
 
 @dataclass(frozen=True, eq=False)

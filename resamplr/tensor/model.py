@@ -7,10 +7,10 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from resamplr.core.checks import check_choice, check_count, check_number, check_prop, shown, verb
+from resamplr.core.data.frames import Frame
 from resamplr.core.errors import ArgumentError
-from resamplr.core.frames import Frame
+from resamplr.core.interface.placeholder import Tune
 from resamplr.core.notes import one_warning
-from resamplr.core.placeholder import Tune
 from resamplr.core.streams import Seed
 from resamplr.models.base import Model, Task, split_seeds
 from resamplr.models.source import Source

@@ -8,10 +8,10 @@ import plotnine as p9
 
 from resamplr.core.arrays import Floats
 from resamplr.core.checks import check_choice, check_number
-from resamplr.core.columns import Column
+from resamplr.core.data.columns import Column
+from resamplr.core.data.frames import repeat_values
+from resamplr.core.data.stacking import stack
 from resamplr.core.errors import ArgumentError
-from resamplr.core.frames import repeat_values
-from resamplr.core.stacking import stack
 from resamplr.plots.style import COLOURS, colours, plain, plot_data, theme
 from resamplr.tensor.fits import ParafacFit
 from resamplr.tensor.labelled import Mode

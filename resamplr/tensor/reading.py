@@ -12,14 +12,14 @@ import numpy as np
 
 from resamplr.core.arrays import Floats, Ints
 from resamplr.core.checks import check_choice, plural, preview, shown, verb
-from resamplr.core.columns import Column
+from resamplr.core.data.columns import Column
+from resamplr.core.data.frames import Backend, Frame
+from resamplr.core.data.reading import read_vector
+from resamplr.core.data.tables import Table, as_table, backend_of
+from resamplr.core.data.untidy import describe_text
 from resamplr.core.errors import ArgumentError, DataError, FormulaError
-from resamplr.core.frames import Backend, Frame
 from resamplr.core.limits import check_limit
 from resamplr.core.notes import note, one_warning
-from resamplr.core.reading import read_vector
-from resamplr.core.tables import Table, as_table, backend_of
-from resamplr.core.untidy import describe_text
 from resamplr.formula.encoder import FormulaEncoder
 from resamplr.formula.nodes import Node
 from resamplr.tensor.labelled import Mode, Tensor, find_mode, observed_slices

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from resamplr.core.checks import check_count, check_flag, check_number, shown, verb
+from resamplr.core.data.frames import Backend
 from resamplr.core.errors import ArgumentError
-from resamplr.core.frames import Backend
 from resamplr.core.limits import check_limit
 from resamplr.core.streams import Seed, stream_for
 from resamplr.tensor.contractions import reconstruct

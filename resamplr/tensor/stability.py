@@ -7,17 +7,16 @@ import numpy as np
 
 from resamplr.core.arrays import Floats
 from resamplr.core.checks import check_count, check_number, preview, shown, verb
+from resamplr.core.data.frames import Frame, Values
+from resamplr.core.data.stacking import stack
 from resamplr.core.errors import ArgumentError, ModelError
-from resamplr.core.frames import Frame, Values
+from resamplr.core.interface.chaining import Summary
 from resamplr.core.limits import check_limit
 from resamplr.core.notes import note, one_warning
-from resamplr.core.objects import Summary
-from resamplr.core.stacking import stack
 from resamplr.core.streams import Seed
 from resamplr.evaluation.ledger import Candidate
 from resamplr.evaluation.results import Results, check_results
 from resamplr.evaluation.runner import evaluate
-from resamplr.evaluation.workflows import Workflow
 from resamplr.tensor.fits import loading_columns
 from resamplr.tensor.halving import halves
 from resamplr.tensor.labelled import Mode, Tensor, other_axes
@@ -25,6 +24,7 @@ from resamplr.tensor.metrics import Pair, Replication
 from resamplr.tensor.model import Modes, parafac
 from resamplr.tensor.reading import as_tensor
 from resamplr.tensor.solutions import DEGENERATE
+from resamplr.workflows.stages import Workflow
 
 THRESHOLD = 0.9
 

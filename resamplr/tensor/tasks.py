@@ -7,9 +7,9 @@ import numpy as np
 
 from resamplr.core.arrays import Ints
 from resamplr.core.checks import plural, preview
+from resamplr.core.data.tables import Table
 from resamplr.core.errors import DataError
 from resamplr.core.outcomes import Outcome
-from resamplr.core.tables import Table
 from resamplr.models.base import Task
 from resamplr.scoring.numeric import rmse, rsq_trad
 from resamplr.scoring.prediction import Prediction

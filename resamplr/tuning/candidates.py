@@ -9,14 +9,14 @@ from typing import Any
 import narwhals as nw
 
 from resamplr.core.checks import plural, preview, shown, suggest
+from resamplr.core.data.tables import Table, as_table, backend_of
 from resamplr.core.errors import ArgumentError
 from resamplr.core.notes import note
-from resamplr.core.tables import Table, as_table, backend_of
 from resamplr.evaluation.ledger import Candidate
 from resamplr.evaluation.results import Results
-from resamplr.evaluation.workflows import Workflow
 from resamplr.tuning.dials import Parameter, ParameterSet
 from resamplr.tuning.values import check_grid_size, identity, labels, native, ranks
+from resamplr.workflows.stages import Workflow
 
 Grid = dict[str, list[Any]]
 """A column of values for each parameter, with a row for each candidate."""

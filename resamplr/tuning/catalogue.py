@@ -7,6 +7,42 @@ from typing import Any, Protocol
 from resamplr.core.checks import F, verb
 from resamplr.tuning.dials import Parameter, Range, with_values
 
+__all__ = [
+    "Laplace",
+    "activation",
+    "cost",
+    "cost_complexity",
+    "deg_free",
+    "degree",
+    "degree_int",
+    "dist_power",
+    "epochs",
+    "freq_cut",
+    "hidden_units",
+    "learn_rate",
+    "loss_reduction",
+    "min_n",
+    "mixture",
+    "mtry",
+    "neighbors",
+    "num_comp",
+    "over_ratio",
+    "penalty",
+    "rbf_sigma",
+    "sample_prop",
+    "smoothness",
+    "spline_degree",
+    "stop_iter",
+    "svm_margin",
+    "threshold",
+    "tree_depth",
+    "trees",
+    "trim_amount",
+    "under_ratio",
+    "unique_cut",
+    "weight_func",
+]
+
 _DOCSTRING = """{label}, as a tuning parameter.
 
     {arguments}

@@ -19,12 +19,14 @@ from resamplr.core.checks import (
     suggest,
     verb,
 )
+from resamplr.core.data.frames import Frame
+from resamplr.core.data.tables import as_table
 from resamplr.core.errors import ArgumentError
-from resamplr.core.frames import Frame
-from resamplr.core.objects import Chainable, Summary, chained
+from resamplr.core.interface.chaining import Chainable, Summary, chained
 from resamplr.core.streams import Seed, stream_for
-from resamplr.core.tables import as_table
 from resamplr.tuning.values import check_grid_size, labels, native
+
+__all__ = ["finalize", "new_quant_param", "value_sample", "value_seq"]
 
 Range = tuple[float | None, float | None]
 

@@ -8,12 +8,21 @@ from resamplr.core.errors import ArgumentError
 from resamplr.evaluation.ledger import Candidate
 from resamplr.evaluation.results import LastFit, Results
 from resamplr.evaluation.sets import WorkflowSet
-from resamplr.evaluation.workflows import Workflow
 from resamplr.formula.design import Preprocessor
 from resamplr.models.base import Model
 from resamplr.tuning.candidates import Tuned
 from resamplr.tuning.nested import NestedResults
 from resamplr.tuning.results import TuneResults, by_workflow
+from resamplr.workflows.stages import Workflow
+
+__all__ = [
+    "extract_fit_parsnip",
+    "extract_preprocessor",
+    "extract_recipe",
+    "extract_spec_parsnip",
+    "extract_workflow",
+    "extract_workflow_set_result",
+]
 
 
 @verb

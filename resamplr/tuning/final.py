@@ -3,16 +3,18 @@
 from typing import Any
 
 from resamplr.core.checks import check_flag, verb
+from resamplr.core.data.frames import Frame
 from resamplr.core.errors import ArgumentError
-from resamplr.core.frames import Frame
 from resamplr.core.streams import Seed
 from resamplr.evaluation.results import LastFit, Results, check_results
-from resamplr.evaluation.workflows import Workflow, check_workflow, workflow
 from resamplr.models.base import Model
 from resamplr.splits.rset import Rset
 from resamplr.tuning.candidates import RESULT_COLUMNS, check_ids, one_row, settle
 from resamplr.tuning.extracts import extract_workflow
 from resamplr.tuning.selection import Contest
+from resamplr.workflows.stages import Workflow, check_workflow, workflow
+
+__all__ = ["finalize_model", "finalize_recipe", "finalize_workflow", "fit_best"]
 
 
 @verb

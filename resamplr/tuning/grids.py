@@ -9,13 +9,21 @@ import numpy as np
 
 from resamplr.core.arrays import Ints
 from resamplr.core.checks import check_choice, check_count, plural, preview, shown, verb
+from resamplr.core.data.frames import Backend, Frame
 from resamplr.core.errors import ArgumentError
-from resamplr.core.frames import Backend, Frame
 from resamplr.core.streams import Seed, stream_for
 from resamplr.tuning.candidates import Grid, distinct_rows
 from resamplr.tuning.dials import Parameter
 from resamplr.tuning.ranges import parameters
 from resamplr.tuning.values import check_grid_size, values_frame
+
+__all__ = [
+    "grid_latin_hypercube",
+    "grid_max_entropy",
+    "grid_random",
+    "grid_regular",
+    "grid_space_filling",
+]
 
 Filter = Callable[[dict[str, Any]], Any]
 

@@ -10,27 +10,29 @@ import numpy as np
 import resamplr
 from resamplr.core.arrays import Floats, Ints
 from resamplr.core.checks import shown, verb
+from resamplr.core.data.frames import Frame, Values, repeat_values
+from resamplr.core.data.stacking import stack
 from resamplr.core.errors import ArgumentError, LimitError, ModelError, ResamplrError
-from resamplr.core.frames import Frame, Values, repeat_values
+from resamplr.core.interface.chaining import chained
 from resamplr.core.notes import Note, gathering
-from resamplr.core.objects import chained
-from resamplr.core.stacking import stack
 from resamplr.core.streams import Seed
 from resamplr.evaluation.excerpts import entries_of
-from resamplr.evaluation.interruption import salvaging
-from resamplr.evaluation.jobs import Job
 from resamplr.evaluation.ledger import Candidate, Entry, Ledger
-from resamplr.evaluation.progress import Progress
 from resamplr.evaluation.ranking import Standings
 from resamplr.evaluation.results import Results
 from resamplr.evaluation.runner import evaluate, warn_of
+from resamplr.evaluation.running.interruption import salvaging
+from resamplr.evaluation.running.jobs import Job
+from resamplr.evaluation.running.progress import Progress
+from resamplr.evaluation.running.workers import run_each
 from resamplr.evaluation.sets import SetResults
-from resamplr.evaluation.workers import run_each
 from resamplr.models.base import FixedSeeds, split_seeds
 from resamplr.splits.rset import Rset
 from resamplr.tuning.candidates import Tuned
 from resamplr.tuning.racing import failure
 from resamplr.tuning.results import TuneResults, by_workflow
+
+__all__ = ["NestedResults", "collect_inner_metrics"]
 
 _NONE_CHOSEN = -1
 

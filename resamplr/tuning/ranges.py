@@ -5,12 +5,14 @@ from typing import Any
 
 from resamplr.core.checks import shown, verb
 from resamplr.core.errors import ArgumentError
-from resamplr.evaluation.workflows import Workflow, gather_workflow
 from resamplr.formula.design import Preprocessor
 from resamplr.models.base import Model
 from resamplr.models.wrapped import SklearnModel
 from resamplr.tuning.catalogue import usual_parameter
 from resamplr.tuning.dials import Parameter, ParameterSet, as_parameter
+from resamplr.workflows.stages import Workflow, gather_workflow
+
+__all__ = ["extract_parameter_dials", "extract_parameter_set_dials", "parameters"]
 
 
 @verb

@@ -6,16 +6,18 @@ from typing import Any, Self
 
 import resamplr
 from resamplr.core.checks import plural, preview
-from resamplr.core.columns import Column
+from resamplr.core.data.columns import Column
+from resamplr.core.data.frames import Values
 from resamplr.core.errors import ArgumentError
-from resamplr.core.frames import Values
+from resamplr.core.interface.chaining import SHOWN_ROWS, Summary, chained
 from resamplr.core.notes import gathering
-from resamplr.core.objects import SHOWN_ROWS, Summary, chained
 from resamplr.evaluation.ledger import Candidate
 from resamplr.evaluation.results import Results
 from resamplr.evaluation.sets import SetResults
 from resamplr.tuning.candidates import RESULT_COLUMNS, check_ids, chosen_rows
 from resamplr.tuning.values import identity
+
+__all__ = ["TuneResults"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -13,7 +13,6 @@ from resamplr.evaluation.results import Results
 from resamplr.evaluation.runner import evaluate
 from resamplr.evaluation.sets import SetResults, WorkflowSet
 from resamplr.evaluation.verbs import find_rows, fit_resamples, gather_candidates
-from resamplr.evaluation.workflows import Workflow
 from resamplr.models.source import Source
 from resamplr.models.weights import CaseWeights
 from resamplr.splits.rset import Rset
@@ -25,6 +24,9 @@ from resamplr.tuning.racing import Race
 from resamplr.tuning.ranges import extract_parameter_set_dials, parameters
 from resamplr.tuning.results import TuneResults, as_searched
 from resamplr.tuning.values import check_grid_size
+from resamplr.workflows.stages import Workflow
+
+__all__ = ["tune_grid", "tune_race_anova", "workflow_map"]
 
 _USUAL_SIZE = 10
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from resamplr.core.arrays import Bools, Ints
 from resamplr.core.checks import check_choice, check_count, check_number, shown, verb
+from resamplr.core.data.frames import Frame, repeat_values
 from resamplr.core.errors import ArgumentError, ModelError
-from resamplr.core.frames import Frame, repeat_values
 from resamplr.core.notes import gathering, note
 from resamplr.evaluation.ledger import Candidate
 from resamplr.evaluation.results import Results, check_results
@@ -17,6 +17,8 @@ from resamplr.tuning.candidates import Tuned
 from resamplr.tuning.nested import NestedResults
 from resamplr.tuning.results import by_workflow
 from resamplr.tuning.values import ranks, values_frame
+
+__all__ = ["desc", "select_best", "select_by_one_std_err", "select_by_pct_loss", "show_best"]
 
 
 class Contest:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from resamplr.core.checks import is_number, plural
-from resamplr.core.frames import Backend, Frame, make_frame
+from resamplr.core.data.frames import Backend, Frame, make_frame
 from resamplr.core.limits import check_limit
 
 _LONGEST_LABEL = 60

@@ -9,7 +9,7 @@ import polars as pl
 import pytest
 
 import resamplr as rs
-from resamplr.core.levels import collation_order
+from resamplr.core.data.levels import collation_order
 from tests.helpers import assert_close, frame, quiet
 
 RNG = np.random.default_rng(0)

@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.linear_model import LinearRegression
 
 import resamplr as rs
-from resamplr.evaluation import progress
+from resamplr.evaluation.running import progress
 from tests.helpers import assert_close, floats, frame, quiet
 
 RNG = np.random.default_rng(1)

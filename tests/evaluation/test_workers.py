@@ -17,7 +17,7 @@ from threadpoolctl import threadpool_info
 
 import resamplr as rs
 from resamplr import tensor
-from resamplr.evaluation import workers
+from resamplr.evaluation.running import workers
 from tests.helpers import assert_close, quiet
 
 BIRDS = rs.datasets.penguins().dropna()

@@ -237,7 +237,7 @@ def test_bad_input_names_the_fix(call, message, backend):
 
 
 def test_workers_give_the_same_audit(monkeypatch):
-    monkeypatch.setattr("resamplr.evaluation.workers._WORTH_STARTING", 0)
+    monkeypatch.setattr("resamplr.evaluation.running.workers._WORTH_STARTING", 0)
     folds = rs.vfold_cv(rs.datasets.enterprise_survey(), repeats=30, seed=1)
 
     assert folds.audit("enterprise_id", n_jobs=2).equals(folds.audit("enterprise_id"))

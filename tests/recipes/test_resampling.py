@@ -90,7 +90,7 @@ def one_split(data, analysis=ANALYSIS):
 
 
 def test_every_step_is_tried_for_leaks():
-    assert {name for name in rs.recipes.__all__ if name.startswith("step_")} <= USES.keys()
+    assert {name for name in rs.__all__ if name.startswith("step_")} <= USES.keys()
 
 
 @pytest.mark.parametrize("step", USES)

@@ -9,9 +9,9 @@ import plotnine as p9
 
 from resamplr.core.arrays import Floats, Ints
 from resamplr.core.checks import check_count, shown
-from resamplr.core.columns import Column
+from resamplr.core.data.columns import Column
+from resamplr.core.data.frames import Frame, Values
 from resamplr.core.errors import ArgumentError, DataError
-from resamplr.core.frames import Frame, Values
 from resamplr.ena import statistics
 from resamplr.ena.fits import EnaFit, check_fit
 from resamplr.ena.plots.labels import place_labels

@@ -9,9 +9,9 @@ import plotnine as p9
 
 from resamplr.core.arrays import Floats
 from resamplr.core.checks import check_choice, shown, verb
-from resamplr.core.columns import Column
+from resamplr.core.data.columns import Column
+from resamplr.core.data.levels import label_text
 from resamplr.core.errors import ArgumentError, DataError
-from resamplr.core.levels import label_text
 from resamplr.ena import statistics
 from resamplr.ena.fits import EnaFit, check_fit
 from resamplr.ena.guides import check_variable, group_means

@@ -5,15 +5,27 @@ from typing import Any, NamedTuple
 
 import resamplr
 from resamplr.core.checks import shown, verb
+from resamplr.core.data.frames import Frame
 from resamplr.core.errors import ArgumentError
-from resamplr.core.frames import Frame
-from resamplr.core.objects import Chainable, Summary, chained
+from resamplr.core.interface.chaining import Chainable, Summary, chained
 from resamplr.core.streams import Seed
 from resamplr.formula.design import Blueprint, Preprocessor
 from resamplr.formula.syntax import parse_formula
 from resamplr.models.base import Model
 from resamplr.models.weights import CaseWeights, as_weights
 from resamplr.models.wrapped import as_model
+
+__all__ = [
+    "Workflow",
+    "add_case_weights",
+    "add_formula",
+    "add_model",
+    "add_recipe",
+    "update_formula",
+    "update_model",
+    "update_recipe",
+    "workflow",
+]
 
 
 @verb

@@ -5,6 +5,8 @@ from typing import Any
 from resamplr.core.checks import shown
 from resamplr.core.errors import ArgumentError
 
+__all__ = ["augment", "autoplot", "fit", "glance", "predict", "tidy"]
+
 
 def dispatch(
     name: str, target: Any, needs: str, args: tuple[Any, ...], kwargs: dict[str, Any]

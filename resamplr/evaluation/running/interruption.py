@@ -6,6 +6,8 @@ from typing import Any
 
 from resamplr.core.errors import ResamplrError
 
+__all__ = ["interrupted"]
+
 _kept: list[Callable[[], Any]] = []
 
 

@@ -5,7 +5,7 @@ import unicodedata
 from collections import defaultdict
 
 from resamplr.core.checks import preview
-from resamplr.core.columns import Column
+from resamplr.core.data.columns import Column
 from resamplr.core.errors import DataError
 from resamplr.core.notes import note
 

@@ -11,9 +11,9 @@ import narwhals as nw
 import numpy as np
 
 from resamplr.core.checks import preview, shown
-from resamplr.core.columns import SECONDS_PER_DAY, Column, Kind
+from resamplr.core.data.columns import SECONDS_PER_DAY, Column, Kind
+from resamplr.core.data.levels import label_text
 from resamplr.core.errors import ArgumentError, DataError
-from resamplr.core.levels import label_text
 
 # The class names of NumPy's and polars' own numbers.
 _PLAIN = re.compile(r"(?:(U?Int)|(Float))(?:8|16|32|64)(?:DType)?|BoolDType")

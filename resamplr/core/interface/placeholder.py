@@ -6,6 +6,8 @@ from typing import Any
 from resamplr.core.checks import shown
 from resamplr.core.errors import ArgumentError
 
+__all__ = ["tune"]
+
 
 @dataclass(frozen=True, repr=False)
 class Tune:

@@ -8,10 +8,10 @@ import narwhals as nw
 
 from resamplr.core.arrays import Ints
 from resamplr.core.checks import check_column, preview, shown
-from resamplr.core.columns import Column
+from resamplr.core.data.columns import Column
+from resamplr.core.data.frames import Backend, Frame, Values, make_frame
+from resamplr.core.data.reading import read_series
 from resamplr.core.errors import ArgumentError, DataError
-from resamplr.core.frames import Backend, Frame, Values, make_frame
-from resamplr.core.reading import read_series
 
 
 class Table:

@@ -7,7 +7,7 @@ import numpy as np
 
 from resamplr.core.arrays import Ints
 from resamplr.core.checks import import_extra
-from resamplr.core.columns import SECONDS_PER_DAY, Column
+from resamplr.core.data.columns import SECONDS_PER_DAY, Column
 
 Backend: TypeAlias = Literal["pandas", "polars"]
 Frame: TypeAlias = Any

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Concatenate, NamedTuple, ParamSpec, Self,
 import numpy as np
 
 from resamplr.core.checks import F
-from resamplr.core.habits import instead_of
+from resamplr.core.interface.name_hints import instead_of
 
 P = ParamSpec("P")
 R = TypeVar("R")

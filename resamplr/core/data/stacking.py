@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from resamplr.core.columns import Column
-from resamplr.core.frames import Values
+from resamplr.core.data.columns import Column
+from resamplr.core.data.frames import Values
 
 
 def stack(parts: Sequence[Mapping[str, Values]], sizes: Sequence[int]) -> dict[str, Values]:

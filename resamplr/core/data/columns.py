@@ -7,8 +7,8 @@ from typing import Any, Literal
 import numpy as np
 
 from resamplr.core.arrays import Array, Bools, Ints
+from resamplr.core.data.levels import collation_order, label_text
 from resamplr.core.errors import DataError
-from resamplr.core.levels import collation_order, label_text
 
 Kind = Literal["number", "integer", "logical", "date", "datetime", "text", "factor", "ordered"]
 

@@ -10,9 +10,9 @@ import numpy as np
 
 from resamplr.core.arrays import Bools, Floats, Ints
 from resamplr.core.checks import plural
+from resamplr.core.data.tables import Table
 from resamplr.core.errors import LimitError, ModelError, ResamplrError
 from resamplr.core.notes import Note, gathering, note
-from resamplr.core.tables import Table
 from resamplr.evaluation.ledger import Candidate, Entry
 from resamplr.models.base import Model, Task
 from resamplr.models.source import Source

@@ -1,0 +1,1 @@
+"""What every public object shares: chaining, printing, common verbs and `tune()`."""

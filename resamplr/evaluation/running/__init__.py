@@ -1,0 +1,1 @@
+"""The one runner, with its jobs, workers and progress."""
