@@ -21,11 +21,11 @@ from resamplr.core.threads import blas_for_design
 from resamplr.evaluation.mapping import apply_to_splits
 from resamplr.inference.statistics import Replicates
 from resamplr.models.base import Task, split_seeds
-from resamplr.models.batched import BatchedGlm
-from resamplr.models.families import Gaussian
+from resamplr.models.engines.glm import GlmEngine
 from resamplr.models.fits import ModelFit
-from resamplr.models.glm import GlmEngine
-from resamplr.models.moments import Moments, count_matrix
+from resamplr.models.solvers.batched import BatchedGlm
+from resamplr.models.solvers.families import Gaussian
+from resamplr.models.solvers.moments import Moments, count_matrix
 from resamplr.models.source import Source
 from resamplr.models.supervised import SupervisedTask
 from resamplr.splits.plans import Plan

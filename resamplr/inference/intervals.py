@@ -27,7 +27,7 @@ from resamplr.inference.statistics import (
     resampled_only,
     whole_sample,
 )
-from resamplr.models.linear import linear_reg, logistic_reg, poisson_reg
+from resamplr.models.specs.linear import linear_reg, logistic_reg, poisson_reg
 from resamplr.models.weights import CaseWeights
 from resamplr.splits.random import bootstraps
 from resamplr.splits.rset import Rset

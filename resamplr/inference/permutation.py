@@ -30,8 +30,8 @@ from resamplr.inference.statistics import (
     whole_sample,
 )
 from resamplr.models.base import split_seeds
+from resamplr.models.engines.glm import LmEngine
 from resamplr.models.fits import ModelFit
-from resamplr.models.glm import LmEngine
 from resamplr.splits.rset import Rset
 from resamplr.splits.split import FrameT, Split
 from resamplr.workflows.stages import Workflow

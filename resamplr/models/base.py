@@ -150,6 +150,8 @@ class Task(ABC):
     10
     """
 
+    pools: bool = True  # False where the predictions of different fits cannot be scored together
+
     metrics: Sequence[Metric]
     scores: Sequence[str] = ("model",)
 

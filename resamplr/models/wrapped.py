@@ -9,9 +9,9 @@ from resamplr.core.errors import ArgumentError
 from resamplr.core.interface.chaining import Summary
 from resamplr.models.base import Model
 from resamplr.models.engine import Engine, Sample
-from resamplr.models.estimators import fit_estimator, fit_tree_counts
+from resamplr.models.engines.estimators import fit_estimator, fit_tree_counts
+from resamplr.models.engines.tree_counts import tree_count_name
 from resamplr.models.fits import ModelFit
-from resamplr.models.prefixes import tree_count_name
 from resamplr.models.source import Source
 from resamplr.models.spec import frozen, set_args, set_engine, set_mode
 from resamplr.models.supervised import Supervised, SupervisedTask

@@ -8,8 +8,8 @@ from scipy import linalg, special
 
 from resamplr.core.arrays import Floats, Ints
 from resamplr.core.data.frames import Values
-from resamplr.models.elastic_net import class_information
 from resamplr.models.engine import Engine, Sample
+from resamplr.models.solvers.elastic_net import class_information
 
 
 class Multinomial:

@@ -12,13 +12,13 @@ from resamplr.core.data.columns import Column
 from resamplr.core.errors import ArgumentError, ModelError
 from resamplr.core.outcomes import Outcome
 from resamplr.core.threads import blas_for_design
-from resamplr.models.absorbed import absorbed_batches
-from resamplr.models.batched import Batch, BatchedGlm
 from resamplr.models.engine import Engine, Sample
-from resamplr.models.families import Binomial, Family, Gaussian, Poisson
-from resamplr.models.glm import fit_glm
-from resamplr.models.multinomial import ClassesEngine, MultinomEngine, Multinomial
-from resamplr.models.penalised import Path, Penalty
+from resamplr.models.engines.glm import fit_glm
+from resamplr.models.engines.multinomial import ClassesEngine, MultinomEngine, Multinomial
+from resamplr.models.engines.penalised import Path, Penalty
+from resamplr.models.solvers.absorbed import absorbed_batches
+from resamplr.models.solvers.batched import Batch, BatchedGlm
+from resamplr.models.solvers.families import Binomial, Family, Gaussian, Poisson
 from resamplr.models.spec import Spec, amount, either
 from resamplr.models.supervised import Solved, SupervisedTask
 from resamplr.splits.plans import Plan

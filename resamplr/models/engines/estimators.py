@@ -14,7 +14,7 @@ from resamplr.core.data.levels import label_text
 from resamplr.core.errors import ArgumentError, ModelError, ResamplrError
 from resamplr.formula.design import INTERCEPT
 from resamplr.models.engine import Engine, Sample
-from resamplr.models.prefixes import first_trees, tree_count_name
+from resamplr.models.engines.tree_counts import first_trees, tree_count_name
 from resamplr.models.spec import Spec
 from resamplr.models.variables import as_variables
 

@@ -16,7 +16,7 @@ from resamplr.core.least_squares import Solution
 from resamplr.core.notes import note
 from resamplr.core.threads import blas_for
 from resamplr.models.engine import Engine, Sample
-from resamplr.models.families import Family, Gaussian, maximise
+from resamplr.models.solvers.families import Family, Gaussian, maximise
 
 
 def fit_glm(family: Family, sample: Sample) -> "GlmEngine":

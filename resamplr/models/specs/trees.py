@@ -13,7 +13,12 @@ from resamplr.core.errors import ArgumentError
 from resamplr.core.limits import check_limit
 from resamplr.core.notes import note
 from resamplr.models.engine import Sample
-from resamplr.models.estimators import ModelSpec, SklearnEngine, check_predictors, fit_tree_counts
+from resamplr.models.engines.estimators import (
+    ModelSpec,
+    SklearnEngine,
+    check_predictors,
+    fit_tree_counts,
+)
 from resamplr.models.spec import amount, count, either
 
 __all__ = ["decision_tree", "rand_forest"]

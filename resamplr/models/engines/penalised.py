@@ -17,12 +17,12 @@ from resamplr.core.data.frames import Values
 from resamplr.core.errors import ModelError
 from resamplr.core.least_squares import cross_products, safe_cholesky
 from resamplr.core.notes import gathering, note
-from resamplr.models.batched import Batch
-from resamplr.models.elastic_net import Newton, Quadratic, Start
 from resamplr.models.engine import Engine, Sample
-from resamplr.models.families import Family, Gaussian
-from resamplr.models.moments import Moments
-from resamplr.models.multinomial import ClassesEngine, Multinomial, class_predictions
+from resamplr.models.engines.multinomial import ClassesEngine, Multinomial, class_predictions
+from resamplr.models.solvers.batched import Batch
+from resamplr.models.solvers.elastic_net import Newton, Quadratic, Start
+from resamplr.models.solvers.families import Family, Gaussian
+from resamplr.models.solvers.moments import Moments
 from resamplr.splits.plans import Plan
 
 _LEAST_RIDGE = 1e-10  # makes the minimum unique and finite, whatever the data

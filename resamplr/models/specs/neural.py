@@ -7,7 +7,7 @@ from resamplr.core.checks import check_choice, verb
 from resamplr.core.errors import ArgumentError
 from resamplr.core.limits import check_limit
 from resamplr.models.engine import Sample
-from resamplr.models.estimators import ModelSpec, SklearnEngine
+from resamplr.models.engines.estimators import ModelSpec, SklearnEngine
 from resamplr.models.spec import amount, count, positive, setting
 
 __all__ = ["mlp"]

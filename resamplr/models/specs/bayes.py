@@ -13,8 +13,8 @@ from resamplr.core.data.tables import Table
 from resamplr.core.errors import ArgumentError, ModelError
 from resamplr.core.notes import note
 from resamplr.models.engine import Engine, Sample
-from resamplr.models.estimators import check_predictors, refuse_weights
-from resamplr.models.multinomial import ClassesEngine, class_predictions
+from resamplr.models.engines.estimators import check_predictors, refuse_weights
+from resamplr.models.engines.multinomial import ClassesEngine, class_predictions
 from resamplr.models.spec import Spec, amount, positive, setting
 from resamplr.models.variables import as_variables
 

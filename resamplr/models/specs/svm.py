@@ -8,7 +8,7 @@ import numpy as np
 from resamplr.core.arrays import Floats
 from resamplr.core.checks import verb
 from resamplr.models.engine import Sample
-from resamplr.models.estimators import ModelSpec, SklearnEngine
+from resamplr.models.engines.estimators import ModelSpec, SklearnEngine
 from resamplr.models.spec import amount, either, positive
 
 __all__ = ["svm_linear", "svm_rbf"]

@@ -12,7 +12,7 @@ from resamplr.core.arrays import Floats, Ints
 from resamplr.core.checks import check_choice, check_flag, plural, verb
 from resamplr.core.errors import ModelError
 from resamplr.models.engine import Engine, Sample
-from resamplr.models.estimators import check_predictors, refuse_weights
+from resamplr.models.engines.estimators import check_predictors, refuse_weights
 from resamplr.models.spec import Spec, count, positive, setting
 
 __all__ = ["nearest_neighbor"]

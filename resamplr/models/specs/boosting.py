@@ -8,11 +8,11 @@ import numpy as np
 
 from resamplr.core.checks import check_prop, import_extra, verb
 from resamplr.models.engine import Sample
-from resamplr.models.estimators import SklearnEngine, fit_estimator
+from resamplr.models.engines.estimators import SklearnEngine, fit_estimator
 from resamplr.models.source import Source
 from resamplr.models.spec import amount, count, positive
+from resamplr.models.specs.trees import Ensemble
 from resamplr.models.supervised import SupervisedTask
-from resamplr.models.trees import Ensemble
 from resamplr.models.variables import source_for
 
 __all__ = ["boost_tree"]

@@ -17,8 +17,8 @@ from resamplr.core.errors import ModelError
 from resamplr.core.least_squares import cross_products, drop_aliased, safe_cholesky, triangle
 from resamplr.core.notes import Note
 from resamplr.models.engine import Sample
-from resamplr.models.families import Family, Gaussian, maximise
-from resamplr.models.moments import Moments, count_matrix
+from resamplr.models.solvers.families import Family, Gaussian, maximise
+from resamplr.models.solvers.moments import Moments, count_matrix
 from resamplr.splits.plans import Plan
 
 _BATCH_CELLS = 1 << 24

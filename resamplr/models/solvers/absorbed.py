@@ -16,9 +16,9 @@ from resamplr.core.errors import ModelError
 from resamplr.core.least_squares import Solution, cross_products, safe_cholesky
 from resamplr.core.notes import Note
 from resamplr.formula.contrasts import unseen_text
-from resamplr.models.batched import Batch
 from resamplr.models.engine import Sample
-from resamplr.models.families import Family, reweigh
+from resamplr.models.solvers.batched import Batch
+from resamplr.models.solvers.families import Family, reweigh
 from resamplr.splits.plans import Plan
 
 _LEAST_VARIATION = 1e-10  # within levels, as a share of a column's sum of squares

@@ -1,0 +1,1 @@
+"""The arithmetic of linear models, for one split or for many at once."""

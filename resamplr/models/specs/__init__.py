@@ -1,0 +1,1 @@
+"""The models that users ask for by name, each with the engines that can fit it."""
