@@ -8,14 +8,13 @@ from resamplr.core.checks import plural, shown
 from resamplr.core.errors import ArgumentError
 from resamplr.core.limits import check_limit
 from resamplr.core.notes import digest, gathering, note
-from resamplr.core.streams import Seed
+from resamplr.core.streams import Seed, split_seeds
 from resamplr.evaluation.ledger import NO_SPLIT, Candidate, Ledger
 from resamplr.evaluation.results import Results, pooled_scores
 from resamplr.evaluation.running.interruption import salvaging
 from resamplr.evaluation.running.jobs import Job
 from resamplr.evaluation.running.progress import Progress
 from resamplr.evaluation.running.workers import check_jobs, run_each
-from resamplr.models.base import split_seeds
 from resamplr.splits.rset import Rset
 
 

@@ -9,10 +9,9 @@ from resamplr.core.data.columns import Column
 from resamplr.core.data.frames import Frame
 from resamplr.core.data.tables import as_table, backend_of
 from resamplr.core.notes import one_warning
-from resamplr.core.streams import Seed
+from resamplr.core.streams import Seed, split_seeds
 from resamplr.heuristics.cues import Reader
 from resamplr.heuristics.samples import TIE_BREAKS
-from resamplr.models.base import split_seeds
 from resamplr.models.source import Source
 
 

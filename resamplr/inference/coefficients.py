@@ -16,11 +16,11 @@ from resamplr.core.interface.shared_verbs import tidy
 from resamplr.core.least_squares import ALIASED_BELOW
 from resamplr.core.limits import check_limit
 from resamplr.core.notes import gathering, note
-from resamplr.core.streams import Seed
+from resamplr.core.streams import Seed, split_seeds
 from resamplr.core.threads import blas_for_design
 from resamplr.evaluation.mapping import apply_to_splits
 from resamplr.inference.statistics import Replicates
-from resamplr.models.base import Task, split_seeds
+from resamplr.models.base import Task
 from resamplr.models.engines.glm import GlmEngine
 from resamplr.models.fits import ModelFit
 from resamplr.models.solvers.batched import BatchedGlm

@@ -10,12 +10,11 @@ from resamplr.core.checks import verb
 from resamplr.core.data.frames import Frame, repeat_values
 from resamplr.core.errors import ModelError
 from resamplr.core.notes import digest, gathering, note
-from resamplr.core.streams import Seed
+from resamplr.core.streams import Seed, split_seeds
 from resamplr.evaluation.ledger import Candidate
 from resamplr.evaluation.runner import evaluate
 from resamplr.evaluation.verbs import sort_arguments
 from resamplr.inference.statistics import check_scheme, resampled_only, whole_sample
-from resamplr.models.base import split_seeds
 from resamplr.models.weights import CaseWeights
 from resamplr.scoring.metric import Metric
 from resamplr.scoring.prediction import Prediction

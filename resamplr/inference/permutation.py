@@ -12,7 +12,7 @@ from resamplr.core.checks import check_choice, preview, shown, verb
 from resamplr.core.data.tables import Table
 from resamplr.core.errors import ArgumentError, LimitError, ModelError, ResamplrError
 from resamplr.core.notes import gathering, note, one_warning
-from resamplr.core.streams import Seed
+from resamplr.core.streams import Seed, split_seeds
 from resamplr.core.threads import blas_for
 from resamplr.evaluation.ledger import Candidate
 from resamplr.evaluation.results import Results
@@ -29,7 +29,6 @@ from resamplr.inference.statistics import (
     resampled_only,
     whole_sample,
 )
-from resamplr.models.base import split_seeds
 from resamplr.models.engines.glm import LmEngine
 from resamplr.models.fits import ModelFit
 from resamplr.splits.rset import Rset

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, fields, replace
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from resamplr.core.errors import ArgumentError, ModelError
 from resamplr.core.interface.chaining import Chainable, Summary, chained
 from resamplr.core.interface.placeholder import Tune
 from resamplr.core.notes import one_warning
-from resamplr.core.streams import Seed, stream_for
+from resamplr.core.streams import Seed, split_seeds
 from resamplr.models.source import Source
 from resamplr.models.weights import CaseWeights, as_weights
 from resamplr.scoring.metric import Metric
@@ -181,16 +181,3 @@ class Task(ABC):
                 f"{metric.name} is a {metric.kind} metric, which cannot score this model.\n"
                 f"Use metrics such as {', '.join(m.name for m in self.metrics)}."
             )
-
-
-class FixedSeeds(NamedTuple):
-    """Stands for `seed` in one part of a larger run, whose seeds are drawn already."""
-
-    values: Ints
-
-
-def split_seeds(seed: "Seed | FixedSeeds", count: int) -> Ints:
-    """A seed for the randomness inside each of `count` fits, fixed before any is run."""
-    if isinstance(seed, FixedSeeds):
-        return seed.values
-    return np.random.default_rng(stream_for(seed).entropy()).integers(2**31, size=count)

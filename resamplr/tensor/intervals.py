@@ -12,9 +12,8 @@ from resamplr.core.checks import check_count, check_prop, verb
 from resamplr.core.data.frames import Frame
 from resamplr.core.limits import check_limit
 from resamplr.core.notes import note, one_warning
-from resamplr.core.streams import Seed
+from resamplr.core.streams import Seed, split_seeds
 from resamplr.evaluation.mapping import apply_to_splits
-from resamplr.models.base import split_seeds
 from resamplr.splits.split import Split
 from resamplr.tensor.diagnostics import align
 from resamplr.tensor.fits import ParafacFit, check_fit, loading_columns

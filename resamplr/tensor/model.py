@@ -11,8 +11,8 @@ from resamplr.core.data.frames import Frame
 from resamplr.core.errors import ArgumentError
 from resamplr.core.interface.placeholder import Tune
 from resamplr.core.notes import one_warning
-from resamplr.core.streams import Seed
-from resamplr.models.base import Model, Task, split_seeds
+from resamplr.core.streams import Seed, split_seeds
+from resamplr.models.base import Model, Task
 from resamplr.models.source import Source
 from resamplr.tensor.engines import ENGINES
 from resamplr.tensor.fits import ParafacFit, fit_tensor

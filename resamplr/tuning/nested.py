@@ -15,7 +15,7 @@ from resamplr.core.data.stacking import stack
 from resamplr.core.errors import ArgumentError, LimitError, ModelError, ResamplrError
 from resamplr.core.interface.chaining import chained
 from resamplr.core.notes import Note, gathering
-from resamplr.core.streams import Seed
+from resamplr.core.streams import FixedSeeds, Seed, split_seeds
 from resamplr.evaluation.excerpts import entries_of
 from resamplr.evaluation.ledger import Candidate, Entry, Ledger
 from resamplr.evaluation.ranking import Standings
@@ -26,7 +26,6 @@ from resamplr.evaluation.running.jobs import Job
 from resamplr.evaluation.running.progress import Progress
 from resamplr.evaluation.running.workers import run_each
 from resamplr.evaluation.sets import SetResults
-from resamplr.models.base import FixedSeeds, split_seeds
 from resamplr.splits.rset import Rset
 from resamplr.tuning.candidates import Tuned
 from resamplr.tuning.racing import failure

@@ -11,7 +11,7 @@ from resamplr.core.arrays import Bools, Floats
 from resamplr.core.checks import check_count, check_flag, check_prop, plural
 from resamplr.core.errors import ArgumentError, LimitError, ResamplrError
 from resamplr.core.notes import Note, gathering
-from resamplr.core.streams import Seed
+from resamplr.core.streams import FixedSeeds, Seed, split_seeds
 from resamplr.evaluation.excerpts import entries_of
 from resamplr.evaluation.ledger import NO_SPLIT, Candidate, Entry, Ledger
 from resamplr.evaluation.ranking import as_losses
@@ -19,7 +19,6 @@ from resamplr.evaluation.results import Results
 from resamplr.evaluation.runner import evaluate, warn_of
 from resamplr.evaluation.running.interruption import salvaging
 from resamplr.evaluation.running.progress import Progress
-from resamplr.models.base import FixedSeeds, split_seeds
 from resamplr.splits.rset import Rset
 from resamplr.tuning.results import by_workflow
 

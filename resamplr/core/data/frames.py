@@ -1,7 +1,7 @@
 """Building the frames that users get back."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -11,7 +11,14 @@ from resamplr.core.data.columns import SECONDS_PER_DAY, Column
 
 Backend: TypeAlias = Literal["pandas", "polars"]
 Frame: TypeAlias = Any
-"""A pandas or polars DataFrame."""
+"""A pandas or polars DataFrame, where nothing says which."""
+if TYPE_CHECKING:
+    import typing_extensions
+
+    FrameT = typing_extensions.TypeVar("FrameT", bound=Frame, default=Frame)
+    """The user's type of frame, which every frame made from it has too."""
+else:
+    FrameT = TypeVar("FrameT")
 Values: TypeAlias = Column | np.ndarray | Sequence[Any]
 
 

@@ -2,22 +2,23 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Generic, overload
 
 import narwhals as nw
 
 from resamplr.core.arrays import Ints
 from resamplr.core.checks import check_column, preview, shown
 from resamplr.core.data.columns import Column
-from resamplr.core.data.frames import Backend, Frame, Values, make_frame
+from resamplr.core.data.frames import Backend, Values, make_frame
 from resamplr.core.data.reading import read_series
 from resamplr.core.errors import ArgumentError, DataError
+from resamplr.splits.split import FrameT
 
 
-class Table:
+class Table(Generic[FrameT]):
     """A snapshot of a pandas or polars frame, read by position, one column at a time, once."""
 
-    def __init__(self, native: Frame, backend: Backend, *, arg: str = "data") -> None:
+    def __init__(self, native: FrameT, backend: Backend, *, arg: str = "data") -> None:
         self.native, self.backend, self.n = native, backend, len(native)
         labels = list(native.columns)
         if any(isinstance(label, tuple) for label in labels):
@@ -69,24 +70,24 @@ class Table:
         """The named column as the user's own series."""
         return self.native[self._labels[name]]
 
-    def rows(self, rows: Ints) -> Frame:
+    def rows(self, rows: Ints) -> FrameT:
         """The given rows as the user's kind of frame, with their dtypes and labels."""
         return self.native.take(rows) if self.backend == "pandas" else self.native[rows]
 
-    def take(self, rows: Ints) -> "Table":
+    def take(self, rows: Ints) -> "Table[FrameT]":
         """The given rows as a table of their own."""
         return Table(self.rows(rows), self.backend)
 
-    def frame(self, columns: Mapping[str, Values]) -> Frame:
+    def frame(self, columns: Mapping[str, Values]) -> FrameT:
         """A new frame of the user's kind."""
         return make_frame(columns, self.backend)
 
-    def aligned(self, columns: Mapping[str, Values]) -> Frame:
+    def aligned(self, columns: Mapping[str, Values]) -> FrameT:
         """A new frame with a row for each of this one's, under the same pandas labels."""
         frame = self.frame(columns)
         return frame.set_axis(self.native.index) if self.backend == "pandas" else frame
 
-    def beside(self, columns: Mapping[str, Values]) -> Frame:
+    def beside(self, columns: Mapping[str, Values]) -> FrameT:
         """New columns, followed by those of this frame that they do not replace."""
         kept = [label for name, label in self._labels.items() if name not in columns]
         if self.backend == "polars":
@@ -109,6 +110,10 @@ def backend_of(data: Any) -> Backend | None:
     return None
 
 
+@overload
+def as_table(data: Table[FrameT], *, arg: str = ..., allow_empty: bool = ...) -> Table[FrameT]: ...
+@overload
+def as_table(data: FrameT, *, arg: str = ..., allow_empty: bool = ...) -> Table[FrameT]: ...
 def as_table(data: Any, *, arg: str = "data", allow_empty: bool = False) -> Table:
     """Check a user's frame and take a snapshot, so that later edits of theirs change nothing."""
     if isinstance(data, Table):
