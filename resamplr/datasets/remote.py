@@ -2,21 +2,35 @@
 
 import io
 import os
+from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from resamplr.core.checks import check_choice, verb
 from resamplr.core.data.frames import Backend, Frame
 from resamplr.core.errors import DataError
 from resamplr.datasets.files import convert
 
+if TYPE_CHECKING:
+    from xarray import DataArray
+
 
 class Remote(NamedTuple):
-    """A CSV file, or an R file that holds one frame, and the columns to leave out of it."""
+    """A CSV file, or an R file that holds one object, with what makes a pandas frame of that."""
 
     url: str
     sha256: str
-    omit: tuple[str, ...] = ()
+    tabulate: Callable[[Any], Frame] = lambda frame: frame
+
+
+def _spectra(cube: "DataArray") -> Frame:
+    """Dorrit's samples × emission × excitation array, as a long table."""
+    import pandas as pd
+
+    levels = [cube[cube.dims[0]].values, range(251, 482, 2), range(230, 316, 5)]
+    cells = pd.MultiIndex.from_product(levels, names=["sample", "emission", "excitation"])
+    rounded = [float(f"{value:.7g}") for value in cube.values.ravel()]
+    return pd.DataFrame({"intensity": rounded}, index=cells).reset_index()
 
 
 _HOST = "https://raw.githubusercontent.com"
@@ -40,7 +54,7 @@ REMOTES = {
     "rs_data": Remote(
         f"{_RENA}/data/RS.data.rda",
         "aa264689d4b56870142b9c08fe43f9b9f247bc0c12d203d27e5d0c35095fda89",
-        omit=("text",),
+        lambda chat: chat.drop(columns="text"),
     ),
     "city_population": Remote(
         f"{_HEURISTICA}/data/city_population.rda",
@@ -53,6 +67,15 @@ REMOTES = {
     "highschool_dropout": Remote(
         f"{_HEURISTICA}/data/highschool_dropout.rda",
         "2ad1ed5fb4d66831b103a9f950c827c7924341f05b8b67525c1914e75deb16b3",
+    ),
+    "heartdisease": Remote(
+        f"{_HOST}/cran/FFTrees/4ece0b879388d9819d89ad196dfdf895daaf744b/data/heartdisease.RData",
+        "89a0b20b00fa62adf5cadeae385eda689781138cad64372e8a9b923eb0dba340",
+    ),
+    "dorrit": Remote(
+        f"{_HOST}/cran/rrcov3way/cd71ff31dfaac88be9e57ef1ce3544a986c6bab7/data/dorrit.rda",
+        "441671f13f78a9506818df852bbd5e7c625ca95446ea80b037d21085ea928461",
+        _spectra,
     ),
 }
 
@@ -77,6 +100,13 @@ def fetch(name: str, backend: Backend = "pandas", *, cache: str | Path | None = 
         From heuristica, by Jean Whitmore and Daniel Barkoczi (MIT): "city_population_original", the
         83 German cities of Gigerenzer and Goldstein (1996); "city_population", the same with two
         cells corrected; and "highschool_dropout", 63 Chicago schools.
+
+        From FFTrees (CC0): "heartdisease", 303 patients of the Cleveland table of the UCI Heart
+        Disease data, by Janosi, Steinbrunn, Pfisterer and Detrano.
+
+        From rrcov3way (GPL-3.0 or later): "dorrit", Dorrit Baunsgaard's fluorescence spectra of 27
+        mixtures (University of Copenhagen), prepared as in Engelen and Hubert (2011), as a long
+        table.
     backend : {"pandas", "polars"}
     cache : str or Path, optional
         The folder for downloads; by default the user's cache folder.
@@ -121,6 +151,5 @@ def _download(name: str, cache: str | Path | None) -> Path | io.StringIO:
         return path
     import rdata
 
-    (frame,) = rdata.read_rda(path, default_encoding="utf-8").values()
-    kept = frame.drop(columns=list(remote.omit))
-    return io.StringIO(kept.to_csv(index=False, float_format="%.15g"))
+    (content,) = rdata.read_rda(path, default_encoding="utf-8").values()
+    return io.StringIO(remote.tabulate(content).to_csv(index=False, float_format="%.15g"))

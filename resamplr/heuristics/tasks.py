@@ -57,6 +57,7 @@ class CueTask(Task):
     """Runs every `CueModel` of a source, so that they share each split's counts."""
 
     metrics = (percent_correct,)
+    pools = False  # a pair is answered by one fit, and each split has its own pairs
 
     def __init__(self, source: Source) -> None:
         self.reader = Reader(source)

@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 class SliceTask(Task):
     """Fits the analysis slices, then the assessment slices from other starts, and compares them."""
 
+    pools = False
+
     def __init__(self, x: Tensor, table: Table, *, cross_validated: bool) -> None:
         named = [k for k, name in enumerate(x.modes) if name in table]
         if len(named) != 1:

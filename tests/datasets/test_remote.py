@@ -11,6 +11,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 import rdata
+import xarray
 
 import resamplr as rs
 from resamplr.datasets.remote import REMOTES
@@ -79,6 +80,16 @@ def test_an_r_file_reads_as_its_csv_would_and_loses_the_messages(server, tmp_pat
 
     expected = pd.DataFrame({"UserName": ["b", "a"], "Change": [1, None], "Data": [1, 0]})
     pd.testing.assert_frame_equal(rs.datasets.fetch("rs_data", cache=tmp_path), expected)
+
+
+@needs_shared
+def test_an_array_of_spectra_reads_as_its_long_table():
+    long = pd.read_csv(Path(SHARED, "dorrit.csv"))
+    samples = {"dim_0": long["sample"].unique()}
+    values = long["intensity"].to_numpy().reshape(27, 116, 18) * (1 + 1e-12)
+    cube = xarray.DataArray(values, coords=samples, dims=["dim_0", "dim_1", "dim_2"])
+
+    pd.testing.assert_frame_equal(PINNED["dorrit"].tabulate(cube), long, check_exact=True)
 
 
 def test_a_changed_file_is_refused_and_not_kept(server, tmp_path):
