@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from resamplr.core.checks import preview, shown, verb
-from resamplr.core.data.frames import Frame
+from resamplr.core.data.frames import Frame, FrameT
 from resamplr.core.errors import ArgumentError, DataError
 from resamplr.core.notes import Note, digest, gathering, note
 from resamplr.evaluation.flatten import flatten
@@ -14,7 +14,7 @@ from resamplr.evaluation.running.interruption import salvaging
 from resamplr.evaluation.running.progress import Progress
 from resamplr.evaluation.running.workers import run_each
 from resamplr.splits.rset import Rset
-from resamplr.splits.split import FrameT, Split
+from resamplr.splits.split import Split
 
 __all__ = ["map_splits"]
 

@@ -8,7 +8,7 @@ from scipy import special
 
 from resamplr.core.arrays import Floats, quantiles
 from resamplr.core.checks import check_choice, check_count, check_flag, check_prop, shown, verb
-from resamplr.core.data.frames import Frame, Values, repeat_values
+from resamplr.core.data.frames import Frame, FrameT, Values, repeat_values
 from resamplr.core.data.tables import backend_of
 from resamplr.core.errors import ArgumentError, DataError
 from resamplr.core.limits import check_limit
@@ -31,7 +31,7 @@ from resamplr.models.specs.linear import linear_reg, logistic_reg, poisson_reg
 from resamplr.models.weights import CaseWeights
 from resamplr.splits.random import bootstraps
 from resamplr.splits.rset import Rset
-from resamplr.splits.split import FrameT, Split
+from resamplr.splits.split import Split
 from resamplr.workflows.stages import Workflow, add_case_weights, workflow
 
 __all__ = ["int_bca", "int_pctl", "int_t", "reg_intervals"]

@@ -9,6 +9,7 @@ from scipy import linalg
 
 from resamplr.core.arrays import Floats, row_blocks
 from resamplr.core.checks import check_choice, preview, shown, verb
+from resamplr.core.data.frames import FrameT
 from resamplr.core.data.tables import Table
 from resamplr.core.errors import ArgumentError, LimitError, ModelError, ResamplrError
 from resamplr.core.notes import gathering, note, one_warning
@@ -32,7 +33,7 @@ from resamplr.inference.statistics import (
 from resamplr.models.engines.glm import LmEngine
 from resamplr.models.fits import ModelFit
 from resamplr.splits.rset import Rset
-from resamplr.splits.split import FrameT, Split
+from resamplr.splits.split import Split
 from resamplr.workflows.stages import Workflow
 
 __all__ = ["permutation_test"]

@@ -8,6 +8,7 @@ import numpy as np
 
 from resamplr.core.arrays import Ints, bounds_of
 from resamplr.core.checks import check_count, check_flag, check_number
+from resamplr.core.data.frames import FrameT
 from resamplr.core.data.tables import as_table
 from resamplr.core.errors import ArgumentError
 from resamplr.core.streams import Seed, Stream, stream_for
@@ -16,7 +17,6 @@ from resamplr.splits.ids import numbered
 from resamplr.splits.plans import Drawn, Draws, Plan, fits_in_memory
 from resamplr.splits.random import bootstrap_rset
 from resamplr.splits.rset import Rset, check_draws, check_resamples, scheme
-from resamplr.splits.split import FrameT
 
 __all__ = ["block_bootstraps", "block_vfold_cv", "stationary_bootstraps"]
 

@@ -1,6 +1,7 @@
 """Schemes that keep the rows of a group together."""
 
 from resamplr.core.checks import check_choice, check_count, check_flag, check_prop, shown, verb
+from resamplr.core.data.frames import FrameT
 from resamplr.core.data.tables import as_table
 from resamplr.core.errors import ArgumentError
 from resamplr.core.notes import note
@@ -10,7 +11,7 @@ from resamplr.splits.ids import numbered
 from resamplr.splits.plans import Folds
 from resamplr.splits.random import bootstrap_rset, check_folds, mc_title, repeated
 from resamplr.splits.rset import Rset, scheme
-from resamplr.splits.split import INITIAL, FrameT, Split
+from resamplr.splits.split import INITIAL, Split
 from resamplr.splits.strata import titled
 from resamplr.splits.units import Names
 

@@ -9,13 +9,13 @@ import numpy as np
 
 from resamplr.core.arrays import Ints
 from resamplr.core.checks import preview, shown, verb
-from resamplr.core.data.frames import Frame
+from resamplr.core.data.frames import Frame, FrameT
 from resamplr.core.data.tables import Table, as_table, backend_of
 from resamplr.core.errors import ArgumentError, DataError
 from resamplr.splits.ids import named
 from resamplr.splits.plans import Listed
 from resamplr.splits.rset import Rset
-from resamplr.splits.split import FrameT, Split, check_split
+from resamplr.splits.split import Split, check_split
 
 __all__ = ["make_splits", "manual_rset"]
 

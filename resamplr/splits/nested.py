@@ -9,6 +9,7 @@ import numpy as np
 
 from resamplr.core.arrays import Ints, smallest
 from resamplr.core.checks import shown
+from resamplr.core.data.frames import FrameT
 from resamplr.core.data.tables import Table, as_table
 from resamplr.core.errors import ArgumentError, DataError, ResamplrError
 from resamplr.core.limits import check_limit
@@ -17,7 +18,6 @@ from resamplr.core.streams import Seed, lending, stream_for
 from resamplr.splits.manual import same_frame
 from resamplr.splits.plans import Plan
 from resamplr.splits.rset import SCHEMES, Rset, check_resamples, scheme
-from resamplr.splits.split import FrameT
 from resamplr.splits.units import Subset
 
 __all__ = ["nested_cv"]

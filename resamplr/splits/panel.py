@@ -7,6 +7,7 @@ import numpy as np
 
 from resamplr.core.arrays import Bools, Ints, group_rows, smallest
 from resamplr.core.checks import check_count, plural, shown
+from resamplr.core.data.frames import FrameT
 from resamplr.core.data.tables import as_table
 from resamplr.core.errors import DataError
 from resamplr.core.notes import note
@@ -18,7 +19,6 @@ from resamplr.splits.ids import Labels
 from resamplr.splits.plans import Plan
 from resamplr.splits.rset import Rset, check_resamples, scheme
 from resamplr.splits.sliding import Window
-from resamplr.splits.split import FrameT
 from resamplr.splits.strata import titled
 from resamplr.splits.units import Names
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from resamplr.core.arrays import Ints, smallest
 from resamplr.core.checks import check_count, check_flag, check_prop, verb
+from resamplr.core.data.frames import FrameT
 from resamplr.core.data.tables import Table, as_table
 from resamplr.core.errors import ArgumentError, DataError
 from resamplr.core.limits import check_limit
@@ -26,7 +27,7 @@ from resamplr.splits.plans import (
     fits_in_memory,
 )
 from resamplr.splits.rset import Rset, check_draws, check_resamples, scheme
-from resamplr.splits.split import INITIAL, FrameT, Split
+from resamplr.splits.split import INITIAL, Split
 from resamplr.splits.strata import Strata, find_strata, titled
 from resamplr.splits.units import Names, column_names
 

@@ -6,12 +6,13 @@ from typing import Any, TypeVar
 
 from resamplr.core.arrays import Ints
 from resamplr.core.checks import shown, verb
+from resamplr.core.data.frames import FrameT
 from resamplr.core.errors import ArgumentError
 from resamplr.core.notes import note
 from resamplr.core.streams import Seed
 from resamplr.splits.plans import Plan
 from resamplr.splits.rset import SCHEMES, Rset
-from resamplr.splits.split import FrameT, Split
+from resamplr.splits.split import Split
 
 __all__ = ["reshuffle_rset", "reverse_splits"]
 

@@ -14,6 +14,7 @@ import resamplr
 from resamplr.core.arrays import Bools, Ints, smallest
 from resamplr.core.checks import F, plural, shown, verb
 from resamplr.core.data.columns import Column
+from resamplr.core.data.frames import FrameT
 from resamplr.core.data.stacking import stack
 from resamplr.core.data.tables import Table, as_table
 from resamplr.core.errors import ArgumentError, DataError
@@ -21,7 +22,7 @@ from resamplr.core.interface.chaining import SHOWN_ROWS, Chainable, Summary, cha
 from resamplr.core.limits import check_limit
 from resamplr.splits.ids import APPARENT, Labels
 from resamplr.splits.plans import Chosen, Plan
-from resamplr.splits.split import FrameT, Split, side_column
+from resamplr.splits.split import Split, side_column
 
 __all__ = ["Rset"]
 

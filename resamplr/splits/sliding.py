@@ -8,13 +8,14 @@ import numpy as np
 
 from resamplr.core.arrays import Floats, Ints
 from resamplr.core.checks import check_count, check_flag, check_prop, is_number, shown, verb
+from resamplr.core.data.frames import FrameT
 from resamplr.core.data.tables import Table, as_table
 from resamplr.core.errors import ArgumentError, DataError
 from resamplr.splits.clock import period_bounds, period_numbers, read_index, shifted, ticks
 from resamplr.splits.ids import numbered
 from resamplr.splits.plans import Ranges
 from resamplr.splits.rset import Rset, check_resamples, scheme
-from resamplr.splits.split import INITIAL, FrameT, Split
+from resamplr.splits.split import INITIAL, Split
 
 __all__ = [
     "initial_time_split",

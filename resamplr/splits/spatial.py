@@ -8,6 +8,7 @@ import numpy as np
 from resamplr.core.arrays import Floats, Ints
 from resamplr.core.checks import check_choice, check_count, check_number, shown
 from resamplr.core.data.columns import rank_values
+from resamplr.core.data.frames import FrameT
 from resamplr.core.data.reading import read_vector
 from resamplr.core.data.tables import Table, as_table
 from resamplr.core.data.untidy import describe_text
@@ -21,7 +22,6 @@ from resamplr.splits.ids import numbered
 from resamplr.splits.plans import Folds, Plan
 from resamplr.splits.random import check_folds, repeated
 from resamplr.splits.rset import Rset, scheme
-from resamplr.splits.split import FrameT
 from resamplr.splits.units import Names, column_names, complete_column, groups_of
 
 __all__ = ["clustering_cv", "spatial_block_cv"]

@@ -1,7 +1,7 @@
 """One split of a frame, and the verbs that read it."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic
 
 import numpy as np
 
@@ -9,6 +9,7 @@ import resamplr
 from resamplr.core.arrays import Ints
 from resamplr.core.checks import check_flag, shown, verb
 from resamplr.core.data.columns import Column
+from resamplr.core.data.frames import FrameT
 from resamplr.core.data.tables import Table, as_table
 from resamplr.core.errors import ArgumentError
 from resamplr.core.interface.chaining import Chainable, Summary, chained
@@ -25,7 +26,6 @@ __all__ = [
     "validation",
 ]
 
-FrameT = TypeVar("FrameT")
 
 INITIAL = ("Training", "Testing")
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from resamplr.core.arrays import Ints
 from resamplr.core.checks import check_prop, shown, verb
+from resamplr.core.data.frames import FrameT
 from resamplr.core.data.tables import Table, as_table
 from resamplr.core.errors import ArgumentError
 from resamplr.core.notes import one_warning
@@ -18,7 +19,7 @@ from resamplr.splits.plans import Listed, Plan, Ranges
 from resamplr.splits.random import draw_rows
 from resamplr.splits.rset import Rset
 from resamplr.splits.sliding import place_cuts
-from resamplr.splits.split import FrameT, ValidationSplit, check_three_way
+from resamplr.splits.split import ValidationSplit, check_three_way
 from resamplr.splits.strata import RARE, cut_strata, find_strata
 from resamplr.splits.units import Names, Subset, groups_of
 

@@ -9,10 +9,9 @@ import narwhals as nw
 from resamplr.core.arrays import Ints
 from resamplr.core.checks import check_column, preview, shown
 from resamplr.core.data.columns import Column
-from resamplr.core.data.frames import Backend, Values, make_frame
+from resamplr.core.data.frames import Backend, FrameT, Values, make_frame
 from resamplr.core.data.reading import read_series
 from resamplr.core.errors import ArgumentError, DataError
-from resamplr.splits.split import FrameT
 
 
 class Table(Generic[FrameT]):
