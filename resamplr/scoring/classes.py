@@ -92,7 +92,7 @@ def _averaged(
     return rates[defined] @ weights[defined] / weights[defined].sum()
 
 
-@class_metric(direction="maximize")
+@class_metric(direction="maximize", range=(0, 1))
 def accuracy(confusion: Confusion) -> float:
     """The share of rows whose class is predicted rightly.
 
@@ -105,7 +105,7 @@ def accuracy(confusion: Confusion) -> float:
     return confusion.table.trace() / confusion.table.sum()
 
 
-@class_metric(direction="maximize")
+@class_metric(direction="maximize", range=(-1, 1))
 def kap(confusion: Confusion, weighting: str = "none") -> float:
     """Cohen's kappa: agreement beyond chance. `weighting` is "none", "linear" or "quadratic".
 
@@ -124,7 +124,7 @@ def kap(confusion: Confusion, weighting: str = "none") -> float:
     return 1 - (costs * table).sum() / by_chance
 
 
-@class_metric(direction="maximize")
+@class_metric(direction="maximize", range=(-1, 1))
 def mcc(confusion: Confusion) -> float:
     """Matthews' correlation between the true and the predicted classes.
 
@@ -142,7 +142,7 @@ def mcc(confusion: Confusion) -> float:
     return (table.trace() * n - predicted @ true) / np.sqrt(spread)
 
 
-@class_metric(direction="maximize", estimators=AVERAGES)
+@class_metric(direction="maximize", estimators=AVERAGES, range=(0, 1))
 def recall(confusion: Confusion) -> float:
     """The share of events that are predicted. `sens` and `sensitivity` are the same.
 
@@ -155,7 +155,7 @@ def recall(confusion: Confusion) -> float:
     return _averaged(confusion, lambda counts: counts.recall, _NO_EVENT)
 
 
-@class_metric(direction="maximize", estimators=AVERAGES)
+@class_metric(direction="maximize", estimators=AVERAGES, range=(0, 1))
 def spec(confusion: Confusion) -> float:
     """The share of non-events that are predicted. `specificity` is the same.
 
@@ -168,7 +168,7 @@ def spec(confusion: Confusion) -> float:
     return _averaged(confusion, lambda counts: counts.specificity, _ALL_EVENTS)
 
 
-@class_metric(direction="maximize", estimators=AVERAGES)
+@class_metric(direction="maximize", estimators=AVERAGES, range=(0, 1))
 def precision(confusion: Confusion) -> float:
     """The share of predicted events that are events.
 
@@ -181,7 +181,7 @@ def precision(confusion: Confusion) -> float:
     return _averaged(confusion, lambda counts: counts.precision, _NONE_PREDICTED)
 
 
-@class_metric(direction="maximize", estimators=AVERAGES)
+@class_metric(direction="maximize", estimators=AVERAGES, range=(0, 1))
 def f_meas(confusion: Confusion, beta: float = 1) -> float:
     """The harmonic mean of precision and recall, with recall counting `beta` times as much.
 
@@ -200,7 +200,7 @@ def f_meas(confusion: Confusion, beta: float = 1) -> float:
     return _averaged(confusion, rate, f"{_NONE_PREDICTED}, or {_NO_EVENT}")
 
 
-@class_metric(direction="maximize", estimators=AVERAGES)
+@class_metric(direction="maximize", estimators=AVERAGES, range=(0, 1))
 def ppv(confusion: Confusion, prevalence: float | None = None) -> float:
     """Positive predictive value, at the data's `prevalence` of events or at another.
 
@@ -218,7 +218,7 @@ def ppv(confusion: Confusion, prevalence: float | None = None) -> float:
     return _averaged(confusion, rate, f"{_NONE_PREDICTED}, or {_ONE_CLASS}", strict=True)
 
 
-@class_metric(direction="maximize", estimators=AVERAGES)
+@class_metric(direction="maximize", estimators=AVERAGES, range=(0, 1))
 def npv(confusion: Confusion, prevalence: float | None = None) -> float:
     """Negative predictive value, at the data's `prevalence` of events or at another.
 
@@ -238,7 +238,7 @@ def npv(confusion: Confusion, prevalence: float | None = None) -> float:
     )
 
 
-@class_metric(direction="maximize", estimators=AVERAGES)
+@class_metric(direction="maximize", estimators=AVERAGES, range=(-1, 1))
 def j_index(confusion: Confusion) -> float:
     """Youden's J: sensitivity plus specificity minus one.
 
@@ -251,7 +251,7 @@ def j_index(confusion: Confusion) -> float:
     return _averaged(confusion, lambda c: c.recall + c.specificity - 1, _ONE_CLASS)
 
 
-@class_metric(direction="maximize", estimators=AVERAGES)
+@class_metric(direction="maximize", estimators=AVERAGES, range=(0, 1))
 def bal_accuracy(confusion: Confusion) -> float:
     """The mean of sensitivity and specificity.
 
@@ -264,7 +264,7 @@ def bal_accuracy(confusion: Confusion) -> float:
     return _averaged(confusion, lambda c: (c.recall + c.specificity) / 2, _ONE_CLASS)
 
 
-@class_metric(direction="maximize", estimators=AVERAGES)
+@class_metric(direction="maximize", estimators=AVERAGES, range=(0, 1))
 def detection_prevalence(confusion: Confusion) -> float:
     """The share of rows that are predicted to be events.
 

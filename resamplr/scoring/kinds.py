@@ -1,8 +1,8 @@
 """The four kinds of metric, what each one's arithmetic is given, and their decorators."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, TypedDict, Unpack
 
 import numpy as np
 
@@ -19,6 +19,14 @@ __all__ = ["class_metric", "model_metric", "numeric_metric", "prob_metric"]
 
 Decorator = Callable[[Callable[..., float]], Metric]
 AVERAGES = ("macro", "macro_weighted", "micro")
+
+
+class Traits(TypedDict, total=False):
+    """What a metric may declare; see `Metric`."""
+
+    range: tuple[float, float]
+    ranks: bool
+    learn: Callable[..., dict[str, float]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,6 +85,11 @@ class ClassMetric(Metric):
             return "binary"
         return "macro" if weighted and self.estimators[0] == "hand_till" else self.estimators[0]
 
+    def event_of(self, outcome: Outcome) -> str | None:
+        if len(outcome.levels) != 2:
+            return None
+        return outcome.levels[event_code(outcome, self.options.get("event_level"))]
+
     def setting(self, prediction: Prediction) -> tuple[tuple[str, ...], str, int]:
         """The levels, the estimator and the event."""
         outcome = prediction.outcome
@@ -95,6 +108,8 @@ class ProbMetric(ClassMetric):
     kind = "prob"
 
     def arguments(self, prediction: Prediction) -> tuple[Any, ...]:
+        if self.ranks and (ranking := prediction.extra.get("ranking")) is not None:
+            prediction = replace(prediction, prob=ranking)
         truth, _, prob, weights = _scorable(prediction)
         return (Probabilities(truth.astype(np.intp), prob, weights, *self.setting(prediction)),)
 
@@ -127,7 +142,7 @@ def confusion_table(truth: Floats, estimate: Floats, weights: Floats, count: int
 
 
 @verb
-def numeric_metric(*, direction: str) -> Decorator:
+def numeric_metric(*, direction: str, **traits: Unpack[Traits]) -> Decorator:
     """Make a metric from ``function(truth, estimate, case_weights)``, on arrays without NaN.
 
     Further arguments with defaults become the metric's options. `direction` is "minimize",
@@ -142,11 +157,13 @@ def numeric_metric(*, direction: str) -> Decorator:
     >>> worst.vec([1, 4], [2, 2])
     2.0
     """
-    return lambda function: NumericMetric(function, function.__name__, direction)
+    return lambda function: NumericMetric(function, function.__name__, direction, **traits)
 
 
 @verb
-def class_metric(*, direction: str, estimators: tuple[str, ...] = ("multiclass",)) -> Decorator:
+def class_metric(
+    *, direction: str, estimators: tuple[str, ...] = ("multiclass",), **traits: Unpack[Traits]
+) -> Decorator:
     """Make a metric from ``function(confusion)``.
 
     `confusion` has `table` (predicted classes in rows), `levels`, `event` and `estimator`.
@@ -161,11 +178,15 @@ def class_metric(*, direction: str, estimators: tuple[str, ...] = ("multiclass",
     >>> errors.vec(["a", "b", "b"], ["a", "a", "b"])
     1.0
     """
-    return lambda function: ClassMetric(function, function.__name__, direction, estimators)
+    return lambda function: ClassMetric(
+        function, function.__name__, direction, estimators, **traits
+    )
 
 
 @verb
-def prob_metric(*, direction: str, estimators: tuple[str, ...] = ("multiclass",)) -> Decorator:
+def prob_metric(
+    *, direction: str, estimators: tuple[str, ...] = ("multiclass",), **traits: Unpack[Traits]
+) -> Decorator:
     """Make a metric from ``function(scores)``.
 
     `scores` has `truth` (class codes), `prob` (a column per class), `weights`, `levels`, `event`
@@ -180,11 +201,11 @@ def prob_metric(*, direction: str, estimators: tuple[str, ...] = ("multiclass",)
     >>> boldness.vec(["a", "b"], [0.75, 0.25])
     0.75
     """
-    return lambda function: ProbMetric(function, function.__name__, direction, estimators)
+    return lambda function: ProbMetric(function, function.__name__, direction, estimators, **traits)
 
 
 @verb
-def model_metric(*, direction: str) -> Decorator:
+def model_metric(*, direction: str, **traits: Unpack[Traits]) -> Decorator:
     """Make a metric from ``function(prediction)``, for a model with its own kind of `Prediction`.
 
     Examples
@@ -198,4 +219,4 @@ def model_metric(*, direction: str) -> Decorator:
     >>> results.collect_metrics()["mean"].item()
     293.0
     """
-    return lambda function: ModelMetric(function, function.__name__, direction)
+    return lambda function: ModelMetric(function, function.__name__, direction, **traits)

@@ -6,6 +6,7 @@ import sys
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from operator import attrgetter, itemgetter
 from pkgutil import resolve_name
 from typing import Any, ClassVar, Self
@@ -69,6 +70,9 @@ class Metric(Chainable):
     direction: str
     estimators: tuple[str, ...] = ()
     options: dict[str, Any] = field(default_factory=dict)
+    range: tuple[float, float] = (-math.inf, math.inf)
+    ranks: bool = False
+    learn: Callable[..., dict[str, float]] | None = None
 
     def __post_init__(self) -> None:
         check_choice(self.direction, ("minimize", "maximize", "zero"), arg="direction")
@@ -86,6 +90,9 @@ class Metric(Chainable):
             self.direction,
             self.estimators,
             self.options,
+            self.range,
+            self.ranks,
+            self.learn,
         )
 
     @verb
@@ -148,12 +155,38 @@ class Metric(Chainable):
         """The `.estimator` that results show."""
         return "standard"
 
+    def event_of(self, outcome: Outcome) -> str | None:
+        """The class that this metric scores as the event, where there are two."""
+        return None
+
+    def learned(self, training_truth: Floats, prediction: Prediction) -> Prediction:
+        """`prediction`, with the options that `learn` takes from the analysis rows' truth."""
+        if self.learn is None:
+            return prediction
+        found = self.learn(training_truth, **self.own_options)
+        rows = len(prediction.rows)
+        extra = {f"{self.name}:{key}": np.full(rows, value) for key, value in found.items()}
+        return replace(prediction, extra={**prediction.extra, **extra})
+
+    @cached_property
+    def own_options(self) -> dict[str, Any]:
+        """The options that the metric's function takes."""
+        return {key: value for key, value in self.options.items() if key not in _SHARED_OPTIONS}
+
     def check_stands_alone(self) -> None:
         """Refuse to score plain columns if the metric needs a fitted model."""
 
     def score(self, prediction: Prediction) -> float:
         """The score of one prediction. If it is undefined, that is noted and it is NaN."""
-        own = {key: value for key, value in self.options.items() if key not in _SHARED_OPTIONS}
+        own = self.own_options
+        if prediction.pooled and "pooled" in inspect.signature(self.function).parameters:
+            own = own | {"pooled": True}
+        if self.learn:
+            own = own | {
+                key.removeprefix(f"{self.name}:"): values[~prediction.missing]
+                for key, values in prediction.extra.items()
+                if key.startswith(f"{self.name}:")
+            }
         try:
             if not len(prediction.rows):
                 raise Undefined("there are no rows to score")

@@ -62,7 +62,7 @@ def _relative(errors: Floats, sizes: Floats, weights: Floats) -> float:
     return 100 * mean(errors / np.where(sizes == 0, 1, sizes), weights)
 
 
-@numeric_metric(direction="minimize")
+@numeric_metric(direction="minimize", range=(0, math.inf))
 def rmse(truth: Floats, estimate: Floats, case_weights: Floats) -> float:
     """Root mean squared error, in the outcome's units.
 
@@ -75,7 +75,7 @@ def rmse(truth: Floats, estimate: Floats, case_weights: Floats) -> float:
     return math.sqrt(mse.function(truth, estimate, case_weights))
 
 
-@numeric_metric(direction="minimize")
+@numeric_metric(direction="minimize", range=(0, math.inf))
 def mae(truth: Floats, estimate: Floats, case_weights: Floats) -> float:
     """Mean absolute error, in the outcome's units.
 
@@ -88,9 +88,12 @@ def mae(truth: Floats, estimate: Floats, case_weights: Floats) -> float:
     return mean(np.abs(truth - estimate), case_weights)
 
 
-@numeric_metric(direction="maximize")
-def rsq(truth: Floats, estimate: Floats, case_weights: Floats) -> float:
+@numeric_metric(direction="maximize", range=(0, 1))
+def rsq(truth: Floats, estimate: Floats, case_weights: Floats, *, pooled: bool = False) -> float:
     """The squared correlation of truth and estimate. It is blind to bias; see `rsq_trad`.
+
+    Pooled over fits, it is missing unless the correlation is positive: leaving a row out moves the
+    fit away from it, so even the mean correlates perfectly, and negatively, with the truth.
 
     Examples
     --------
@@ -98,10 +101,13 @@ def rsq(truth: Floats, estimate: Floats, case_weights: Floats) -> float:
     >>> rs.rsq.vec([1, 2, 3], [11, 12, 13])
     1.0
     """
-    return _correlation(truth, estimate, case_weights) ** 2
+    correlation = _correlation(truth, estimate, case_weights)
+    if pooled and correlation <= 0:
+        raise Undefined("the pooled predictions do not rise with the truth")
+    return correlation**2
 
 
-@numeric_metric(direction="maximize")
+@numeric_metric(direction="maximize", range=(-math.inf, 1))
 def rsq_trad(truth: Floats, estimate: Floats, case_weights: Floats) -> float:
     """One minus the squared error over the truth's own variation: scikit-learn's `r2_score`.
 
@@ -115,7 +121,7 @@ def rsq_trad(truth: Floats, estimate: Floats, case_weights: Floats) -> float:
     return 1 - (truth - estimate) ** 2 @ case_weights / total
 
 
-@numeric_metric(direction="minimize")
+@numeric_metric(direction="minimize", range=(0, math.inf))
 def mse(truth: Floats, estimate: Floats, case_weights: Floats) -> float:
     """Mean squared error.
 
@@ -155,7 +161,7 @@ def mpe(truth: Floats, estimate: Floats, case_weights: Floats) -> float:
     return _relative(truth - estimate, truth, case_weights)
 
 
-@numeric_metric(direction="minimize")
+@numeric_metric(direction="minimize", range=(0, math.inf))
 def mape(truth: Floats, estimate: Floats, case_weights: Floats) -> float:
     """Mean absolute error, as a percentage of the truth.
 
@@ -168,7 +174,7 @@ def mape(truth: Floats, estimate: Floats, case_weights: Floats) -> float:
     return _relative(np.abs(truth - estimate), np.abs(truth), case_weights)
 
 
-@numeric_metric(direction="minimize")
+@numeric_metric(direction="minimize", range=(0, 200))
 def smape(truth: Floats, estimate: Floats, case_weights: Floats) -> float:
     """Mean absolute error, as a percentage of the mean size of truth and estimate.
 
@@ -181,15 +187,27 @@ def smape(truth: Floats, estimate: Floats, case_weights: Floats) -> float:
     return _relative(np.abs(truth - estimate), (np.abs(truth) + np.abs(estimate)) / 2, case_weights)
 
 
-@numeric_metric(direction="minimize")
+def _naive_error(truth: Floats, m: int = 1, mae_train: float | None = None) -> dict[str, float]:
+    """The mean absolute error of repeating the truth from `m` rows before, unless it is given."""
+    if mae_train is not None:
+        return {"mae_train": check_number(mae_train, arg="mae_train", minimum=0)}
+    m = check_count(m, arg="m")
+    errors = np.abs(truth[m:] - truth[:-m])
+    errors = errors[~np.isnan(errors)]
+    return {"mae_train": errors.mean() if len(errors) else math.nan}
+
+
+@numeric_metric(direction="minimize", range=(0, math.inf), learn=_naive_error)
 def mase(
     truth: Floats,
     estimate: Floats,
     case_weights: Floats,
     m: int = 1,
-    mae_train: float | None = None,
+    mae_train: float | Floats | None = None,
 ) -> float:
     """Mean absolute error over that of repeating the truth from `m` rows before, or `mae_train`.
+
+    In resampling that naive error is the analysis rows', in the frame's order.
 
     Examples
     --------
@@ -197,17 +215,17 @@ def mase(
     >>> rs.mase.vec([1, 3, 5], [2, 2, 4])
     0.5
     """
-    if mae_train is None:
-        m = check_count(m, arg="m")
-        if len(truth) <= m:
-            raise Undefined(f"it needs more than m = {m} rows")
-        mae_train = np.abs(truth[m:] - truth[:-m]).mean()
-    if not check_number(mae_train, arg="mae_train", minimum=0):
+    scale = mae_train
+    if not isinstance(scale, np.ndarray):
+        scale = _naive_error(truth, m, scale)["mae_train"]
+    if np.isnan(scale).any():
+        raise Undefined(f"it needs more than m = {m} rows")
+    if not np.all(scale):
         raise Undefined("the naive forecast has no error")
-    return mean(np.abs(truth - estimate), case_weights) / mae_train
+    return mean(np.abs(truth - estimate) / scale, case_weights)
 
 
-@numeric_metric(direction="maximize")
+@numeric_metric(direction="maximize", range=(-1, 1))
 def ccc(truth: Floats, estimate: Floats, case_weights: Floats, bias: bool = False) -> float:
     """Lin's concordance correlation; with `bias`, from variances that divide by n.
 
@@ -223,7 +241,7 @@ def ccc(truth: Floats, estimate: Floats, case_weights: Floats, bias: bool = Fals
     return 2 * shared / (first + second + mean(truth - estimate, case_weights) ** 2 / shrink)
 
 
-@numeric_metric(direction="maximize")
+@numeric_metric(direction="maximize", range=(0, math.inf))
 def rpd(truth: Floats, estimate: Floats, case_weights: Floats) -> float:
     """The truth's standard deviation over the root mean squared error.
 
@@ -238,7 +256,7 @@ def rpd(truth: Floats, estimate: Floats, case_weights: Floats) -> float:
     )
 
 
-@numeric_metric(direction="maximize")
+@numeric_metric(direction="maximize", range=(0, math.inf))
 def rpiq(truth: Floats, estimate: Floats, case_weights: Floats) -> float:
     """The truth's interquartile range over the root mean squared error.
 
@@ -259,7 +277,7 @@ def rpiq(truth: Floats, estimate: Floats, case_weights: Floats) -> float:
     return (high - low) / rmse.function(truth, estimate, case_weights)
 
 
-@numeric_metric(direction="minimize")
+@numeric_metric(direction="minimize", range=(0, math.inf))
 def huber_loss(truth: Floats, estimate: Floats, case_weights: Floats, delta: float = 1) -> float:
     """Half the squared error up to `delta`, and linear beyond it.
 
@@ -274,7 +292,7 @@ def huber_loss(truth: Floats, estimate: Floats, case_weights: Floats, delta: flo
     return mean(near * (size - near / 2), case_weights)
 
 
-@numeric_metric(direction="minimize")
+@numeric_metric(direction="minimize", range=(0, math.inf))
 def huber_loss_pseudo(
     truth: Floats, estimate: Floats, case_weights: Floats, delta: float = 1
 ) -> float:
@@ -290,7 +308,7 @@ def huber_loss_pseudo(
     return delta * mean(np.hypot(delta, truth - estimate) - delta, case_weights)
 
 
-@numeric_metric(direction="maximize")
+@numeric_metric(direction="maximize", range=(-1, 1))
 def iic(truth: Floats, estimate: Floats, case_weights: Floats) -> float:
     """The index of ideality of correlation: the correlation, shrunk by lopsided errors.
 
@@ -308,7 +326,7 @@ def iic(truth: Floats, estimate: Floats, case_weights: Floats) -> float:
     return _correlation(truth, estimate, case_weights) * min(sizes) / max(sizes)
 
 
-@numeric_metric(direction="minimize")
+@numeric_metric(direction="minimize", range=(0, math.inf))
 def poisson_log_loss(truth: Floats, estimate: Floats, case_weights: Floats) -> float:
     """The mean negative log-likelihood of counts, given their predicted means.
 

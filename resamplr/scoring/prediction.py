@@ -1,7 +1,7 @@
 """Held-out predictions in arrays: what a model hands to the metrics."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -22,7 +22,8 @@ class Prediction:
     """What a fit says about some rows. `truth` and `estimate` are numbers or class codes.
 
     A model with more to say subclasses this. Every field that is an array has one entry per row;
-    keep anything else inside another object.
+    keep anything else inside another object. `extra` holds further such arrays by name, and
+    `pooled` says that the rows were predicted by different fits.
 
     Examples
     --------
@@ -39,12 +40,19 @@ class Prediction:
     estimate: Floats | None = None
     prob: Floats | None = None
     weights: Floats | None = None
+    extra: Mapping[str, Floats] = field(default_factory=dict, kw_only=True)
+    pooled: bool = field(default=False, kw_only=True)
 
     def part(self, rows: slice | Ints | Bools) -> Self:
         """Some of the rows."""
-        values = (getattr(self, name) for name in self.__dataclass_fields__)
-        cut: Any = (v[rows] if isinstance(v, np.ndarray) else v for v in values)
-        return type(self)(*cut)
+        cut = object.__new__(type(self))  # several times as fast as a frozen class's __init__
+        whole, state = self.__dict__, cut.__dict__
+        for name in self.__dataclass_fields__:
+            value = whole[name]
+            state[name] = value[rows] if isinstance(value, np.ndarray) else value
+        if self.extra:
+            state["extra"] = {name: values[rows] for name, values in self.extra.items()}
+        return cut
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
@@ -55,9 +63,17 @@ class Prediction:
                 f"{preview(outcomes, 2)}.\n"
                 "Compute the outcome as a column before splitting."
             )
-        columns = ([getattr(part, item.name) for part in parts] for item in fields(cls))
-        joined: Any = (np.concatenate(c) if isinstance(c[0], np.ndarray) else c[0] for c in columns)
-        return cls(*joined)
+        joined: dict[str, Any] = {
+            name: np.concatenate([getattr(part, name) for part in parts])
+            for name in parts[0].__dataclass_fields__
+            if isinstance(getattr(parts[0], name), np.ndarray)
+        }
+        extra = {
+            name: np.concatenate([part.extra[name] for part in parts])
+            for name in parts[0].extra
+            if all(name in part.extra for part in parts)
+        }
+        return replace(parts[0], **joined, extra=extra)
 
     def averaged(self) -> Self:
         """One prediction for each distinct row: the mean, or the likeliest or commonest class."""
@@ -91,6 +107,10 @@ class Prediction:
         if self.prob is not None:
             columns |= {f".pred_{level}": self.prob[:, j] for j, level in enumerate(levels)}
         return columns
+
+    def truth_columns(self) -> dict[str, Values]:
+        """The outcome's columns of `collect_predictions`."""
+        return {} if self.truth is None else {self.outcome.name: self.outcome.decode(self.truth)}
 
     def augmented(self) -> dict[str, Values]:
         """`columns`, and the residuals if the truth is known and is a number."""

@@ -62,7 +62,7 @@ def _roc_area(cuts: Thresholds) -> float:
     return twice / (2 * cuts.events[-1] * cuts.others[-1])
 
 
-@prob_metric(direction="maximize", estimators=("hand_till", *_MACRO))
+@prob_metric(direction="maximize", estimators=("hand_till", *_MACRO), range=(0, 1), ranks=True)
 def roc_auc(scores: Probabilities) -> float:
     """The area under the ROC curve.
 
@@ -90,7 +90,7 @@ def roc_auc(scores: Probabilities) -> float:
     return float(np.mean(areas))
 
 
-@prob_metric(direction="maximize", estimators=("macro",))
+@prob_metric(direction="maximize", estimators=("macro",), range=(0, 1), ranks=True)
 def roc_aunu(scores: Probabilities) -> float:
     """The mean area under the ROC curve of each class against the rest.
 
@@ -103,7 +103,9 @@ def roc_aunu(scores: Probabilities) -> float:
     return _each_against_rest(scores, _roc_area)
 
 
-@prob_metric(direction="maximize", estimators=("macro",))  # the label that yardstick shows
+@prob_metric(
+    direction="maximize", estimators=("macro",), range=(0, 1), ranks=True
+)  # the label that yardstick shows
 def roc_aunp(scores: Probabilities) -> float:
     """The area under the ROC curve of each class against the rest, weighted by class size.
 
@@ -116,7 +118,7 @@ def roc_aunp(scores: Probabilities) -> float:
     return _each_against_rest(replace(scores, estimator="macro_weighted"), _roc_area)
 
 
-@prob_metric(direction="maximize", estimators=_MACRO)
+@prob_metric(direction="maximize", estimators=_MACRO, range=(-1, 1), ranks=True)
 def gain_capture(scores: Probabilities) -> float:
     """The area between the gain curve and chance, over a perfect model's: 2 * AUC - 1.
 
@@ -129,7 +131,7 @@ def gain_capture(scores: Probabilities) -> float:
     return 2 * _each_against_rest(scores, _roc_area) - 1
 
 
-@prob_metric(direction="maximize", estimators=_MACRO)
+@prob_metric(direction="maximize", estimators=_MACRO, range=(0, 1), ranks=True)
 def pr_auc(scores: Probabilities) -> float:
     """The area under the precision-recall curve, by trapezoids.
 
@@ -142,7 +144,7 @@ def pr_auc(scores: Probabilities) -> float:
     return _each_against_rest(scores, lambda cuts: float(np.trapezoid(cuts.precision, cuts.recall)))
 
 
-@prob_metric(direction="maximize", estimators=_MACRO)
+@prob_metric(direction="maximize", estimators=_MACRO, range=(0, 1), ranks=True)
 def average_precision(scores: Probabilities) -> float:
     """The mean precision at the thresholds where each event is found.
 
@@ -155,7 +157,7 @@ def average_precision(scores: Probabilities) -> float:
     return _each_against_rest(scores, lambda cuts: float(np.diff(cuts.recall) @ cuts.precision[1:]))
 
 
-@prob_metric(direction="minimize")
+@prob_metric(direction="minimize", range=(0, 1))
 def brier_class(scores: Probabilities) -> float:
     """Half the mean squared distance between the probabilities and the true class.
 
@@ -170,7 +172,7 @@ def brier_class(scores: Probabilities) -> float:
     return (scores.weights @ errors**2).sum() / (2 * scores.weights.sum())
 
 
-@prob_metric(direction="minimize")
+@prob_metric(direction="minimize", range=(0, np.inf))
 def mn_log_loss(scores: Probabilities, sum: bool = False) -> float:
     """The mean, or the `sum`, of minus the log of the true class's probability.
 
