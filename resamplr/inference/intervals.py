@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from scipy import special
 
-from resamplr.core.arrays import Floats, quantiles
+from resamplr.core.arrays import Floats
 from resamplr.core.checks import check_choice, check_count, check_flag, check_prop, shown, verb
 from resamplr.core.data.frames import Frame, FrameT, Values, repeat_values
 from resamplr.core.data.tables import backend_of
@@ -214,14 +214,14 @@ def int_bca(
         observed = bootstrap.observed().select(found.labels).estimate
         left_out = bootstrap.measure(folds).select(found.labels).estimate
         with np.errstate(all="ignore"):
-            below = (found.estimate <= observed).sum(axis=0) / _counts(found.estimate)
-            influence = _means(left_out) - left_out
+            below = (found.estimate <= observed).sum(axis=0) / counts(found.estimate)
+            influence = means(left_out) - left_out
             squares = influence * influence
             skew = np.nansum(squares * influence, axis=0) / np.nansum(squares, axis=0) ** 1.5
             bias = special.ndtri(below)
             shifted = bias + special.ndtri([[alpha / 2], [1 - alpha / 2]])
             probs = special.ndtr(bias + shifted / (1 - skew / 6 * shifted))
-        return rset.table.frame(_columns(found, _limits(found.estimate, probs), alpha, "BCa"))
+        return rset.table.frame(_columns(found, limits(found.estimate, probs), alpha, "BCa"))
 
 
 def _not_intercept(term: str) -> bool:
@@ -319,66 +319,36 @@ def _sort_key(text: str | None) -> tuple[float, str]:
         return np.inf, text or ""
 
 
-def _counts(values: Floats) -> Floats:
-    return (~np.isnan(values)).sum(axis=0)
-
-
-def _means(values: Floats) -> Floats:
-    with np.errstate(all="ignore"):
-        return np.nansum(values, axis=0) / _counts(values)
-
-
-def _limits(values: Floats, probs: Floats) -> Floats:
-    """Two quantiles of each column, at the same or at each column's own probabilities."""
-    limits = np.full((2, values.shape[1]), np.nan)
-    probs = np.broadcast_to(probs, limits.shape)
-    for j in np.flatnonzero((_counts(values) > 0) & ~np.isnan(probs).any(axis=0)):
-        limits[:, j] = quantiles(values[:, j], probs[:, j])
-    return limits
-
-
-def _tails(values: Floats, alpha: float) -> Floats:
-    return _limits(values, np.array([[alpha / 2], [1 - alpha / 2]]))
-
-
 def _percentile(found: Replicates, alpha: float) -> dict[str, Values]:
-    return _columns(found, _tails(found.estimate, alpha), alpha, "percentile")
+    return _columns(found, percentile_limits(found.estimate, alpha), alpha, "percentile")
 
 
 def _studentised(found: Replicates, observed: Replicates, alpha: float) -> dict[str, Values]:
     observed = observed.select(found.labels)
     error = np.nan if found.error is None else found.error
     with np.errstate(all="ignore"):
-        tails = _tails((found.estimate - observed.estimate) / error, alpha)
-        limits = observed.estimate - tails * observed.error
-    return _columns(found, limits, alpha, "student-t", enough=500)
+        tails = percentile_limits((found.estimate - observed.estimate) / error, alpha)
+        bounds = observed.estimate - tails * observed.error
+    return _columns(found, bounds, alpha, "student-t", enough=500)
 
 
 def _columns(
-    found: Replicates, limits: Floats, alpha: float, method: str, *, enough: int = 1000
+    found: Replicates, bounds: Floats, alpha: float, method: str, *, enough: int = 1000
 ) -> dict[str, Values]:
-    counts = _counts(found.estimate)
-    if not counts.any():
+    n = counts(found.estimate)
+    if not n.any():
         raise DataError(
             "Every statistic is missing on every resample.\n"
             "Drop or skip the missing values in the function."
         )
-    if (few := (counts < enough) & (counts > 0)).any():
+    if (few := (n < enough) & (n > 0)).any():
         note(
-            f"{found.listed(few)}: as few as {counts[few].min():,} resamples have a value, and "
+            f"{found.listed(few)}: as few as {n[few].min():,} resamples have a value, and "
             f"this interval should have {enough:,}. Raise `times`."
         )
-    if (undefined := np.isnan(limits).any(axis=0)).any():
+    if (undefined := np.isnan(bounds).any(axis=0)).any():
         note(
             f"The interval is missing for {found.listed(undefined)}: the statistic is missing, "
             "does not vary, or lies to one side of all its resampled values."
         )
-    lower, upper = np.sort(limits, axis=0)
-    return {
-        **found.key_columns(),
-        ".lower": lower,
-        ".estimate": _means(found.estimate),
-        ".upper": upper,
-        ".alpha": np.full(len(lower), alpha),
-        ".method": [method] * len(lower),
-    }
+    return {**found.key_columns(), **interval_columns(bounds, means(found.estimate), alpha, method)}

@@ -30,6 +30,7 @@ from resamplr.inference.statistics import (
     resampled_only,
     whole_sample,
 )
+from resamplr.inference.tails import ALTERNATIVES, permutation_columns
 from resamplr.models.engines.glm import LmEngine
 from resamplr.models.fits import ModelFit
 from resamplr.splits.rset import Rset
@@ -38,9 +39,7 @@ from resamplr.workflows.stages import Workflow
 
 __all__ = ["permutation_test"]
 
-_ALTERNATIVES = ("two.sided", "less", "greater")
 _BETTER = {"minimize": "less", "maximize": "greater", "zero": "two.sided"}
-_TIED_WITHIN = 1e-10
 _PROBES = 10
 
 
@@ -95,7 +94,7 @@ def permutation_test(
     check_scheme(rset, "permutations", "permutation_test")
     check_jobs(n_jobs)
     if alternative is not None:
-        check_choice(alternative, _ALTERNATIVES, arg="alternative")
+        check_choice(alternative, ALTERNATIVES, arg="alternative")
     shuffles, sides = resampled_only(rset), None
     with one_warning():
         if resamples is not None or metrics is not None:
@@ -112,35 +111,15 @@ def permutation_test(
             null = of_function(shuffles, statistics, n_jobs)
         if alternative or not sides:
             sides = [alternative or "two.sided"] * len(observed.labels)
-        values = null.select(observed.labels).estimate
-        p_values = _p_values(observed.estimate[0], values, sides)
-        if np.isnan(p_values).any():
-            note(f"{observed.listed(np.isnan(p_values))} has no value, and so no p-value.")
-    n = (~np.isnan(values)).sum(axis=0)
+        tests = permutation_columns(
+            observed.estimate[0], null.select(observed.labels).estimate, sides
+        )
+        if (undefined := np.isnan(tests["p.value"])).any():
+            note(f"{observed.listed(undefined)} has no value, and so no p-value.")
     columns = observed.key_columns()
     if resamples is not None:
         columns = {".metric": columns["term"]}
-    return rset.table.frame(
-        {
-            **columns,
-            "statistic": observed.estimate[0],
-            "null_mean": np.nansum(values, axis=0) / np.where(n > 0, n, np.nan),
-            "n": n,
-            "p.value": p_values,
-            "alternative": sides,
-        }
-    )
-
-
-def _p_values(observed: Floats, null: Floats, sides: list[str]) -> Floats:
-    n = (~np.isnan(null)).sum(axis=0)
-    scale = np.abs(null).max(axis=0, where=np.isfinite(null), initial=0)
-    tied = _TIED_WITHIN * np.where(np.isfinite(observed), np.abs(observed), 0) + 1e-14 * scale
-    less = ((null <= observed + tied).sum(axis=0) + 1) / (n + 1)
-    greater = ((null >= observed - tied).sum(axis=0) + 1) / (n + 1)
-    both = np.minimum(2 * np.minimum(less, greater), 1)
-    chosen = np.choose([_ALTERNATIVES.index(side) for side in sides], [both, less, greater])
-    return np.where(np.isnan(observed) | (n == 0), np.nan, chosen)
+    return rset.table.frame({**columns, **tests, "alternative": sides})
 
 
 def _check_folds(rset: Rset[Any], flow: Any, folds: Any) -> Rset[Any]:
