@@ -27,6 +27,7 @@ from resamplr.inference.statistics import (
     resampled_only,
     whole_sample,
 )
+from resamplr.inference.tails import counts, interval_columns, limits, means, percentile_limits
 from resamplr.models.specs.linear import linear_reg, logistic_reg, poisson_reg
 from resamplr.models.weights import CaseWeights
 from resamplr.splits.random import bootstraps
