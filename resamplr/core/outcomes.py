@@ -1,11 +1,20 @@
 """What a model predicts: a number, or one of some classes."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from resamplr.core.arrays import Array
 from resamplr.core.data.columns import Column, Kind
+
+_TRUE, _FALSE = ("1", "1.0", "true", "t"), ("0", "0.0", "false", "f", "-1", "-1.0")
+
+
+def as_flag(level: str) -> bool | None:
+    """Whether a level spells True or 1, or False or 0; None if it spells neither."""
+    text = level.strip().casefold()
+    return True if text in _TRUE else False if text in _FALSE else None
 
 
 @dataclass(frozen=True)
@@ -18,6 +27,7 @@ class Outcome:
     name: str
     levels: tuple[str, ...] = ()
     kind: Kind = "number"
+    named_event: int | None = None
 
     @classmethod
     def of_classes(cls, name: str, column: Column) -> "Outcome | None":
@@ -35,20 +45,35 @@ class Outcome:
             return cls(name, ("0", "1"), "integer")
         return None
 
-    @property
+    @cached_property
     def event(self) -> int:
-        """The code of the default event: True or 1, and otherwise the first level."""
-        return int(self.kind in ("logical", "integer"))
+        """The code of the class that the user named, else of True or 1, else of the first level."""
+        if self.named_event is not None:
+            return self.named_event
+        return int([as_flag(level) for level in self.levels[:3]] == [False, True])
+
+    @property
+    def is_coded(self) -> bool:
+        """Whether the user's own values are the codes: 0 and 1, or Booleans."""
+        return self.kind in ("logical", "integer")
+
+    @cached_property
+    def prob_names(self) -> list[str]:
+        """Each class's column of probabilities. That of a level "class" ends in an underscore."""
+        spare = "class_"
+        while spare in self.levels:
+            spare += "_"
+        return [f".pred_{spare if level == 'class' else level}" for level in self.levels]
 
     def encode(self, column: Column) -> Array:
         """A column's values in this outcome's coding."""
-        if not self.levels or (self.event and not column.is_nominal):
+        if not self.levels or (self.is_coded and not column.is_nominal):
             return column.values
         codes = column.as_factor().recode(self.levels).values
         return np.where(codes < 0, np.nan, codes)
 
     def decode(self, values: Array) -> Column:
         """Coded values as a column of the user's own kind."""
-        if not self.levels or self.event:
+        if not self.levels or self.is_coded:
             return Column(values, self.kind)
         return Column(np.nan_to_num(values, nan=-1).astype(np.int32), self.kind, self.levels, True)

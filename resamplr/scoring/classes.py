@@ -84,6 +84,8 @@ def _averaged(
     if not weights[defined].any() or (strict and not defined[weights > 0].all()):
         raise Undefined(reason)
     if not defined.all():
+        if np.count_nonzero(table.any(axis=1)) == 1 and table[:, ~defined].any():
+            raise Undefined("the prediction is constant")  # its one class would be the average
         skipped = [confusion.levels[code] for code in np.flatnonzero(~defined)]
         note(
             f"An average over classes leaves out {preview(skipped)}: as the event, {reason}.",

@@ -1,19 +1,20 @@
 """The confusion matrix."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 import resamplr
 from resamplr.core.arrays import Floats
-from resamplr.core.checks import verb
+from resamplr.core.checks import check_columns, verb
 from resamplr.core.data.frames import Backend, Frame, make_frame, repeat_values
 from resamplr.core.data.tables import as_table
 from resamplr.core.interface.chaining import Chainable, Summary, chained
 from resamplr.core.notes import one_warning
 from resamplr.core.outcomes import Outcome
 from resamplr.scoring import classes
-from resamplr.scoring.inputs import from_frame
+from resamplr.scoring.inputs import event_code, from_frame
 from resamplr.scoring.kinds import confusion_table
 from resamplr.scoring.prediction import Prediction
 
@@ -93,32 +94,42 @@ class ConfMat(Chainable):
 
     def _summary(self) -> Summary:
         levels = self.outcome.levels
+        event = f"; the event is {levels[self.outcome.event]!r}" if len(levels) == 2 else ""
         return Summary(
-            "Confusion matrix",
+            f"Confusion matrix{event}",
             {"Prediction \\ Truth": levels, **dict(zip(levels, self.table.T, strict=True))},
         )
 
 
 @verb
 def conf_mat(
-    data: Frame, /, truth: str, estimate: str, *, case_weights: str | None = None
+    data: Frame,
+    /,
+    truth: str,
+    estimate: str | Sequence[str],
+    *,
+    case_weights: str | None = None,
+    event_level: str | None = None,
 ) -> ConfMat:
     """Cross the predicted classes with the true ones. Rows with a missing value are skipped.
+
+    The event, which `summary` scores, is set by `event_level` or by a column ``.pred_LEVEL`` after
+    the classes in `estimate`.
 
     Examples
     --------
     >>> import pandas as pd
     >>> import resamplr as rs
     >>> rs.conf_mat(pd.DataFrame({"y": list("aabb"), "p": list("aaab")}), "y", "p")
-    Confusion matrix
+    Confusion matrix; the event is 'a'
     Prediction \\ Truth  a  b
     a                   2  1
     b                   0  1
     """
     table = as_table(data)
-    prediction = from_frame(table, "class", truth, estimate, case_weights, None)
+    mixed = len(check_columns(estimate, table.names, arg="estimate")) > 1
+    prediction = from_frame(table, "class", truth, estimate, case_weights, None, mixed)
+    outcome = replace(prediction.outcome, named_event=event_code(prediction.outcome, event_level))
     true, predicted, _, weights = prediction.scorable
     counts = confusion_table(true, predicted, weights, len(prediction.outcome.levels))
-    return ConfMat(
-        counts if case_weights else counts.astype(int), prediction.outcome, table.backend
-    )
+    return ConfMat(counts if case_weights else counts.astype(int), outcome, table.backend)

@@ -1,6 +1,7 @@
 """Reading the truth and the estimates that users give a metric or a curve."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from resamplr.core.data.reading import read_vector
 from resamplr.core.data.tables import Table, as_table, backend_of
 from resamplr.core.data.untidy import describe_text
 from resamplr.core.errors import ArgumentError, DataError
-from resamplr.core.outcomes import Outcome
+from resamplr.core.outcomes import Outcome, as_flag
 from resamplr.scoring.prediction import Prediction
 
 Named = tuple[str, Column]
@@ -33,15 +34,37 @@ def from_frame(
     estimate: str | Sequence[str],
     case_weights: str | None,
     event_level: str | None,
+    mixed: bool = False,
 ) -> Prediction:
-    """A prediction from named columns, for a metric of the given kind."""
+    """A prediction from named columns, for a metric of the given kind. `mixed` columns hold both
+    classes and probabilities.
+    """
     estimates = [
         (name, table.column(name)) for name in check_columns(estimate, table.names, arg="estimate")
     ]
+    if mixed:
+        classes, probabilities = _classes_and_probabilities(estimates)
+        estimates = probabilities if kind == "prob" else [classes]
     weights = None if case_weights is None else table.column(case_weights, arg="case_weights")
-    return _assemble(
+    found = _assemble(
         kind, (truth, table.column(truth, arg="truth")), estimates, weights, event_level
     )
+    if mixed and kind == "class" and len(probabilities) == 1 and len(found.outcome.levels) <= 2:
+        return replace(found, outcome=_with_event(found.outcome, probabilities[0][0]))
+    return found
+
+
+def _classes_and_probabilities(estimates: list[Named]) -> tuple[Named, list[Named]]:
+    classes = [named for named in estimates if named[0] == ".pred_class"] or [
+        named for named in estimates if named[1].kind != "number"
+    ]
+    if len(classes) != 1 or len(estimates) < 2:
+        raise ArgumentError(
+            "These metrics need one column of classes and some of probabilities, "
+            f"but `estimate` is {preview([name for name, _ in estimates])}.\n"
+            'Write, for example, estimate=[".pred_class", ".pred_yes"].'
+        )
+    return classes[0], [named for named in estimates if named is not classes[0]]
 
 
 def from_vectors(
@@ -134,7 +157,7 @@ def _classes(named: Named) -> Outcome:
 def _shared_classes(truth: Named, estimate: Named) -> Outcome:
     """The classes of both columns: declared ones if either declares any, else all that occur."""
     sides, found = (truth[1], estimate[1]), [_classes(truth), _classes(estimate)]
-    if all(outcome.event for outcome in found):
+    if all(outcome.is_coded for outcome in found):
         return found[0]
     used = [side.as_factor().drop_unused().levels for side in sides]
     declared = next(
@@ -158,32 +181,55 @@ def _shared_classes(truth: Named, estimate: Named) -> Outcome:
     return Outcome(truth[0], levels, declared.kind if declared else "factor")
 
 
+def _class_named(outcome: Outcome, name: str) -> int | None:
+    """The code of the class whose probabilities go by this name, however True or 1 is spelled."""
+    if name in outcome.prob_names:
+        return outcome.prob_names.index(name)
+    flag = as_flag(name.removeprefix(".pred_")) if name.startswith(".pred_") else None
+    flags = [as_flag(level) for level in outcome.levels]
+    return flags.index(flag) if flag is not None and flags.count(flag) == 1 else None
+
+
+def _level_of(name: str) -> str:
+    """The class that a column .pred_LEVEL is for."""
+    return "class" if name == ".pred_class_" else name.removeprefix(".pred_")
+
+
+def _with_event(outcome: Outcome, name: str) -> Outcome:
+    """Two classes, of which a lone column of probabilities names the event if it is .pred_LEVEL."""
+    levels = outcome.levels
+    if len(levels) < 2:  # the other class is one that no row happens to hold
+        if name.startswith(".pred_") and _class_named(outcome, name) is None:
+            other = _level_of(name)
+        else:
+            other = "1" if levels and as_flag(levels[0]) is False else ""
+        outcome = Outcome(outcome.name, (*levels, other, "")[:2], "factor")
+    return replace(outcome, named_event=_class_named(outcome, name))
+
+
 def _probabilities(
     outcome: Outcome, estimates: list[Named], event_level: str | None
 ) -> tuple[Outcome, Floats]:
     """A column per class. Columns named .pred_LEVEL are matched by name, whatever their order."""
     prob = np.column_stack([_numbers(named) for named in estimates])
-    named = [name.removeprefix(".pred_") for name, _ in estimates if name.startswith(".pred_")]
-    levels = outcome.levels
-    if len(estimates) > 1 and len(named) == len(estimates) and set(named) >= set(levels):
-        if len(named) > len(levels):  # a class that no row happens to hold
-            return Outcome(outcome.name, tuple(named), "factor"), prob
-        return outcome, prob[:, [named.index(level) for level in levels]]
-    if len(estimates) == 1 and len(levels) <= 2:
-        if len(levels) < 2:
-            return Outcome(outcome.name, (*levels, "")[:2], "factor"), np.column_stack(
-                [prob, 1 - prob]
-            )
-        own = (
-            levels.index(named[0])
-            if named and named[0] in levels
-            else event_code(outcome, event_level)
-        )
+    names, count = [name for name, _ in estimates], len(outcome.levels)
+    if len(names) == 1 and count <= 2:
+        outcome = _with_event(outcome, names[0])
+        own = event_code(outcome, event_level if outcome.named_event is None else None)
         return outcome, np.column_stack([1 - prob, prob] if own else [prob, 1 - prob])
-    if len(estimates) != len(levels):
+    codes = [_class_named(outcome, name) for name in names]
+    if set(codes) >= set(range(count)) and all(name.startswith(".pred_") for name in names):
+        if len(names) == count:
+            return outcome, prob[:, [codes.index(code) for code in range(count)]]
+        levels = [  # with classes that no row happens to hold
+            _level_of(name) if code is None else outcome.levels[code]
+            for name, code in zip(names, codes, strict=True)
+        ]
+        return Outcome(outcome.name, tuple(levels), "factor"), prob
+    if len(names) != count:
         raise ArgumentError(
-            f"{outcome.name!r} has {len(levels)} classes ({preview(levels)}), "
-            f"but `estimate` has {len(estimates)} columns.\n"
+            f"{outcome.name!r} has {count} classes ({preview(outcome.levels)}), "
+            f"but `estimate` has {len(names)} columns.\n"
             "Give a column of probabilities for each class, in that order."
         )
     return outcome, prob

@@ -16,7 +16,6 @@ import numpy as np
 from resamplr.core.arrays import Floats
 from resamplr.core.checks import (
     check_choice,
-    check_columns,
     check_flag,
     preview,
     shown,
@@ -24,7 +23,7 @@ from resamplr.core.checks import (
     verb,
 )
 from resamplr.core.data.frames import Frame, Values, repeat_values
-from resamplr.core.data.tables import Table, as_table
+from resamplr.core.data.tables import as_table
 from resamplr.core.errors import ArgumentError, ResamplrError
 from resamplr.core.interface.chaining import Chainable, Summary
 from resamplr.core.notes import note, one_warning
@@ -284,7 +283,7 @@ class MetricSet(Chainable):
         table = as_table(data)
         metrics = [m.tweak(estimator=estimator, na_rm=na_rm, event_level=event_level) for m in self]
         keys, groups = group_by(table, by)
-        columns = _columns_by_kind(table, {metric.kind for metric in metrics}, estimate)
+        mixed = {metric.kind for metric in metrics} == {"class", "prob"}
         estimators, scores = [], []
         with one_warning(), np.errstate(all="ignore"):
             for metric in metrics:
@@ -293,9 +292,10 @@ class MetricSet(Chainable):
                     table,
                     metric.kind,
                     truth,
-                    columns.get(metric.kind, estimate),
+                    estimate,
                     case_weights,
                     metric.options.get("event_level"),
+                    mixed,
                 )
                 estimators.append(metric.estimator_for(whole.outcome, case_weights is not None))
                 scores += [metric.score(whole.part(rows)) for rows in groups]
@@ -317,22 +317,6 @@ class MetricSet(Chainable):
             "direction": [m.direction for m in self],
         }
         return Summary("A metric set", table)
-
-
-def _columns_by_kind(
-    table: Table, kinds: set[str], estimate: str | Sequence[str]
-) -> dict[str, list[str]]:
-    if kinds != {"class", "prob"}:
-        return {}
-    names = check_columns(estimate, table.names, arg="estimate")
-    classes = [name for name in names if table.column(name).kind != "number"]
-    if len(classes) != 1 or len(names) < 2:
-        raise ArgumentError(
-            "These metrics need one column of classes and some of probabilities, "
-            f"but `estimate` is {preview(names)}.\n"
-            'Write, for example, estimate=[".pred_class", ".pred_yes"].'
-        )
-    return {"class": classes, "prob": [name for name in names if name not in classes]}
 
 
 def metric_set(*metrics: Metric | MetricSet) -> MetricSet:

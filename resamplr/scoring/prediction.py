@@ -105,7 +105,7 @@ class Prediction:
         if self.estimate is not None:
             columns[".pred_class" if levels else ".pred"] = self.outcome.decode(self.estimate)
         if self.prob is not None:
-            columns |= {f".pred_{level}": self.prob[:, j] for j, level in enumerate(levels)}
+            columns |= dict(zip(self.outcome.prob_names, self.prob.T, strict=True))
         return columns
 
     def truth_columns(self) -> dict[str, Values]:

@@ -1,5 +1,6 @@
 """Metrics for predicted probabilities."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from itertools import permutations
@@ -60,6 +61,18 @@ def _roc_area(cuts: Thresholds) -> float:
     cuts.check_both()
     twice = (cuts.others[1:] - cuts.others[:-1]) @ (cuts.events[1:] + cuts.events[:-1])
     return twice / (2 * cuts.events[-1] * cuts.others[-1])
+
+
+def _pr_area(cuts: Thresholds) -> float:
+    cuts.check_both()
+    if math.isclose(cuts.values[1], cuts.values[-1], rel_tol=1e-12):
+        raise Undefined("the prediction is constant")
+    return float(np.trapezoid(cuts.precision, cuts.recall))
+
+
+def _mean_precision(cuts: Thresholds) -> float:
+    cuts.check_both()
+    return float(np.diff(cuts.recall) @ cuts.precision[1:])
 
 
 @prob_metric(direction="maximize", estimators=("hand_till", *_MACRO), range=(0, 1), ranks=True)
@@ -135,13 +148,16 @@ def gain_capture(scores: Probabilities) -> float:
 def pr_auc(scores: Probabilities) -> float:
     """The area under the precision-recall curve, by trapezoids.
 
+    The curve starts at a precision of 1, which flatters ties among the highest probabilities. A
+    constant prediction would score over 0.5, so it is missing. `average_precision` is fair to ties.
+
     Examples
     --------
     >>> import resamplr as rs
     >>> rs.pr_auc.vec([True, True, False, False], [0.9, 0.4, 0.5, 0.1])
     0.791...
     """
-    return _each_against_rest(scores, lambda cuts: float(np.trapezoid(cuts.precision, cuts.recall)))
+    return _each_against_rest(scores, _pr_area)
 
 
 @prob_metric(direction="maximize", estimators=_MACRO, range=(0, 1), ranks=True)
@@ -154,7 +170,7 @@ def average_precision(scores: Probabilities) -> float:
     >>> rs.average_precision.vec([True, True, False, False], [0.9, 0.4, 0.5, 0.1])
     0.833...
     """
-    return _each_against_rest(scores, lambda cuts: float(np.diff(cuts.recall) @ cuts.precision[1:]))
+    return _each_against_rest(scores, _mean_precision)
 
 
 @prob_metric(direction="minimize", range=(0, 1))
@@ -172,7 +188,7 @@ def brier_class(scores: Probabilities) -> float:
     return (scores.weights @ errors**2).sum() / (2 * scores.weights.sum())
 
 
-@prob_metric(direction="minimize", range=(0, np.inf))
+@prob_metric(direction="minimize", range=(0, math.inf))
 def mn_log_loss(scores: Probabilities, sum: bool = False) -> float:
     """The mean, or the `sum`, of minus the log of the true class's probability.
 
