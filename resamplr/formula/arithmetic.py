@@ -168,7 +168,7 @@ def _and(x: Value, y: Value) -> Value:
     )
 
 
-@define("|")
+@define("|", "||")
 def _or(x: Value, y: Value) -> Value:
     return _not(_and(_not(x), _not(y)))
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,6 +13,11 @@ from resamplr.core.errors import DataError
 from resamplr.core.notes import note
 from resamplr.formula.bases import MAX_DEGREE, Polynomials
 
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+_AVERAGED = "coded as the average training level"
+
 
 @dataclass(frozen=True, eq=False)
 class Coding:
@@ -20,6 +26,11 @@ class Coding:
     levels: tuple[str, ...]
     shares: Floats
     ordered: bool = False
+
+    @classmethod
+    def of_variable(cls, column: Column) -> "Coding | None":
+        """From a variable's training rows; None if it stays a number."""
+        return cls.learn(column) if column.is_nominal or column.kind == "logical" else None
 
     @classmethod
     def learn(cls, column: Column, *, keep_unused: bool = False) -> "Coding":
@@ -32,7 +43,7 @@ class Coding:
 
     def width(self, full: bool) -> int:
         """How many columns: one per level if `full`, else one per contrast."""
-        return len(self.levels) - (not full)
+        return max(len(self.levels) - (not full), 0)
 
     def suffixes(self, full: bool) -> list[str]:
         """What R appends to the variable's name for each column."""
@@ -42,13 +53,13 @@ class Coding:
             : self.width(full)
         ]
 
-    def codes(self, column: Column, name: str) -> Ints:
+    def codes(self, column: Column, name: str, fate: str = _AVERAGED) -> Ints:
         """Each row's position in `levels`; -1 if missing, and one past the end if unseen."""
         factor = column.as_factor()
         codes = factor.recode(self.levels).values
         if factor.levels != self.levels and (unseen := (codes < 0) & (factor.values >= 0)).any():
             codes[unseen] = len(self.levels)
-            note(unseen_text(name, factor.take(unseen)), location="preprocessor")
+            note(unseen_text(name, factor.take(unseen), fate), location="preprocessor")
         return codes
 
     def columns(self, codes: Ints, full: bool) -> Floats:
@@ -61,6 +72,17 @@ class Coding:
         block[codes == count, :count] = self.shares
         block[codes < 0] = np.nan
         return block[:, first:count]
+
+    def sparse_columns(self, codes: Ints, full: bool) -> "csr_array":
+        """`columns`, without ever holding their zeros."""
+        from scipy import sparse
+
+        if self.ordered and not full:
+            return sparse.csr_array(self._polynomials)[codes]
+        count = len(self.levels)
+        others = sparse.csr_array(np.array([self.shares, np.full(count, np.nan)]))
+        table = sparse.vstack([sparse.eye_array(count, format="csr"), others], format="csr")
+        return table[:, int(not full) :][codes]
 
     @cached_property
     def _polynomials(self) -> Floats:
@@ -76,10 +98,10 @@ class Coding:
         return np.vstack([rows, self.shares @ rows, np.full(count - 1, np.nan)])
 
 
-def unseen_text(name: str, unseen: Column) -> str:
+def unseen_text(name: str, unseen: Column, fate: str = _AVERAGED) -> str:
     """The note about some rows of a factor, whose levels the training rows lack."""
     labels = [unseen.levels[code] for code in np.unique(unseen.values).tolist()]
     return (
         f"{name} has levels that the training rows lack, in {plural(len(unseen), 'row')}: "
-        f"{preview(labels)}. They are coded as the average training level."
+        f"{preview(labels)}. They are {fate}."
     )

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Collection
 from dataclasses import dataclass, replace
-from typing import Protocol, runtime_checkable
+from typing import Any, Literal, Protocol, TypeAlias, runtime_checkable
 
 from resamplr.core.arrays import Bools, Floats, Ints
 from resamplr.core.data.columns import Column
@@ -11,17 +11,72 @@ from resamplr.core.data.tables import Table
 
 INTERCEPT = "(Intercept)"
 
+Predictors: TypeAlias = Any
+"""A NumPy array, a SciPy CSR array or a pandas frame: whichever `Needs.predictors` asked for."""
+
+
+@dataclass(frozen=True)
+class Needs:
+    """What a model asks of its formula or recipe, and what it can take.
+
+    Parameters
+    ----------
+    predictors : {"dense", "sparse", "codes", "frame"}
+        A matrix with dummies for factors; the same as a CSR array; a matrix with one column for
+        each variable, where a factor is its level codes; or a pandas frame of the variables.
+    missing : bool
+        Whether rows with missing predictors are fitted on and predicted.
+    weights, groups, offset : bool
+        Whether it takes case weights, terms such as ``(1 | g)``, and ``offset()``.
+
+    Examples
+    --------
+    >>> from resamplr.formula.design import Needs
+    >>> Needs("codes", missing=True).weights
+    True
+    """
+
+    predictors: Literal["dense", "sparse", "codes", "frame"] = "dense"
+    missing: bool = False
+    weights: bool = True
+    groups: bool = False
+    offset: bool = False
+
+
+PLAIN = Needs()
+
+
+@dataclass(frozen=True, eq=False)
+class Group:
+    """A term such as ``(1 + x | g)``: each row's level of `name`, and its values `x` of `names`.
+
+    `codes` are positions in the training rows' `levels`, and -1 for any other level.
+    """
+
+    name: str
+    codes: Ints
+    levels: tuple[str, ...]
+    x: Floats
+    names: tuple[str, ...]
+
+    def take(self, rows: Ints) -> "Group":
+        """Some of the rows."""
+        return replace(self, codes=self.codes[rows], x=self.x[rows])
+
 
 @dataclass(frozen=True, eq=False)
 class Design:
-    """Predictors as a C-ordered matrix, whose first column is the intercept if there is one.
+    """Predictors, by default as a C-ordered matrix that starts with the intercept if there is one.
 
-    Row `i` comes from position `rows[i]` of the table. `complete` marks the rows whose predictors
-    and offset are all present; the others hold NaN. `y` is None if the data lacks it. In a
-    design of the whole table, `gaps` names the variables that have missing values.
+    Row `i` comes from position `rows[i]` of the table. `complete` marks the rows that the model
+    can predict; the others hold NaN. `y` is None if the data lacks it. In a design of the whole
+    table, `gaps` names the variables whose missing values cost rows.
+
+    For each column, `variables` has the user's columns that it comes from. For "codes" and
+    "frame", `levels` has its training levels (None for numbers) and `ordered` whether they are.
     """
 
-    x: Floats
+    x: Predictors
     names: tuple[str, ...]
     intercept: bool
     rows: Ints
@@ -29,22 +84,27 @@ class Design:
     y: Column | None = None
     offset: Floats | None = None
     gaps: tuple[str, ...] = ()
+    variables: tuple[tuple[str, ...], ...] = ()
+    levels: tuple[tuple[str, ...] | None, ...] = ()
+    ordered: tuple[bool, ...] = ()
+    groups: tuple[Group, ...] = ()
 
     def take(self, rows: Ints) -> "Design":
         """Some of the rows."""
         return replace(
             self,
-            x=self.x.take(rows, axis=0),
+            x=self.x.take(rows, axis=0) if hasattr(self.x, "take") else self.x[rows],
             rows=self.rows[rows],
             complete=self.complete[rows],
             y=None if self.y is None else self.y.take(rows),
             offset=None if self.offset is None else self.offset[rows],
+            groups=tuple(group.take(rows) for group in self.groups),
         )
 
     @property
-    def predictors(self) -> Floats:
-        """The matrix without the intercept's column."""
-        return self.x[:, int(self.intercept) :]
+    def predictors(self) -> Predictors:
+        """`x` without the intercept's column."""
+        return self.x[:, 1:] if self.intercept else self.x
 
 
 class Blueprint(ABC):
@@ -91,6 +151,8 @@ class Encoder(ABC):
 class Preprocessor(Protocol):
     """What may stand in a workflow in place of a formula."""
 
-    def encoder(self, table: Table, *, exclude: Collection[str] = ()) -> Encoder:
+    def encoder(
+        self, table: Table, *, exclude: Collection[str] = (), needs: Needs = PLAIN
+    ) -> Encoder:
         """Bind to a table, whose columns `exclude` are not to be taken as predictors."""
         ...

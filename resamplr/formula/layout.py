@@ -4,7 +4,9 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import product
+from functools import reduce
+from itertools import product, starmap
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,9 +15,12 @@ from resamplr.core.data.columns import Column
 from resamplr.core.limits import check_limit
 from resamplr.core.notes import note
 from resamplr.formula.contrasts import Coding
-from resamplr.formula.design import INTERCEPT
+from resamplr.formula.design import INTERCEPT, Predictors
 from resamplr.formula.terms import Terms
 from resamplr.formula.values import Matrix
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 _Part = tuple[int, bool]
 """A variable in a term, and whether a factor there gets a column for every level."""
@@ -29,13 +34,12 @@ class Layout:
     codings: tuple[Coding | None, ...]
     parts: tuple[tuple[_Part, ...], ...]
     names: tuple[str, ...]
+    sources: tuple[tuple[str, ...], ...] = ()
 
     @classmethod
     def learn(cls, terms: Terms, values: Sequence[Column]) -> "Layout":
         """From each variable's values on the complete training rows."""
-        codings = tuple(
-            Coding.learn(v) if v.is_nominal or v.kind == "logical" else None for v in values
-        )
+        codings = tuple(map(Coding.of_variable, values))
         parts = _choose_contrasts(terms, codings)
         for node, coding in zip(terms.variables, codings, strict=True):
             if coding and len(coding.levels) == 1:
@@ -52,27 +56,37 @@ class Layout:
             return value.suffixes if isinstance(value, Matrix) and len(value.suffixes) > 1 else [""]
 
         endings = [[suffixes(*part) for part in term] for term in parts]
-        _check_size(
-            [math.prod(map(len, term)) for term in endings], terms, len(values[0]) if values else 0
-        )
+        if widths := [math.prod(map(len, term)) for term in endings]:
+            cls._check_size(widths, terms, len(values[0]))
         names = [INTERCEPT] if terms.intercept else []
+        sources: list[tuple[str, ...]] = [()] * len(names)
         for term, choices in zip(terms.terms, endings, strict=True):
             labels = [
                 [terms.variables[i].text + end for end in ends]
                 for i, ends in zip(term, choices, strict=True)
             ]
             names += [":".join(reversed(chosen)) for chosen in product(*reversed(labels))]
-        return cls(terms, codings, parts, tuple(names))
+            read = tuple(dict.fromkeys(name for i in term for name in terms.sources[i]))
+            sources += [read] * (len(names) - len(sources))
+        return cls(terms, codings, parts, tuple(names), tuple(sources))
 
-    def matrix(self, values: Sequence[Column], n: int) -> Floats:
+    @staticmethod
+    def _check_size(widths: list[int], terms: Terms, n: int) -> None:
+        label = terms.labels()[widths.index(max(widths))]
+        fix = f"The term {label} alone makes {max(widths):,} columns. If it is an id, leave it out"
+        check_limit("columns", sum(widths), what="The design matrix", fix=fix)
+        check_limit("cells", n * sum(widths), what="The design matrix", fix=fix)
+
+    def column_codings(self) -> Sequence[Coding | None]:
+        """The levels of each column, in a layout whose columns have levels."""
+        return ()
+
+    def matrix(self, values: Sequence[Column], n: int) -> Predictors:
         """The matrix for `n` rows, filled a cache-sized block at a time."""
         check_limit(
             "cells", n * len(self.names), what="The design matrix", fix="Use fewer rows or terms"
         )
-        arrays = [
-            coding.codes(value, node.text) if coding else value.values
-            for node, coding, value in zip(self.terms.variables, self.codings, values, strict=True)
-        ]
+        arrays = self._arrays(values)
         x = np.empty((n, len(self.names)))
         for rows in row_blocks(n, len(self.names)):
             block, start = x[rows], int(self.terms.intercept)
@@ -86,9 +100,51 @@ class Layout:
                 start += columns.shape[1]
         return x
 
+    def _arrays(self, values: Sequence[Column]) -> list[Array]:
+        return [
+            coding.codes(value, node.text) if coding else value.values
+            for node, coding, value in zip(self.terms.variables, self.codings, values, strict=True)
+        ]
+
     def _columns(self, part: _Part, arrays: Sequence[Array], rows: slice) -> Floats:
         coding, values = self.codings[part[0]], arrays[part[0]][rows]
         return coding.columns(values, part[1]) if coding else values.reshape(len(values), -1)
+
+
+class SparseLayout(Layout):
+    """The same columns in a CSR array."""
+
+    @staticmethod
+    def _check_size(widths: list[int], terms: Terms, n: int) -> None:
+        fix = "Remove some interactions"  # a column's name takes as much memory as 100 cells
+        check_limit("cells", 100 * sum(widths), what="The design's names", fix=fix)
+
+    def matrix(self, values: Sequence[Column], n: int) -> "csr_array":
+        from scipy import sparse
+
+        arrays = self._arrays(values)
+
+        def columns(i: int, full: bool) -> "csr_array":
+            if coding := self.codings[i]:
+                return coding.sparse_columns(arrays[i], full)
+            return sparse.csr_array(arrays[i] if arrays[i].ndim == 2 else arrays[i][:, None])
+
+        blocks = [sparse.csr_array(np.ones((n, int(self.terms.intercept))))]
+        blocks += [reduce(_row_products, starmap(columns, term)) for term in self.parts]
+        return sparse.hstack(blocks, format="csr")
+
+
+def _row_products(first: "csr_array", later: "csr_array") -> "csr_array":
+    """Every column of one times every column of the other, with the first's varying fastest."""
+    from scipy import sparse
+
+    entries = later.tocoo()
+    pairs = first[entries.row].tocoo()  # a row of `first` for each entry of `later`
+    columns = entries.col[pairs.row] * first.shape[1] + pairs.col
+    return sparse.csr_array(
+        (entries.data[pairs.row] * pairs.data, (entries.row[pairs.row], columns)),
+        shape=(first.shape[0], first.shape[1] * later.shape[1]),
+    )
 
 
 def _choose_contrasts(
@@ -111,12 +167,3 @@ def _choose_contrasts(
             holding[i].add(position)
         chosen.append(tuple(parts))
     return tuple(chosen)
-
-
-def _check_size(widths: list[int], terms: Terms, n: int) -> None:
-    if widths:
-        widest = widths.index(max(widths))
-        label = ":".join(terms.variables[i].text for i in terms.terms[widest])
-        fix = f"The term {label} alone makes {max(widths):,} columns. If it is an id, leave it out"
-        check_limit("columns", sum(widths), what="The design matrix", fix=fix)
-        check_limit("cells", n * sum(widths), what="The design matrix", fix=fix)

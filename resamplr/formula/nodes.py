@@ -55,6 +55,11 @@ class Node:
         """The names that the expression reads."""
         return list(dict.fromkeys(node.value for node in self.walk() if node.type == "name"))
 
+    @property
+    def label(self) -> str:
+        """What a column of its values is called: its text, but a name without backticks."""
+        return self.value if self.type == "name" else self.text
+
     def calls(self, function: str) -> bool:
         """Whether this node is a call of `function`."""
         return self.type == "call" and self.value == function

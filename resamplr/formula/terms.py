@@ -1,15 +1,15 @@
 """R's algebra of terms: from a formula to its variables and their products, in R's order."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
-from functools import reduce
+from dataclasses import dataclass, replace
+from functools import cached_property, reduce
 from operator import or_
 
 from resamplr.core.checks import preview, shown, suggest
 from resamplr.core.errors import ColumnError, FormulaError
 from resamplr.core.limits import check_limit
 from resamplr.core.notes import note
-from resamplr.formula.nodes import Node, name_node, quoted
+from resamplr.formula.nodes import Node, call_node, constant_node, name_node, quoted
 from resamplr.formula.syntax import parse_formula
 
 BUILT_IN_NAMES = {"pi": 3.141592653589793, "T": True, "F": False, "True": True, "False": False}
@@ -25,7 +25,37 @@ class Terms:
     variables: tuple[Node, ...]
     terms: tuple[tuple[int, ...], ...]
     intercept: bool
-    offsets: tuple[Node, ...]
+    offsets: tuple[Node, ...] = ()
+    groups: tuple[tuple[Node, "Terms"], ...] = ()
+    """For each term such as ``(1 + x | g)``, the factor and the terms that vary by it."""
+    constants: frozenset[str] = frozenset()
+    """The built-in names, such as pi, that no column hides."""
+
+    @classmethod
+    def of_columns(cls, predictors: Sequence[str], outcome: str | None = None) -> "Terms":
+        """``outcome ~ .``, where the dot stands for `predictors`."""
+        response = None if outcome is None else name_node(outcome)
+        singles = tuple((i,) for i in range(len(predictors)))
+        return cls("", response, tuple(map(name_node, predictors)), singles, True)
+
+    @cached_property
+    def inputs(self) -> tuple[Node, ...]:
+        """All that a prediction reads: the variables, then the offsets and the groups' parts."""
+        grouping = (node for factor, terms in self.groups for node in (factor, *terms.variables))
+        return tuple(dict.fromkeys((*self.variables, *self.offsets, *grouping)))
+
+    @cached_property
+    def nodes(self) -> tuple[Node, ...]:
+        """The inputs, then the outcome if there is one."""
+        return (*self.inputs, self.response) if self.response else self.inputs
+
+    @cached_property
+    def sources(self) -> tuple[tuple[str, ...], ...]:
+        """The columns that each variable reads."""
+        return tuple(
+            tuple(name for name in node.names() if name not in self.constants)
+            for node in self.variables
+        )
 
     def labels(self) -> list[str]:
         """R's label for each term."""
@@ -45,7 +75,14 @@ def expand(
     for side in [left, right] if left and check_response else [right]:
         check_names(side, known)
     taken = {*exclude, *(left.names() if left else ())}
-    algebra = _Algebra([name for name in columns if name not in taken])
+    dot = [name for name in columns if name not in taken]
+    return _terms(formula, left, right, dot, frozenset(BUILT_IN_NAMES.keys() - known.keys()))
+
+
+def _terms(
+    text: str, left: Node | None, right: Node, dot: list[str], constants: frozenset[str]
+) -> Terms:
+    algebra = _Algebra(dot)
     masks = sorted(algebra.terms(right, True), key=int.bit_count)
     nodes = algebra.nodes
     if left and (own := algebra.bits.get(left.text)) and any(mask & own for mask in masks):
@@ -56,10 +93,60 @@ def expand(
         masks = [mask for mask in masks if not mask & own]
     offsets = sum(1 << i for i, node in enumerate(nodes) if node.calls("offset"))
     shifts = tuple(nodes[i] for i in _positions(offsets & reduce(or_, masks, 0)))
-    masks = [mask for mask in masks if not mask & offsets]
+    bars = sum(1 << i for i, node in enumerate(nodes) if _is_bar(node))
+    if crossed := [mask & bars for mask in masks if mask & bars and mask.bit_count() > 1]:
+        raise FormulaError(
+            f"({nodes[_positions(crossed[0])[0]].text[:80]}) is a random effect, which cannot be "
+            "in an interaction.\nAdd it with +; for a logical or, write it inside I()."
+        )
+    groups = tuple(
+        group
+        for i in _positions(bars & reduce(or_, masks, 0))
+        for group in _groups(nodes[i], _terms(text, None, nodes[i].args[0], dot, constants))
+    )
+    masks = [mask for mask in masks if not mask & (offsets | bars)]
     used = {old: new for new, old in enumerate(_positions(reduce(or_, masks, 0)))}
     terms = tuple(tuple(used[i] for i in _positions(mask)) for mask in masks)
-    return Terms(formula, left, tuple(nodes[i] for i in used), terms, algebra.intercept, shifts)
+    variables = tuple(nodes[i] for i in used)
+    return Terms(text, left, variables, terms, algebra.intercept, shifts, groups, constants)
+
+
+def _is_bar(node: Node) -> bool:
+    return node.type == "operator" and node.value in ("|", "||")
+
+
+def _groups(bar: Node, inner: Terms) -> list[tuple[Node, Terms]]:
+    """As in lme4, g/h stands for h:g and g, and || gives each term a group of its own."""
+    parts = [inner]
+    if bar.value == "||":
+        parts = [replace(inner, variables=(), terms=())] * inner.intercept + [
+            replace(
+                inner,
+                variables=tuple(inner.variables[i] for i in term),
+                terms=(tuple(range(len(term))),),
+                intercept=False,
+            )
+            for term in inner.terms
+        ]
+    return [(_crossing(nodes), part) for part in parts for nodes in _nestings(bar.args[1])]
+
+
+def _nestings(node: Node) -> list[list[Node]]:
+    if node.type == "group":
+        return _nestings(node.args[0])
+    if node.type != "operator" or node.value not in ("/", ":"):
+        return [[node]]
+    outer, inner = map(_nestings, node.args)
+    if node.value == ":":
+        return [outer[0] + inner[0]]
+    return [factors + outer[0] for factors in inner] + outer
+
+
+def _crossing(factors: list[Node]) -> Node:
+    if len(factors) == 1:
+        return factors[0]
+    call = call_node("interaction", [*factors, constant_node(":")], [""] * len(factors) + ["sep"])
+    return replace(call, text=":".join(node.text for node in factors))
 
 
 def check_names(node: Node, columns: Collection[str]) -> None:
@@ -137,11 +224,6 @@ class _Algebra:
         if node.type == "operator" and node.value in ("+", "-"):
             inner = self.terms(node.args[0], adding == (node.value == "+"))
             return inner if node.value == "+" else []
-        if node.type == "operator" and node.value == "|":
-            raise FormulaError(
-                f"{node.text[:80]} looks like a random effect, which resamplr does not fit.\n"
-                "Add the group as an ordinary term; for a logical or, write it inside I()."
-            )
         if node.type == "operator" and node.value in (":", "*", "/", "%in%", "^"):
             return self.combine(node, adding)
         return [self.variable(node)]

@@ -11,8 +11,9 @@ from resamplr.core.data.columns import Column
 from resamplr.core.data.untidy import describe_text
 from resamplr.core.errors import DataError, FormulaError, ModelError
 from resamplr.core.notes import note
+from resamplr.formula.assembly import Assembly, dropped_text
 from resamplr.formula.design import Blueprint, Design
-from resamplr.formula.encoder import FormulaBlueprint, FormulaEncoder, dropped_text
+from resamplr.formula.encoder import FormulaBlueprint, FormulaEncoder
 from resamplr.formula.expressions import Stages
 from resamplr.formula.layout import Layout
 from resamplr.heuristics.samples import Samples
@@ -114,7 +115,7 @@ class Reader:
             # True and False are 1 and 0 here, and not the levels of a factor.
             cues = [Column(v.values) if v.kind == "logical" else v for v in values[:-1]]
             layout = Layout.learn(encoder.terms, cues)
-            blueprint = FormulaBlueprint(layout, encoder.evaluator.program(stages))
+            blueprint = FormulaBlueprint(Assembly(layout), encoder.evaluator.program(stages))
             design = encoder.apply(blueprint, rows)
         else:
             blueprint, design = self.source.learn(rows, seed)

@@ -14,8 +14,8 @@ from resamplr.core.data.untidy import describe_text
 from resamplr.core.errors import FormulaError, ModelError
 from resamplr.core.notes import Note
 from resamplr.core.outcomes import Outcome
+from resamplr.formula.assembly import dropped_text
 from resamplr.formula.design import Blueprint, Design
-from resamplr.formula.encoder import dropped_text
 from resamplr.models.base import Model, Task
 from resamplr.models.engine import Engine, Sample
 from resamplr.models.fits import ModelFit
