@@ -12,10 +12,10 @@ from resamplr.core.errors import DataError, FormulaError
 from resamplr.core.notes import note
 from resamplr.formula.contrasts import Coding
 from resamplr.formula.design import PLAIN, Design, Group, Needs
+from resamplr.formula.functions.values import numbers
 from resamplr.formula.layout import Layout, SparseLayout
 from resamplr.formula.nodes import Node
 from resamplr.formula.terms import Terms
-from resamplr.formula.values import numbers
 from resamplr.formula.variables import CodesLayout, FrameLayout
 
 Read = Callable[[Node], Column]

@@ -11,7 +11,7 @@ from resamplr.core.checks import plural, preview
 from resamplr.core.data.columns import Column
 from resamplr.core.errors import DataError
 from resamplr.core.notes import note
-from resamplr.formula.bases import MAX_DEGREE, Polynomials
+from resamplr.formula.functions.bases import MAX_DEGREE, Polynomials
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

@@ -11,11 +11,11 @@ from resamplr.core.arrays import Ints
 from resamplr.core.checks import suggest
 from resamplr.core.data.columns import Column, Kind
 from resamplr.core.errors import FormulaError, LimitError
-from resamplr.formula import arithmetic, bases, factors  # noqa: F401  they fill the table
+from resamplr.formula.functions import arithmetic, bases, factors  # noqa: F401  they fill the table
+from resamplr.formula.functions.registry import FUNCTIONS, Function
+from resamplr.formula.functions.values import Matrix, Value, spread
 from resamplr.formula.nodes import Node
-from resamplr.formula.registry import FUNCTIONS, Function
 from resamplr.formula.terms import BUILT_IN_NAMES
-from resamplr.formula.values import Matrix, Value, spread
 
 Stages = dict[str, Any]
 """What each call that learns settled on, by the call's text."""

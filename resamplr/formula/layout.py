@@ -16,8 +16,8 @@ from resamplr.core.limits import check_limit
 from resamplr.core.notes import note
 from resamplr.formula.contrasts import Coding
 from resamplr.formula.design import INTERCEPT, Predictors
+from resamplr.formula.functions.values import Matrix
 from resamplr.formula.terms import Terms
-from resamplr.formula.values import Matrix
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

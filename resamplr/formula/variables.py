@@ -10,9 +10,9 @@ from resamplr.core.data.frames import Values, make_frame
 from resamplr.core.errors import FormulaError
 from resamplr.formula.contrasts import Coding
 from resamplr.formula.design import Predictors
+from resamplr.formula.functions.values import Matrix
 from resamplr.formula.layout import Layout
 from resamplr.formula.terms import Terms
-from resamplr.formula.values import Matrix
 
 
 @dataclass(frozen=True, eq=False)

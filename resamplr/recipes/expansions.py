@@ -12,7 +12,7 @@ from resamplr.core.checks import check_count, check_flag, check_number, preview
 from resamplr.core.data.columns import Column
 from resamplr.core.errors import ArgumentError, DataError, FormulaError
 from resamplr.core.threads import blas_for
-from resamplr.formula.bases import MAX_DEGREE, MAX_KNOTS, Polynomials, Splines
+from resamplr.formula.functions.bases import MAX_DEGREE, MAX_KNOTS, Polynomials, Splines
 from resamplr.recipes.arguments import Checked, Flag, Label, Share, check_interval, check_options
 from resamplr.recipes.data import PREDICTOR, Data
 from resamplr.recipes.learned import (

@@ -17,11 +17,11 @@ from resamplr.core.data.reading import read_vector
 from resamplr.core.errors import ArgumentError, DataError, FormulaError
 from resamplr.core.notes import note
 from resamplr.formula.expressions import Evaluator, Program, functions_for
+from resamplr.formula.functions.values import column_of
 from resamplr.formula.layout import Layout
 from resamplr.formula.nodes import Node, constant_node, quoted
 from resamplr.formula.syntax import parse_formula
 from resamplr.formula.terms import Terms, check_names, expand
-from resamplr.formula.values import column_of
 from resamplr.recipes.arguments import Checked, Flag, Label, check_label
 from resamplr.recipes.cases import parse_with_cases
 from resamplr.recipes.data import PREDICTOR, Data

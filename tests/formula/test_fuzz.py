@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import resamplr as rs
-from resamplr.formula.registry import FUNCTIONS
+from resamplr.formula.functions.registry import FUNCTIONS
 from tests.helpers import quiet
 
 RNG = np.random.default_rng(0)

@@ -26,7 +26,7 @@ from resamplr.core.checks import is_number, shown
 from resamplr.core.errors import ArgumentError, ResamplrError
 from resamplr.core.limits import LIMITS
 from resamplr.core.threads import blas_for
-from resamplr.formula.registry import FUNCTIONS, users_functions
+from resamplr.formula.functions.registry import FUNCTIONS, users_functions
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

@@ -10,8 +10,15 @@ from resamplr.core.data.columns import Column
 from resamplr.core.errors import FormulaError
 from resamplr.core.limits import check_limit
 from resamplr.core.notes import note
-from resamplr.formula.registry import define
-from resamplr.formula.values import Value, column_of, listed, numbered_matrix, numbers, scalar
+from resamplr.formula.functions.registry import define
+from resamplr.formula.functions.values import (
+    Value,
+    column_of,
+    listed,
+    numbered_matrix,
+    numbers,
+    scalar,
+)
 
 MAX_DEGREE = 30
 MAX_KNOTS = 1_000

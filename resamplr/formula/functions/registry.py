@@ -11,7 +11,7 @@ from resamplr.core.checks import F, check_flag, shown, verb
 from resamplr.core.data.columns import Column
 from resamplr.core.data.reading import read_vector
 from resamplr.core.errors import ArgumentError, FormulaError
-from resamplr.formula.values import Value, numbered_matrix
+from resamplr.formula.functions.values import Value, numbered_matrix
 
 __all__ = ["formula_function"]
 

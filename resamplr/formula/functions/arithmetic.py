@@ -15,8 +15,8 @@ from resamplr.core.data.frames import make_frame
 from resamplr.core.data.levels import collation_key
 from resamplr.core.data.reading import read_series
 from resamplr.core.errors import FormulaError
-from resamplr.formula.registry import define
-from resamplr.formula.values import (
+from resamplr.formula.functions.registry import define
+from resamplr.formula.functions.values import (
     Matrix,
     Value,
     check_recycling,

@@ -11,8 +11,8 @@ from resamplr.core.data.columns import Column, Kind
 from resamplr.core.data.levels import interval_names
 from resamplr.core.errors import FormulaError
 from resamplr.core.limits import check_limit
-from resamplr.formula.registry import define
-from resamplr.formula.values import Value, column_of, labels_of, listed, numbers, scalar
+from resamplr.formula.functions.registry import define
+from resamplr.formula.functions.values import Value, column_of, labels_of, listed, numbers, scalar
 
 
 def _as_factor(

@@ -1,0 +1,1 @@
+"""The functions that formulas may call, and the table that holds them."""
