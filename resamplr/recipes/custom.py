@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
 
+from resamplr.core.arrays import Ints
 from resamplr.core.checks import shown, verb
 from resamplr.core.data.columns import Column
 from resamplr.core.data.frames import make_frame
@@ -16,7 +17,8 @@ from resamplr.core.data.reading import read_vector
 from resamplr.core.errors import ArgumentError, DataError
 from resamplr.recipes.arguments import Checked, Flag, Label
 from resamplr.recipes.data import OUTCOME, PREDICTOR, Data
-from resamplr.recipes.learned import Learned, Part, as_columns, check_size, foreign, numbered
+from resamplr.recipes.learned import Learned, Part, as_columns, check_size, numbered
+from resamplr.recipes.rowwise import foreign, rowwise
 from resamplr.recipes.selectors import Selection
 from resamplr.recipes.steps import declare
 
@@ -167,16 +169,22 @@ def _plain(column: Column) -> Any:
 
 
 def _replay(name: str, function: Callable[[Any], Any], column: Column, *, n: int) -> list[Column]:
-    with foreign(f"Applying it to {name!r}"):
-        result = function(_plain(column))
-        made = (
-            as_columns(np.asarray(result))
-            if np.ndim(result) == 2
-            else [read_vector(result, "the result")]
-        )
-    if any(len(new) != n for new in made):
-        raise DataError(f"It gives {len(made[0]):,} values for {n:,} rows. It needs one for each.")
-    return made
+    def compute(rows: Ints) -> list[Column]:
+        with foreign(f"Applying it to {name!r}"):
+            result = function(_plain(column.take(rows)))
+            made = (
+                as_columns(np.asarray(result))
+                if np.ndim(result) == 2
+                else [read_vector(result, "the result")]
+            )
+        if any(len(new) != len(rows) for new in made):
+            raise DataError(
+                f"It gives {len(made[0]):,} values for {len(rows):,} rows. It needs one for each."
+            )
+        return made
+
+    fix = "Compute means, ranks and the like from the training values, outside the inner function."
+    return rowwise(compute, [column], n, f"The result for {name!r}", fix)
 
 
 def _inputs(names: Sequence[str], columns: Sequence[Column]) -> Any:
@@ -206,5 +214,23 @@ def _transform(
 ) -> list[Column]:
     if not n:
         return as_columns(np.empty((0, width)))
-    with foreign(f"Applying {type(fitted).__name__}"):
-        return as_columns(_dense(fitted.transform(_inputs(names, columns))))
+    title = type(fitted).__name__
+
+    def compute(rows: Ints) -> list[Column]:
+        with foreign(f"Applying {title}"):
+            given = _inputs(names, [column.take(rows) for column in columns])
+            return as_columns(_dense(fitted.transform(given)))
+
+    if not _holds_other_code(fitted):
+        return compute(np.arange(n))
+    fix = "Use a transformer that learns all that it needs in fit()."
+    return rowwise(compute, columns, n, f"The result of {title}", fix)
+
+
+def _holds_other_code(transformer: Any) -> bool:
+    """Whether any part is not scikit-learn's own, whose transformers treat each row by itself."""
+    return any(
+        not str(getattr(part, "__module__", "")).startswith("sklearn.")
+        for part in (transformer, *transformer.get_params().values())
+        if hasattr(part, "transform") or (callable(part) and not isinstance(part, type))
+    )

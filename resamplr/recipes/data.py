@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from resamplr.core.arrays import Floats, Ints
+from resamplr.core.arrays import Bools, Floats, Ints
 from resamplr.core.checks import plural
 from resamplr.core.data.columns import Column
 from resamplr.core.data.frames import Backend
@@ -16,6 +16,7 @@ from resamplr.core.errors import DataError
 Roles: TypeAlias = Mapping[str, tuple[str, ...]]
 
 PREDICTOR, OUTCOME = "predictor", "outcome"
+_ROUNDING = 1e-14
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,13 +54,12 @@ class Data:
         return replace(self, columns=columns, rows=self.rows[rows], weights=weights)
 
     def settle(self, names: Iterable[str]) -> "Data":
-        """Without the levels of these columns that only other rows hold and nobody declared."""
-        found = {
-            name: self[name].drop_unused()
-            for name in names
-            if self[name].is_nominal and not self[name].declared
-        }
-        return replace(self, columns=self.columns | found) if found else self
+        """These columns as steps should learn from them; see `_settled`."""
+        return replace(self, columns=self.columns | {name: _settled(self[name]) for name in names})
+
+    def gaps(self, name: str | None) -> Bools:
+        """Which rows are missing in a column; none if there is no such column."""
+        return self[name].missing() if name in self.columns else np.zeros(len(self), dtype=bool)
 
     def having(self, role: str) -> list[str]:
         """The names of the columns with a role."""
@@ -103,3 +103,27 @@ class Data:
     def matrix(self, names: Sequence[str]) -> Floats:
         """Numeric columns side by side."""
         return np.array([self[name].values for name in names]).reshape(-1, len(self)).T
+
+
+def is_flat(values: Floats) -> bool:
+    """Whether some numbers, none missing, are equal but for rounding. Whole numbers are exact."""
+    low, high = float(values.min()), float(values.max())
+    return low == high or high - low < min(_ROUNDING * abs(high), 1)
+
+
+def _settled(column: Column) -> Column:
+    """Without levels that only other rows hold and nobody declared, and exactly constant if it is
+    constant but for rounding, so that no step can magnify the rounding.
+    """
+    if column.is_nominal:
+        return column if column.declared else column.drop_unused()
+    values = column.values
+    if column.kind != "number" or not len(values):
+        return column
+    first, last = values.item(0), values.item(-1)
+    if not first or abs(first - last) > _ROUNDING * abs(first):  # most columns show it at once
+        return column
+    known = values[~np.isnan(values)]
+    if not len(known) or not is_flat(known):
+        return column
+    return Column(np.where(np.isnan(values), np.nan, known[0]))

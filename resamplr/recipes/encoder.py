@@ -44,14 +44,15 @@ class RecipeEncoder(Encoder):
         self.before, self.strings_as_factors = inputs_of(data), strings_as_factors
         self.leading: list[Trained] = []
         for step in steps:
-            if step.skip or step.declaration.depends != "nothing":
+            if step.skip or step.depends != "nothing":
                 break
             with gathering() as notes:
                 try:
                     trained, result = step.train(data)
                 except ResamplrError:  # each split will meet the fault, or not, by itself
                     break
-            if notes or trained.depends != "nothing":
+            invents = (data.gaps(self.outcome_name) & ~result.gaps(self.outcome_name)).any()
+            if notes or invents or trained.depends != "nothing":
                 break
             self.leading.append(trained)
             data = result
@@ -92,7 +93,7 @@ class RecipeEncoder(Encoder):
     def whole(self, *, span_only: bool = False) -> Design | None:
         allowed = {"nothing", "levels", "span"} if span_only else {"nothing", "levels"}
         if self.outcome() is None or any(
-            step.skip or step.declaration.depends not in allowed for step in self.steps
+            step.skip or step.depends not in allowed for step in self.steps
         ):
             return None
         with gathering() as notes:

@@ -189,7 +189,13 @@ def step_pca(
     count = num_comp if threshold is None else int((np.cumsum(shares) < threshold).sum()) + 1
     kept = axes[:count].copy()
     part = Part(columns, numbered(prefix, len(kept)), partial(_project, shift, unit, kept))
-    return Learned([part], tidy=_pca_tables(columns, axes, variances, shares))
+    scores = _project(shift, unit, kept, *(data[name] for name in columns), n=len(data))
+    noise = 1e-12 * np.abs(kept) @ np.abs(x).max(axis=0)
+    scores = [  # dependent columns leave components of mere rounding, which must not be scaled up
+        score if np.abs(score.values).max() > floor else Column(np.zeros(len(data)))
+        for score, floor in zip(scores, noise, strict=True)
+    ]
+    return Learned([part], tidy=_pca_tables(columns, axes, variances, shares), training=scores)
 
 
 def _expanded(

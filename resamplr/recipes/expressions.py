@@ -10,6 +10,7 @@ from typing import Annotated, Any
 import narwhals as nw
 import numpy as np
 
+from resamplr.core.arrays import Ints
 from resamplr.core.checks import is_number, shown
 from resamplr.core.data.columns import Column
 from resamplr.core.data.frames import Backend, make_frame
@@ -25,7 +26,8 @@ from resamplr.formula.terms import Terms, check_names, expand
 from resamplr.recipes.arguments import Checked, Flag, Label, check_label
 from resamplr.recipes.cases import parse_with_cases
 from resamplr.recipes.data import PREDICTOR, Data
-from resamplr.recipes.learned import Learned, Part, as_columns, foreign, listing
+from resamplr.recipes.learned import Learned, Part, as_columns, listing
+from resamplr.recipes.rowwise import foreign, rowwise, same
 from resamplr.recipes.selectors import SELECTORS, select
 from resamplr.recipes.steps import declare
 
@@ -68,7 +70,7 @@ def step_mutate(
        body_mass_g   sex    big
     0       3750.0  male  False
     """
-    parts, rowwise = [], True
+    parts, constant = [], True
     for name, expression in expressions.items():
         if isinstance(expression, str) or is_number(expression):
             node = (
@@ -80,12 +82,12 @@ def step_mutate(
         else:
             part, column, fixed = *_learn_function(name, expression, data), False
         parts.append(part)
-        rowwise &= fixed
+        constant &= fixed
         data = replace(data, columns=data.columns | {name: column}).settle([name])
     texts = [value if isinstance(value, str) else shown(value) for value in expressions.values()]
     tidy = listing(terms=list(expressions), value=texts)
     made = [data[name] for name in expressions]
-    return Learned(parts, tidy=tidy, depends=None if rowwise else "rows", training=made)
+    return Learned(parts, tidy=tidy, depends=None if constant else "rows", training=made)
 
 
 @declare(depends="nothing")
@@ -147,7 +149,7 @@ def _evaluate(
 
 
 def _learn_function(name: str, function: Any, data: Data) -> tuple[Part, Column]:
-    """A function of a frame. It is tried on a few rows, which must come out as they did."""
+    """A function of a frame, and its training values."""
     polars = nw.dependencies.get_polars()
     backend, reads = data.backend, tuple(data.columns)
     if polars and isinstance(function, polars.Expr):
@@ -158,20 +160,13 @@ def _learn_function(name: str, function: Any, data: Data) -> tuple[Part, Column]
         )
     call = partial(_call, name, function, backend)
     [column] = call(reads, *data.columns.values(), n=len(data))
-    ends = np.arange(len(data))[[0, -1]]
-    for rows in (np.arange(len(data) - 1, -1, -max(len(data) // 7, 2)), ends[:1], ends[1:]):
-        [again] = call(reads, *data.take(rows).columns.values(), n=len(rows))
-        if not _same(again, column.take(rows)):
-            raise ArgumentError(
-                f"The value of `{name}` in a row depends on other rows, so it would change with "
-                'the new data.\nWrite it as text, as in "x - mean(x)", to learn from training rows.'
-            )
     spare = [other for other in reads if PREDICTOR not in data.roles.get(other, (PREDICTOR,))]
     for other in spare:  # the outcome and ids count as read only if the function needs them
         fewer = tuple(used for used in reads if used != other)
         with suppress(DataError):
-            [again] = call(fewer, *(data[used] for used in fewer), n=len(data))
-            reads = fewer if _same(again, column) else reads
+            frame = make_frame({used: data[used] for used in fewer}, backend)
+            [again] = _on_rows(name, function, frame, np.arange(len(data)))
+            reads = fewer if same(again, column) else reads
     return Part(reads, (name,), partial(call, reads)), column
 
 
@@ -187,21 +182,22 @@ def _call(
     *columns: Column,
     n: int,
 ) -> list[Column]:
+    frame = make_frame(dict(zip(names, columns, strict=True)), backend)
+    fix = 'Write it as text, as in "x - mean(x)", to learn from training rows.'
+    compute = partial(_on_rows, name, function, frame)
+    return rowwise(compute, columns, n, f"The value of `{name}`", fix)
+
+
+def _on_rows(name: str, function: Callable[[Any], Any], frame: Any, rows: Ints) -> list[Column]:
     with foreign(f"Computing `{name}`"):
-        result = function(make_frame(dict(zip(names, columns, strict=True)), backend))
+        pandas = nw.dependencies.is_pandas_dataframe(frame)
+        result = function(frame.take(rows).reset_index(drop=True) if pandas else frame[rows])
     column = read_vector(result, name)
-    if len(column) != n:
+    if len(column) != len(rows):
         raise DataError(
-            f"`{name}` has {len(column):,} values for {n:,} rows. It needs one for each."
+            f"`{name}` has {len(column):,} values for {len(rows):,} rows. It needs one for each."
         )
     return [column]
-
-
-def _same(one: Column, other: Column) -> bool:
-    if one.is_nominal or other.is_nominal:
-        return np.array_equal(one.labels(), other.labels())
-    one = one.conform(other.kind, "") if one.kind in ("date", "datetime") else one
-    return np.allclose(one.values, other.values, rtol=1e-9, atol=0, equal_nan=True)
 
 
 def _spelt_out(node: Node, data: Data) -> str:

@@ -15,7 +15,7 @@ from resamplr.core.limits import check_limit
 from resamplr.core.notes import note
 from resamplr.core.threads import blas_for
 from resamplr.recipes.arguments import Checked, Label, Share, Size
-from resamplr.recipes.data import Data
+from resamplr.recipes.data import Data, is_flat
 from resamplr.recipes.learned import Depends, Learned, listing
 from resamplr.recipes.selectors import Selection
 from resamplr.recipes.steps import declare
@@ -198,7 +198,7 @@ def _removing(names: Sequence[str], depends: Depends | None = None) -> Learned:
 def _constant(column: Column) -> bool:
     missing = column.missing()
     values = column.values[~missing] if missing.any() else column.values
-    return not len(values) or bool((values == values[0]).all())
+    return not len(values) or is_flat(values)
 
 
 def _correlations(x: Floats, weights: Floats | None, use: str, method: str) -> Floats:

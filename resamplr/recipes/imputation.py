@@ -15,7 +15,7 @@ from resamplr.core.notes import note
 from resamplr.recipes import weighted
 from resamplr.recipes.arguments import Checked, Count
 from resamplr.recipes.data import Data
-from resamplr.recipes.learned import Learned, Part, listing
+from resamplr.recipes.learned import Learned, Part, commonest, listing
 from resamplr.recipes.levels import fill_level, with_levels
 from resamplr.recipes.selectors import Selection, all_predictors, as_selectors, select
 from resamplr.recipes.steps import declare
@@ -31,8 +31,6 @@ def step_impute_mean(
     data: Data, /, *columns: Selection, trim: _Trim = 0, skip: bool = False, id: str | None = None
 ) -> Learned:
     """Fill in with the training mean, leaving out the share `trim` at each end.
-
-    As in R, the value is rounded for a column of an integer type.
 
     Examples
     --------
@@ -54,7 +52,7 @@ def step_impute_mean(
 def step_impute_median(
     data: Data, /, *columns: Selection, skip: bool = False, id: str | None = None
 ) -> Learned:
-    """Fill in with the training median, rounded for a column of an integer type.
+    """Fill in with the training median.
 
     Examples
     --------
@@ -82,7 +80,7 @@ def step_impute_mode(
     parts, modes = [], []
     for name in columns:
         column = _with_values(data, name)
-        modes.append(column.levels[data.counts(name).argmax()])
+        modes.append(column.levels[commonest(data.counts(name))])
         like = replace(column, values=np.empty(0), declared=True)
         parts.append(Part((name,), (name,), partial(fill_level, like, modes[-1])))
     return Learned(parts, tidy=listing(terms=columns, value=modes))
@@ -157,6 +155,7 @@ class _Neighbours:
     def _fill(self, name: str, new: dict[str, Column]) -> Column:
         column, known = new[name], self.known[name]
         gaps = np.flatnonzero(column.missing())
+        column = Column(column.values) if column.is_numeric else column
         if not len(gaps):
             return column
         donors = np.flatnonzero(~known.missing())
@@ -175,9 +174,7 @@ class _Neighbours:
             for row, line in zip(gaps[block], distances, strict=True):
                 if len(nearest := _nearest(line, self.count)):
                     values[row] = _typical(offered[nearest], known)
-        filled = replace(
-            column, values=values, kind=known.kind if column.kind == "integer" else column.kind
-        )
+        filled = replace(column, values=values)
         if left := int(filled.missing().sum()):
             note(
                 f"{name} stays missing in {plural(left, 'row')} with no values to compare.",
@@ -221,9 +218,9 @@ def _nearest(distances: Floats, count: int) -> Ints:
 
 def _typical(values: Array, like: Column) -> float:
     if like.is_nominal:
-        return int(np.bincount(values).argmax())
+        return commonest(np.bincount(values))
     mean = float(values.sum()) / len(values)
-    return round(mean) if like.kind in ("integer", "logical", "date") else mean
+    return round(mean) if like.kind in ("logical", "date") else mean
 
 
 def _with_values(data: Data, name: str) -> Column:
@@ -243,14 +240,12 @@ def _filled(
 ) -> Learned:
     parts, values = [], []
     for name in names:
-        value = centre(data.present(name), data.present_weights(name))
-        whole = data[name].kind == "integer"
-        values.append(round(value) if whole else value)
-        parts.append(Part((name,), (name,), partial(_fill_number, values[-1], whole)))
+        values.append(centre(data.present(name), data.present_weights(name)))
+        parts.append(Part((name,), (name,), partial(_fill_number, values[-1])))
     return Learned(parts, tidy=listing(terms=names, value=np.array(values, dtype=float)))
 
 
-def _fill_number(value: float, whole: bool, column: Column, *, n: int) -> list[Column]:
+def _fill_number(value: float, column: Column, *, n: int) -> list[Column]:
     missing = column.missing()
     values = np.where(missing, value, column.values) if missing.any() else column.values
-    return [Column(values, column.kind if whole else "number")]
+    return [Column(values)]

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Literal, NamedTuple, TypeAlias
@@ -13,9 +14,10 @@ from resamplr.core.arrays import Floats, Ints
 from resamplr.core.checks import plural, preview
 from resamplr.core.data.columns import Column
 from resamplr.core.data.frames import Values
-from resamplr.core.errors import DataError, ResamplrError
+from resamplr.core.errors import DataError
 from resamplr.core.limits import check_limit
 from resamplr.core.notes import note
+from resamplr.core.streams import Stream
 from resamplr.recipes.data import Data
 
 Depends: TypeAlias = Literal["nothing", "levels", "span", "rows"]
@@ -87,6 +89,26 @@ class Learned:
             )
 
 
+_followed: ContextVar[Stream | None] = ContextVar("followed", default=None)
+
+
+@contextmanager
+def following(stream: Stream) -> Iterator[None]:
+    """Take from `stream` the draws that R's steps make in a block. A fit takes none."""
+    token = _followed.set(stream)
+    try:
+        yield
+    finally:
+        _followed.reset(token)
+
+
+def commonest(counts: Floats) -> int:
+    """The first position of the highest count. R draws among the highest, even if there is one."""
+    if stream := _followed.get():
+        stream.skip(int((counts == counts.max()).sum()), 1)
+    return int(counts.argmax())
+
+
 def listing(**columns: Values) -> dict[str, Tidy]:
     """The `tidy` of a step that has one table."""
     return {"": columns}
@@ -128,14 +150,3 @@ def _on_numbers(
             location="preprocessor",
         )
     return made
-
-
-@contextmanager
-def foreign(what: str) -> Iterator[None]:
-    """Report any failure of a user's function or another library as a fault of the step."""
-    try:
-        yield
-    except (ResamplrError, MemoryError):
-        raise
-    except Exception as error:
-        raise DataError(f"{what} failed with {type(error).__name__}: {error}") from error

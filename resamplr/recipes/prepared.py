@@ -14,12 +14,13 @@ from resamplr.core.data.tables import Table, as_table
 from resamplr.core.errors import ArgumentError, ColumnError, DataError
 from resamplr.core.interface.chaining import Chainable, Summary
 from resamplr.core.notes import one_warning
+from resamplr.core.streams import stream_for
 from resamplr.formula.design import Blueprint, Design
 from resamplr.formula.layout import Layout
 from resamplr.recipes import tables
 from resamplr.recipes.coding import apply_design
 from resamplr.recipes.data import OUTCOME, PREDICTOR, Data
-from resamplr.recipes.learned import Learned
+from resamplr.recipes.learned import Learned, following
 from resamplr.recipes.levels import with_levels
 from resamplr.recipes.selectors import Selection, as_selectors, select
 from resamplr.recipes.steps import Trained
@@ -52,7 +53,7 @@ def bake(prepared: "PreparedRecipe", /, new_data: Frame | None, *columns: Select
         return juice(prepared, *columns)
     _check_prepared(prepared)
     table = as_table(new_data, arg="new_data", allow_empty=True)
-    with one_warning():
+    with one_warning(), following(stream_for(None)):
         data = prepared.read(table)
         for trained in prepared.steps:
             if not trained.step.skip:
@@ -145,6 +146,8 @@ class PreparedRecipe(Chainable, Blueprint):
             if name in table:
                 with suppress(*(() if strict or name in predictors else (DataError,))):
                     column = table.column(name).conform(like.kind, name)
+                    if like.is_nominal and not like.declared and column.kind != like.kind:
+                        column = replace(column, kind=like.kind, declared=False).sort_levels()
                     columns[name] = with_levels(column, like) if like.declared else column
         return Data(columns, self.after.roles, np.arange(table.n), table.backend)
 
@@ -152,22 +155,24 @@ class PreparedRecipe(Chainable, Blueprint):
         """The design of rows that have been through `start` steps. No row is dropped.
 
         A skipped step still rescales the outcome, to keep truth and predictions on one scale.
+        An outcome that was missing at any point stays missing, so that no invented one is scored.
         """
         assert self.layout is not None
         outcome = next(iter(self.after.having(OUTCOME)), None)
-        omitted = np.zeros(len(data), dtype=bool)
+        omitted, unknown = np.zeros((2, len(data)), dtype=bool)
         for trained in self.steps[start:]:
             learned = trained.learned
             if trained.step.skip:
                 parts = learned.parts if trained.step.declaration.rescales else ()
                 learned = Learned([part for part in parts if part.writes == (outcome,)])
-            truth = {outcome: data[outcome]} if outcome in data.columns else {}
+            unknown |= data.gaps(outcome)
             data = _replay(trained, learned, data)
-            if trained.step.name.startswith("step_impute"):  # an invented truth must not be scored
-                data = replace(data, columns=data.columns | truth)
             if learned.rows:
                 omitted |= np.bincount(learned.rows(data), minlength=len(data)) == 0
         design = apply_design(self.layout, data, outcome)
+        if (y := design.y) is not None and unknown.any():
+            values = np.where(unknown, -1 if y.is_nominal else np.nan, y.values)
+            design = replace(design, y=replace(y, values=values))
         design.x[omitted, 1:] = np.nan
         return replace(design, complete=design.complete & ~omitted)
 

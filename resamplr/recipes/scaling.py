@@ -10,7 +10,7 @@ from resamplr.core.data.columns import Column
 from resamplr.core.errors import ArgumentError
 from resamplr.core.notes import note
 from resamplr.recipes.arguments import Flag, Number, Size
-from resamplr.recipes.data import Data
+from resamplr.recipes.data import Data, is_flat
 from resamplr.recipes.learned import Learned, Part, listing, on_numbers
 from resamplr.recipes.selectors import Selection
 from resamplr.recipes.steps import declare
@@ -137,7 +137,8 @@ def _moments(data: Data, names: tuple[str, ...], na_rm: bool) -> tuple[Floats, F
         values = data.present(name, na_rm=na_rm)
         if (weights := data.present_weights(name)) is not None:
             means[j] = np.average(values, weights=weights)
-            deviations[j] = covariance(values[:, None], weights).item()
+            flat = is_flat(values[weights > 0])
+            deviations[j] = 0 if flat else covariance(values[:, None], weights).item()
             continue
         centred = values - values[0]
         shift = centred.sum() / len(values)

@@ -30,6 +30,7 @@ from resamplr.recipes import (
 from resamplr.recipes.arguments import check_label
 from resamplr.recipes.data import OUTCOME, PREDICTOR, Data, Roles
 from resamplr.recipes.encoder import RecipeEncoder, inputs_of, train_steps
+from resamplr.recipes.learned import following
 from resamplr.recipes.prepared import PreparedRecipe, bake, juice, outline
 from resamplr.recipes.roles import add_role, formula_roles, remove_role, update_role
 from resamplr.recipes.steps import Step
@@ -63,9 +64,10 @@ def prep(
     if not isinstance(recipe, Recipe):
         raise ArgumentError(f"prep() needs a recipe that is not yet prepared, not {shown(recipe)}.")
     table = recipe.table if training is None else as_table(training, arg="training")
-    with one_warning():
+    stream = stream_for(seed)
+    with one_warning(), following(stream):
         given = recipe.read(table)
-        steps, data = train_steps(recipe.steps, given, stream_for(seed).entropy() % 2**31)
+        steps, data = train_steps(recipe.steps, given, stream.entropy() % 2**31)
     retained = (table, data) if check_flag(retain, arg="retain") else None
     return PreparedRecipe(
         tuple(steps),

@@ -11,6 +11,7 @@ from resamplr.core.checks import check_flag, shown, verb
 from resamplr.core.data.untidy import check_text, describe_text
 from resamplr.core.errors import ArgumentError, DataError, ResamplrError
 from resamplr.core.interface.placeholder import Tune
+from resamplr.core.streams import stream_for
 from resamplr.recipes.arguments import check_label, check_of
 from resamplr.recipes.data import PREDICTOR, Data
 from resamplr.recipes.learned import Depends, Learned
@@ -99,7 +100,9 @@ def declare(
                     f"{learn.__name__}() needs an unprepared recipe first, not {shown(recipe)}.\n"
                     'Start from rs.recipe("y ~ .", data).'
                 )
-            return recipe.with_step(Step.of_call(public, bound))
+            step = Step.of_call(public, bound)
+            step.take_draws()
+            return recipe.with_step(step)
 
         functools.update_wrapper(add, learn)
         add.__dict__.update(
@@ -155,6 +158,19 @@ class Step:
     def skip(self) -> bool:
         """Whether the step is for training rows only."""
         return bool(self.settings["skip"])
+
+    @property
+    def depends(self) -> Depends:
+        """The most that can be said before it learns. A user's function is shown no other rows."""
+        return "rows" if any(map(callable, self.settings.values())) else self.declaration.depends
+
+    def take_draws(self) -> None:
+        """Pass over what R draws for a new step: a seed up to 10^5, and five marks for an id."""
+        stream, own = stream_for(None), self.declaration.signature.parameters
+        if "seed" in own and self.settings["seed"] is None:
+            stream.skip(100_000, 1)
+        if self.settings["id"] is None:
+            stream.skip(62, 5)
 
     def placeholders(self) -> dict[str, Tune]:
         """The arguments that are still `tune()`, those of a scikit-learn object included."""
@@ -252,7 +268,7 @@ class Trained:
     @property
     def depends(self) -> Depends:
         """How much of the result rests on the training rows."""
-        return self.learned.depends or self.step.declaration.depends
+        return self.learned.depends or self.step.depends
 
 
 def _has_parameters(value: Any) -> bool:

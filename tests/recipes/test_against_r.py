@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import resamplr as rs
+from resamplr.core.streams import stream_for
 from tests.helpers import assert_close, floats, frame, quiet, reference
 
 R = reference("recipes")
@@ -113,6 +114,43 @@ def test_steps_bake_and_tidy_as_in_r(case, backend):
         assert_frame(prepared.bake(test), case["test"], test)
     assert_table(prepared.tidy(len(prepared.steps)), case["tidy"])
     assert_table(prepared.summary()[["variable", "role", "source"]], case["roles"])
+
+
+@pytest.fixture
+def next_draw():
+    yield lambda: stream_for(None).integers(1000, 1).item() + 1
+    rs.set_seed(None)
+
+
+@pytest.mark.parametrize("number", range(len(R["cases"])), ids=lambda i: label(R["cases"][i]))
+def test_writing_preparing_and_baking_leave_the_stream_where_r_does(number, next_draw):
+    for stage, expected in enumerate(R["draws"][number]):
+        rs.set_seed(number + 1)
+        with quiet():
+            made = recipe_for(R["cases"][number], "pandas")
+            made = made.prep() if stage else made
+            if stage == 2:
+                made.bake(HALVES["pandas"][1])
+        assert next_draw() == expected
+
+
+def test_ids_seeds_finalising_and_fitting_take_no_draws(next_draw):
+    plain = rs.recipe("y ~ a + m_text", ROWS)
+    tuned = plain.step_impute_mode("m_text").step_ns("a", deg_free=rs.tune())
+    rs.set_seed(1)
+    expected = next_draw()
+    rs.set_seed(1)
+    plain.step_log("a", id="mine").step_downsample("m_text", seed=1, id="even")
+    tuned.extract_parameter_set_dials()
+    with quiet():
+        rs.linear_reg().fit(tuned.finalize_recipe({"deg_free": 3}), ROWS).predict(ROWS)
+    assert next_draw() == expected
+
+
+def test_a_sampling_step_draws_its_seed_and_then_its_id(next_draw):
+    rs.set_seed(1)
+    rs.recipe("m_text ~ a", ROWS).step_upsample("m_text")
+    assert next_draw() == R["after_sampler"]
 
 
 def test_text_becomes_categories_with_the_levels_of_r(backend):

@@ -73,6 +73,19 @@ def test_a_mean_is_not_cut_to_the_integer_type_of_new_data(recipe, backend):
     assert_close(recipe.step_impute_mean("rain").prep().bake(new)["rain"], [1, 4.875])
 
 
+@pytest.mark.parametrize("step", [rs.step_impute_mean, rs.step_impute_median, rs.step_impute_knn])
+def test_integers_are_imputed_as_floats_are(step, backend):
+    counts = pd.DataFrame({"k": pd.array([0, 1, None, 0, 1], "Int64"), "x": [1, 2, 3, 4, 5]})
+    assert step(rs.recipe("~ .", frame(counts, backend)), "k").prep().juice()["k"][2] == 0.5
+
+
+def test_text_of_training_stays_text_when_new_data_orders_it():
+    sizes = pd.DataFrame({"size": ["large", "medium", "small"]})
+    ordered = sizes.astype(pd.CategoricalDtype(["small", "medium", "large"], ordered=True))
+    prepared = rs.recipe("~ .", sizes).step_mutate(late=lambda d: d["size"] > "medium").prep()
+    assert list(prepared.bake(ordered)["late"]) == [False, False, True]
+
+
 def test_mutate_learns_aggregates_and_takes_functions_and_polars_expressions(recipe, plots):
     baked = (
         recipe.step_mutate(

@@ -6,7 +6,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.feature_selection import SelectKBest, f_regression
-from sklearn.preprocessing import QuantileTransformer, TargetEncoder
+from sklearn.impute import SimpleImputer
+from sklearn.preprocessing import (
+    FunctionTransformer,
+    QuantileTransformer,
+    StandardScaler,
+    TargetEncoder,
+)
 
 import resamplr as rs
 from tests.helpers import assert_close, floats, frame, quiet
@@ -254,9 +260,100 @@ def test_capping_the_training_outcome_does_not_flatter_the_scores():
     assert_close(last.collect_predictions()["y"], data["y"][ANALYSIS:])
 
 
-def test_an_imputed_outcome_is_never_scored():
-    data = simulate(80, 1)
-    recipe = rs.recipe("gappy ~ a", data).step_impute_mean(rs.all_numeric())
+@rs.recipe_step
+def step_fill(x):
+    return np.nan_to_num
+
+
+FILLS = {
+    "imputed": lambda r: r.step_impute_mean(rs.all_numeric()),
+    "by text": lambda r: r.step_mutate(gappy="ifelse(is.na(gappy), a, gappy)"),
+    "by a function": lambda r: r.step_mutate(gappy=lambda d: np.nan_to_num(d["gappy"])),
+    "by a transformer": lambda r: r.step_sklearn(SimpleImputer(), "gappy"),
+    "by your step": lambda r: r.pipe(step_fill, "gappy"),
+    "lost, then filled": lambda r: (
+        r.step_mutate(gappy="ifelse(is.na(gappy), -99, gappy)")
+        .step_mutate(gappy="ifelse(gappy == -99, NA, gappy)")
+        .step_impute_median("gappy")
+    ),
+}
+
+
+@pytest.mark.parametrize("fill", FILLS)
+def test_an_invented_outcome_is_fitted_on_but_never_scored(fill, backend):
+    rows = simulate(80, 1)
+    data = frame(rows, backend)
+    recipe = FILLS[fill](rs.recipe("gappy ~ a", data))
     with pytest.warns(rs.ResamplrWarning, match="Not scored"):
-        last = one_split(data).last_fit(rs.linear_reg(), recipe)
-    assert_close(last.collect_predictions()["gappy"], data["gappy"][ANALYSIS:])
+        results = rs.vfold_cv(data, v=4, seed=1).fit_resamples(rs.linear_reg(), recipe)
+    found = results.collect_predictions()
+    assert_close(found["gappy"], rows["gappy"].to_numpy()[found[".row"].to_numpy()])
+    assert rs.linear_reg().fit(recipe, data).glance()["nobs"][0] == 80
+
+
+def test_an_invented_class_is_never_scored():
+    data = simulate(80, 1).replace({"blank": {"p": "q"}}).assign(y=lambda d: d["y"] > 0)
+    data["blank"] = data["blank"].mask(data["y"] & data["blank"].notna(), "p")
+    recipe = rs.recipe("blank ~ a", data).step_unknown("blank")
+    with quiet():
+        found = one_split(data).last_fit(rs.multinom_reg(), recipe).collect_predictions()
+    assert list(found["blank"].isna()) == list(data["blank"][ANALYSIS:].isna())
+
+
+TOUCHING = {
+    "fills gaps": lambda x: np.where(np.isnan(x), np.nanmedian(x), x),
+    "rescales if large": lambda x: x / 100 if np.nanmax(x) > 1000 else x,
+    "caps the largest": lambda x: np.minimum(x, max(np.nanquantile(x, 0.999), 1000)),
+}
+
+
+@pytest.mark.parametrize("way", ["step", "mutate", "sklearn"])
+@pytest.mark.parametrize("name", TOUCHING)
+def test_one_new_row_cannot_change_the_prediction_for_another(name, way):
+    touch, train, new = TOUCHING[name], simulate(ANALYSIS, 1), simulate(200, 2)
+    new.loc[[77, 131], "a"] = [1e6, np.nan]
+
+    @rs.recipe_step
+    def step_touch(x):
+        return touch
+
+    plain = rs.recipe("y ~ a", train)
+    recipe = {
+        "step": plain.pipe(step_touch, "a"),
+        "mutate": plain.step_mutate(a=lambda d: touch(d["a"].to_numpy())),
+        "sklearn": plain.step_sklearn(FunctionTransformer(lambda d: touch(d.to_numpy())), "a"),
+    }[way]
+    fit = rs.linear_reg().fit(recipe, train)
+    with pytest.raises(rs.DataError, match="depends on other rows"):
+        fit.predict(new)
+
+
+ROUNDED = {
+    "normalize": lambda r: r.step_normalize("k"),
+    "centre, then scale": lambda r: r.step_center("k").step_scale("k"),
+    "range": lambda r: r.step_range("k", clipping=False),
+    "components": lambda r: r.step_normalize("k", "a").step_pca("k", "a"),
+    "correlations": lambda r: r.step_corr("k", "a", threshold=0.001),
+    "zero variance": lambda r: r.step_zv("k"),
+    "near zero variance": lambda r: r.step_nzv("k"),
+    "neighbours": lambda r: r.step_impute_knn("gappy"),
+    "a transformer": lambda r: r.step_center("k").step_sklearn(StandardScaler(), "k"),
+}
+
+
+@pytest.mark.parametrize("name", ROUNDED)
+def test_a_column_that_is_constant_but_for_rounding_is_constant(name):
+    rows, baked = simulate(40, 1), []
+    for k in (0.3, [0.3, 0.1 + 0.2] * 20):
+        recipe = ROUNDED[name](rs.recipe("y ~ k + a + gappy", rows.assign(k=k)))
+        with quiet():
+            baked.append(recipe.prep().bake(rows.assign(k=0.31)))
+    pd.testing.assert_frame_equal(*baked)
+
+
+def test_a_component_of_mere_rounding_is_not_scaled_up():
+    rows = simulate(40, 1).assign(both=lambda d: d["a"] + d["pos"])
+    recipe = rs.recipe("y ~ a + pos + both", rows).step_pca(NUMBERS).step_normalize(NUMBERS)
+    with pytest.warns(rs.ResamplrWarning, match="No scale can be learned for 'PC3'"):
+        baked = recipe.prep().bake(rows[["a", "pos", "both"]].round(2))
+    assert baked["PC3"].abs().max() < 0.02

@@ -1,4 +1,5 @@
 # What recipes makes of simulated rows: each case's steps, baked frames and tidy tables.
+# The imputed columns are doubles, since R rounds what it puts in integers and we do not.
 source("tests/reference/store.R")
 
 set.seed(2024)
@@ -9,7 +10,7 @@ all <- tibble(
   a = rnorm(n), b = a + rnorm(n, sd = 0.3), c = rnorm(n, 50, 20), d = -b + rnorm(n, sd = 0.4),
   pos = rlnorm(n), skew = rgamma(n, 2) - 1.5, count = rpois(n, 6) + 1L,
   zeros = pmax(rnorm(n, 0.2), 0), flat = 3, rare = c(1, 1, rep(0, n - 2)), twice = 2 * a - c,
-  m_num = gaps(a + rnorm(n), 12), m_int = gaps(rpois(n, 20), 10),
+  m_num = gaps(a + rnorm(n), 12), m_int = as.double(gaps(rpois(n, 20), 10)),
   text = draw(c("apple", "Banana", "cherry pie", "2nd", "if", "_x", "é"), c(9, 6, 4, 2, 2, 1, 1)),
   fac = factor(draw(c("low", "mid", "high"), c(6, 3, 1)), c("mid", "low", "unused", "high")),
   ord = ordered(draw(c("s", "m", "l", "xl")), c("s", "m", "l", "xl")),
@@ -61,7 +62,8 @@ cases <- alist(
   step_mutate(group = factor(ifelse(c > 50, "hi", "lo")), known = !is.na(m_num)),
   step_mutate(rank = as.numeric(ord), fruit = text %in% c("apple", "Banana"), one = 1),
   step_naomit(all_predictors()), step_naomit(m_num, m_text, skip = FALSE),
-  step_impute_mean(all_numeric()), step_impute_mean(m_num, m_int, trim = 0.2),
+  { step_mutate(count = as.numeric(count)); step_impute_mean(all_numeric()) },
+  step_impute_mean(m_num, m_int, trim = 0.2),
   step_impute_median(m_num, m_int), step_impute_mode(m_text, fac),
   step_impute_knn(m_num, m_int, impute_with = c(a, b, c, pos)),
   step_impute_knn(m_num, m_text, neighbors = 3, impute_with = c(a, text, ord, m_int, flag)),
@@ -148,6 +150,22 @@ fits <- lapply(workflows, function(case) suppressWarnings({
   list(steps = steps_of(case), tidy = table_of(tidy(fitted)), predictions = predict(fitted, test)$.pred)
 }))
 
+# The next draw of R's stream after a recipe is written, prepared, applied, or finalised.
+drawn <- function(seed, job) { set.seed(seed); suppressWarnings(job()); sample.int(1000, 1) }
+draws <- lapply(seq_along(cases), function(i) I(c(
+  drawn(i, function() build(cases[[i]])),
+  drawn(i, function() prep(build(cases[[i]]))),
+  drawn(i, function() bake(prep(build(cases[[i]])), test))
+)))
+tuned <- step_ns(recipe(y ~ ., train), a, deg_free = tune())
+no_draws <- c(
+  drawn(1, function() NULL),
+  drawn(1, function() step_log(recipe(y ~ ., train), pos, id = "mine")),
+  drawn(1, function() finalize_recipe(tuned, tibble(deg_free = 3))),
+  drawn(1, function() extract_parameter_set_dials(tuned))
+)
+stopifnot(no_draws == no_draws[1])
+
 data(ames)
 ames$Sale_Price <- log10(ames$Sale_Price)
 set.seed(502)
@@ -161,7 +179,9 @@ ames_recipe <- recipe(Sale_Price ~ Neighborhood + Gr_Liv_Area + Year_Built + Bld
 ames_scores <- collect_metrics(fit_resamples(linear_reg(), ames_recipe, ames_folds), summarize = FALSE)
 
 store(list(
-  data = lapply(all, column_of), cases = results, fits = fits,
+  data = lapply(all, column_of), cases = results, draws = draws,
+  after_sampler = drawn(1, function() c(sample.int(10^5, 1), rand_id())), # themis's two defaults
+  fits = fits,
   plain = lapply(bake(plain, NULL), function(x) as.list(levels(x))),
   variance = table_of(tidy(prep(build(quote(step_pca(a, b, c, d)))), 1, type = "variance")),
   ames = list(
