@@ -3,16 +3,17 @@
 import os
 import re
 import sys
+import threading
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from contextvars import ContextVar
 from pathlib import Path
 from types import FrameType
 from typing import Any, NamedTuple
 
 from resamplr.core.errors import ResamplrWarning
+from resamplr.core.threads import SharedContext
 
 __all__ = ["note"]
 
@@ -27,7 +28,15 @@ class Note(NamedTuple):
     text: str
 
 
-_gathered: ContextVar[list[Note] | None] = ContextVar("notes", default=None)
+_gatherers: dict[threading.Thread, "gathering"] = {}  # the innermost of each thread
+
+
+def _gatherer() -> "gathering | None":
+    """This thread's, or in one of joblib's threads that of the thread which started it."""
+    thread: threading.Thread | None = threading.current_thread()
+    while thread and not (found := _gatherers.get(thread)):
+        thread = getattr(thread, "_parent", None)
+    return found
 
 
 def note(text: str, *, location: str = "model") -> None:
@@ -44,40 +53,71 @@ def note(text: str, *, location: str = "model") -> None:
     >>> print(seen[0].message)
     The solver stopped early.
     """
-    notes = _gathered.get()
-    if notes is None:
-        warn(text)
-    else:
-        notes.append(Note(location, "warning", text))
+    pass_on([Note(location, "warning", text)])
+
+
+def pass_on(notes: list[Note]) -> None:
+    """Give notes to the enclosing gatherer, or make them one warning if there is none."""
+    if gatherer := _gatherer():
+        gatherer.notes += notes
+    elif notes:
+        warn("\n".join(dict.fromkeys(item.text for item in notes)))
+
+
+class _ByThread(type):
+    def __subclasscheck__(cls, category: type) -> bool:
+        return _gatherer() is not None
+
+
+class _Gathered(Warning, metaclass=_ByThread):
+    """As a filter's category, it matches any warning on a thread that gathers, and no other."""
+
+
+@contextmanager
+def _warnings_taken_over() -> Iterator[None]:
+    show = warnings.showwarning
+
+    def keep(message: Warning | str, category: type[Warning], *args: Any, **kwargs: Any) -> None:
+        if not (gatherer := _gatherer()):
+            show(message, category, *args, **kwargs)
+        elif not issubclass(category, gatherer.ignored):
+            gatherer.notes.append(Note("model", "warning", str(message).strip()))
+
+    with warnings.catch_warnings():
+        warnings.showwarning = keep
+        yield
+
+
+_takeover = SharedContext(_warnings_taken_over)
 
 
 class gathering:
-    """A context that gathers notes, and the warnings of any library, in a list.
+    """A context that gathers its thread's notes, and the warnings of any library, in a list.
 
-    Only the outermost takes over Python's warnings, so one for each split costs next to nothing.
+    Only the outermost touches Python's warnings, so one for each split costs next to nothing.
     """
 
-    def __enter__(self) -> list[Note]:
+    ignored: tuple[type[Warning], ...] = (DeprecationWarning, ResourceWarning)
+
+    def __init__(self, *ignored: type[Warning]) -> None:
         self.notes: list[Note] = []
-        self.caught = warnings.catch_warnings(action="always") if _gathered.get() is None else None
-        if self.caught:
-            self.caught.__enter__()
-            warnings.simplefilter("ignore", DeprecationWarning)
-            warnings.simplefilter("ignore", ResourceWarning)
-            warnings.showwarning = self._keep
-        self.token = _gathered.set(self.notes)
+        self.thread = threading.current_thread()
+        self.outer = _gatherers.get(self.thread)
+        self.ignored = (self.outer or self).ignored + ignored
+
+    def __enter__(self) -> list[Note]:
+        if not self.outer:
+            _takeover.__enter__()
+            warnings.simplefilter("always", _Gathered)
+        _gatherers[self.thread] = self
         return self.notes
 
     def __exit__(self, *_: object) -> None:
-        _gathered.reset(self.token)
-        if self.caught:
-            self.caught.__exit__(None, None, None)
-
-    def _keep(self, message: Any, *_: Any, **__: Any) -> None:
-        notes = _gathered.get()  # None in a library's own thread
-        (self.notes if notes is None else notes).append(
-            Note("model", "warning", str(message).strip())
-        )
+        if self.outer:
+            _gatherers[self.thread] = self.outer
+        else:
+            del _gatherers[self.thread]
+            _takeover.__exit__()
 
 
 @contextmanager
@@ -85,11 +125,15 @@ def one_warning() -> Iterator[None]:
     """Turn all the notes of a block into one warning, or pass them to an enclosing gatherer."""
     with gathering() as notes:
         yield
-    outer = _gathered.get()
-    if outer is not None:
-        outer.extend(notes)
-    elif notes:
-        warn("\n".join(dict.fromkeys(item.text for item in notes)))
+    pass_on(notes)
+
+
+@contextmanager
+def silenced(category: type[Warning] = Warning) -> Iterator[None]:
+    """Drop a library's warnings of one kind. Unlike `catch_warnings`, it is safe on threads."""
+    with gathering(category) as notes:
+        yield
+    pass_on(notes)
 
 
 def digest(texts: Iterable[str], most: int = 3) -> str:

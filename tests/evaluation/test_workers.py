@@ -1,23 +1,31 @@
 """Worker processes, a Dask cluster on loopback, and Ctrl-C."""
 
 import os
+import pickle
 import signal
 import subprocess
 import sys
+import threading
 import time
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 
 import joblib
 import numpy as np
+import pandas as pd
 import psutil
 import pytest
+import sklearn
 from distributed import Client, LocalCluster
 from sklearn.ensemble import RandomForestRegressor
+from sklearn.model_selection import GridSearchCV
 from threadpoolctl import threadpool_info
 
 import resamplr as rs
 from resamplr import tensor
+from resamplr.core.limits import LIMITS
 from resamplr.evaluation.running import workers
+from resamplr.evaluation.running.sending import pack
 from tests.helpers import assert_close, quiet
 
 BIRDS = rs.datasets.penguins().dropna()
@@ -185,3 +193,144 @@ def test_killing_a_cluster_worker_loses_nothing(cluster, tmp_path):
         remote = job()
     assert (tmp_path / "killed").exists()
     assert remote.collect_predictions().equals(job().collect_predictions())
+
+
+def on_workers(function, **options):
+    """What `function()` gives in the other processes of a map."""
+
+    def slowly(split):
+        time.sleep(0.1)
+        return {"pid": os.getpid(), "value": function()}
+
+    seen = FOLDS.map(slowly, **options)
+    values = seen["value"][seen["pid"] != os.getpid()].tolist()
+    assert values
+    return set(values)
+
+
+def test_an_estimator_may_have_workers_of_its_own(eager):
+    def run(inner, outer):
+        search = GridSearchCV(RandomForestRegressor(5), {"max_depth": [2, 4]}, cv=3, n_jobs=inner)
+        return FOLDS.fit_resamples(search, "body_mass_g ~ sex + species", seed=1, n_jobs=outer)
+
+    assert run(3, 2).collect_predictions().equals(run(1, 1).collect_predictions())
+
+
+def test_the_callers_settings_reach_the_workers_and_do_not_stay(eager, tmp_path, monkeypatch):
+    def settings():
+        found = [
+            sklearn.get_config()["enable_metadata_routing"],
+            np.geterr()["divide"],
+            pd.get_option("mode.string_storage"),
+            rs.set_limits()["terms"],
+            os.getcwd(),
+        ]
+        return repr(found)
+
+    plain = settings()
+    assert on_workers(settings, n_jobs=2) == {plain}
+    with (
+        sklearn.config_context(enable_metadata_routing=True),
+        np.errstate(divide="raise"),
+        pd.option_context("mode.string_storage", "python"),
+        monkeypatch.context() as patch,
+    ):
+        patch.setitem(LIMITS, "terms", 77)
+        patch.chdir(tmp_path)
+        assert on_workers(settings, n_jobs=2) == {settings()}
+    assert on_workers(settings, n_jobs=2) == {plain}
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+@pytest.mark.parametrize("name", ["loky", "multiprocessing"])
+def test_joblibs_configuration_is_followed(eager, tmp_path, capfd, name):
+    def mapped_files():
+        return any(path.is_file() for path in tmp_path.rglob("*"))
+
+    options = {"n_jobs": 2, "temp_folder": str(tmp_path), "verbose": 1}
+    with joblib.parallel_config(name, max_nbytes=100, **options):
+        assert on_workers(mapped_files) == {True}
+    assert "2 concurrent workers" in "".join(capfd.readouterr())
+
+
+def test_joblibs_limit_on_inner_threads_is_followed(eager):
+    with joblib.parallel_config("loky", n_jobs=2, inner_max_num_threads=3):
+        assert on_workers(lambda: os.environ.get("OMP_NUM_THREADS")) == {"3"}
+
+
+@pytest.mark.parametrize("draws", [False, True])
+def test_set_seed_gives_the_same_results_on_workers(eager, draws):
+    def inner(split):
+        time.sleep(0.05)
+        if draws and split.ids["id"] > "Fold3":
+            return rs.initial_split(BIRDS).in_id[0]
+        fit = rs.fit(RandomForestRegressor(2), "body_mass_g ~ sex", split.analysis())
+        return fit.predict(BIRDS)[".pred"].sum()
+
+    def run(n_jobs):
+        rs.set_seed(4)
+        return [*FOLDS.map(inner, n_jobs=n_jobs)["value"], rs.initial_split(BIRDS).in_id[0]]
+
+    assert run(2) == run(1)
+
+
+class Refusal(Exception):
+    def __init__(self, code, reason):
+        super().__init__(f"{code}: {reason}")
+        self.code, self.lock = code, threading.Lock()
+
+
+class Reworded(Exception):
+    def __init__(self, name):
+        super().__init__(f"no {name}")
+
+
+class Opaque(Exception):
+    def __str__(self):
+        return f"locked: {self.args[0].locked()}"
+
+
+@pytest.mark.parametrize(
+    ("error", "kind"),
+    [
+        (Refusal(7, "busy"), Refusal),
+        (Reworded("luck"), Reworded),
+        (ValueError("held", threading.Lock()), ValueError),
+        (FileNotFoundError(2, "gone", "a.csv"), FileNotFoundError),
+        (Opaque(threading.Lock()), rs.ResamplrError),
+    ],
+)
+def test_any_error_inside_a_result_keeps_its_text_notes_and_cause(error, kind):
+    error.add_note("on Fold1")
+    error.__cause__ = Refusal(1, "first")
+
+    (arrived,) = pickle.loads(pack([error], "A result"))
+
+    assert type(arrived) is kind
+    assert str(arrived).endswith(str(error))
+    assert arrived.__notes__ == ["on Fold1"]
+    assert arrived.__cause__.code == 1
+
+
+def test_an_awkward_error_or_result_of_a_worker_is_reported(eager):
+    class Local(Exception):
+        def __init__(self, first, second):
+            super().__init__(first + second)
+
+    def fail():
+        if os.getpid() != parent:
+            raise Local("no ", "luck")
+
+    parent = os.getpid()
+    with pytest.raises(Local, match="no luck"):
+        on_workers(fail, n_jobs=2)
+    with pytest.raises(rs.ArgumentError, match="A result cannot be sent"):
+        on_workers(lambda: threading.Lock(), n_jobs=2)
+
+
+def test_threads_may_each_ask_for_workers(eager):
+    def run(n_jobs):
+        return FOLDS.map(lambda s: time.sleep(0.1) or s.out_id[0], n_jobs=n_jobs)["value"].tolist()
+
+    with ThreadPoolExecutor(3) as pool:
+        assert list(pool.map(run, [2, 3, 2])) == [run(1)] * 3

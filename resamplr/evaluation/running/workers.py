@@ -12,21 +12,24 @@ import time
 import traceback
 import uuid
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
 from resamplr.core.arrays import Array
 from resamplr.core.checks import is_number, shown
 from resamplr.core.errors import ArgumentError, ResamplrError
-from resamplr.core.limits import LIMITS
+from resamplr.core.notes import Note, gathering, pass_on
 from resamplr.core.threads import blas_for
-from resamplr.formula.functions.registry import FUNCTIONS, users_functions
+from resamplr.evaluation.running.sending import Settings, pack
+
+if TYPE_CHECKING:
+    from joblib import ParallelBackendBase
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -38,11 +41,12 @@ _ATTEMPTS = 3
 _MOST_TASKS = 1_000
 
 _last_used = -np.inf
-_loaded: dict[str, Callable[[Any], Any]] = {}
+_loaded: dict[str, tuple[Settings, Callable[[Any], object]]] = {}
 _one_at_a_time = threading.RLock()
+_pool = threading.Lock()  # joblib has one pool, and two runs on it would stop each other
 
 
-def check_jobs(n_jobs: Any) -> None:
+def check_jobs(n_jobs: int | None) -> None:
     """Refuse what is not a number of workers."""
     if n_jobs is not None and not (is_number(n_jobs) and n_jobs % 1 == 0 and n_jobs):
         raise ArgumentError(
@@ -66,16 +70,19 @@ def run_each(
     backend, configured = joblib.parallel.get_active_backend()
     on_cluster = hasattr(backend, "client")
     workers = joblib.effective_n_jobs(int(n_jobs or configured or backend.default_n_jobs))
-    threaded = getattr(backend, "uses_threads", False)  # but notes need a process each
+    threaded = getattr(backend, "uses_threads", False)  # but a job keeps caches
     if threaded or (workers == 1 and not on_cluster):
         return (job(item) for item in items)
     return _Run(job, items, backend, workers, on_cluster).results()
 
 
-class _Raised(NamedTuple):
-    """The job's own error, as opposed to the loss of a worker."""
+class _Reply(NamedTuple):
+    """A worker's answer. `error` is the job's own, as opposed to the loss of a worker."""
 
-    error: Exception
+    result: Any
+    notes: list[Note]
+    error: Exception | None = None
+    drew: bool = False
 
 
 @dataclass(eq=False)
@@ -84,23 +91,32 @@ class _Run(Generic[Item, Result]):
 
     job: Callable[[Item], Result]
     items: Sequence[Item]
-    backend: Any
+    backend: "ParallelBackendBase"
     workers: int
     on_cluster: bool
 
     def __post_init__(self) -> None:
+        import joblib
+
         self.token, self.taken, self.sent = uuid.uuid4().hex, 0, 0
         self.lock, self.settled = threading.Lock(), threading.Event()
-        self.remote: list[Generator[Any, None, None]] = []
+        self.remote: list[Generator[bytes, None, None]] = []
+        self.held = ExitStack()
+        # These belong to the calling thread, and another may start the workers.
+        self.settings = Settings.here(same_machine=not self.on_cluster)
+        with joblib.parallel_config() as self.config:
+            pass
 
     def results(self) -> Generator[Result, None, None]:
         try:
             if not self.on_cluster:
                 yield from self._locally()
             yield from self._remotely()
-        except BaseException:
+        finally:
             self._stop()
-            raise
+            self.held.close()
+        # What is left draws from set_seed()'s stream, so each item must wait for the one before.
+        yield from (self.job(item) for item in self.items[self.taken :])
 
     def _stop(self) -> None:
         self.settled.set()
@@ -111,6 +127,9 @@ class _Run(Generic[Item, Result]):
             self.sent = 0
 
     def _locally(self) -> Iterator[Result]:
+        import joblib
+
+        nested, _ = self.backend.get_nested_backend()
         with blas_for(0):  # as in the workers
             threading.Thread(target=self._watch, daemon=True).start()
             while True:
@@ -119,7 +138,10 @@ class _Run(Generic[Item, Result]):
                         self.settled.set()
                         return
                     self.taken += 1
-                yield self.job(self.items[self.taken - 1])
+                # Also as in the workers, an estimator's own n_jobs gets threads and not our pool.
+                with joblib.parallel_config(nested, n_jobs=None):
+                    result = self.job(self.items[self.taken - 1])
+                yield result
 
     def _watch(self) -> None:
         """Once the rest promises to take long, start the workers that there is room for."""
@@ -128,21 +150,31 @@ class _Run(Generic[Item, Result]):
         while not self.settled.wait(0.05):
             with self.lock:
                 spent, left = time.monotonic() - start, len(self.items) - self.taken
-                if not self.settled.is_set() and spent * left >= worth * max(self.taken, 1):
+                due = not self.settled.is_set() and spent * left >= worth * max(self.taken, 1)
+                if due and _pool.acquire(blocking=False):
+                    self.held.callback(_pool.release)
                     self.settled.set()
-                    with suppress(Exception):  # the caller then tries, and gets the error
-                        self._send(self.taken + self.workers - 1)
+                    # The multiprocessing back end forks, which must wait until no job runs here.
+                    if self.backend.supports_return_generator:
+                        with suppress(Exception):  # the caller then tries, and gets the error
+                            self._send(self.taken + self.workers - 1)
 
     def _remotely(self) -> Iterator[Result]:
+        """The results of the items left, up to the first that draws from the shared stream."""
         global _last_used
         for attempts_left in reversed(range(_ATTEMPTS)):
+            if self.settings.stream_moved():
+                return
             self._send(len(self.items))
             try:
-                for result in chain(*self.remote):
-                    if isinstance(result, _Raised):
+                for reply in map(pickle.loads, chain(*self.remote)):
+                    if reply.drew:
+                        return
+                    if reply.error is not None:
                         break
                     self.taken, _last_used = self.taken + 1, time.monotonic()
-                    yield result
+                    pass_on(reply.notes)
+                    yield reply.result
                 else:
                     return
             except Exception as error:
@@ -153,7 +185,7 @@ class _Run(Generic[Item, Result]):
                     ) from error
                 self._stop()
             else:
-                raise result.error
+                raise reply.error
 
     def _send(self, stop: int) -> None:
         """Hand workers the items before `stop` that nobody has."""
@@ -162,33 +194,26 @@ class _Run(Generic[Item, Result]):
         items = self.items[max(self.taken, self.sent) : stop]
         if not len(items):
             return
+        token, payload = self.token, self._payload
         if self.on_cluster:
-            self.remote.append(_on_cluster(self.backend, self.token, self._payload, items))
+            self.remote.append(_on_cluster(self.backend, token, payload, items))
         else:
-            # A backend serves one Parallel at a time. The copies share the worker processes.
-            options = {"return_as": "generator", "max_nbytes": 1 << 14}
-            parallel = joblib.Parallel(self.workers, backend=copy(self.backend), **options)
-            token, payload = self.token, self._payload
-            self.remote.append(parallel(joblib.delayed(_run_one)(token, payload, i) for i in items))
+            return_as = "generator" if self.backend.supports_return_generator else "list"
+            with joblib.parallel_config(max_nbytes=1 << 14), joblib.parallel_config(**self.config):
+                # A backend serves one Parallel at a time. The copies share the worker processes.
+                parallel = joblib.Parallel(self.workers, copy(self.backend), return_as)
+            replies = parallel(joblib.delayed(_run_one)(token, payload, item) for item in items)
+            self.remote.append((r for r in replies) if return_as == "list" else replies)
         self.sent = stop
 
     @cached_property
     def _payload(self) -> Array:
-        import cloudpickle
-
-        try:
-            pickled = cloudpickle.dumps((dict(LIMITS), users_functions(), self.job))
-        except Exception as error:
-            raise ArgumentError(
-                f"The work cannot be sent to workers: {error}.\n"
-                "Keep open files and connections out of your functions, or set n_jobs=1."
-            ) from error
-        return np.frombuffer(pickled, np.uint8)
+        return np.frombuffer(pack((self.settings, self.job), "The work"), np.uint8)
 
 
 def _on_cluster(
-    backend: Any, token: str, payload: Array, items: Sequence[Any]
-) -> Generator[Any, None, None]:
+    backend: "ParallelBackendBase", token: str, payload: Array, items: Sequence[object]
+) -> Generator[bytes, None, None]:
     """By the backend's own client: joblib would wait for ever on a task that Dask has given up."""
     client, step = backend.client, len(items) // _MOST_TASKS + 1
     # With a copy on every worker, losing one loses nothing.
@@ -211,19 +236,21 @@ def _on_cluster(
         client.cancel(futures)
 
 
-def _run_some(token: str, payload: Array, items: bytes) -> list[Any]:
+def _run_some(token: str, payload: Array, items: bytes) -> list[bytes]:
     return [_run_one(token, payload, item) for item in pickle.loads(items)]
 
 
-def _run_one(token: str, payload: Array, item: Any) -> Any:
-    with _one_at_a_time:  # a job keeps caches, and Python's warnings belong to the whole process
+def _run_one(token: str, payload: Array, item: object) -> bytes:
+    """The pickled `_Reply`. A pool that met a bad pickle itself would break, or wait for ever."""
+    with _one_at_a_time:  # a job keeps caches
         try:
             if token not in _loaded:
                 _loaded.clear()
-                limits, functions, _loaded[token] = pickle.loads(payload.data)
-                LIMITS.update(limits)
-                FUNCTIONS.update(functions)
-            return _loaded[token](item)
+                _loaded[token] = pickle.loads(payload.data)
+            settings, job = _loaded[token]
+            with settings.applied(), gathering() as notes:
+                result = job(item)
+            return pack(_Reply(result, notes, drew=settings.stream_moved()), "A result")
         except Exception as error:
             error.add_note("In a worker:\n" + "".join(traceback.format_tb(error.__traceback__, -2)))
-            return _Raised(error)
+            return pack(_Reply(None, [], error), "An error")
