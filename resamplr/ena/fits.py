@@ -17,12 +17,12 @@ from resamplr.core.data.tables import Table, as_table
 from resamplr.core.errors import ArgumentError, DataError
 from resamplr.core.interface.chaining import Chainable, Summary, chained
 from resamplr.core.notes import one_warning
-from resamplr.core.outcomes import Outcome
 from resamplr.ena import statistics
 from resamplr.ena.guides import Guide, group_means, read_groups
 from resamplr.ena.space import Space
 from resamplr.ena.tables import widen
 from resamplr.ena.units import count_names, read_counts
+from resamplr.scoring.outcomes import Classes, Numbers, Outcome
 
 if TYPE_CHECKING:
     from resamplr.ena.spec import EnaModel
@@ -304,14 +304,14 @@ class EnaFit(Chainable):
             means = group_means(self.space.points(self.networks, own[-1] + 1)[:, own], guide.groups)
             gaps = (means**2).sum(axis=1) - 2 * positions[:, own] @ means.T
             nearest = np.nan_to_num(gaps, nan=np.inf).argmin(axis=1)
-            outcome = Outcome(guide.variable, guide.groups.levels, "factor")
+            outcome = Classes(guide.variable, guide.groups.levels, "factor")
             return outcome, np.where(np.isnan(positions[:, 0]), np.nan, nearest)
         if guide.design is None:
             return None
         y = guide.design[:, guide.coefficient]
         x, y = self.space.points(self.networks, 1)[~np.isnan(y), 0], y[~np.isnan(y)]
         slope = (x - x.mean()) @ (y - y.mean()) / (len(x) * x.var())
-        return Outcome(guide.term), y.mean() + slope * (positions[:, 0] - x.mean())
+        return Numbers(guide.term), y.mean() + slope * (positions[:, 0] - x.mean())
 
     def _predicted(self, table: Table, axes: int | None) -> dict[str, Values]:
         with one_warning():

@@ -8,7 +8,6 @@ import numpy as np
 from resamplr.core.arrays import Bools, Floats, Ints
 from resamplr.core.errors import ArgumentError, DataError, ModelError
 from resamplr.core.notes import gathering
-from resamplr.core.outcomes import Outcome
 from resamplr.core.threads import blas_for
 from resamplr.ena import metrics as ena_metrics
 from resamplr.ena.fits import EnaFit
@@ -23,6 +22,7 @@ from resamplr.models.source import Source
 from resamplr.scoring.classes import accuracy
 from resamplr.scoring.metric import Metric
 from resamplr.scoring.numeric import rmse, rsq_trad
+from resamplr.scoring.outcomes import Numbers
 
 if TYPE_CHECKING:
     from resamplr.ena.spec import EnaModel
@@ -99,7 +99,7 @@ class EnaTask(Task):
         width = max(_SCORED_AXES, min(len(self.whole), self.counts.shape[1]))
         x, empty = fit.space.scaling.apply(self.counts[rows])
         positions = fit.space.points(x, width)
-        outcome, estimate = fit.guess(positions) or (Outcome("truth"), None)
+        outcome, estimate = fit.guess(positions) or (Numbers("truth"), None)
         placed = x[~np.isnan(x[:, 0])]  # one alone has no spread but from the training mean
         spread = x - (placed if len(placed) > 1 else fit.networks).mean(axis=0)
         along = _padded(spread @ fit.space.axes[:width].T, width)

@@ -10,10 +10,10 @@ from resamplr.core.arrays import Floats, Ints
 from resamplr.core.checks import check_choice
 from resamplr.core.data.frames import Values
 from resamplr.core.errors import ArgumentError, ModelError
-from resamplr.core.outcomes import Outcome
 from resamplr.heuristics.counting import INSPECTED
 from resamplr.scoring.kinds import ModelMetric
 from resamplr.scoring.metric import Metric, Undefined
+from resamplr.scoring.outcomes import Numbers
 from resamplr.scoring.prediction import Block, Prediction
 
 # For each rule on tied criteria, and each count in a tally: a pair's points, and whether it counts.
@@ -41,7 +41,7 @@ class PairPrediction(Prediction):
         tallies[:, 0] = totals
         return cls(
             rows.ravel(),
-            Outcome(name),
+            Numbers(name),
             y.ravel(),
             wins=wins.ravel(),
             tallies=tallies.reshape(rows.size, -1),
@@ -69,7 +69,7 @@ class PairMetric(ModelMetric):
         super().__post_init__()
         check_choice(self.options.get("ties", "drop"), TIES, arg="ties")
 
-    def check_stands_alone(self) -> None:
+    def read(self, inputs: object) -> Prediction:
         raise ArgumentError(
             f"{self.name} needs a fitted model, not columns. Call fit.score(data), or give it to "
             "fit_resamples() in `metrics`."

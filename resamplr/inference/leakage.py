@@ -16,12 +16,12 @@ from resamplr.core.data.stacking import stack
 from resamplr.core.data.tables import Table
 from resamplr.core.errors import ArgumentError
 from resamplr.core.notes import gathering
-from resamplr.core.outcomes import Outcome
 from resamplr.evaluation.running.progress import Progress
 from resamplr.evaluation.running.workers import run_each
 from resamplr.formula.encoder import FormulaEncoder
 from resamplr.inference.copies import originals
 from resamplr.inference.determinism import dependence
+from resamplr.scoring.outcomes import Classes
 from resamplr.splits.clock import read_index
 from resamplr.splits.ids import named
 from resamplr.splits.plans import Listed, Plan
@@ -204,7 +204,7 @@ def _of_formula(
     if terms.response is None:
         return checks, []
     name, y = str(encoder.outcome_name), values[terms.response.text]
-    if y.values.ndim == 1 and Outcome.of_classes(name, y):
+    if y.values.ndim == 1 and Classes.read(name, y):
         y = y.as_factor().drop_unused()
         checks.append(_Check("class_balance", name, partial(_imbalance, y, splits)))
     share, culprits = dependence(encoder, table, predictors, y)

@@ -9,8 +9,8 @@ import numpy as np
 from resamplr.core.arrays import Floats, Ints
 from resamplr.core.data.frames import Values
 from resamplr.core.errors import ModelError
-from resamplr.core.outcomes import Outcome
 from resamplr.formula.design import Design
+from resamplr.scoring.outcomes import Outcome
 
 __all__ = ["Sample"]
 

@@ -15,10 +15,10 @@ from resamplr.core.errors import ModelError
 from resamplr.core.interface.chaining import Chainable, Summary, chained
 from resamplr.core.interface.shared_verbs import dispatch
 from resamplr.core.notes import note, one_warning
-from resamplr.core.outcomes import Outcome
 from resamplr.formula.design import Blueprint, Design
 from resamplr.models.base import Model
 from resamplr.models.engine import Engine
+from resamplr.scoring.outcomes import Outcome
 from resamplr.scoring.prediction import Prediction
 
 __all__ = ["ModelFit", "extract_fit_engine"]

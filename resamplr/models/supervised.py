@@ -13,7 +13,6 @@ from resamplr.core.data.columns import Column
 from resamplr.core.data.untidy import describe_text
 from resamplr.core.errors import FormulaError, ModelError
 from resamplr.core.notes import Note
-from resamplr.core.outcomes import Outcome
 from resamplr.formula.assembly import dropped_text
 from resamplr.formula.design import Blueprint, Design
 from resamplr.models.base import Model, Task
@@ -23,6 +22,7 @@ from resamplr.models.source import Source
 from resamplr.models.variables import source_for
 from resamplr.scoring.classes import accuracy
 from resamplr.scoring.numeric import rmse, rsq
+from resamplr.scoring.outcomes import Classes, Numbers, Outcome
 from resamplr.scoring.prediction import Block, Prediction
 from resamplr.scoring.probabilities import brier_class, roc_auc
 from resamplr.splits.plans import Plan
@@ -95,14 +95,14 @@ class Supervised(Model):
     def outcome_of(self, name: str, y: Column) -> Outcome:
         """Read `y` as numbers or classes, as this model's mode demands or `y` makes plain."""
         modes = self.modes if self.mode == "unknown" else (self.mode,)
-        classes = Outcome.of_classes(name, y.drop_unused() if y.is_nominal else y)
+        classes = Classes.read(name, y.drop_unused() if y.is_nominal else y)
         if "regression" in modes and (y.is_numeric or (len(modes) == 1 and not y.is_nominal)):
             if classes and len(modes) == 2:
                 raise ModelError(
                     f"{name} holds only 0 and 1, so it could be numbers or classes.\n"
                     'Set mode="classification" or mode="regression".'
                 )
-            outcome = Outcome(name)
+            outcome = Numbers(name)
         elif "classification" in modes and classes:
             if len(classes.levels) < 2:
                 raise ModelError(

@@ -11,12 +11,12 @@ from resamplr.core.arrays import Ints, group_rows
 from resamplr.core.checks import check_count, preview
 from resamplr.core.errors import ArgumentError, DataError
 from resamplr.core.limits import check_limit
-from resamplr.core.outcomes import Outcome
 from resamplr.recipes.arguments import Checked, Size
 from resamplr.recipes.data import Data
 from resamplr.recipes.learned import Learned
 from resamplr.recipes.selectors import Selection
 from resamplr.recipes.steps import declare
+from resamplr.scoring.outcomes import Classes
 
 __all__ = ["step_downsample", "step_naomit", "step_upsample"]
 
@@ -108,7 +108,7 @@ def _complete_rows(names: tuple[str, ...], data: Data) -> Ints:
 def _classes(data: Data, names: tuple[str, ...]) -> str:
     if len(names) != 1:
         raise ArgumentError(f"It needs one column of classes, not {preview(names) or 'none'}.")
-    if Outcome.of_classes(names[0], data[names[0]]) is None:
+    if Classes.read(names[0], data[names[0]]) is None:
         raise DataError(
             f"It needs classes, but column {names[0]!r} holds {data[names[0]].holds}.\n"
             "If they stand for classes, make the column categorical."

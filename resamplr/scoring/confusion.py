@@ -1,28 +1,28 @@
 """The confusion matrix."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Generic
 
 import numpy as np
 
 import resamplr
 from resamplr.core.arrays import Floats
-from resamplr.core.checks import check_columns, verb
-from resamplr.core.data.frames import Backend, Frame, make_frame, repeat_values
+from resamplr.core.checks import check_choice, verb
+from resamplr.core.data.frames import Backend, FrameT, make_frame, repeat_values
 from resamplr.core.data.tables import as_table
 from resamplr.core.interface.chaining import Chainable, Summary, chained
 from resamplr.core.notes import one_warning
-from resamplr.core.outcomes import Outcome
 from resamplr.scoring import classes
-from resamplr.scoring.inputs import event_code, from_frame
+from resamplr.scoring.inputs import Inputs, Names
 from resamplr.scoring.kinds import confusion_table
+from resamplr.scoring.outcomes import Outcome
 from resamplr.scoring.prediction import Prediction
 
 __all__ = ["ConfMat", "conf_mat"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ConfMat(Chainable):
+class ConfMat(Chainable, Generic[FrameT]):
     """Counts with predicted classes in the rows of `table`, and true ones in its columns.
 
     Examples
@@ -35,11 +35,12 @@ class ConfMat(Chainable):
     table: Floats
     outcome: Outcome
     backend: Backend
+    event_level: str | None = None
 
     autoplot = chained(lambda: resamplr.plots.plot_conf_mat)
 
     @verb
-    def tidy(self) -> Frame:
+    def tidy(self) -> FrameT:
         """A row for each cell: yardstick's `name` and `value`, then the two classes."""
         truth, estimate = self._cells()
         names = [
@@ -63,7 +64,7 @@ class ConfMat(Chainable):
         beta: float = 1,
         estimator: str | None = None,
         event_level: str | None = None,
-    ) -> Frame:
+    ) -> FrameT:
         """Thirteen class metrics, computed from the counts."""
         c = classes
         metrics = [
@@ -72,6 +73,7 @@ class ConfMat(Chainable):
             *(c.mcc, c.j_index, c.bal_accuracy, c.detection_prevalence, c.precision, c.recall),
             c.f_meas.tweak(beta=beta),
         ]
+        event_level = event_level or self.event_level
         metrics = [metric.tweak(estimator=estimator, event_level=event_level) for metric in metrics]
         truth, estimate = self._cells()
         cells = Prediction(
@@ -94,23 +96,23 @@ class ConfMat(Chainable):
 
     def _summary(self) -> Summary:
         levels = self.outcome.levels
-        event = f"; the event is {levels[self.outcome.event]!r}" if len(levels) == 2 else ""
+        event = classes.sens.tweak(event_level=self.event_level).event_of(self.outcome)
         return Summary(
-            f"Confusion matrix{event}",
+            "Confusion matrix" + ("" if event is None else f"; the event is {event!r}"),
             {"Prediction \\ Truth": levels, **dict(zip(levels, self.table.T, strict=True))},
         )
 
 
 @verb
 def conf_mat(
-    data: Frame,
+    data: FrameT,
     /,
-    truth: str,
-    estimate: str | Sequence[str],
+    truth: Names,
+    estimate: Names,
     *,
     case_weights: str | None = None,
     event_level: str | None = None,
-) -> ConfMat:
+) -> ConfMat[FrameT]:
     """Cross the predicted classes with the true ones. Rows with a missing value are skipped.
 
     The event, which `summary` scores, is set by `event_level` or by a column ``.pred_LEVEL`` after
@@ -126,10 +128,13 @@ def conf_mat(
     a                   2  1
     b                   0  1
     """
+    check_choice(event_level or "first", ("first", "second"), arg="event_level")
     table = as_table(data)
-    mixed = len(check_columns(estimate, table.names, arg="estimate")) > 1
-    prediction = from_frame(table, "class", truth, estimate, case_weights, None, mixed)
-    outcome = replace(prediction.outcome, named_event=event_code(prediction.outcome, event_level))
+    inputs = Inputs.of_frame(table, truth, estimate, case_weights)
+    kinds = ("class", "prob") if len(inputs.estimates) > 1 else ()
+    prediction = replace(inputs, kinds=kinds).classes()
     true, predicted, _, weights = prediction.scorable
     counts = confusion_table(true, predicted, weights, len(prediction.outcome.levels))
-    return ConfMat(counts if case_weights else counts.astype(int), outcome, table.backend)
+    whole = not case_weights and not (counts % 1).any()
+    outcome = prediction.outcome
+    return ConfMat(counts.astype(int) if whole else counts, outcome, table.backend, event_level)

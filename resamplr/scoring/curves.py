@@ -1,33 +1,38 @@
 """Curves of a classifier's performance at every threshold. `autoplot` draws their frames."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from typing import Protocol
 
 import numpy as np
 
 from resamplr.core.arrays import Floats
 from resamplr.core.checks import check_flag, plural, verb
-from resamplr.core.data.frames import Frame, Values, repeat_values
+from resamplr.core.data.frames import FrameT, Values, repeat_values
 from resamplr.core.data.stacking import stack
 from resamplr.core.data.tables import as_table
 from resamplr.core.errors import DataError
-from resamplr.scoring.inputs import event_code, from_frame, group_by
+from resamplr.scoring.inputs import Inputs, Names, group_by
 from resamplr.scoring.metric import Undefined
 from resamplr.scoring.thresholds import Thresholds, thresholds
 
 __all__ = ["gain_curve", "lift_curve", "pr_curve", "roc_curve"]
 
 
-def _roc(cuts: Thresholds) -> dict[str, Floats]:
-    cuts.check_both()
-    return {
-        ".threshold": np.append(-np.inf, cuts.values[::-1]),
-        "specificity": np.append(0, 1 - cuts.others[::-1] / cuts.others[-1]),
-        "sensitivity": np.append(1, cuts.recall[::-1]),
-    }
+class Curve(Protocol):
+    """What every curve takes."""
 
-
-def _pr(cuts: Thresholds) -> dict[str, Floats]:
-    return {".threshold": cuts.values, "recall": cuts.recall, "precision": cuts.precision}
+    def __call__(
+        self,
+        data: FrameT,
+        /,
+        truth: Names,
+        estimate: Names,
+        *,
+        na_rm: bool = True,
+        event_level: str | None = None,
+        case_weights: str | None = None,
+        by: Names | None = None,
+    ) -> FrameT: ...
 
 
 def _gain(cuts: Thresholds) -> dict[str, Floats]:
@@ -40,61 +45,53 @@ def _gain(cuts: Thresholds) -> dict[str, Floats]:
     }
 
 
-def _lift(cuts: Thresholds) -> dict[str, Floats]:
-    columns = _gain(cuts)
-    found = columns.pop(".percent_found")
-    return columns | {".lift": np.append(np.nan, found[1:] / columns[".percent_tested"][1:])}
+def _curve(points: Callable[[Thresholds], dict[str, Floats]]) -> Curve:
+    """Make the verb for a curve from the arithmetic of its points, with that name and docstring."""
+
+    def curve(
+        data: FrameT,
+        /,
+        truth: Names,
+        estimate: Names,
+        *,
+        na_rm: bool = True,
+        event_level: str | None = None,
+        case_weights: str | None = None,
+        by: Names | None = None,
+    ) -> FrameT:
+        table = as_table(data)
+        whole = Inputs.of_frame(table, truth, estimate, case_weights).probabilities(event_level)
+        if not check_flag(na_rm, arg="na_rm") and whole.missing.any():
+            raise DataError(
+                f"Values are missing in {plural(int(whole.missing.sum()), 'row')}. Set na_rm=True."
+            )
+        levels, (keys, groups) = whole.outcome.levels, group_by(table, by)
+        events = range(len(levels)) if len(levels) > 2 else [whole.outcome.event_code(event_level)]
+        parts = []
+        for rows in groups:
+            codes, _, prob, weights = whole.part(rows).scorable
+            for event in events:
+                try:
+                    parts.append(points(thresholds(codes == event, prob[:, event], weights)))
+                except Undefined as reason:
+                    raise DataError(
+                        f"There is no curve for {levels[event]!r}: {reason}.\n"
+                        "Pool more rows, or drop unused levels."
+                    ) from None
+        sizes = [len(next(iter(part.values()))) for part in parts]
+        group, level = np.divmod(np.repeat(np.arange(len(parts)), sizes), len(events))
+        labels: dict[str, Values] = {name: repeat_values(key, group) for name, key in keys.items()}
+        if len(levels) > 2:
+            labels[".level"] = repeat_values(levels, level)
+        return table.frame(labels | stack(parts, sizes))
+
+    curve.__name__ = curve.__qualname__ = points.__name__
+    curve.__doc__ = points.__doc__
+    return verb(curve)
 
 
-def _curve(
-    points: Callable[[Thresholds], dict[str, Floats]],
-    data: Frame,
-    truth: str,
-    estimate: str | Sequence[str],
-    na_rm: bool,
-    event_level: str | None,
-    case_weights: str | None,
-    by: str | Sequence[str] | None,
-) -> Frame:
-    table = as_table(data)
-    whole = from_frame(table, "prob", truth, estimate, case_weights, event_level)
-    if not check_flag(na_rm, arg="na_rm") and whole.missing.any():
-        raise DataError(
-            f"Values are missing in {plural(int(whole.missing.sum()), 'row')}. Set na_rm=True."
-        )
-    levels, (keys, groups) = whole.outcome.levels, group_by(table, by)
-    events = range(len(levels)) if len(levels) > 2 else [event_code(whole.outcome, event_level)]
-    parts = []
-    for rows in groups:
-        codes, _, prob, weights = whole.part(rows).scorable
-        for event in events:
-            try:
-                parts.append(points(thresholds(codes == event, prob[:, event], weights)))
-            except Undefined as reason:
-                raise DataError(
-                    f"There is no curve for {levels[event]!r}: {reason}.\n"
-                    "Pool more rows, or drop unused levels."
-                ) from None
-    sizes = [len(next(iter(part.values()))) for part in parts]
-    group, level = np.divmod(np.repeat(np.arange(len(parts)), sizes), len(events))
-    labels: dict[str, Values] = {name: repeat_values(key, group) for name, key in keys.items()}
-    if len(levels) > 2:
-        labels[".level"] = repeat_values(levels, level)
-    return table.frame(labels | stack(parts, sizes))
-
-
-@verb
-def roc_curve(
-    data: Frame,
-    /,
-    truth: str,
-    estimate: str | Sequence[str],
-    *,
-    na_rm: bool = True,
-    event_level: str | None = None,
-    case_weights: str | None = None,
-    by: str | Sequence[str] | None = None,
-) -> Frame:
+@_curve
+def roc_curve(cuts: Thresholds) -> dict[str, Floats]:
     """Sensitivity and specificity at every threshold.
 
     The arguments are a probability metric's. With more than two classes each, named in `.level`, is
@@ -108,21 +105,16 @@ def roc_curve(
     >>> list(rs.roc_curve(scores, "y", "p"))
     ['.threshold', 'specificity', 'sensitivity']
     """
-    return _curve(_roc, data, truth, estimate, na_rm, event_level, case_weights, by)
+    cuts.check_both()
+    return {
+        ".threshold": np.append(-np.inf, cuts.values[::-1]),
+        "specificity": np.append(0, 1 - cuts.others[::-1] / cuts.others[-1]),
+        "sensitivity": np.append(1, cuts.recall[::-1]),
+    }
 
 
-@verb
-def pr_curve(
-    data: Frame,
-    /,
-    truth: str,
-    estimate: str | Sequence[str],
-    *,
-    na_rm: bool = True,
-    event_level: str | None = None,
-    case_weights: str | None = None,
-    by: str | Sequence[str] | None = None,
-) -> Frame:
+@_curve
+def pr_curve(cuts: Thresholds) -> dict[str, Floats]:
     """Recall and precision at every threshold; the arguments are as in `roc_curve`.
 
     Examples
@@ -133,21 +125,11 @@ def pr_curve(
     >>> list(rs.pr_curve(scores, "y", "p"))
     ['.threshold', 'recall', 'precision']
     """
-    return _curve(_pr, data, truth, estimate, na_rm, event_level, case_weights, by)
+    return {".threshold": cuts.values, "recall": cuts.recall, "precision": cuts.precision}
 
 
-@verb
-def gain_curve(
-    data: Frame,
-    /,
-    truth: str,
-    estimate: str | Sequence[str],
-    *,
-    na_rm: bool = True,
-    event_level: str | None = None,
-    case_weights: str | None = None,
-    by: str | Sequence[str] | None = None,
-) -> Frame:
+@_curve
+def gain_curve(cuts: Thresholds) -> dict[str, Floats]:
     """The share of events found against the share of rows tested; see `roc_curve`.
 
     Examples
@@ -158,21 +140,11 @@ def gain_curve(
     >>> list(rs.gain_curve(scores, "y", "p"))
     ['.n', '.n_events', '.percent_tested', '.percent_found']
     """
-    return _curve(_gain, data, truth, estimate, na_rm, event_level, case_weights, by)
+    return _gain(cuts)
 
 
-@verb
-def lift_curve(
-    data: Frame,
-    /,
-    truth: str,
-    estimate: str | Sequence[str],
-    *,
-    na_rm: bool = True,
-    event_level: str | None = None,
-    case_weights: str | None = None,
-    by: str | Sequence[str] | None = None,
-) -> Frame:
+@_curve
+def lift_curve(cuts: Thresholds) -> dict[str, Floats]:
     """The gain over testing rows at random; see `roc_curve`.
 
     Examples
@@ -183,4 +155,6 @@ def lift_curve(
     >>> list(rs.lift_curve(scores, "y", "p"))
     ['.n', '.n_events', '.percent_tested', '.lift']
     """
-    return _curve(_lift, data, truth, estimate, na_rm, event_level, case_weights, by)
+    columns = _gain(cuts)
+    found = columns.pop(".percent_found")
+    return columns | {".lift": np.append(np.nan, found[1:] / columns[".percent_tested"][1:])}

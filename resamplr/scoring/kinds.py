@@ -8,11 +8,10 @@ import numpy as np
 
 from resamplr.core.arrays import Floats, Ints
 from resamplr.core.checks import check_choice, verb
-from resamplr.core.errors import ArgumentError
 from resamplr.core.limits import check_limit
-from resamplr.core.outcomes import Outcome
-from resamplr.scoring.inputs import event_code
+from resamplr.scoring.inputs import Inputs
 from resamplr.scoring.metric import Metric, Undefined
+from resamplr.scoring.outcomes import Outcome
 from resamplr.scoring.prediction import Prediction
 
 __all__ = ["class_metric", "model_metric", "numeric_metric", "prob_metric"]
@@ -61,7 +60,10 @@ def _scorable(prediction: Prediction) -> tuple[Any, Any, Any, Floats]:
 class NumericMetric(Metric):
     """Scores predicted numbers."""
 
-    kind = "numeric"
+    kind, subject = "numeric", "numbers"
+
+    def read(self, inputs: Inputs) -> Prediction:
+        return inputs.numbers()
 
     def arguments(self, prediction: Prediction) -> tuple[Any, ...]:
         truth, estimate, _, weights = _scorable(prediction)
@@ -71,7 +73,10 @@ class NumericMetric(Metric):
 class ClassMetric(Metric):
     """Scores predicted classes."""
 
-    kind = "class"
+    kind, subject = "class", "classes"
+
+    def read(self, inputs: Inputs) -> Prediction:
+        return inputs.classes()
 
     def estimator_for(self, outcome: Outcome, weighted: bool = False) -> str:
         binary, chosen = len(outcome.levels) <= 2, self.options.get("estimator")
@@ -88,13 +93,13 @@ class ClassMetric(Metric):
     def event_of(self, outcome: Outcome) -> str | None:
         if len(outcome.levels) != 2:
             return None
-        return outcome.levels[event_code(outcome, self.options.get("event_level"))]
+        return outcome.levels[outcome.event_code(self.options.get("event_level"))]
 
     def setting(self, prediction: Prediction) -> tuple[tuple[str, ...], str, int]:
         """The levels, the estimator and the event."""
         outcome = prediction.outcome
         estimator = self.estimator_for(outcome, prediction.weights is not None)
-        return outcome.levels, estimator, event_code(outcome, self.options.get("event_level"))
+        return outcome.levels, estimator, outcome.event_code(self.options.get("event_level"))
 
     def arguments(self, prediction: Prediction) -> tuple[Any, ...]:
         truth, estimate, _, weights = _scorable(prediction)
@@ -107,6 +112,9 @@ class ProbMetric(ClassMetric):
 
     kind = "prob"
 
+    def read(self, inputs: Inputs) -> Prediction:
+        return inputs.probabilities(self.options.get("event_level"))
+
     def arguments(self, prediction: Prediction) -> tuple[Any, ...]:
         if self.ranks and (ranking := prediction.extra.get("ranking")) is not None:
             prediction = replace(prediction, prob=ranking)
@@ -118,12 +126,6 @@ class ModelMetric(Metric):
     """Scores whatever one kind of model reports about held-out rows."""
 
     kind = "model"
-
-    def check_stands_alone(self) -> None:
-        raise ArgumentError(
-            f"{self.name} needs a fitted model, not columns. "
-            "Give it to fit_resamples() in `metrics`."
-        )
 
     def arguments(self, prediction: Prediction) -> tuple[Any, ...]:
         return (prediction,)

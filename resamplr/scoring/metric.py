@@ -5,13 +5,13 @@ import math
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from operator import attrgetter, itemgetter
 from pkgutil import resolve_name
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from resamplr.core.arrays import Floats
 from resamplr.core.checks import (
@@ -22,13 +22,13 @@ from resamplr.core.checks import (
     suggest,
     verb,
 )
-from resamplr.core.data.frames import Frame, Values, repeat_values
+from resamplr.core.data.frames import FrameT, Values, repeat_values
 from resamplr.core.data.tables import as_table
 from resamplr.core.errors import ArgumentError, ResamplrError
 from resamplr.core.interface.chaining import Chainable, Summary
 from resamplr.core.notes import note, one_warning
-from resamplr.core.outcomes import Outcome
-from resamplr.scoring.inputs import from_frame, from_vectors, group_by
+from resamplr.scoring.inputs import Inputs, Names, group_by
+from resamplr.scoring.outcomes import Outcome
 from resamplr.scoring.prediction import Block, Prediction
 
 __all__ = ["Metric", "MetricSet", "Undefined", "metric_set", "metric_tweak"]
@@ -51,7 +51,14 @@ class Undefined(ResamplrError):
 class Metric(Chainable):
     """A score for predictions. Call it on a frame, use `vec` on vectors, or give it to a resampler.
 
-    Make one with `numeric_metric`, `class_metric`, `prob_metric` or `model_metric`.
+    Make one with `numeric_metric`, `class_metric`, `prob_metric` or `model_metric`. Each takes:
+
+    - `range`, the lowest and highest values, within which intervals stay.
+    - `ranks`, True if it uses only the order of the rows' probabilities.
+    - `learn`, a function of the analysis rows' truth and the metric's options. It gives a dict of
+      numbers, which in resampling arrive as options with a value for each row.
+
+    A function with the option `pooled` is told when its rows were predicted by different fits.
 
     Examples
     --------
@@ -62,7 +69,8 @@ class Metric(Chainable):
     0     mae   standard        1.5
     """
 
-    kind: ClassVar[str]
+    kind: ClassVar[str]  # the kind of prediction that it scores
+    subject: ClassVar[str | None] = None  # the outcomes, in a word: a set keeps to one
 
     function: Callable[..., float]
     name: str
@@ -81,34 +89,30 @@ class Metric(Chainable):
         )
         self.__dict__["__signature__"] = inspect.signature(self.__call__)
 
-    def __reduce__(self) -> Any:
-        return _restore, (
-            type(self),
-            _Arithmetic(self.function),
-            self.name,
-            self.direction,
-            self.estimators,
-            self.options,
-            self.range,
-            self.ranks,
-            self.learn,
-        )
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A decorated function is pickled by way of the metric, which took over its name."""
+        state = {item.name: getattr(self, item.name) for item in fields(self)}
+        module, name = self.__module__, getattr(self.function, "__name__", "")
+        holder = getattr(sys.modules.get(module), name, None)
+        if module != "__main__" and isinstance(holder, Metric) and holder.function is self.function:
+            state["function"] = f"{module}:{name}.function"
+        return _restore, (type(self), state)
 
     @verb
     def __call__(
         self,
-        data: Frame,
+        data: FrameT,
         /,
-        truth: str,
-        estimate: str | Sequence[str],
+        truth: Names,
+        estimate: Names,
         *,
         estimator: str | None = None,
         na_rm: bool | None = None,
         case_weights: str | None = None,
         event_level: str | None = None,
-        by: str | Sequence[str] | None = None,
+        by: Names | None = None,
         **options: Any,
-    ) -> Frame:
+    ) -> FrameT:
         """Score columns of a frame: one row, or one for each group of the columns `by`."""
         metric = self.tweak(estimator=estimator, na_rm=na_rm, event_level=event_level, **options)
         return MetricSet((metric,))(data, truth, estimate, case_weights=case_weights, by=by)
@@ -116,21 +120,18 @@ class Metric(Chainable):
     @verb
     def vec(
         self,
-        truth: Any,
-        estimate: Any,
+        truth: ArrayLike,
+        estimate: ArrayLike,
         *,
         estimator: str | None = None,
         na_rm: bool | None = None,
-        case_weights: Any = None,
+        case_weights: ArrayLike | None = None,
         event_level: str | None = None,
         **options: Any,
     ) -> float:
         """Score two vectors, and return a number: NaN if the metric is undefined."""
         metric = self.tweak(estimator=estimator, na_rm=na_rm, event_level=event_level, **options)
-        metric.check_stands_alone()
-        prediction = from_vectors(
-            self.kind, truth, estimate, case_weights, metric.options.get("event_level")
-        )
+        prediction = metric.read(Inputs.of_vectors(truth, estimate, case_weights))
         with np.errstate(all="ignore"):
             return metric.score(prediction)
 
@@ -139,8 +140,7 @@ class Metric(Chainable):
         given = {key: value for key, value in options.items() if value is not None}
         if not given and name is None:
             return self
-        parameters = inspect.signature(self.function).parameters.values()
-        known = [*_SHARED_OPTIONS, *(p.name for p in parameters if p.default is not p.empty)]
+        known = [*_SHARED_OPTIONS, *(name for name in self._parameters if name != "pooled")]
         if unknown := [key for key in given if key not in known]:
             raise ArgumentError(
                 f"{self.name} has no option `{unknown[0]}`.\n"
@@ -168,24 +168,30 @@ class Metric(Chainable):
         return replace(prediction, extra={**prediction.extra, **extra})
 
     @cached_property
+    def _parameters(self) -> list[str]:
+        parameters = inspect.signature(self.function).parameters.values()
+        return [p.name for p in parameters if p.default is not p.empty]
+
+    @cached_property
     def own_options(self) -> dict[str, Any]:
         """The options that the metric's function takes."""
         return {key: value for key, value in self.options.items() if key not in _SHARED_OPTIONS}
 
-    def check_stands_alone(self) -> None:
-        """Refuse to score plain columns if the metric needs a fitted model."""
+    def read(self, inputs: Inputs) -> Prediction:
+        """A user's columns as what this kind of metric scores."""
+        raise ArgumentError(
+            f"{self.name} needs a fitted model, not columns. "
+            "Give it to fit_resamples() in `metrics`."
+        )
 
     def score(self, prediction: Prediction) -> float:
         """The score of one prediction. If it is undefined, that is noted and it is NaN."""
         own = self.own_options
-        if prediction.pooled and "pooled" in inspect.signature(self.function).parameters:
+        if prediction.pooled and "pooled" in self._parameters:
             own = own | {"pooled": True}
         if self.learn:
-            own = own | {
-                key.removeprefix(f"{self.name}:"): values[~prediction.missing]
-                for key, values in prediction.extra.items()
-                if key.startswith(f"{self.name}:")
-            }
+            learned, prefix = prediction.cases().extra, f"{self.name}:"
+            own = own | {k: learned[prefix + k] for k in self._parameters if prefix + k in learned}
         try:
             if not len(prediction.rows):
                 raise Undefined("there are no rows to score")
@@ -214,34 +220,9 @@ class Metric(Chainable):
         return Summary(f"{self.name}: a {self.kind} metric, direction={self.direction!r}{options}")
 
 
-class _Arithmetic:
-    """Pickles a metric's function by way of the metric, which took over its name in its module."""
-
-    def __init__(self, function: Callable[..., float]) -> None:
-        self.function = function
-
-    def __reduce__(self) -> Any:
-        module, name = (
-            getattr(self.function, "__module__", ""),
-            getattr(self.function, "__name__", ""),
-        )
-        holder = getattr(sys.modules.get(module), name, None)
-        if module != "__main__" and isinstance(holder, Metric) and holder.function is self.function:
-            return attrgetter("function"), (_Global(module, name),)
-        return itemgetter(0), ((self.function,),)
-
-
-@dataclass(frozen=True)
-class _Global:
-    module: str
-    name: str
-
-    def __reduce__(self) -> Any:
-        return resolve_name, (f"{self.module}:{self.name}",)
-
-
-def _restore(kind: type[Metric], *values: Any) -> Metric:
-    return kind(*values)
+def _restore(kind: type[Metric], state: dict[str, Any]) -> Metric:
+    function = state.pop("function")
+    return kind(resolve_name(function) if isinstance(function, str) else function, **state)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -266,49 +247,35 @@ class MetricSet(Chainable):
     @verb
     def __call__(
         self,
-        data: Frame,
+        data: FrameT,
         /,
-        truth: str,
-        estimate: str | Sequence[str],
+        truth: Names,
+        estimate: Names,
         *,
         estimator: str | None = None,
         na_rm: bool | None = None,
         case_weights: str | None = None,
         event_level: str | None = None,
-        by: str | Sequence[str] | None = None,
-    ) -> Frame:
+        by: Names | None = None,
+    ) -> FrameT:
         """Score columns of a frame. For class and probability metrics together, list the column of
         classes and the columns of probabilities in `estimate`.
         """
         table = as_table(data)
         metrics = [m.tweak(estimator=estimator, na_rm=na_rm, event_level=event_level) for m in self]
         keys, groups = group_by(table, by)
-        mixed = {metric.kind for metric in metrics} == {"class", "prob"}
+        inputs = Inputs.of_frame(table, truth, estimate, case_weights, *(m.kind for m in self))
         estimators, scores = [], []
         with one_warning(), np.errstate(all="ignore"):
             for metric in metrics:
-                metric.check_stands_alone()
-                whole = from_frame(
-                    table,
-                    metric.kind,
-                    truth,
-                    estimate,
-                    case_weights,
-                    metric.options.get("event_level"),
-                    mixed,
-                )
+                whole = metric.read(inputs)
                 estimators.append(metric.estimator_for(whole.outcome, case_weights is not None))
                 scores += [metric.score(whole.part(rows)) for rows in groups]
         which, group = np.divmod(np.arange(len(scores)), len(groups))
         result: dict[str, Values] = {name: repeat_values(key, group) for name, key in keys.items()}
         result[".metric"] = repeat_values([metric.name for metric in metrics], which)
-        return table.frame(
-            {
-                **result,
-                ".estimator": repeat_values(estimators, which),
-                ".estimate": np.array(scores),
-            }
-        )
+        result[".estimator"] = repeat_values(estimators, which)
+        return table.frame(result | {".estimate": np.array(scores)})
 
     def _summary(self) -> Summary:
         table = {
@@ -319,7 +286,11 @@ class MetricSet(Chainable):
         return Summary("A metric set", table)
 
 
-def metric_set(*metrics: Metric | MetricSet) -> MetricSet:
+Metrics: TypeAlias = Metric | MetricSet | Sequence[Metric | MetricSet]
+"""What a `metrics` argument takes."""
+
+
+def metric_set(*metrics: Metrics) -> MetricSet:
     """Combine metrics, for a frame or for the `metrics` argument of a resampler.
 
     Examples
@@ -351,12 +322,8 @@ def metric_set(*metrics: Metric | MetricSet) -> MetricSet:
             f"The metrics repeat the name {preview(repeated)}.\n"
             'Rename one, as in .tweak("new_name").'
         )
-    kinds = {metric.kind: metric.name for metric in flat}
-    if "numeric" in kinds and (other := kinds.get("class") or kinds.get("prob")):
-        raise ArgumentError(
-            f"{kinds['numeric']} scores numbers and {other} scores classes. "
-            "Keep to one kind of outcome."
-        )
+    if len(subjects := {m.subject: f"{m.name} scores {m.subject}" for m in flat if m.subject}) > 1:
+        raise ArgumentError(f"{' and '.join(subjects.values())}. Keep to one kind of outcome.")
     return MetricSet(tuple(flat))
 
 

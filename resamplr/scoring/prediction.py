@@ -8,11 +8,9 @@ from typing import Any, Self
 import numpy as np
 
 from resamplr.core.arrays import Array, Bools, Floats, Ints, run_sums
-from resamplr.core.checks import preview
 from resamplr.core.data.frames import Values
-from resamplr.core.errors import DataError
 from resamplr.core.notes import Note
-from resamplr.core.outcomes import Outcome
+from resamplr.scoring.outcomes import Numbers, Outcome
 
 __all__ = ["Prediction"]
 
@@ -35,7 +33,7 @@ class Prediction:
     """
 
     rows: Ints
-    outcome: Outcome = Outcome("truth")  # noqa: RUF009  it is frozen
+    outcome: Outcome = Numbers("truth")  # noqa: RUF009  it is frozen
     truth: Floats | None = None
     estimate: Floats | None = None
     prob: Floats | None = None
@@ -57,12 +55,7 @@ class Prediction:
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
         """The predictions of several splits as one, for pooled metrics."""
-        if len(outcomes := {part.outcome.levels for part in parts}) > 1:
-            raise DataError(
-                "The splits' outcomes have different classes, so they cannot be pooled: "
-                f"{preview(outcomes, 2)}.\n"
-                "Compute the outcome as a column before splitting."
-            )
+        outcome = parts[0].outcome.pool([part.outcome for part in parts])
         joined: dict[str, Any] = {
             name: np.concatenate([getattr(part, name) for part in parts])
             for name in parts[0].__dataclass_fields__
@@ -73,51 +66,45 @@ class Prediction:
             for name in parts[0].extra
             if all(name in part.extra for part in parts)
         }
-        return replace(parts[0], **joined, extra=extra)
+        return replace(parts[0], **joined, outcome=outcome, extra=extra)
 
     def averaged(self) -> Self:
         """One prediction for each distinct row: the mean, or the likeliest or commonest class."""
         _, first, codes = np.unique(self.rows, return_index=True, return_inverse=True)
         once = self.part(first)
-        if self.estimate is None or len(first) == len(codes):
+        if len(first) == len(codes):
             return once
 
         def mean(values: Floats) -> Floats:
+            if values.ndim == 2:
+                return np.column_stack([mean(column) for column in values.T])
             known = ~np.isnan(values)
             with np.errstate(invalid="ignore"):
                 return np.bincount(codes, np.where(known, values, 0)) / np.bincount(codes, known)
 
-        if not (count := len(self.outcome.levels)):
-            return replace(once, estimate=mean(self.estimate))
-        votes = self.prob
-        if votes is None:
-            votes = np.where(
-                np.isnan(self.estimate)[:, None], np.nan, self.estimate[:, None] == np.arange(count)
-            )
-        shares = np.column_stack([mean(column) for column in votes.T])
-        estimate = np.where(np.isnan(shares[:, 0]), np.nan, shares.argmax(axis=1))
-        return replace(once, estimate=estimate, prob=None if self.prob is None else shares)
+        estimate, prob = self.outcome.average(self.estimate, self.prob, mean)
+        extra = {name: mean(values) for name, values in self.extra.items()}
+        return replace(once, estimate=estimate, prob=prob, extra=extra)
 
     def columns(self) -> dict[str, Values]:
-        """The predicted columns of `collect_predictions`."""
-        levels = self.outcome.levels
+        """The predicted columns of `collect_predictions`, with `outcome.lines` for each row."""
         columns: dict[str, Values] = {}
-        if self.estimate is not None:
-            columns[".pred_class" if levels else ".pred"] = self.outcome.decode(self.estimate)
-        if self.prob is not None:
-            columns |= dict(zip(self.outcome.prob_names, self.prob.T, strict=True))
+        for kind in self.outcome.predictions:
+            if kind.field and (values := getattr(self, kind.field)) is not None:
+                columns |= kind.columns(self.outcome, values)
         return columns
 
     def truth_columns(self) -> dict[str, Values]:
         """The outcome's columns of `collect_predictions`."""
-        return {} if self.truth is None else {self.outcome.name: self.outcome.decode(self.truth)}
+        if self.truth is None:
+            return {}
+        return {**self.outcome.truth_columns(self.truth.repeat(self.outcome.lines, axis=0))}
 
     def augmented(self) -> dict[str, Values]:
-        """`columns`, and the residuals if the truth is known and is a number."""
-        columns = self.columns()
-        if not self.outcome.levels and self.truth is not None and self.estimate is not None:
-            columns[".resid"] = self.truth - self.estimate
-        return columns
+        """`columns`, and the residuals if the truth is known and has any."""
+        if self.truth is None or self.estimate is None:
+            return self.columns()
+        return self.columns() | self.outcome.residuals(self.truth, self.estimate)
 
     @cached_property
     def missing(self) -> Bools:
@@ -129,10 +116,21 @@ class Prediction:
                 missing |= gaps if gaps.ndim == 1 else gaps.any(axis=1)
         return missing
 
+    def cases(self) -> Self:
+        """The rows that can be scored. One that stands for several cases, as trials do, becomes a
+        row for each truth, weighted by its count.
+        """
+        kept = self.part(~self.missing) if self.missing.any() else self
+        if kept.truth is None or (cases := self.outcome.cases(kept.truth)) is None:
+            return kept
+        rows, truth, counts = cases
+        weights = counts if kept.weights is None else counts * kept.weights[rows]
+        return replace(kept.part(rows), truth=truth, weights=weights)
+
     @cached_property
     def scorable(self) -> tuple[Any, Any, Any, Floats]:
-        """Truth, estimate, probabilities and weights (ones by default) of the scorable rows."""
-        kept = self.part(~self.missing) if self.missing.any() else self
+        """Truth, estimate, probabilities and weights (ones by default) of the `cases`."""
+        kept = self.cases()
         weights = np.ones(len(kept.rows)) if kept.weights is None else kept.weights
         return kept.truth, kept.estimate, kept.prob, weights
 

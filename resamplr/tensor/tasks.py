@@ -9,9 +9,9 @@ from resamplr.core.arrays import Ints
 from resamplr.core.checks import plural, preview
 from resamplr.core.data.tables import Table
 from resamplr.core.errors import DataError
-from resamplr.core.outcomes import Outcome
 from resamplr.models.base import Task
 from resamplr.scoring.numeric import rmse, rsq_trad
+from resamplr.scoring.outcomes import Numbers
 from resamplr.scoring.prediction import Prediction
 from resamplr.tensor.fits import ParafacFit, fit_tensor
 from resamplr.tensor.labelled import Tensor
@@ -82,4 +82,4 @@ class CellTask(Task):
         truth, estimate = (
             np.where(cells < 0, np.nan, v.flat[cells]) for v in (self.x.values, fit.fitted())
         )
-        return Prediction(rows, Outcome(self.x.name), truth, estimate)
+        return Prediction(rows, Numbers(self.x.name), truth, estimate)

@@ -10,7 +10,6 @@ from resamplr.core.arrays import Floats
 from resamplr.core.checks import check_flag, check_number, plural, preview, shown, verb
 from resamplr.core.data.columns import Column
 from resamplr.core.errors import ArgumentError, ModelError
-from resamplr.core.outcomes import Outcome
 from resamplr.core.threads import blas_for_design
 from resamplr.models.engine import Engine, Sample
 from resamplr.models.engines.glm import fit_glm
@@ -21,6 +20,7 @@ from resamplr.models.solvers.batched import Batch, BatchedGlm
 from resamplr.models.solvers.families import Binomial, Family, Gaussian, Poisson
 from resamplr.models.spec import Spec, amount, either
 from resamplr.models.supervised import Solved, SupervisedTask
+from resamplr.scoring.outcomes import Outcome, Trials
 from resamplr.splits.plans import Plan
 
 __all__ = ["linear_reg", "logistic_reg", "multinom_reg", "poisson_reg"]
@@ -173,8 +173,8 @@ class LogisticReg(Glm):
     label = "Logistic regression"
 
     def outcome_of(self, name: str, y: Column) -> Outcome:
-        if y.values.ndim == 2 and y.values.shape[1] == 2 and not (y.values < 0).any():
-            return Outcome(name, ("0", "1"), "integer")  # cbind(successes, failures)
+        if trials := Trials.read(name, y):
+            return trials
         return super().outcome_of(name, y)
 
     def check_outcome(self, outcome: Outcome, y: Column) -> None:

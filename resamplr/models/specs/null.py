@@ -8,9 +8,9 @@ import numpy as np
 from resamplr.core.arrays import Floats
 from resamplr.core.checks import verb
 from resamplr.core.data.frames import Values
-from resamplr.core.outcomes import Outcome
 from resamplr.models.engine import Engine, Sample
 from resamplr.models.spec import Spec
+from resamplr.scoring.outcomes import Outcome
 
 __all__ = ["null_model"]
 
