@@ -6,10 +6,11 @@ import numpy as np
 from scipy import linalg
 from scipy.linalg import lapack
 
-from resamplr.core.arrays import Floats, Ints, row_blocks
+from resamplr.core.arrays import Bools, Floats, Ints, row_blocks
 
 ALIASED_BELOW = 1e-7
 _GRAM_RCOND = 1e-6
+_ROUNDING = 1e-14
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,6 +20,17 @@ class Solution:
     coefficients: Floats
     kept: Ints
     r: Floats
+
+
+def varies(spread: Floats, centre: Floats) -> Bools:
+    """Whether values with this deviation round this mean differ by more than rounding."""
+    return spread > _ROUNDING * np.abs(centre)
+
+
+def deviations(x: Floats, *, constant: float) -> Floats:
+    """Each column's standard deviation, or `constant` if it does not vary."""
+    spread = (x - x[0]).std(axis=0)
+    return np.where(varies(spread, x[0]), spread, constant)
 
 
 def cross_products(
@@ -89,7 +101,7 @@ def least_squares(
     x: Floats, y: Floats, weights: Floats | None = None, tolerance: float = ALIASED_BELOW
 ) -> Solution:
     """By Cholesky where that is as good as QR, and otherwise by QR."""
-    if (solution := _by_cholesky(x, y, weights)) is not None:
+    if len(x) >= x.shape[1] and (solution := _by_cholesky(x, y, weights)) is not None:
         return solution
     r, kept = drop_aliased(triangle(x, y, weights), tolerance)
     coefficients = np.zeros(x.shape[1])

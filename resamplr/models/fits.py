@@ -11,7 +11,7 @@ from resamplr.core.checks import check_choice, check_flag, check_prop, plural, v
 from resamplr.core.data.columns import Column
 from resamplr.core.data.frames import Backend, Frame, Values, make_frame
 from resamplr.core.data.tables import Table, as_table
-from resamplr.core.errors import ModelError
+from resamplr.core.errors import ArgumentError, ModelError
 from resamplr.core.interface.chaining import Chainable, Summary, chained
 from resamplr.core.interface.shared_verbs import dispatch
 from resamplr.core.notes import note, one_warning
@@ -84,6 +84,11 @@ class ModelFit(Chainable):
         """
         usual = ["class", "prob"] if self.outcome.levels else ["numeric"]
         type = check_choice(type or usual[0], [*usual, "conf_int", "pred_int", "raw"], arg="type")
+        if (std_error or level != 0.95) and not type.endswith("_int"):
+            raise ArgumentError(
+                f'`level` and `std_error` have no effect on type="{type}".\n'
+                'Write type="conf_int" or type="pred_int".'
+            )
         table = as_table(new_data, arg="new_data", allow_empty=True)
         with one_warning():
             design = self._encode(table)

@@ -4,10 +4,12 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import Any, TypeVar
 
+import numpy as np
+
 from resamplr.core.arrays import Floats, Ints
 from resamplr.core.checks import shown
 from resamplr.core.data.tables import Table
-from resamplr.core.errors import ArgumentError
+from resamplr.core.errors import ArgumentError, ModelError
 from resamplr.core.notes import Note, gathering, note
 from resamplr.formula.design import Blueprint, Design, Encoder, Preprocessor
 from resamplr.formula.encoder import FormulaEncoder
@@ -45,8 +47,11 @@ class Source:
         raise ArgumentError(f'This model needs a formula such as "y ~ x" or a recipe, but {given}.')
 
     def learn(self, rows: Ints, seed: int) -> tuple[Blueprint, Design]:
-        """`Encoder.learn`, remembered for the next model that brings the same array of rows."""
-        return self._remember("learn", rows, lambda: self.encoder.learn(rows, seed))
+        """`Encoder.learn`, remembered for the next model that brings the same array of rows.
+
+        Rows of weight 0 are left out. Only under importance weights do a recipe's steps see them.
+        """
+        return self._remember("learn", rows, lambda: self._learn(rows, seed))
 
     def apply(self, blueprint: Blueprint, rows: Ints) -> Design:
         """`Encoder.apply`, remembered likewise."""
@@ -56,6 +61,17 @@ class Source:
         """The weights that the metrics give these rows, if any."""
         scored = self.case_weights and self.case_weights.scored
         return self.weights[rows] if scored and self.weights is not None else None
+
+    def _learn(self, rows: Ints, seed: int) -> tuple[Blueprint, Design]:
+        if self.case_weights is None or self.weights is None or self.weights.all():
+            return self.encoder.learn(rows, seed)
+        if self.weights[rows].any():
+            if self.case_weights.scored or isinstance(self.encoder, FormulaEncoder):
+                return self.encoder.learn(rows[self.weights[rows] > 0], seed)
+            blueprint, design = self.encoder.learn(rows, seed)
+            if len(kept := np.flatnonzero(self.weights[design.rows])):
+                return blueprint, design.take(kept)
+        raise ModelError("Every row to fit on has a case weight of 0.")
 
     def _remember(self, step: str, rows: Ints, compute: Callable[[], T]) -> T:
         if step not in self._latest or self._latest[step][0] is not rows:

@@ -200,6 +200,8 @@ class SupervisedTask(Task):
         design.x[~design.complete] = 0
         offset = None if design.offset is None else np.nan_to_num(design.offset)
         weights = ~self._dropped * (1.0 if sample.weights is None else sample.weights)
+        if sample.weights is not None:
+            self._dropped &= sample.weights > 0  # the others are not missed
         return Sample(
             replace(design, offset=offset), sample.outcome, np.nan_to_num(sample.y), weights
         )
@@ -243,8 +245,6 @@ class SupervisedTask(Task):
     def _training(self, rows: Ints, seed: int) -> tuple[Blueprint, Sample]:
         blueprint, design = self.source.learn(rows, seed)
         sample = self._sample(design)
-        if sample.weights is not None and not sample.weights.any():
-            raise ModelError("Every row to fit on has a case weight of 0.")
         if sample.outcome.levels and self.one_column and sample.y.min() == sample.y.max():
             only = sample.outcome.levels[int(sample.y[0])]
             raise ModelError(

@@ -107,7 +107,7 @@ def test_class_weight_goes_by_the_outcomes_values():
 
 
 def test_case_weights_reach_the_last_step():
-    data = DATA.assign(w=np.arange(200) % 3)
+    data = DATA.assign(w=np.arange(200) % 3 + 1)
     fit = rs.fit(by_name(), FORMULA, data, case_weights="w")
     expected = by_name().fit(data[COLUMNS], data["number"], ridge__sample_weight=data["w"])
     assert_close(fit.predict(data)[".pred"], expected.predict(data))

@@ -8,12 +8,12 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from resamplr.core.arrays import Floats, Ints
-from resamplr.core.checks import preview, shown, suggest
+from resamplr.core.checks import preview, suggest
 from resamplr.core.data.frames import Values
-from resamplr.core.data.levels import label_text
 from resamplr.core.errors import ArgumentError, ModelError, ResamplrError
 from resamplr.formula.design import INTERCEPT
 from resamplr.models.engine import Engine, Sample
+from resamplr.models.engines.class_settings import class_codes, coded_settings
 from resamplr.models.engines.tree_counts import first_trees, tree_count_name
 from resamplr.models.spec import Spec
 from resamplr.models.variables import as_variables
@@ -64,12 +64,16 @@ class SklearnEngine(Engine):
                 self._lacks("names for the columns that its pipeline makes")
         last = last.steps[-1][1] if hasattr(last, "steps") else last
         if hasattr(last, "feature_importances_"):
+            if exponentiate:
+                self._lacks("coefficients to exponentiate")
             return {"term": names, "importance": last.feature_importances_.astype(float)}
         slopes = np.atleast_2d(getattr(last, "coef_", []))
         if slopes.shape[1] != len(names):
             self._lacks("coefficients")
         intercepts = np.broadcast_to(getattr(last, "intercept_", 0), len(slopes))
         estimates = np.column_stack([intercepts, slopes]).reshape(-1)
+        if (np.diff(self.present) < 0).any():  # coefficients are always for the second level
+            estimates = -estimates
         columns: dict[str, Values] = {
             "term": [INTERCEPT, *names] * len(slopes),
             "estimate": np.exp(estimates) if exponentiate else estimates,
@@ -90,19 +94,23 @@ class SklearnEngine(Engine):
 
 
 def fit_estimator(
-    estimator: Any, sample: Sample, seed: int, *, by_name: bool = False, **options: Any
+    estimator: Any,
+    sample: Sample,
+    seed: int,
+    *,
+    by_name: bool = False,
+    event: int | None = None,
+    **options: Any,
 ) -> SklearnEngine:
     """Fit an estimator of our own in place, seeding each `random_state` that is not set."""
     design, levels = sample.design, sample.outcome.levels
     check_predictors(sample)
-    present, y = sample.classes() if levels else (np.empty(0, dtype=int), sample.y)
-    changes: dict[str, Any] = {}
-    for key, value in estimator.get_params().items():
-        name = key.rpartition("__")[2]
-        if name == "random_state" and value is None:
-            changes[key] = seed
-        elif name == "class_weight" and isinstance(value, Mapping):
-            changes[key] = _by_code(value, sample, present)
+    present, y, settings = np.empty(0, dtype=int), sample.y, estimator.get_params()
+    changes = {k: seed for k, v in settings.items() if k.endswith("random_state") and v is None}
+    if levels:
+        event = sample.outcome.event if event is None else event
+        present, y = class_codes(estimator, sample, event)
+        changes |= coded_settings(settings, sample.outcome, present, event)
     if changes:
         estimator.set_params(**changes)
     if sample.weights is not None:
@@ -135,24 +143,14 @@ def _no_weights(name: str) -> ModelError:
     )
 
 
-def _by_code(weights: Mapping[Any, float], sample: Sample, present: Ints) -> dict[int, float]:
-    """A `class_weight` keyed by the outcome's values, as one keyed by the estimator's classes."""
-    outcome = sample.outcome
-    named = {
-        outcome.levels[int(key)] if outcome.event and key in (0, 1) else label_text(key): weight
-        for key, weight in weights.items()
-    }
-    if unknown := [name for name in named if name not in outcome.levels]:
-        raise ArgumentError(
-            f"`class_weight` names {shown(unknown[0])}, which is not a class of {outcome.name}.\n"
-            f"Its classes are: {preview(outcome.levels)}."
-        )
-    return {k: named.get(outcome.levels[code], 1.0) for k, code in enumerate(present)}
-
-
 def _weights_argument(estimator: Any) -> str:
+    from sklearn import get_config
+    from sklearn.utils.metadata_routing import MetadataRouter, get_routing_for_object
     from sklearn.utils.validation import has_fit_parameter
 
+    routing = get_config()["enable_metadata_routing"]
+    if routing and isinstance(get_routing_for_object(estimator), MetadataRouter):
+        return "sample_weight"
     if hasattr(estimator, "steps"):
         return f"{estimator.steps[-1][0]}__{_weights_argument(estimator.steps[-1][1])}"
     if has_fit_parameter(estimator, "sample_weight") or hasattr(estimator, "estimators"):
@@ -163,7 +161,7 @@ def _weights_argument(estimator: Any) -> str:
 
 
 def fit_tree_counts(
-    estimators: Sequence[Any], sample: Sample, seed: int, *, by_name: bool = False
+    estimators: Sequence[Any], sample: Sample, seed: int, **options: Any
 ) -> list[SklearnEngine] | None:
     """Fit ensembles that differ only in their number of trees, by fitting the largest."""
     if (name := tree_count_name(estimators[0])) is None:
@@ -172,7 +170,7 @@ def fit_tree_counts(
     if not all(isinstance(count, int | np.integer) and count > 0 for count in counts):
         return None
     largest = estimators[int(np.argmax(counts))]
-    return fit_estimator(largest, sample, seed, by_name=by_name).shortened(counts)
+    return fit_estimator(largest, sample, seed, **options).shortened(counts)
 
 
 class ModelSpec(Spec):
@@ -232,13 +230,21 @@ class ModelSpec(Spec):
 
         return make_pipeline(StandardScaler(), estimator)
 
+    def event_of(self, sample: Sample) -> int:
+        """The code of the class that settings such as `scale_pos_weight` favour."""
+        return sample.outcome.event
+
     def train(self, sample: Sample, seed: int) -> SklearnEngine:
+        from sklearn import config_context
+
         check_predictors(sample)
-        estimator = self.completed(self.configured(sample), sample)
+        estimator = self.completed(inner := self.configured(sample), sample)
         wanted = sample.has_classes and self.gives_probabilities()
         if wanted and not hasattr(estimator, "predict_proba"):
             raise ModelError(
                 f"The estimator of {self.title()} gives no probabilities.\n"
                 "Set `probabilities = False` in its class."
             )
-        return fit_estimator(estimator, sample, seed)
+        # Wrappers that the user did not make have asked for no metadata.
+        with config_context(enable_metadata_routing=None if estimator is inner else False):
+            return fit_estimator(estimator, sample, seed, event=self.event_of(sample))

@@ -210,11 +210,10 @@ class GlmEngine(Engine):
         if seen.any():
             with blas_for(0):
                 weighted = seen * (self.weights * self.family.variance(self.fitted))[:, None]
-                recipe = np.zeros((x.shape[1], len(aliased)))
-                recipe[kept] = self._r_inverse @ (self._r_inverse.T @ (train.T @ weighted)[kept])
-                usual = np.abs(seen - train @ recipe)[self.weights > 0].max(axis=0)
+                recipe = self._r_inverse @ (self._r_inverse.T @ (train[:, kept].T @ weighted))
+                usual = np.abs(seen - train[:, kept] @ recipe)[self.weights > 0].max(axis=0)
                 allowed = 10 * usual + 1e-6 * np.abs(seen).max(axis=0)
-                off = np.abs(x[:, aliased] - x @ recipe) > allowed
+                off = np.abs(x[:, aliased] - x[:, kept] @ recipe) > allowed
         if off.any():
             names = [self.sample.design.names[j] for j in aliased[off.any(axis=0)]]
             note(

@@ -15,7 +15,7 @@ from scipy import linalg
 from resamplr.core.arrays import Floats, Ints, bounds_of
 from resamplr.core.data.frames import Values
 from resamplr.core.errors import ModelError
-from resamplr.core.least_squares import cross_products, safe_cholesky
+from resamplr.core.least_squares import cross_products, safe_cholesky, varies
 from resamplr.core.notes import gathering, note
 from resamplr.models.engine import Engine, Sample
 from resamplr.models.engines.multinomial import ClassesEngine, Multinomial, class_predictions
@@ -28,6 +28,7 @@ from resamplr.splits.plans import Plan
 _LEAST_RIDGE = 1e-10  # makes the minimum unique and finite, whatever the data
 _BATCH_CELLS = 1 << 22
 _WIDE = 500
+_WIDEST_OFFSET = 20
 
 
 class Penalty(NamedTuple):
@@ -40,7 +41,7 @@ class Penalty(NamedTuple):
 class Path:
     """A sample in standardised form, with the penalties to fit it at.
 
-    `factors` multiplies each predictor's penalty. Columns that are constant get coefficients of 0.
+    `factors` multiplies each predictor's penalty. A constant column gets a coefficient of 0.
     """
 
     def __init__(
@@ -64,6 +65,7 @@ class Path:
         shift = self.weights @ z
         z -= shift
         spread = np.sqrt(self.weights @ np.square(z))
+        spread[~varies(spread, origin + shift)] = 0
         spread[: self.first], z[:, : self.first] = 1, 1
         self.kept = np.flatnonzero(spread)
         self.centre = (origin + shift)[self.kept] * (self.kept >= 1) * self.first
@@ -178,6 +180,8 @@ class Path:
         n, width = self.z.shape
         if not self.first or width >= n or width < self.sample.design.x.shape[1]:
             return
+        if not isinstance(self.family, Gaussian) and self._is_lopsided():
+            return
         weights = self.sample.weights
         scores = self.y[0] if weights is None else self.y[0] * weights
         moments, squares = Moments(self.z, weights, scores), Moments(self.y[:1].T, weights, scores)
@@ -208,6 +212,12 @@ class Path:
                 yield from self._predictions(
                     begin + np.array(solved), [held_out[k] for k in solved], etas
                 )
+
+    def _is_lopsided(self) -> bool:
+        """Whether one row could throw its splits so far that they are no start for the others."""
+        sizes = self.weights * (self.y[0] + 1)
+        far = self.offset is not None and np.ptp(self.offset) > _WIDEST_OFFSET
+        return far or sizes.max() > 0.99 * sizes.sum()
 
     def _linear_split(
         self, gram: Floats, moment: Floats, square: float, spread: Floats

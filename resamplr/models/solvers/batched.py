@@ -2,11 +2,13 @@
 
 Every split starts from the fit to all rows, and takes one Newton step with its own cross-products.
 For least squares that step is exact. The other families go on to the split's own optimum, so the
-start leaves no trace. A split that is near singular, or slow to converge, goes the plain way.
+start leaves no trace. A split goes the plain way if it is near singular, slow to converge, or so
+far from the start that rounding would show, as when another row holds a huge value.
 """
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import linalg
@@ -26,6 +28,7 @@ _ANCHOR_ROWS = 20_000
 _SURELY_ALIASED = 1e-12
 _SURELY_KEPT = 1e-6
 _WEAKEST_PIVOT = 1e-7
+_FARTHEST = 1e8  # a start's squared distance from the answer, against the answer's squared size
 _CONVERGED = 1e-8
 _MAX_STEPS = 30
 _MAX_REFRESHES = 6
@@ -56,11 +59,16 @@ class BatchedGlm:
         self.moments: Moments
 
     @classmethod
+    @np.errstate(all="ignore")
     def create(cls, family: Family, sample: Sample) -> "BatchedGlm | None":
         """None if even the fit to all rows is doubtful."""
         x, weights, offset = sample.design.x, sample.weights, sample.design.offset
+        if x.shape[1] > len(x):
+            return None
         target = sample.y if offset is None else sample.y - offset
         total = cross_products(x, weights, target if weights is None else target * weights)
+        if not all(np.isfinite(part).all() for part in total):
+            return None
         if safe_cholesky(total[0]) is not None:
             p = x.shape[1]
             solver = cls(family, sample, x, np.arange(p), np.eye(p), np.zeros(p))
@@ -86,8 +94,10 @@ class BatchedGlm:
         """Predict the assessment rows of each split that can be solved here."""
         left_out = plan.left_out()
         if left_out is not None and isinstance(self.family, Gaussian):
-            splits, eta = self._leave_one_out(left_out)
-            yield Batch(splits, np.arange(len(splits) + 1), left_out[splits], eta, None)
+            _, eta, trusted = self._leave_one_out()
+            splits = np.flatnonzero(trusted[left_out])
+            rows = left_out[splits]
+            yield Batch(splits, np.arange(len(splits) + 1), rows, eta[rows], None)
             return
         for chunk in self.chunks(plan):
             held_out = [plan.assessment(split) for split in chunk]
@@ -116,6 +126,7 @@ class BatchedGlm:
         step = max(min(_BATCH_CELLS // n, _BATCH_CELLS // (4 * p * p), 512), 1)
         return (range(start, min(start + step, len(plan))) for start in range(0, len(plan), step))
 
+    @np.errstate(all="ignore")
     def solve(
         self, plan: Plan, splits: Sequence[int], held_out: Sequence[Ints] | None = None
     ) -> tuple[Floats, Bools]:
@@ -135,12 +146,19 @@ class BatchedGlm:
         for k in np.flatnonzero(solved):
             steps[k] = lapack.dpotrs(factors[k], gradients[k])[0]
         betas = self.anchor + steps
+        squares = np.abs((steps * gradients).sum(axis=1))
         if not linear:
-            with np.errstate(all="ignore"):
-                solved = self._converge(
-                    plan, splits, betas, factors, np.sqrt(np.abs((steps * gradients).sum(axis=1)))
-                )
-        return betas, solved
+            return betas, self._converge(plan, splits, betas, factors, np.sqrt(squares))
+        sizes = ((betas[:, None] @ grams)[:, 0] * betas).sum(axis=1)
+        return betas, solved & np.isfinite(sizes) & (squares <= _FARTHEST * sizes)
+
+    def without_each_row(self) -> tuple[Floats, Bools]:
+        """`solve` for least squares without each row in turn, in closed form."""
+        beta, eta, trusted = self._leave_one_out()
+        errors = np.where(trusted, self.y - eta, 0) * (1 if self.prior is None else self.prior)
+        pull = self.q @ (self._root @ self._root.T)
+        pull *= errors[:, None]
+        return np.subtract(beta, pull, out=pull), trusted
 
     def _find_anchor(self, total: tuple[Floats, Floats]) -> bool:
         if isinstance(self.family, Gaussian):
@@ -203,7 +221,8 @@ class BatchedGlm:
         """Newton steps that keep each split's Hessian for as long as its steps shrink quickly."""
         counts, done = count_matrix(plan, splits), np.zeros(len(splits), dtype=bool)
         refreshes = np.zeros(len(splits), dtype=int)
-        tolerance = _CONVERGED * np.sqrt(1.0 if self.prior is None else self.prior.mean())
+        usual = 1.0 if self.prior is None else np.median(self.prior[self.prior > 0])
+        tolerance = _CONVERGED * np.sqrt(usual)
         active = [k for k, factor in enumerate(factors) if factor is not None]
         for _ in range(_MAX_STEPS):
             if not active:
@@ -254,17 +273,24 @@ class BatchedGlm:
             product[part] = self.q.take(rows[part], axis=0) @ beta
         return product
 
-    def _leave_one_out(self, rows: Ints) -> tuple[Ints, Floats]:
-        """The splits whose row does not dominate the fit, and that row's prediction without it."""
-        inverse = linalg.solve_triangular(
-            linalg.cholesky(self.moments.total[0]), np.eye(len(self.anchor))
+    @cached_property
+    def _root(self) -> Floats:
+        """Times its transpose, it is the inverse of the cross-products of all rows."""
+        gram = self.moments.total[0]
+        return linalg.solve_triangular(linalg.cholesky(gram), np.eye(len(gram)))
+
+    @np.errstate(all="ignore")
+    def _leave_one_out(self) -> tuple[Floats, Floats, Bools]:
+        """The fit to all rows; each row's prediction without it; and if it is not too dominant."""
+        prior = 1.0 if self.prior is None else self.prior
+        offset = 0.0 if self.offset is None else self.offset
+        leverage = prior * np.concatenate(
+            [np.square(self.q[part] @ self._root).sum(axis=1) for part in row_blocks(*self.q.shape)]
         )
-        spread = np.concatenate(
-            [np.square(self.q[part] @ inverse).sum(axis=1) for part in row_blocks(*self.q.shape)]
+        beta = self.anchor + self._root @ (self.moments.total[1] @ self._root)
+        fitted, target = self.q @ beta, self.y - offset
+        squares = prior * target**2
+        trusted = (1 - leverage > max(1e-5, self.floor.max())) & (
+            squares / _FARTHEST <= squares.sum() - squares
         )
-        slack = 1 - (spread if self.prior is None else spread * self.prior)
-        eta = self.q @ (self.anchor + inverse @ (self.moments.total[1] @ inverse))
-        eta = eta if self.offset is None else eta + self.offset
-        splits = np.flatnonzero(slack[rows] > max(1e-5, self.floor.max()))
-        rows = rows[splits]
-        return splits, self.y[rows] - (self.y[rows] - eta[rows]) / slack[rows]
+        return beta, offset + fitted - (target - fitted) * leverage / (1 - leverage), trusted

@@ -10,6 +10,7 @@ from resamplr.core.least_squares import cross_products
 from resamplr.splits.plans import Plan
 
 _NARROW = 40
+_LEAST_LEFT = 1e-5  # of a sum, once the held-out rows' part is subtracted
 
 
 class Moments:
@@ -30,16 +31,22 @@ class Moments:
     def of_splits(
         self, plan: Plan, splits: Sequence[int], held_out: Sequence[Ints] | None = None
     ) -> tuple[Floats, Floats]:
-        """Stacked, for the analysis rows of `splits`; `held_out` saves finding their other rows."""
+        """Stacked, for the analysis rows of `splits`; `held_out` saves finding their other rows.
+
+        They are NaN for a split whose held-out rows are so large as to drown its own.
+        """
         n, p = self.x.shape
         grams, moments = np.empty((len(splits), p, p)), np.empty((len(splits), p))
         if plan.complementary:
+            least = _LEAST_LEFT * self.total[0].diagonal()
             for k, rows in enumerate(held_out or map(plan.assessment, splits)):
                 if 2 * len(rows) > n:
                     grams[k], moments[k] = self.of(plan.analysis(splits[k]))
                 else:
                     gram, moment = self.of(rows)
                     grams[k], moments[k] = self.total[0] - gram, self.total[1] - moment
+                    if (grams[k].diagonal() < least).any():
+                        grams[k] = moments[k] = np.nan
         elif p <= _NARROW and len(splits) >= p and 4 * len(plan.analysis(splits[-1])) >= n:
             return self.of_counts(count_matrix(plan, splits))
         else:

@@ -11,6 +11,7 @@ from resamplr.core.checks import check_choice, check_flag, preview, verb
 from resamplr.core.data.columns import Column
 from resamplr.core.data.tables import Table
 from resamplr.core.errors import ArgumentError, ModelError
+from resamplr.core.least_squares import deviations
 from resamplr.core.notes import note
 from resamplr.models.engine import Engine, Sample
 from resamplr.models.engines.estimators import check_predictors, refuse_weights
@@ -59,9 +60,9 @@ class _Normals:
 
     @classmethod
     def learn(cls, groups: list[Floats], spread: float) -> "_Normals":
-        deviations = [len(group) > 1 and group.std(ddof=1) for group in groups]
+        own = [len(group) > 1 and group.std(ddof=1) for group in groups]
         means = [group.mean() for group in groups]
-        return cls(np.c_[means], np.maximum(np.c_[deviations], _NEVER_SEEN * spread))
+        return cls(np.c_[means], np.maximum(np.c_[own], _NEVER_SEEN * spread))
 
     def log_density(self, column: Column) -> Floats:
         return -(((column.values - self.means) / self.deviations) ** 2) / 2 - np.log(
@@ -79,8 +80,9 @@ class _Kernels:
     def learn(cls, groups: list[Floats], spread: float, smoothness: float) -> "_Kernels":
         curves = []
         for group in groups:
-            deviation = len(group) > 1 and np.ptp(group) > 0 and group.std(ddof=1)
-            robust = min(deviation, np.ptp(np.quantile(group, [0.25, 0.75])) / 1.34)
+            deviation = deviations(group, constant=0) > 0 and group.std(ddof=1)
+            half_range = deviations(np.quantile(group, [0.25, 0.75]), constant=0)
+            robust = min(deviation, half_range / 0.67)
             width = smoothness * 0.9 * (robust or deviation or spread) * len(group) ** -0.2
             grid, step = np.linspace(
                 group.min() - 3 * width, group.max() + 3 * width, _GRID, retstep=True
@@ -129,7 +131,9 @@ class NaiveBayes(Spec):
 
     def check(self) -> None:
         self.check_engine_args("usekernel")
-        check_flag(self.engine_args.get("usekernel", True), arg="usekernel")
+        kernels = check_flag(self.engine_args.get("usekernel", True), arg="usekernel")
+        if self.smoothness and not kernels:
+            raise ArgumentError("`smoothness` has no effect with usekernel=False.\nLeave one out.")
 
     def train(self, sample: Sample, seed: int) -> Engine:
         check_predictors(sample)
@@ -140,7 +144,8 @@ class NaiveBayes(Spec):
         for name in table.names:
             known = ~table.column(name).missing()
             column, own = table.column(name).take(known), codes[known]
-            if not np.bincount(own, minlength=len(present)).all() or not np.ptp(column.values):
+            in_all = np.bincount(own, minlength=len(present)).all()
+            if not in_all or not deviations(column.values, constant=0):
                 continue  # it cannot tell the classes apart
             if column.is_nominal or np.isin(column.values, (0, 1)).all():
                 predictors[name] = _Shares.learn(column, own, len(present), self.Laplace or 0.0)
@@ -180,8 +185,8 @@ class DiscrimLinear(Spec):
         x = design.predictors - centre
         means = (codes == np.arange(len(sizes))[:, None]) @ x / sizes[:, None]
         x -= means[codes]
-        covariance = x.T @ x / max(len(x) - len(sizes), 1)
-        spread = np.sqrt(covariance.diagonal())
+        root_df = np.sqrt(max(len(x) - len(sizes), 1))
+        spread = np.linalg.norm(x, axis=0) / root_df
         if (flat := spread <= 1e-10 * (np.abs(centre) + np.abs(means).max(axis=0))).any():
             names = [design.names[j + 1] for j in np.flatnonzero(flat)]
             note(f"Left out, for being constant within each class: {preview(names)}.")
@@ -191,12 +196,22 @@ class DiscrimLinear(Spec):
             from sklearn.covariance import ledoit_wolf_shrinkage
 
             shrinkage = ledoit_wolf_shrinkage(x / spread, assume_centered=True)
-        correlation = (1 - shrinkage) * covariance / spread / spread[:, None]
-        np.fill_diagonal(correlation, 1)
-        slopes = means / spread @ linalg.pinvh(correlation, atol=1e-8) / spread
+        slopes = _by_correlation(means / spread, x / (spread * root_df), shrinkage) / spread
         intercepts = np.log(sizes / len(x)) - (slopes * (means / 2 + centre)).sum(axis=1)
         coefficients = np.column_stack([intercepts, slopes])
         return ClassesEngine(coefficients, design.names, sample.outcome.levels, present)
+
+
+def _by_correlation(means: Floats, z: Floats, shrinkage: float) -> Floats:
+    """`means` times the pseudo-inverse of Z'Z, shrunk toward the identity."""
+    if z.shape[1] > len(z):
+        _, roots, axes = linalg.svd(z, full_matrices=False)
+        values, axes = roots**2, axes.T
+    else:
+        values, axes = linalg.eigh(z.T @ z)
+    values = np.append((1 - shrinkage) * values, 0) + shrinkage  # the last is for all other axes
+    inverses = 1 / np.where(values > 1e-8, values, np.inf)
+    return means @ axes * (inverses[:-1] - inverses[-1]) @ axes.T + means * inverses[-1]
 
 
 @verb

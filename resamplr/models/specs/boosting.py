@@ -6,8 +6,10 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from resamplr.core.checks import check_prop, import_extra, verb
+from resamplr.core.checks import check_choice, check_prop, import_extra, verb
+from resamplr.core.errors import ArgumentError
 from resamplr.models.engine import Sample
+from resamplr.models.engines.class_settings import class_codes
 from resamplr.models.engines.estimators import SklearnEngine, fit_estimator
 from resamplr.models.source import Source
 from resamplr.models.spec import amount, count, positive
@@ -16,6 +18,8 @@ from resamplr.models.supervised import SupervisedTask
 from resamplr.models.variables import source_for
 
 __all__ = ["boost_tree"]
+
+_EVENT_LEVELS = ("first", "second")
 
 
 class BoostTree(Ensemble):
@@ -37,6 +41,15 @@ class BoostTree(Ensemble):
     sample_size: float | None = positive(maximum=1)
     stop_iter: int | None = count()
 
+    def check(self) -> None:
+        if "validation" in self.engine_args and not self.stop_iter:
+            raise ArgumentError("`validation` has no effect without `stop_iter`.\nGive both.")
+        check_choice(self.engine_args.get("event_level", "first"), _EVENT_LEVELS, arg="event_level")
+
+    def event_of(self, sample: Sample) -> int:
+        level = self.engine_args.get("event_level")
+        return _EVENT_LEVELS.index(level) if level else super().event_of(sample)
+
     def task(self, source: Source) -> SupervisedTask:
         if outside := (name := self.engine_name()) != "sklearn":
             import_extra(name, extra=name)
@@ -55,6 +68,7 @@ class BoostTree(Ensemble):
                 min_split_gain=gain,
                 subsample=self.sample_size or 1.0,
                 subsample_freq=1,
+                scale_pos_weight=None,
                 early_stopping_rounds=self.stop_iter,
                 n_jobs=1,
                 deterministic=True,
@@ -98,7 +112,8 @@ class BoostTree(Ensemble):
             held[np.unique(y, return_index=True)[1]] = False  # every class stays in the fit
         design, weights = sample.design, sample.weights
         rest = Sample(replace(design, x=design.x[~held]), sample.outcome, sample.y[~held])
-        estimator, x, y = self.configured(rest), design.predictors[held], y[held]
+        estimator, x, event = self.configured(rest), design.predictors[held], self.event_of(sample)
+        y = class_codes(estimator, sample, event)[1][held] if sample.has_classes else y[held]
         options: dict[str, Any] = {"eval_set": [(x, y)]}
         if "eval_X" in signature(estimator.fit).parameters:  # LightGBM, from 4.7
             options = {"eval_X": x, "eval_y": y}
@@ -107,7 +122,9 @@ class BoostTree(Ensemble):
         if weights is not None:
             name = "sample_weight_eval_set" if is_xgboost else "eval_sample_weight"
             options[name], weights = [weights[held]], weights[~held]
-        return fit_estimator(estimator, replace(rest, weights=weights), seed, **options)
+        return fit_estimator(
+            estimator, replace(rest, weights=weights), seed, event=event, **options
+        )
 
     def _validation(self) -> float:
         return check_prop(self.engine_args.get("validation", 0.1), arg="validation")

@@ -60,9 +60,11 @@ class Linear(Spec):
             raise ArgumentError(
                 "The engine 'glmnet' needs a `penalty`.\nGive one, such as 0.01, or tune()."
             )
-        if self.penalty and not self.penalised:
+        if (self.penalty or self.mixture is not None) and not self.penalised:
+            name = "penalty" if self.penalty else "mixture"
             raise ArgumentError(
-                f"The engine {self.engine!r} takes no penalty, but `penalty` is {self.penalty:g}.\n"
+                f"The engine {self.engine!r} takes no penalty, "
+                f"but `{name}` is {getattr(self, name):g}.\n"
                 'Write set_engine("glmnet").'
             )
 

@@ -1,6 +1,5 @@
 """Nearest neighbours, weighted by kknn's kernels."""
 
-import warnings
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
@@ -11,6 +10,8 @@ from scipy.special import ndtri
 from resamplr.core.arrays import Floats, Ints
 from resamplr.core.checks import check_choice, check_flag, plural, verb
 from resamplr.core.errors import ModelError
+from resamplr.core.least_squares import deviations
+from resamplr.core.notes import silenced
 from resamplr.models.engine import Engine, Sample
 from resamplr.models.engines.estimators import check_predictors, refuse_weights
 from resamplr.models.spec import Spec, count, positive, setting
@@ -54,14 +55,14 @@ class _Search:
         x, self.first = sample.design.predictors, int(sample.design.intercept)
         self.centre, self.scale = x.mean(axis=0), np.ones(x.shape[1])
         if model.engine_args.get("scale", True):
-            self.scale = np.where(np.ptp(x, axis=0) > 0, x.std(axis=0), np.inf)
+            self.scale = deviations(x, constant=np.inf)
         power = model.dist_power or 2
         self.index = NearestNeighbors(
             n_neighbors=min(model.depth(), len(x)),
             p=power,
             algorithm="brute" if power < 1 or (power == 2 and x.shape[1] > 6) else "auto",
         )
-        with warnings.catch_warnings(action="ignore"):  # that a power below 1 gives no true metric
+        with silenced():  # that a power below 1 gives no true metric
             self.index.fit((x - self.centre) / self.scale)
         self.shared = shared
         self.latest: tuple[Floats, tuple[Floats, Ints]] | None = None

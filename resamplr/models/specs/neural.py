@@ -1,11 +1,11 @@
 """A neural network with one hidden layer."""
 
-import warnings
 from typing import Any, ClassVar
 
 from resamplr.core.checks import check_choice, verb
 from resamplr.core.errors import ArgumentError
 from resamplr.core.limits import check_limit
+from resamplr.core.notes import silenced
 from resamplr.models.engine import Sample
 from resamplr.models.engines.estimators import ModelSpec, SklearnEngine
 from resamplr.models.spec import amount, count, positive, setting
@@ -57,7 +57,7 @@ class Mlp(ModelSpec):
         from sklearn.exceptions import ConvergenceWarning
 
         # Stopping after `epochs` is what was asked for.
-        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        with silenced(ConvergenceWarning):
             return super().train(sample, seed)
 
 

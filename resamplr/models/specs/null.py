@@ -1,7 +1,6 @@
 """The model that ignores its predictors."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -28,7 +27,9 @@ class NullEngine(Engine):
             self.shares, (len(x), 1)
         )
 
-    def tidy(self, **_: Any) -> dict[str, Values]:
+    def tidy(self, *, conf_int: bool, conf_level: float, exponentiate: bool) -> dict[str, Values]:
+        if conf_int or exponentiate:
+            self._lacks("intervals" if conf_int else "coefficients to exponentiate")
         return {"value": self.outcome.decode(np.array([self.value]))}
 
     def native(self) -> "NullEngine":

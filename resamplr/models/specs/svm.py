@@ -7,6 +7,8 @@ import numpy as np
 
 from resamplr.core.arrays import Floats
 from resamplr.core.checks import verb
+from resamplr.core.least_squares import deviations
+from resamplr.core.notes import note
 from resamplr.models.engine import Sample
 from resamplr.models.engines.estimators import ModelSpec, SklearnEngine
 from resamplr.models.spec import amount, either, positive
@@ -63,6 +65,8 @@ class Svm(ModelSpec):
         return super().completed(calibrated, sample)
 
     def train(self, sample: Sample, seed: int) -> SklearnEngine:
+        if sample.has_classes and self.settings()["margin"] is not None:
+            note("`margin` has no effect on classes. Leave it out.")
         engine = super().train(sample, seed)
         if not (sample.has_classes and self.gives_probabilities()):
             return engine
@@ -84,8 +88,7 @@ class SvmRbf(Svm):
 def _usual_sigma(x: Floats) -> float:
     """Midway between the inverses of a large and a small squared distance, as kernlab's sigest."""
     first, second = np.random.default_rng(0).integers(len(x), size=(2, _PAIRS))
-    spread = np.where(np.ptp(x, axis=0) > 0, x.std(axis=0), 1)
-    squares = np.square((x[first] - x[second]) / spread).sum(axis=1)
+    squares = np.square((x[first] - x[second]) / deviations(x, constant=np.inf)).sum(axis=1)
     return np.mean(1 / np.quantile(squares[squares > 0], [0.1, 0.9])) if squares.any() else 1.0
 
 

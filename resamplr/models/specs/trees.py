@@ -113,7 +113,8 @@ class Ensemble(ModelSpec):
         self, models: Sequence[Self], sample: Sample, seed: int
     ) -> list[SklearnEngine] | None:
         check_predictors(sample)
-        engines = fit_tree_counts([model.configured(sample) for model in models], sample, seed)
+        estimators = [model.configured(sample) for model in models]
+        engines = fit_tree_counts(estimators, sample, seed, event=self.event_of(sample))
         return engines and [replace(engine, likeliest=True) for engine in engines]
 
 

@@ -1,0 +1,138 @@
+"""An estimator's settings that name or favour a class, put in terms of the codes that it gets."""
+
+from collections.abc import Iterator, Mapping
+from copy import copy
+from dataclasses import dataclass
+from inspect import signature
+from typing import Any
+
+from resamplr.core.arrays import Ints
+from resamplr.core.checks import preview, shown
+from resamplr.core.data.levels import label_text
+from resamplr.core.errors import ArgumentError
+from resamplr.core.outcomes import Outcome
+from resamplr.models.engine import Sample
+
+_GRIDS = ("param_grid", "param_distributions")
+_ABOUT_CODE_ONE = ("scale_pos_weight", "monotone_constraints")
+
+
+def class_codes(estimator: Any, sample: Sample, event: int) -> tuple[Ints, Ints]:
+    """`Sample.classes`, but with the event as 1 if a setting can only speak of that code."""
+    present, y = sample.classes()
+    if any(name in _ABOUT_CODE_ONE for name in _given(estimator)):
+        if len(sample.outcome.levels) == 2:
+            return (present, y) if event else (present[::-1], 1 - y)
+        if "scale_pos_weight" in _given(estimator):
+            raise ArgumentError(
+                f"`scale_pos_weight` has no effect on {len(sample.outcome.levels)} classes.\n"
+                "Use `case_weights`."
+            )
+    return present, y
+
+
+def _given(value: Any) -> Iterator[str]:
+    """The names of the settings that are not None, in an estimator and in any grid that it has."""
+    if hasattr(value, "get_params") and not isinstance(value, type):
+        value = value.get_params(deep=False)
+    if isinstance(value, Mapping):
+        yield from (str(k).rpartition("__")[2] for k, v in value.items() if v is not None)
+        value = list(value.values())
+    for item in value if isinstance(value, list | tuple) else ():
+        yield from _given(item)
+
+
+def coded_settings(
+    settings: Mapping[str, Any], outcome: Outcome, present: Ints, event: int
+) -> dict[str, Any]:
+    """Those of an estimator's settings that change when its classes are the `present` ones."""
+    return _Coding(outcome, present.tolist(), event).changes(settings)
+
+
+@dataclass(frozen=True)
+class _Coding:
+    outcome: Outcome
+    present: list[int]
+    event: int
+
+    @property
+    def event_is_zero(self) -> bool:
+        return len(self.outcome.levels) == 2 and self.present[0] == self.event
+
+    def changes(self, settings: Mapping[str, Any]) -> dict[str, Any]:
+        coded = {key: self.setting(key, value) for key, value in settings.items()}
+        return {key: value for key, value in coded.items() if value is not settings[key]}
+
+    def setting(self, key: str, value: Any) -> Any:
+        name = key.rpartition("__")[2]
+        if name == "class_weight" and isinstance(value, Mapping):
+            named = {self.level(label, name): weight for label, weight in value.items()}
+            return {k: named.get(level, 1.0) for k, level in enumerate(self.present)}
+        if name == "pos_label" and value is None and self.event_is_zero:
+            return 0
+        if name in ("pos_label", "constant") and isinstance(value, str | int):
+            return self.code(value, name)
+        if name == "scoring":
+            return self.scoring(value)
+        if name in _GRIDS:
+            return self.grid(value)
+        return value
+
+    def level(self, label: object, arg: str) -> int:
+        levels = self.outcome.levels
+        spellings = [label_text(label)]
+        if label in (0, 1):
+            spellings += ["1", "TRUE"] if label else ["0", "FALSE"]
+        if found := [levels.index(text) for text in spellings if text in levels]:
+            return found[0]
+        raise ArgumentError(
+            f"`{arg}` names {shown(label)}, which is not a class of {self.outcome.name}.\n"
+            f"Its classes are: {preview(levels)}."
+        )
+
+    def code(self, label: object, arg: str) -> int:
+        """A class that these rows lack gets a code that no row has."""
+        level = self.level(label, arg)
+        return self.present.index(level) if level in self.present else len(self.present)
+
+    def grid(self, grid: Any) -> Any:
+        if not isinstance(grid, Mapping):
+            return [self.grid(part) for part in grid]
+        return {
+            key: [self.choice(key, value) for value in values]
+            if isinstance(values, list | tuple)
+            else values
+            for key, values in grid.items()
+        }
+
+    def choice(self, key: str, value: Any) -> Any:
+        """One value in a grid, which may be a whole estimator."""
+        if hasattr(value, "set_params") and not isinstance(value, type):
+            return value.set_params(**self.changes(value.get_params()))
+        return self.setting(key, value)
+
+    def scoring(self, scoring: Any) -> Any:
+        from sklearn.metrics import get_scorer, get_scorer_names
+
+        if isinstance(scoring, list | tuple | set):
+            scoring = {name: name for name in scoring}
+        if isinstance(scoring, Mapping):
+            return {name: self.scoring(item) for name, item in scoring.items()}
+        scorer = get_scorer(scoring) if scoring in get_scorer_names() else scoring
+        if not hasattr(scorer, "_kwargs"):  # scikit-learn has no public way to read a scorer
+            return scoring
+        given, changes = scorer._kwargs, dict[str, Any]()
+        declared = signature(scorer._score_func).parameters.get("pos_label")
+        if given.get("pos_label") is not None:
+            changes["pos_label"] = self.code(given["pos_label"], "pos_label")
+        elif declared and isinstance(declared.default, str):
+            changes["pos_label"] = self.code(declared.default, "pos_label")
+        elif declared and given.get("average", "binary") == "binary" and self.event_is_zero:
+            changes["pos_label"] = 0
+        if given.get("labels") is not None:
+            changes["labels"] = [self.code(label, "labels") for label in given["labels"]]
+        if not changes:
+            return scoring
+        scorer = copy(scorer)
+        scorer._kwargs = {**given, **changes}
+        return scorer
