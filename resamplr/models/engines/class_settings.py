@@ -10,8 +10,8 @@ from resamplr.core.arrays import Ints
 from resamplr.core.checks import preview, shown
 from resamplr.core.data.levels import label_text
 from resamplr.core.errors import ArgumentError
-from resamplr.core.outcomes import Outcome
 from resamplr.models.engine import Sample
+from resamplr.scoring.outcomes import Outcome
 
 _GRIDS = ("param_grid", "param_distributions")
 _ABOUT_CODE_ONE = ("scale_pos_weight", "monotone_constraints")
