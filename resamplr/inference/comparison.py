@@ -1,29 +1,29 @@
-"""Intervals and tests for resampled metrics, corrected for the overlap of training sets."""
+"""Intervals and tests for resampled metrics."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import fields
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import special
 
-from resamplr.core.arrays import Floats, Ints
+from resamplr.core.arrays import Floats, Ints, group_rows
 from resamplr.core.checks import check_choice, check_prop, preview, shown, verb
 from resamplr.core.data.frames import Frame, Values, repeat_values
 from resamplr.core.errors import ArgumentError, DataError
 from resamplr.core.limits import check_limit
-from resamplr.core.notes import note, one_warning
-from resamplr.evaluation.results import Results, check_results
+from resamplr.core.notes import gathering, note, one_warning
+from resamplr.evaluation.results import Results, check_results, joined
+from resamplr.inference.influence import HeldOut, scores_of
+from resamplr.inference.margins import Margins
 from resamplr.models.supervised import Supervised
 from resamplr.scoring.metric import Metric
 from resamplr.scoring.prediction import Prediction
-from resamplr.splits.rset import Rset
 
 __all__ = ["compare_models", "metric_intervals"]
 
-_ADJUSTMENTS = ("holm", "bonferroni", "BH", "none")
-_SIZED_SPLITS = 200
+_ADJUSTMENTS = {"holm": "holm", "bonferroni": "bonferroni", "BH": "fdr_bh", "none": None}
 _EQUAL_WITHIN = 1e-12
 
 
@@ -32,20 +32,31 @@ class _Model(NamedTuple):
     results: Results
     position: int
 
-    def scores(self, metric: str) -> Floats:
-        names = [item.name for item in self.results.metrics]
-        return self.results.ledger.scores[self.position, :, names.index(metric)]
+    def metrics(self, names: Sequence[str]) -> list[Metric]:
+        return [self.results.metrics[self.results.metric_position(name)] for name in names]
+
+    def scores(self, names: Sequence[str], held: HeldOut) -> Floats:
+        """By split and metric; pooled splits count as one."""
+        if not held.pooled:
+            columns = [self.results.metric_position(name) for name in names]
+            return self.results.ledger.scores[self.position][np.ix_(held.splits, columns)]
+        whole = joined(self.results, self.position, held.splits)
+        with gathering(), np.errstate(all="ignore"):
+            return scores_of(whole, self.metrics(names))[None]
 
 
 @verb
 def metric_intervals(results: Results, /, alpha: float = 0.05) -> Frame:
-    """Each resampled metric's mean, with an interval that repeating the folds cannot shrink away.
+    """Each resampled metric's mean, with an interval for the model's performance on new data.
 
     The `std_err` of `collect_metrics` treats the splits as independent, though they share most of
-    their rows. This one is Nadeau and Bengio's: the variance of the splits' scores is multiplied
-    by ``1 / n + assessment size / analysis size`` in place of ``1 / n``. The interval is for the
-    model's performance when trained on new data of the analysis size. It errs on the wide side
-    for a single round of folds.
+    their rows. This interval spans two that do not. In Nadeau and Bengio's, the variance of the
+    splits' scores is multiplied by ``1 / n + assessment size / analysis size`` in place of
+    ``1 / n``. The other is a studentised bootstrap of the held-out rows, or of whole groups or
+    blocks where the scheme has them, which allows for stratified folds and for skewed errors.
+
+    The limits stay within the metric's range, and `std_err` is the larger of the two methods'. The
+    same results always give the same interval.
 
     Examples
     --------
@@ -57,16 +68,26 @@ def metric_intervals(results: Results, /, alpha: float = 0.05) -> Frame:
     """
     alpha, groups = check_prop(alpha, arg="alpha"), _groups(check_results(results))
     order = np.array(results.metric_order())
-    scores = results.ledger.scores[:, :, order].transpose(0, 2, 1)
-    parts = [_corrected(scores[:, :, splits], results.rset, splits) for splits in groups]
-    mean, error, n = (np.stack(part, axis=1) for part in zip(*parts, strict=True))
-    which, group, metric = np.indices(mean.shape).reshape(3, -1)
+    metrics = [results.metrics[m] for m in order.tolist()]
+    models = [_Model("", results, k) for k in range(len(results.candidates))]
+    parts = []
+    for splits in groups:
+        margins = _margins(
+            models, np.arange(len(models))[:, None], [m.name for m in metrics], splits
+        )
+        parts.append(
+            [_interval(found, alpha, m.range) for found, m in zip(margins, metrics, strict=True)]
+        )
+    which, group, metric = np.indices((len(models), len(groups), len(metrics))).reshape(3, -1)
     columns = {
         **results.label_columns(which),
         **_group_columns(results, groups, group),
         ".metric": repeat_values([item.name for item in results.metrics], order[metric]),
-        **_interval(mean.ravel(), error.ravel(), n.ravel(), alpha),
-        ".alpha": np.full(mean.size, alpha),
+        **{
+            name: np.array([[part[name] for part in row] for row in parts])[group, metric, which]
+            for name in parts[0][0]
+        },
+        ".alpha": np.full(len(which), alpha),
     }
     return results.rset.table.frame(columns | results.config_column(which))
 
@@ -83,7 +104,8 @@ def compare_models(
 ) -> Frame:
     """Paired differences between models that were scored on the same splits.
 
-    The standard errors are corrected as in `metric_intervals`.
+    The intervals are made as in `metric_intervals`, from the rows that all the models scored. A
+    `p.value` is the level at which the pair's own interval reaches 0.
 
     Parameters
     ----------
@@ -138,11 +160,9 @@ def compare_models(
     with one_warning():
         _check_same_rows(models)
         for splits in groups:
-            for name in metrics:
-                scores = np.array([model.scores(name)[splits] for model in models])
-                gaps = scores[first] - scores[second]
-                gaps[np.abs(gaps) <= _EQUAL_WITHIN * np.abs(scores[first])] = 0
-                parts.append(_test(*_corrected(gaps, leader.rset, splits), alpha, adjust))
+            margins = _margins(models, np.column_stack([first, second]), metrics, splits)
+            for found, item in zip(margins, models[0].metrics(metrics), strict=True):
+                parts.append(_test(found, item, alpha, adjust))
     group, chosen, pair = np.indices((len(groups), len(metrics), count)).reshape(3, -1)
     return leader.rset.table.frame(
         {
@@ -157,9 +177,9 @@ def compare_models(
 
 def _groups(results: Results) -> list[Ints]:
     groups = results.split_groups()
-    if results.rset.permuted or results.rset.plan.pooled() or max(map(len, groups)) < 2:
+    if results.rset.permuted or max(map(len, groups)) < 2:
         raise ArgumentError(
-            "An interval needs a held-out score on each of several splits, but these results are "
+            "An interval needs held-out scores from several splits, but these results are "
             f"of {shown(results.rset.title)}.\nResample with vfold_cv(), best with repeats."
         )
     return groups
@@ -170,57 +190,73 @@ def _group_columns(results: Results, groups: list[Ints], group: Ints) -> dict[st
     return {name: values[first] for name, values in results.split_labels.items()}
 
 
-def _corrected(scores: Floats, rset: Rset[Any], splits: Ints) -> tuple[Floats, Floats, Ints]:
-    """The mean, corrected standard error and count of scores whose last axis is the `splits`."""
-    plan, sized = rset.plan, splits[:: -(-len(splits) // _SIZED_SPLITS)].tolist()
-    fitted = np.mean([np.count_nonzero(plan.counts(i)) for i in sized])
-    scored = np.mean([len(plan.assessment(i)) for i in sized])
-    n = (~np.isnan(scores)).sum(axis=-1)
-    with np.errstate(all="ignore"):
-        share = 1 / n
-        if fitted + scored < len(rset.population()) - 1e-6:  # overlapping windows count for less
-            used = np.zeros(plan.n, dtype=bool)
-            for i in splits.tolist():
-                used[plan.assessment(i)] = True
-            share = np.maximum(share, scored / used.sum())
-        mean = np.nansum(scores, axis=-1) / n
-        variance = np.nansum((scores - mean[..., None]) ** 2, axis=-1) / (n - 1)
-        return mean, np.where(n > 1, np.sqrt(variance * (share + scored / fitted)), np.nan), n
+def _margins(
+    models: Sequence[_Model], terms: Ints, metrics: Sequence[str], splits: Ints
+) -> list[Margins]:
+    """For each metric, the margins of one model's score, or of a difference, by row of `terms`."""
+    fitted = np.array([model.results.ledger.fitted[model.position, splits] for model in models])
+    kinds, codes = np.unique(
+        np.packbits(fitted[terms].all(axis=1), axis=1), axis=0, return_inverse=True
+    )
+    sets, parts = group_rows(codes.ravel(), len(kinds)), []
+    for rows in sets:  # those that share the same splits, which as a rule is all of them
+        shared = splits[fitted[terms[rows[0]]].all(axis=0)]
+        used, own = np.unique(terms[rows], return_inverse=True)
+        chosen = [models[k] for k in used.tolist()]
+        parts.append(_on_splits(chosen, own.reshape(len(rows), -1), metrics, shared))
+    back = np.argsort(np.concatenate(sets))
+    return [
+        Margins(
+            *(np.concatenate([getattr(p, f.name) for p in part])[back] for f in fields(Margins))
+        )
+        for part in zip(*parts, strict=True)
+    ]
 
 
-def _interval(mean: Floats, error: Floats, n: Ints, alpha: float) -> dict[str, Floats]:
-    margin = special.stdtrit(np.maximum(n - 1, 1), 1 - alpha / 2) * error
+def _on_splits(
+    models: Sequence[_Model], terms: Ints, metrics: Sequence[str], splits: Ints
+) -> list[Margins]:
+    if not len(splits):
+        return [Margins.missing(len(terms))] * len(metrics)
+    held = HeldOut(models[0].results.rset, splits, pooled=models[0].results.rset.plan.pooled())
+    scores = np.array([model.scores(metrics, held) for model in models])
+    pulls = np.array([held.influence(m.results, m.position, m.metrics(metrics)) for m in models])
+    found = []
+    for m in range(len(metrics)):
+        values, influence = scores[terms[:, 0], :, m], pulls[terms[:, 0], m]
+        if terms.shape[1] == 2:
+            gaps = values - scores[terms[:, 1], :, m]
+            values = np.where(np.abs(gaps) <= _EQUAL_WITHIN * np.abs(values), 0, gaps)
+            influence = influence - pulls[terms[:, 1], m]
+        grains, still = np.zeros(len(models)), ~(np.abs(influence) > _EQUAL_WITHIN).any(axis=1)
+        for k in np.unique(terms[still, 0]).tolist():
+            grains[k] = held.grain(*models[k][1:], models[k].metrics(metrics)[m])
+        found.append(Margins.of(values.T, influence, grains[terms[:, 0]] * still, held))
+    return found
+
+
+def _interval(margins: Margins, alpha: float, within: tuple[float, float]) -> dict[str, Floats]:
+    lower, upper = np.clip(margins.limits(alpha), *within)
     return {
-        ".lower": mean - margin,
-        ".estimate": mean,
-        ".upper": mean + margin,
-        "std_err": error,
-        "n": n,
+        ".lower": lower,
+        ".estimate": margins.estimate,
+        ".upper": upper,
+        "std_err": margins.std_err,
+        "n": margins.n,
     }
 
 
-def _test(mean: Floats, error: Floats, n: Ints, alpha: float, adjust: str) -> dict[str, Floats]:
-    with np.errstate(all="ignore"):
-        statistic = np.where((mean == 0) & (error == 0), 0, mean / error)
-    p_values = 2 * special.stdtr(np.maximum(n - 1, 1), -np.abs(statistic))
-    tested = np.flatnonzero(~np.isnan(p_values))
-    if len(tested) < len(mean):
-        note("Some models share fewer than two scored splits, so they cannot be compared.")
-    adjusted = p_values.copy()
-    if adjust != "none" and len(tested):
-        alpha /= len(tested)
-        order = tested[np.argsort(p_values[tested])]
-        adjusted[order] = np.minimum(_adjusted(p_values[order], adjust), 1)
-    return {**_interval(mean, error, n, alpha), "p.value": p_values, "adj.p.value": adjusted}
+def _test(margins: Margins, metric: Metric, alpha: float, adjust: str) -> dict[str, Floats]:
+    from statsmodels.stats.multitest import multipletests
 
-
-def _adjusted(ascending: Floats, adjust: str) -> Floats:
-    count, ranks = len(ascending), np.arange(len(ascending))
-    if adjust == "holm":
-        return np.maximum.accumulate(ascending * (count - ranks))
-    if adjust == "BH":
-        return np.minimum.accumulate((ascending * count / (ranks + 1))[::-1])[::-1]
-    return ascending * count
+    p_values, span = margins.p_values(), metric.range[1] - metric.range[0]
+    adjusted, tested = p_values.copy(), ~np.isnan(p_values)
+    if not tested.all():
+        note(f"Some models share too few values of {metric.name} to be compared.")
+    if (method := _ADJUSTMENTS[adjust]) and tested.sum() > 1:
+        alpha /= tested.sum()
+        adjusted[tested] = multipletests(p_values[tested], method=method)[1]
+    return _interval(margins, alpha, (-span, span)) | {"p.value": p_values, "adj.p.value": adjusted}
 
 
 def _models(results: Any, others: Sequence[Any]) -> list[_Model]:

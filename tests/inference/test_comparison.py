@@ -5,7 +5,9 @@ import pandas as pd
 import pytest
 
 import resamplr as rs
-from tests.helpers import assert_close, quiet
+from resamplr.inference.margins import Margins
+from tests.helpers import assert_close, floats, frame, quiet
+from tests.inference.coverage import log_normal, normal
 
 FORMULAS = {"a": "mpg ~ wt", "b": "mpg ~ wt + hp", "c": "mpg ~ qsec", "d": "mpg ~ hp"}
 
@@ -21,20 +23,126 @@ def results(load):
     return {name: score(folds, formula) for name, formula in FORMULAS.items()}
 
 
-def test_differences_and_adjustments_are_those_written_out_in_r(results, stored):
+def test_intervals_hold_the_corrected_ones_written_out_in_r(results, stored):
     expected = stored["compared"]
 
-    for adjust in ("none", "bonferroni", "BH", "holm"):
-        found = rs.compare_models(results, metric="rmse", adjust=adjust)
-        assert_close(found["adj.p.value"], expected[adjust])
+    found = rs.compare_models(results, metric="rmse")
 
     assert "".join(found["model"] + found["versus"]) == "abacadbcbdcd"
     assert_close(found[".estimate"], expected["estimate"])
-    assert_close(found["std_err"], expected["std_err"])
-    assert_close(found["p.value"], expected["none"])
-    assert_close(found[".upper"] - found[".estimate"], expected["margin"])
+    assert (floats(found["std_err"]) >= np.array(expected["std_err"]) - 1e-9).all()
+    assert (floats(found["p.value"]) >= np.array(expected["none"]) - 1e-9).all()
     alone = rs.metric_intervals(results["a"], alpha=0.1)
-    assert_close([alone[".lower"][0], alone[".upper"][0]], expected["alone"])
+    sides = [
+        floats(found[".upper"] - found[".estimate"]),
+        floats(found[".estimate"] - found[".lower"]),
+    ]
+    assert (np.min(sides, axis=0) >= np.array(expected["margin"]) - 1e-9).all()
+    assert np.isclose(np.min(sides, axis=0), expected["margin"]).any()
+    assert alone[".lower"][0] <= expected["alone"][0] + 1e-9
+    assert alone[".upper"][0] >= expected["alone"][1] - 1e-9
+
+
+@pytest.mark.parametrize("adjust", ["none", "bonferroni", "BH", "holm"])
+def test_p_values_are_adjusted_as_in_r(adjust, results, stored, monkeypatch):
+    monkeypatch.setattr(Margins, "p_values", lambda _: np.array(stored["compared"]["none"]))
+
+    found = rs.compare_models(results, metric="rmse", adjust=adjust)
+
+    assert_close(found["adj.p.value"], stored["compared"][adjust])
+
+
+def test_an_interval_reaches_zero_at_its_own_p_value():
+    folds = rs.vfold_cv(log_normal(150, np.random.default_rng(3)), 5, 3, seed=1)
+    flows = {f: score(folds, f"y ~ {f}", metrics=rs.rmse) for f in ("a", "c", "a + b + c", "1")}
+    compare = partial(rs.compare_models, flows, adjust="none")
+
+    for k, p in enumerate(compare()["p.value"]):
+        row = compare(alpha=p).iloc[k]
+        assert min(abs(row[".lower"]), abs(row[".upper"])) < 1e-7
+
+
+def constant_guess(folds, y, metric):
+    """The interval of a model that predicts its mean, and the standard error of its rows."""
+    data = pd.DataFrame({"y": y, "g": np.arange(len(y)) // 10})
+    row = score(folds(data), "y ~ 1", metrics=metric).metric_intervals().iloc[0]
+    return row, np.std((y - y.mean()) ** 2) / np.sqrt(len(y))
+
+
+@pytest.mark.parametrize("n", [100, 4000])
+@pytest.mark.parametrize("repeats", [1, 12])
+def test_stratified_folds_do_not_hide_the_chance_in_a_rare_outcome(n, repeats):
+    folds = partial(rs.vfold_cv, v=5, repeats=repeats, strata="y", seed=1)
+
+    row, error = constant_guess(folds, 1.0 * (np.arange(n) % 10 == 0), squared_error)
+
+    assert row["std_err"] == pytest.approx(error, rel=0.2)
+    assert row[".upper"] - row[".estimate"] > 1.1 * (row[".estimate"] - row[".lower"]) > 0
+
+
+@pytest.mark.parametrize(
+    "folds",
+    [
+        partial(rs.group_vfold_cv, group="g", v=2, repeats=2, seed=1),
+        partial(rs.sliding_window, lookback=99, assess_stop=150, step=150),
+    ],
+)
+def test_groups_and_runs_of_time_are_resampled_whole(folds):
+    y = np.repeat(np.tile([0.0, 0, 0, 0, 0, 0, 0, 0, 9, -9], 4), 10)
+
+    row, error = constant_guess(folds, y, squared_error)
+
+    assert row["std_err"] > 2.5 * error
+
+
+def test_leave_one_out_has_an_interval_and_a_test(backend):
+    folds = rs.loo_cv(frame(normal(80, np.random.default_rng(0)), backend))
+    good, poor = (score(folds, f, metrics=rs.rmse) for f in ("y ~ a + b + c", "y ~ c"))
+
+    alone, paired = good.metric_intervals(), rs.compare_models(good, poor)
+
+    assert_close(alone[".estimate"], good.collect_metrics()["mean"])
+    assert alone[".lower"][0] < 1 < alone[".upper"][0]
+    rows = good.collect_predictions()
+    squares = floats(rows["y"] - rows[".pred"]) ** 2
+    delta = np.sqrt(squares.var() / 80 / squares.mean()) / 2
+    assert alone["std_err"][0] == pytest.approx(np.sqrt(2) * delta, rel=0.1)
+    assert alone["n"][0] == 80
+    assert paired["p.value"][0] < 0.01
+
+
+def test_a_model_without_errors_is_not_taken_to_be_perfect():
+    data = pd.DataFrame({"x": np.tile([-1.0, 1], 30), "y": ["u", "v"] * 30})
+    with quiet():
+        results = rs.vfold_cv(data, 5, seed=1).fit_resamples(rs.logistic_reg(), "y ~ x")
+
+    found = results.metric_intervals().set_index(".metric")
+
+    assert found.loc["accuracy", ".lower"] == pytest.approx(0.025 ** (1 / 60), abs=0.005)
+    assert found[".lower"].min() == 0 and found[".upper"].max() == 1
+    assert found.loc["roc_auc", ".lower"] < 1
+
+
+def test_intervals_draw_nothing_from_the_stream(results):
+    rs.set_seed(1)
+    first, rows = rs.metric_intervals(results["a"]), rs.bootstraps(results["a"].rset.data, 1)
+    second = rs.metric_intervals(results["a"])
+
+    assert_close(first[".upper"], second[".upper"])
+    assert rows.fingerprint() == rs.bootstraps(rows.data, 1, seed=1).fingerprint()
+
+
+def test_candidates_that_lost_a_race_are_compared_on_their_own_splits():
+    folds = rs.vfold_cv(normal(200, np.random.default_rng(0)), 5, 4, seed=1)
+    flow = rs.workflow("y ~ .", rs.linear_reg(penalty=rs.tune(), mixture=1))
+    raced = flow.tune_race_anova(
+        folds, grid={"penalty": [0.001, 0.002, 5]}, metrics=rs.rmse, seed=1
+    )
+
+    found = raced.compare_models()
+
+    assert found["n"][0] > found["n"][1] == found["n"][2]
+    assert found[".upper"].notna().all() and (found["p.value"][1:] < 0.05).all()
 
 
 def test_a_dict_a_list_and_a_workflow_set_compare_alike(results):
@@ -139,7 +247,6 @@ def test_models_scored_on_different_rows_are_noted(load):
         (lambda d, r: rs.compare_models(r, score(r.rset, metrics=rs.mae)), "no metric in common"),
         (lambda d, r: rs.compare_models(r, r, metric="rsme"), "Did you mean 'rmse'"),
         (lambda d, r: rs.compare_models(r, r, reference="lm"), "'model1', 'model2'"),
-        (lambda d, r: rs.metric_intervals(score(rs.loo_cv(d))), "several splits"),
         (lambda d, r: rs.metric_intervals(score(r.rset[:1])), "several splits"),
     ],
 )
