@@ -18,6 +18,7 @@ _GRAMMAR = (
     "recipes",
     "tuning",
     "inference",
+    "leakage",
 )
 _FIELDS = ("datasets", "ena", "heuristics", "plots", "tensor")
 
@@ -37,6 +38,7 @@ if TYPE_CHECKING:
     from resamplr.evaluation import *
     from resamplr.formula import *
     from resamplr.inference import *
+    from resamplr.leakage import *
     from resamplr.models import *
     from resamplr.recipes import *
     from resamplr.scoring import *

@@ -18,6 +18,7 @@ PAGES = {
     "evaluation": "Evaluation",
     "tuning": "Tuning",
     "inference": "Inference",
+    "leakage": "Leakage",
     "core": "Shared verbs and errors",
     "heuristics": "Decision heuristics",
     "ena": "Epistemic networks",

@@ -1,7 +1,6 @@
-"""Intervals, comparisons and the leakage audit."""
+"""Intervals, tests and comparisons."""
 
 from resamplr.inference.comparison import *
 from resamplr.inference.intervals import *
-from resamplr.inference.leakage import *
 from resamplr.inference.overfitting import *
 from resamplr.inference.permutation import *

@@ -19,8 +19,8 @@ from resamplr.core.notes import gathering
 from resamplr.evaluation.running.progress import Progress
 from resamplr.evaluation.running.workers import run_each
 from resamplr.formula.encoder import FormulaEncoder
-from resamplr.inference.copies import originals
-from resamplr.inference.determinism import dependence
+from resamplr.leakage.duplicate_rows import originals
+from resamplr.leakage.outcome_leak import dependence
 from resamplr.scoring.outcomes import Classes
 from resamplr.splits.clock import read_index
 from resamplr.splits.ids import named

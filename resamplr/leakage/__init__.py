@@ -1,0 +1,3 @@
+"""The audit of splits for leaks."""
+
+from resamplr.leakage.checks import *
