@@ -9,7 +9,7 @@ import numpy as np
 from resamplr.core.arrays import Ints, bounds_of
 from resamplr.core.checks import check_count, check_flag, check_number
 from resamplr.core.data.frames import FrameT
-from resamplr.core.data.tables import as_table
+from resamplr.core.data.snapshots import snapshot
 from resamplr.core.errors import ArgumentError
 from resamplr.core.streams import Seed, Stream, stream_for
 from resamplr.splits.clock import period_bounds
@@ -49,7 +49,7 @@ def block_vfold_cv(
     <180/100>  Fold2
     <190/100>  Fold3
     """
-    table, v = as_table(data), check_count(v, arg="v", minimum=2)
+    table, v = snapshot(data, trim=True), check_count(v, arg="v", minimum=2)
     gap, bounds = check_count(gap, arg="gap", minimum=0), period_bounds(table, index, period)
     count, units = len(bounds) - 1, _units(index)
     if v > count:
@@ -168,7 +168,7 @@ def _series(
     draw: Callable[..., Ints],
     name: str,
 ) -> Rset[Any]:
-    table, times = as_table(data), check_count(times, arg="times")
+    table, times = snapshot(data, trim=True), check_count(times, arg="times")
     apparent, bounds = check_flag(apparent, arg="apparent"), period_bounds(table, index, period)
     count = len(bounds) - 1
     length = length or int(np.ceil(np.cbrt(count) - 1e-9))

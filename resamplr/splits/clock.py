@@ -28,7 +28,7 @@ def read_index(table: Table, index: Any, *, ascending: bool = True) -> Column:
     name = table.check_name(index, arg="index")
     column = complete_column(table, name, arg="index", fix="fill in their time")
     if column.kind in ("text", "logical") or (
-        column.kind == "factor" and table.backend == "pandas"
+        column.kind == "factor" and not (table.backend == "polars" and column.declared)
     ):
         advice = describe_text(column) or "Convert it to numbers, dates or ordered categories."
         raise DataError(f"`index` names {name!r}, whose {column.holds} cannot tell time.\n{advice}")

@@ -2,7 +2,7 @@
 
 from resamplr.core.checks import check_choice, check_count, check_flag, check_prop, shown, verb
 from resamplr.core.data.frames import FrameT
-from resamplr.core.data.tables import as_table
+from resamplr.core.data.snapshots import snapshot
 from resamplr.core.errors import ArgumentError
 from resamplr.core.notes import note
 from resamplr.core.streams import Seed, Stream, stream_for
@@ -93,7 +93,7 @@ def group_vfold_cv(
     <176/168>  Resample2
     <220/124>  Resample3
     """
-    table, repeats = as_table(data), check_count(repeats, arg="repeats")
+    table, repeats = snapshot(data, trim=True), check_count(repeats, arg="repeats")
     dealer = Dealer.create(table, group, strata, breaks, pool)
     plan = deal_groups(dealer, v, repeats, balance, stream_for(seed), f"groups of {shown(group)}")
     title = repeated(f"Group {plan.v}-fold cross-validation", repeats)
@@ -130,7 +130,11 @@ def group_mc_cv(
     >>> set(split.analysis()["Neighborhood"]) & set(split.assessment()["Neighborhood"])
     set()
     """
-    table, prop, times = as_table(data), check_prop(prop), check_count(times, arg="times")
+    table, prop, times = (
+        snapshot(data, trim=True),
+        check_prop(prop),
+        check_count(times, arg="times"),
+    )
     plan = Dealer.create(table, group, strata, breaks, pool).holdouts(prop, times, stream_for(seed))
     title = titled(f"Group {mc_title(prop, times)}", strata)
     return Rset(table, plan, numbered("Resample", times), title)
@@ -166,7 +170,7 @@ def group_bootstraps(
     >>> len(rs.group_bootstraps(rs.datasets.ames(), "Neighborhood", 9, apparent=True, seed=1))
     10
     """
-    table, times = as_table(data), check_count(times, arg="times")
+    table, times = snapshot(data, trim=True), check_count(times, arg="times")
     apparent = check_flag(apparent, arg="apparent")
     plan = Dealer.create(table, group, strata, breaks, pool).bootstraps(times, stream_for(seed))
     return bootstrap_rset(table, plan, titled("Group bootstrap sampling", strata), apparent)

@@ -10,6 +10,7 @@ import numpy as np
 from resamplr.core.arrays import Ints
 from resamplr.core.checks import preview, shown, verb
 from resamplr.core.data.frames import Frame, FrameT
+from resamplr.core.data.snapshots import snapshot
 from resamplr.core.data.tables import Table, as_table, backend_of
 from resamplr.core.errors import ArgumentError, DataError
 from resamplr.splits.ids import named
@@ -44,12 +45,12 @@ def make_splits(
     <300/2/344>
     """
     if backend_of(x):
-        return _stack(as_table(x, arg="x"), data if assessment is None else assessment)
+        return _stack(snapshot(x, arg="x", trim=True), data if assessment is None else assessment)
     if not isinstance(x, Mapping) or set(x) != {"analysis", "assessment"}:
         found = f"the keys {preview(list(x))}" if isinstance(x, Mapping) else shown(x)
         raise ArgumentError(f'`x` must be {{"analysis": rows, "assessment": rows}}, not {found}.')
-    table = as_table(data)
-    pair = (_positions(x, "analysis", table.n), _positions(x, "assessment", table.n))
+    table = snapshot(data, trim=True)
+    pair = (_positions(x, "analysis", table), _positions(x, "assessment", table))
     if not len(pair[0]):
         raise ArgumentError('"analysis" is empty. Give at least one row to fit on.')
     return Split(table, Listed([pair], table.n))
@@ -111,10 +112,10 @@ def same_frame(one: Table, other: Table) -> bool:
     return one is other or (one.backend == other.backend and one.native.equals(other.native))
 
 
-def _positions(x: Mapping[str, Any], side: str, n: int) -> Ints:
-    rows = np.array(x[side])
+def _positions(x: Mapping[str, Any], side: str, table: Table) -> Ints:
+    rows, n = np.array(x[side]), table.n + table.trimmed
     if rows.dtype == bool and rows.shape == (n,):
-        return np.flatnonzero(rows)
+        return np.flatnonzero(rows[: table.n])
     if rows.ndim != 1 or (rows.size and rows.dtype.kind not in "iu"):
         raise ArgumentError(
             f'"{side}" must be whole-number positions or {n:,} Booleans, '
@@ -125,7 +126,7 @@ def _positions(x: Mapping[str, Any], side: str, n: int) -> Ints:
             f'"{side}" holds {preview(outside)}, but positions run from 0 to {n - 1}.\n'
             "R counts from 1: subtract 1 from its row numbers."
         )
-    return rows.astype(np.intp)
+    return rows[rows < table.n].astype(np.intp)
 
 
 def _stack(first: Table, assessment: Frame) -> Split[Any]:
@@ -140,5 +141,5 @@ def _stack(first: Table, assessment: Frame) -> Split[Any]:
     both = nw.get_native_namespace(nw.from_native(first.native)).concat(
         [first.native, second.native], **options
     )
-    rows = np.arange(len(both))
-    return Split(as_table(both), Listed([(rows[: first.n], rows[first.n :])], len(both)))
+    table = snapshot(both, arg="assessment", trim=True)
+    return Split(table, Listed([(np.arange(first.n), np.arange(first.n, table.n))], table.n))

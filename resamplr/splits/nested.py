@@ -10,6 +10,7 @@ import numpy as np
 from resamplr.core.arrays import Ints, smallest
 from resamplr.core.checks import shown
 from resamplr.core.data.frames import FrameT
+from resamplr.core.data.snapshots import snapshot
 from resamplr.core.data.tables import Table, as_table
 from resamplr.core.errors import ArgumentError, DataError, ResamplrError
 from resamplr.core.limits import check_limit
@@ -62,7 +63,7 @@ def nested_cv(
     <172/172>  Fold1  9 splits
     <172/172>  Fold2  9 splits
     """
-    table, inners = as_table(data), list[Rset[FrameT]]()
+    table, inners = snapshot(data, trim=True), list[Rset[FrameT]]()
     with lending(stream_for(seed)), one_warning():
         outer = _resample(outside, table, "outside")
         if not len(outer):
@@ -125,7 +126,7 @@ def _inner(inside: Any, table: Table, rows: Ints) -> tuple[Ints, Rset[Any]]:
     if not (shuffled and name.startswith(_IN_ORDER)):
         inner = _resample(inside, Subset(table, rows), "inside")
         if not (shuffled and inner.scheme.startswith(_IN_ORDER)):  # a lambda tells only by this
-            return rows, inner
+            return rows[: inner.plan.n], inner
     return _inner(inside, table, np.sort(rows))
 
 
@@ -146,6 +147,8 @@ def _resample(given: Any, table: Table, arg: str) -> Rset[Any]:
         raise ArgumentError(f"`{arg}` gives {rset.scheme}(), which cannot be nested.")
     if rset.uncut is not None and rset.table.n != table.n:
         rset = rset.uncut
+    if rset.table.trimmed and rset.table.n + rset.table.trimmed == table.n:
+        table = table.take(np.arange(rset.table.n))
     if not same_frame(table, rset.table):
         raise DataError(
             f"`{arg}` gives splits of another frame than the one to be split.\n"

@@ -8,7 +8,7 @@ import numpy as np
 from resamplr.core.arrays import Bools, Ints, group_rows, smallest
 from resamplr.core.checks import check_count, plural, shown
 from resamplr.core.data.frames import FrameT
-from resamplr.core.data.tables import as_table
+from resamplr.core.data.snapshots import snapshot
 from resamplr.core.errors import DataError
 from resamplr.core.notes import note
 from resamplr.core.streams import Seed, stream_for
@@ -75,7 +75,7 @@ def panel_cv(
     <4/2>   Slice2  Fold1
     <4/2>   Slice2  Fold2
     """
-    table, v = as_table(data), check_count(v, arg="v", minimum=2)
+    table, v = snapshot(data, trim=True), check_count(v, arg="v", minimum=2)
     periods = period_numbers(read_index(table, index, ascending=False), period, every, origin)
     order = np.argsort(periods, kind="stable")
     window = Window(lookback, assess_start, assess_stop, complete, step, skip)

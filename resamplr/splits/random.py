@@ -10,7 +10,8 @@ import numpy as np
 from resamplr.core.arrays import Ints, smallest
 from resamplr.core.checks import check_count, check_flag, check_prop, verb
 from resamplr.core.data.frames import FrameT
-from resamplr.core.data.tables import Table, as_table
+from resamplr.core.data.snapshots import snapshot
+from resamplr.core.data.tables import Table
 from resamplr.core.errors import ArgumentError, DataError
 from resamplr.core.limits import check_limit
 from resamplr.core.streams import Seed, Stream, stream_for
@@ -109,7 +110,7 @@ def vfold_cv(
     <172/172>  Repeat2  Fold1
     <172/172>  Repeat2  Fold2
     """
-    table = as_table(data)
+    table = snapshot(data, trim=True)
     v, repeats = check_count(v, arg="v", minimum=2), check_count(repeats, arg="repeats")
     if v >= table.n:
         raise ArgumentError(
@@ -153,7 +154,11 @@ def mc_cv(
     >>> len(rs.mc_cv(rs.datasets.penguins(), prop=0.5, times=3, seed=1)[0].in_id)
     172
     """
-    table, prop, times = as_table(data), check_prop(prop), check_count(times, arg="times")
+    table, prop, times = (
+        snapshot(data, trim=True),
+        check_prop(prop),
+        check_count(times, arg="times"),
+    )
     found = find_strata(table, strata, breaks, pool)
     plan = draw_rows(table.n, prop, times, found, stream_for(seed), replace=False)
     if not len(plan.analysis(0)):
@@ -194,7 +199,7 @@ def bootstraps(
     >>> [len(rs.analysis(split)) for split in boots]
     [344, 344]
     """
-    table, times = as_table(data), check_count(times, arg="times")
+    table, times = snapshot(data, trim=True), check_count(times, arg="times")
     apparent, found = check_flag(apparent, arg="apparent"), find_strata(table, strata, breaks, pool)
     plan = draw_rows(table.n, 1, times, found, stream_for(seed), replace=True)
     return bootstrap_rset(table, plan, titled("Bootstrap sampling", found), apparent)
@@ -213,7 +218,7 @@ def loo_cv(data: FrameT, *, seed: Seed = None) -> Rset[FrameT]:
     <Analysis/Assess/Total>
     <343/1/344>
     """
-    table = as_table(data)
+    table = snapshot(data, trim=True)
     if table.n < 2:
         raise DataError("loo_cv() needs at least 2 rows, but `data` has 1.")
     rows = np.empty(table.n, dtype=np.intp)
@@ -245,7 +250,7 @@ def permutations(
     >>> rs.permutations(trial, "y", seed=1)[0].analysis().to_dict("list")
     {'arm': ['a', 'a', 'b', 'b'], 'y': [1, 3, 4, 2]}
     """
-    table, times = as_table(data), check_count(times, arg="times")
+    table, times = snapshot(data, trim=True), check_count(times, arg="times")
     names = column_names(table, permute, arg="permute")
     if len(names) == len(table.names):
         raise ArgumentError(
@@ -269,7 +274,7 @@ def apparent(data: FrameT) -> Rset[FrameT]:
     splits     id
     <344/344>  Apparent
     """
-    table = as_table(data)
+    table = snapshot(data, trim=True)
     return Rset(table, WithApparent(Listed([], table.n)), named([APPARENT]), "Apparent sampling")
 
 

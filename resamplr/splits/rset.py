@@ -211,9 +211,9 @@ class Rset(Chainable, Generic[FrameT]):
                 "Use permutation_test(), or map() with each split's analysis()."
             )
         rows = self.table.n if X is None else X.shape[0] if hasattr(X, "shape") else len(X)
-        if self.uncut is not None and rows == self.uncut.table.n:
+        if self.uncut is not None and rows - self.uncut.table.n in (0, self.uncut.table.trimmed):
             return self.uncut.split()
-        if rows != self.table.n:
+        if rows - self.table.n not in (0, self.table.trimmed):
             raise DataError(
                 f"These splits are of {self.table.n:,} rows, but `X` has {rows:,}.\n"
                 "Make the splits from the very rows that `X` holds."

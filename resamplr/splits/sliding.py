@@ -9,7 +9,8 @@ import numpy as np
 from resamplr.core.arrays import Floats, Ints
 from resamplr.core.checks import check_count, check_flag, check_prop, is_number, shown, verb
 from resamplr.core.data.frames import FrameT
-from resamplr.core.data.tables import Table, as_table
+from resamplr.core.data.snapshots import snapshot
+from resamplr.core.data.tables import Table
 from resamplr.core.errors import ArgumentError, DataError
 from resamplr.splits.clock import period_bounds, period_numbers, read_index, shifted, ticks
 from resamplr.splits.ids import numbered
@@ -59,7 +60,7 @@ def initial_time_split(
     <Training/Testing/Total>
     <7/3/10>
     """
-    table = as_table(data)
+    table = snapshot(data, trim=True)
     (cut,) = place_cuts(table, [math.floor(table.n * check_prop(prop))], index, period)
     plan = Ranges(np.array([[0, cut, cut, table.n]]), table.n)
     return Split(table, plan, sides=INITIAL, lag=_check_lag(lag, cut))
@@ -99,7 +100,7 @@ def rolling_origin(
     <200/50>  Slice1
     <250/50>  Slice2
     """
-    table, initial = as_table(data), check_count(initial, arg="initial")
+    table, initial = snapshot(data, trim=True), check_count(initial, arg="initial")
     assess, skip = check_count(assess, arg="assess"), check_count(skip, arg="skip", minimum=0)
     if initial + assess > table.n:
         raise ArgumentError(
@@ -149,7 +150,7 @@ def sliding_window(
     <200/50>  Slice2
     """
     table, window = (
-        as_table(data),
+        snapshot(data, trim=True),
         Window(lookback, assess_start, assess_stop, complete, step, skip),
     )
     return _slices(
@@ -195,7 +196,7 @@ def sliding_index(
     <2/2>   Slice2
     """
     table, window = (
-        as_table(data),
+        snapshot(data, trim=True),
         Window(lookback, assess_start, assess_stop, complete, step, skip),
     )
     column = read_index(table, index)
@@ -259,7 +260,7 @@ def sliding_period(
     <2589/341>  Slice2
     """
     table, window = (
-        as_table(data),
+        snapshot(data, trim=True),
         Window(lookback, assess_start, assess_stop, complete, step, skip),
     )
     periods = period_numbers(read_index(table, index), period, every, origin)

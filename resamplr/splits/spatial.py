@@ -10,7 +10,8 @@ from resamplr.core.checks import check_choice, check_count, check_number, shown
 from resamplr.core.data.columns import rank_values
 from resamplr.core.data.frames import FrameT
 from resamplr.core.data.reading import read_vector
-from resamplr.core.data.tables import Table, as_table
+from resamplr.core.data.snapshots import snapshot
+from resamplr.core.data.tables import Table
 from resamplr.core.data.untidy import describe_text
 from resamplr.core.errors import ArgumentError, DataError
 from resamplr.core.limits import check_limit
@@ -65,7 +66,7 @@ def spatial_block_cv(
     >>> len(split.in_id) + len(split.out_id) < len(ames)
     True
     """
-    table, v = as_table(data), check_count(v, arg="v", minimum=2)
+    table, v = snapshot(data, trim=True), check_count(v, arg="v", minimum=2)
     repeats, buffer = (
         check_count(repeats, arg="repeats"),
         check_number(buffer, arg="buffer", minimum=0),
@@ -121,7 +122,7 @@ def clustering_cv(
     >>> len(rs.clustering_cv(rs.datasets.ames(), ["Longitude", "Latitude"], v=4, seed=1))
     4
     """
-    table, v = as_table(data), check_count(v, arg="v", minimum=2)
+    table, v = snapshot(data, trim=True), check_count(v, arg="v", minimum=2)
     repeats, points = check_count(repeats, arg="repeats"), _points(table, vars, "vars")
     if not callable(cluster_function):
         check_choice(cluster_function, ("kmeans", "hclust"), arg="cluster_function")

@@ -9,7 +9,8 @@ import numpy as np
 from resamplr.core.arrays import Ints
 from resamplr.core.checks import check_prop, shown, verb
 from resamplr.core.data.frames import FrameT
-from resamplr.core.data.tables import Table, as_table
+from resamplr.core.data.snapshots import snapshot
+from resamplr.core.data.tables import Table
 from resamplr.core.errors import ArgumentError
 from resamplr.core.notes import one_warning
 from resamplr.core.streams import Seed, stream_for
@@ -60,7 +61,7 @@ def initial_validation_split(
     <Training/Validation/Testing/Total>
     <172/86/86/344>
     """
-    table, (first, second), stream = as_table(data), _shares(prop), stream_for(seed)
+    table, (first, second), stream = snapshot(data, trim=True), _shares(prop), stream_for(seed)
     with one_warning():
         found = find_strata(table, strata, breaks, pool)
         plan = draw_rows(table.n, first, 1, found, stream, replace=False)
@@ -102,7 +103,7 @@ def group_initial_validation_split(
     <Training/Validation/Testing/Total>
     <.../2930>
     """
-    table, (first, second), stream = as_table(data), _shares(prop), stream_for(seed)
+    table, (first, second), stream = snapshot(data, trim=True), _shares(prop), stream_for(seed)
     with one_warning():
         dealer = Dealer.create(table, group, strata, breaks, pool)
         codes, sizes = dealer.groups.codes, dealer.groups.sizes
@@ -145,7 +146,7 @@ def initial_validation_time_split(
     <Training/Validation/Testing/Total>
     <1941/648/341/2930>
     """
-    table, (first, second) = as_table(data), _shares(prop)
+    table, (first, second) = snapshot(data, trim=True), _shares(prop)
     cut = math.floor(table.n * first)
     cut, end = place_cuts(table, [cut, cut + math.floor((table.n - cut) * second)], index, period)
     return ValidationSplit(table, Ranges(np.array([[0, cut, cut, end]]), table.n))

@@ -32,7 +32,7 @@ class Column:
 
     Text, factors and ordered factors hold integer codes into `levels`, and -1 where missing.
     The rest hold float64, and NaN where missing: logicals as 0 and 1, dates as days since 1970,
-    and datetimes as seconds since 1970 in UTC, with their `zone` as their library has it.
+    and datetimes as seconds since 1970 in UTC, with their `zone` (its name, if it has one).
     `declared` says that the user fixed the levels; otherwise they are merely the values that the
     whole frame holds.
     """
@@ -139,13 +139,36 @@ class Column:
             "Convert it to the type that it had."
         )
 
+    def as_trained(self, kind: Kind, zone: Any, name: str) -> "Column":
+        """`conform`, with times in the `zone` that they had in training."""
+        column = self.conform(kind, name)
+        if kind not in ("date", "datetime"):
+            return column
+        if (zone is None) != (self.zone is None) and not self.missing().all():
+            raise DataError(
+                f"Column {name!r} had {_zone_text(zone)} in training, but has "
+                f"{_zone_text(self.zone)} in the new data, so its times could be hours out.\n"
+                f"{'Remove' if zone is None else 'Set'} its zone, with pandas' dt.tz_localize or "
+                "polars' dt.replace_time_zone."
+            )
+        return replace(column, zone=zone)
+
     def _texts(self, values: Array) -> list[str]:
         if self.kind == "date":
             return values.astype("datetime64[D]").astype(str).tolist()
         if self.kind == "datetime":
             stamps = np.round(values * 1e6).astype("datetime64[us]").astype(str).tolist()
             return [stamp.replace("T", " ").removesuffix(".000000") for stamp in stamps]
+        if self.kind == "integer":
+            return [
+                f"{value + 0:.0f}" if value % 1 == 0 else label_text(value)
+                for value in values.tolist()
+            ]
         return [label_text(value) for value in values.tolist()]
+
+
+def _zone_text(zone: object) -> str:
+    return "no time zone" if zone is None else f"the time zone {zone}"
 
 
 def text_column(texts: Sequence[str | None]) -> Column:

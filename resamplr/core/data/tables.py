@@ -10,12 +10,18 @@ from resamplr.core.arrays import Ints
 from resamplr.core.checks import check_column, preview, shown
 from resamplr.core.data.columns import Column
 from resamplr.core.data.frames import Backend, FrameT, Values, make_frame
+from resamplr.core.data.misread import check_header
 from resamplr.core.data.reading import read_series
 from resamplr.core.errors import ArgumentError, DataError
 
 
 class Table(Generic[FrameT]):
-    """A snapshot of a pandas or polars frame, read by position, one column at a time, once."""
+    """A pandas or polars frame, read by position, one column at a time, once.
+
+    `trimmed` counts the empty rows that were left off the end of the user's frame.
+    """
+
+    trimmed = 0
 
     def __init__(self, native: FrameT, backend: Backend, *, arg: str = "data") -> None:
         self.native, self.backend, self.n = native, backend, len(native)
@@ -44,6 +50,10 @@ class Table(Generic[FrameT]):
     def __getstate__(self) -> dict[str, Any]:
         return {**self.__dict__, "_columns": {}}  # or the data would travel twice
 
+    def hold(self, native: FrameT) -> None:
+        """Read from another frame with the same columns from now on."""
+        self.native, self._columns = native, {}
+
     def column(self, name: str, *, arg: str = "data") -> Column:
         """The named column; `arg` is the argument to blame if there is none."""
         if not isinstance(name, str) or name not in self._columns:
@@ -68,6 +78,13 @@ class Table(Generic[FrameT]):
     def series(self, name: str) -> Any:
         """The named column as the user's own series."""
         return self.native[self._labels[name]]
+
+    def row(self, place: int) -> list[object]:
+        """The values of one row, with None or NaN where they are missing."""
+        if self.backend == "polars":
+            return list(self.native.row(place))
+        row = self.native.iloc[place]
+        return (row if row.dtype.kind == "f" else row.to_numpy(object, na_value=None)).tolist()
 
     def rows(self, rows: Ints) -> FrameT:
         """The given rows as the user's kind of frame, with their dtypes and labels."""
@@ -114,7 +131,7 @@ def as_table(data: Table[FrameT], *, arg: str = ..., allow_empty: bool = ...) ->
 @overload
 def as_table(data: FrameT, *, arg: str = ..., allow_empty: bool = ...) -> Table[FrameT]: ...
 def as_table(data: Any, *, arg: str = "data", allow_empty: bool = False) -> Table:
-    """Check a user's frame and take a snapshot, so that later edits of theirs change nothing."""
+    """Check a user's frame, to be read during this call. What is kept longer needs a `snapshot`."""
     if isinstance(data, Table):
         return data
     backend = backend_of(data)
@@ -136,4 +153,7 @@ def as_table(data: Any, *, arg: str = "data", allow_empty: bool = False) -> Tabl
             f"`{arg}` is empty: it has {native.shape[0]} rows and {native.shape[1]} columns.\n"
             "Check the file or the filter that made it."
         )
-    return Table(native, backend, arg=arg)
+    table = Table(native, backend, arg=arg)
+    if 0 not in native.shape:
+        check_header(table, arg=arg)
+    return table

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections import defaultdict
 
-from resamplr.core.checks import preview
+from resamplr.core.checks import is_number, preview
 from resamplr.core.data.columns import Column
 from resamplr.core.errors import DataError
 from resamplr.core.notes import note
@@ -29,7 +29,7 @@ def describe_text(column: Column) -> str:
             f"It holds dates as text, such as {preview(dates[:2])}. Convert it with "
             "pandas.to_datetime or polars' str.to_date, giving the format."
         )
-    numbers = [level for level in levels if _NUMBER.fullmatch(level[:80])]
+    numbers = [level for level in levels if looks_like_number(level)]
     if len(numbers) <= len(levels) / 2:
         return ""
     strays = [level for level in column.levels if not _is_float(level)]
@@ -69,6 +69,13 @@ def note_twins(column: Column, name: str) -> None:
         )
 
 
+def looks_like_number(value: object) -> bool:
+    """Whether a cell is a number, or text that spells one."""
+    if isinstance(value, str):
+        return bool(_NUMBER.fullmatch(value[:80]))
+    return is_number(value)
+
+
 def _is_float(text: str) -> bool:
     try:
         float(text)
@@ -78,4 +85,4 @@ def _is_float(text: str) -> bool:
 
 
 def _is_measurement(text: str) -> bool:
-    return bool(_NUMBER.fullmatch(text[:80]) and re.search(r"[.,]\d", text))
+    return looks_like_number(text) and bool(re.search(r"[.,]\d", text))
