@@ -1,9 +1,7 @@
 """Example data. The folder data/ holds the files, their credit and the scripts that made them."""
 
-from resamplr.datasets.diaries import diary
 from resamplr.datasets.enterprise import enterprise_panel, enterprise_survey
 from resamplr.datasets.remote import fetch
-from resamplr.datasets.settlements import towns
-from resamplr.datasets.shipped import ames, penguins
+from resamplr.datasets.shipped import ames, diary, penguins, towns
 
 __all__ = ["ames", "diary", "enterprise_panel", "enterprise_survey", "fetch", "penguins", "towns"]

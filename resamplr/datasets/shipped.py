@@ -1,8 +1,8 @@
 """The data sets that ship with the package."""
 
-from resamplr.core.checks import verb
-from resamplr.core.data.frames import Backend, Frame
 from resamplr.datasets.files import load
+from resamplr.extend.frames import Backend, Frame
+from resamplr.extend.verbs import verb
 
 
 @verb
@@ -35,3 +35,36 @@ def ames(backend: Backend = "pandas") -> Frame:
     (2930, 74)
     """
     return load("ames", backend)
+
+
+@verb
+def towns(backend: Backend = "pandas") -> Frame:
+    """60 simulated towns, largest first: a `Name`, a `Population`, and eight cues of 0 and 1.
+
+    Most cues go with a large population and `Rural` with a small one; `Castle` is drawn at random.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> rs.datasets.towns().shape
+    (60, 10)
+    """
+    return load("towns", backend)
+
+
+@verb
+def diary(backend: Backend = "pandas") -> Frame:
+    """Simulated weekly diaries of 24 learners over ten weeks, with a row for each coded line.
+
+    `Writer` and `Week` name an entry, and `Line` counts within it. Each writer has a `Cohort`
+    ("Solo" or "Mentored") and a `Level` (of three). The codes `Plan`, `Read`, `Watch`, `Practice`,
+    `Struggle`, `Help` and `Insight` are 0 or 1. As the weeks pass, practice leads to insight more
+    and to struggle less; the mentored follow struggle with help; higher levels plan more.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> rs.datasets.diary().shape
+    (3136, 12)
+    """
+    return load("diary", backend)

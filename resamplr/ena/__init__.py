@@ -3,18 +3,10 @@
 from importlib import import_module as _import
 from typing import TYPE_CHECKING
 
-from resamplr.ena.codes import derive_all_code, derive_any_code
+from resamplr.ena.counts.codes import derive_all_code, derive_any_code
 from resamplr.ena.export import to_xlsx
 from resamplr.ena.fits import EnaFit, axes, compare_groups, edges, groups, nodes, points
-from resamplr.ena.metrics import (
-    coregistration,
-    formula_adj_r2,
-    formula_r2,
-    group_separation,
-    variance_explained,
-)
-from resamplr.ena.permutation import permutation_test
-from resamplr.ena.rotations import (
+from resamplr.ena.geometry.rotations import (
     Rotation,
     formula_rotation,
     lda_rotation,
@@ -23,7 +15,15 @@ from resamplr.ena.rotations import (
     svd_rotation,
     topic_rotation,
 )
-from resamplr.ena.spec import EnaModel, ena_model
+from resamplr.ena.metrics import (
+    coregistration,
+    formula_adj_r2,
+    formula_r2,
+    group_separation,
+    variance_explained,
+)
+from resamplr.ena.model import EnaModel, ena_model
+from resamplr.ena.permutation import permutation_test
 from resamplr.ena.trained import trained_rotation
 from resamplr.ena.units import accumulate
 

@@ -3,18 +3,21 @@
 import math
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
-from resamplr.core.checks import shown, verb
-from resamplr.core.data.columns import Column
-from resamplr.core.data.frames import Frame
-from resamplr.core.data.tables import Table, as_table
-from resamplr.core.errors import ArgumentError, DataError
-from resamplr.ena.codes import as_names
+from resamplr import ArgumentError, DataError
+from resamplr.ena.counts.codes import as_names
+from resamplr.ena.counts.tables import widen
 from resamplr.ena.fits import EnaFit, axis_columns, check_fit
-from resamplr.ena.guides import check_variable
-from resamplr.ena.tables import widen
+from resamplr.ena.geometry.guides import check_variable
+from resamplr.extend.checks import shown
+from resamplr.extend.frames import Column, Frame, Table, as_table
+from resamplr.extend.verbs import verb
 
+if TYPE_CHECKING:
+    from xlsxwriter import Workbook
+
+Cell = str | float | bool | None
 _ROWS, _COLUMNS, _CHARACTERS = 1_048_575, 16_384, 32_767
 
 
@@ -82,9 +85,8 @@ def to_xlsx(
     if lines is not None:
         frames["lines"] = lines
     sheets = {name: _cells(as_table(frame, arg=name), name) for name, frame in frames.items()}
-    options = {"constant_memory": True}
     try:
-        with xlsxwriter.Workbook(str(path), options) as book:
+        with xlsxwriter.Workbook(str(path), {"constant_memory": True}) as book:
             for name, columns in sheets.items():
                 _write(book, name, columns)
     except xlsxwriter.exceptions.FileCreateError as error:
@@ -92,7 +94,7 @@ def to_xlsx(
     return model
 
 
-def _cells(table: Table, sheet: str) -> dict[str, list[Any]]:
+def _cells(table: Table, sheet: str) -> dict[str, list[Cell]]:
     """A sheet's columns, checked against what Excel can hold before any file is touched."""
     if table.n > _ROWS or len(table.names) > _COLUMNS:
         raise DataError(
@@ -108,7 +110,7 @@ def _cells(table: Table, sheet: str) -> dict[str, list[Any]]:
     return {name: _values(table.column(name)) for name in table.names}
 
 
-def _values(column: Column) -> list[Any]:
+def _values(column: Column) -> list[Cell]:
     if not column.is_numeric and column.kind != "logical":
         return column.labels().tolist()
     kind = float if column.is_numeric else bool
@@ -118,7 +120,7 @@ def _values(column: Column) -> list[Any]:
     ]
 
 
-def _write(book: Any, name: str, columns: dict[str, list[Any]]) -> None:
+def _write(book: "Workbook", name: str, columns: dict[str, list[Cell]]) -> None:
     sheet, bold = book.add_worksheet(name), book.add_format({"bold": True})
     writers = {str: sheet.write_string, float: sheet.write_number, bool: sheet.write_boolean}
     sheet.freeze_panes(1, 0)

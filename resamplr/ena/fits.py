@@ -1,31 +1,34 @@
 """A fitted epistemic network model, and its tidy frames."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 import resamplr
-from resamplr.core.arrays import Bools, Floats, Ints
-from resamplr.core.checks import check_count, plural, shown, verb
-from resamplr.core.data.columns import Column, text_column
-from resamplr.core.data.frames import Frame, Values, repeat_values
-from resamplr.core.data.tables import Table, as_table
-from resamplr.core.errors import ArgumentError, DataError
-from resamplr.core.interface.chaining import Chainable, Summary, chained
-from resamplr.core.notes import one_warning
+from resamplr import ArgumentError, DataError
 from resamplr.ena import statistics
-from resamplr.ena.guides import Guide, group_means, read_groups
-from resamplr.ena.space import Space
-from resamplr.ena.tables import widen
+from resamplr.ena.counts.tables import widen
+from resamplr.ena.geometry.guides import Guide, group_means, read_groups
+from resamplr.ena.geometry.space import Space
+from resamplr.ena.settings import EnaSettings
 from resamplr.ena.units import count_names, read_counts
-from resamplr.scoring.outcomes import Classes, Numbers, Outcome
-
-if TYPE_CHECKING:
-    from resamplr.ena.spec import EnaModel
+from resamplr.extend.arrays import Bools, Floats, Ints
+from resamplr.extend.checks import check_count, plural, shown
+from resamplr.extend.frames import (
+    Column,
+    Frame,
+    Table,
+    Values,
+    as_table,
+    repeat_values,
+    text_column,
+)
+from resamplr.extend.models import Classes, Numbers, Outcome
+from resamplr.extend.verbs import Chainable, Summary, chained, one_warning, verb
 
 _MOST_COMPARED = 100
 
@@ -178,7 +181,7 @@ class EnaFit(Chainable):
     1     ...
     """
 
-    model: "EnaModel"
+    model: EnaSettings
     table: Table
     rows: Ints
     networks: Floats
@@ -337,7 +340,7 @@ class EnaFit(Chainable):
         return Summary(title, {name: values[:4] for name, values in table.items()}, count)
 
 
-def check_fit(model: Any) -> EnaFit:
+def check_fit(model: object) -> EnaFit:
     """Refuse anything but a fitted model."""
     if not isinstance(model, EnaFit):
         raise ArgumentError(
@@ -352,7 +355,7 @@ def axis_columns(positions: Floats) -> dict[str, Values]:
     return {f"axis_{k}": values for k, values in enumerate(positions.T, 1)}
 
 
-def record_columns(records: Sequence[dict[str, Any]]) -> dict[str, Values]:
+def record_columns(records: Sequence[Mapping[str, Any]]) -> dict[str, Values]:
     """Rows as columns; what a row lacks is missing."""
     columns: dict[str, Values] = {}
     for name, sample in {k: v for record in records for k, v in record.items()}.items():

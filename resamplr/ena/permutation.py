@@ -4,21 +4,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from resamplr.core.arrays import Floats, Ints
-from resamplr.core.checks import check_count, preview, verb
-from resamplr.core.data.frames import Frame
-from resamplr.core.errors import ArgumentError, DataError, ModelError
-from resamplr.core.notes import gathering, note
-from resamplr.core.streams import Seed, stream_for
-from resamplr.core.threads import blas_for
+from resamplr import ArgumentError, DataError, ModelError, note
 from resamplr.ena import statistics
+from resamplr.ena.counts.tables import constant_columns, key_codes
 from resamplr.ena.fits import EnaFit, check_fit
-from resamplr.ena.guides import Guide, check_variable
-from resamplr.ena.rotations import Reader
-from resamplr.ena.tables import constant_columns, key_codes
+from resamplr.ena.geometry.guides import Guide, check_variable
+from resamplr.ena.geometry.rotations import Networks, Reader
 from resamplr.ena.trained import TrainedRotation
-from resamplr.evaluation.running.workers import run_each
-from resamplr.splits.rset import check_resamples
+from resamplr.extend.arrays import Floats, Ints, blas_for
+from resamplr.extend.checks import check_count, check_limit, preview
+from resamplr.extend.frames import Frame
+from resamplr.extend.running import run_each
+from resamplr.extend.verbs import Seed, gathering, stream_for, verb
 
 
 @verb
@@ -65,6 +62,8 @@ def permutation_test(
     >>> model.permutation_test(99, seed=1)["p.value"].item()
     0.01
     """
+    from resamplr.extend.tails import permutation_columns
+
     guides, rotation = check_fit(model).guides, model.model.rotation
     if not guides or (guides[0].design is None and guides[0].groups is None):
         raise ArgumentError(
@@ -73,7 +72,8 @@ def permutation_test(
         )
     if isinstance(rotation, TrainedRotation) and model.chosen:
         raise ArgumentError("These are the trained model's own units. Test that model instead.")
-    check_resamples(times := check_count(times, arg="times"))
+    times = check_count(times, arg="times")
+    check_limit("resamples", times, what="This test", fix="Lower `times`")
     with gathering():
         read = rotation.reader(model.table)
     job = _Shuffle(model, read, *_blocks(model, strata, group))
@@ -81,20 +81,15 @@ def permutation_test(
     observed = _statistics(model.networks, model.space.axes, guides)
     with blas_for(model.networks.size):
         null = np.array(list(run_each(job, seeds.tolist(), n_jobs)))
-    n = (~np.isnan(null)).sum(axis=0)
-    if (n < times).any():
-        note(f"{times - n.min():,} of {times:,} shuffles could not be fitted, and are left out.")
-    beaten = (null >= observed * (1 - 1e-9)).sum(axis=0)
-    defined = np.where((n > 0) & ~np.isnan(observed), 1, np.nan)
+    columns = permutation_columns(observed, null, "greater")
+    if failed := times - columns["n"].min():
+        note(f"{failed:,} of {times:,} shuffles could not be fitted, and are left out.")
     return model.table.frame(
         {
             "axis": np.arange(1, len(guides) + 1),
             "term": [guide.term for guide in guides],
             ".metric": ["kruskal_h" if guide.design is None else "r2" for guide in guides],
-            "statistic": observed,
-            "null_mean": defined * np.nansum(null, axis=0) / np.maximum(n, 1),
-            "n": n,
-            "p.value": defined * (beaten + 1) / (n + 1),
+            **columns,
         }
     )
 
@@ -113,14 +108,13 @@ class _Shuffle:
         fit, draws = self.fit, np.random.default_rng(seed).random(len(self.leaders))
         donors = np.empty_like(self.leaders)
         donors[np.argsort(self.stratum, kind="stable")] = np.argsort(self.stratum + draws)
-        found = np.full(len(fit.guides), np.nan)
+        model, found = fit.model, np.full(len(fit.guides), np.nan)
+        networks = Networks(fit.networks, fit.space.nodes, model.graph, model.convention)
         with gathering():
             try:
                 axes, guides = fit.space.axes, self.read(fit.rows[self.leaders[donors][self.block]])
                 if fit.chosen:
-                    axes, guides = fit.model.rotation.axes(
-                        fit.networks, fit.space.nodes, guides, fit.model
-                    )
+                    axes, guides = model.rotation.axes(networks, guides)
             except (DataError, ModelError):
                 return found
         scores = iter(zip(guides, _statistics(fit.networks, axes, guides), strict=True))

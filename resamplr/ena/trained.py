@@ -2,33 +2,19 @@
 
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING
 
-from resamplr.core.arrays import Ints
-from resamplr.core.checks import shown, verb
-from resamplr.core.data.tables import Table
-from resamplr.core.errors import ArgumentError, DataError, FormulaError
-from resamplr.core.notes import note
+from resamplr import ArgumentError, DataError, FormulaError, note
 from resamplr.ena.fits import EnaFit, check_fit
-from resamplr.ena.guides import Guide
-from resamplr.ena.rotations import Reader, Rotation
+from resamplr.ena.geometry.guides import Guide
+from resamplr.ena.geometry.rotations import Reader, Rotation
+from resamplr.ena.settings import EnaSettings
+from resamplr.extend.arrays import Ints
+from resamplr.extend.checks import shown
+from resamplr.extend.frames import Table
+from resamplr.extend.verbs import verb
 
-if TYPE_CHECKING:
-    from resamplr.ena.spec import EnaModel
-
-_SHARED = {
-    name: name
-    for name in (
-        "codes",
-        "kind",
-        "echoes",
-        "mask",
-        "forward",
-        "weight_by",
-        "normalize",
-        "convention",
-    )
-} | {"window": "span", "empty": "empty_rule"}
+_SHARED = ("codes", "kind", "echoes", "mask", "forward", "weight_by", "normalize", "convention")
+_WITH_DEFAULTS = {"window": "span", "empty": "empty_rule"}
 
 
 @dataclass(frozen=True, repr=False)
@@ -38,9 +24,10 @@ class TrainedRotation(Rotation):
     name = "trained"
     fit: EnaFit
 
-    def check(self, model: "EnaModel") -> None:
+    def check(self, model: EnaSettings) -> None:
         """Refuse a model whose networks are not comparable with the trained ones."""
-        for name, attribute in _SHARED.items():
+        for name in (*_SHARED, *_WITH_DEFAULTS):
+            attribute = _WITH_DEFAULTS.get(name, name)
             own, trained = getattr(model, attribute), getattr(self.fit.model, attribute)
             if own != trained:
                 raise ArgumentError(

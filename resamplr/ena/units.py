@@ -1,33 +1,26 @@
 """The frame of units: building it from lines, and reading its counts back."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence, Sized
 
 import numpy as np
 
-from resamplr.core.arrays import Floats, Ints, group_rows
-from resamplr.core.checks import preview, shown, verb
-from resamplr.core.data.columns import Column
-from resamplr.core.data.frames import Frame, Values
-from resamplr.core.data.tables import Table, as_table
-from resamplr.core.errors import ArgumentError, ColumnError, DataError
-from resamplr.core.interface.placeholder import Tune
-from resamplr.core.limits import check_limit
-from resamplr.core.notes import one_warning
-from resamplr.ena.codes import as_names, read_amounts
-from resamplr.ena.counting import Lines, count_choruses, count_edges
-from resamplr.ena.tables import constant_columns, key_codes, widen
+from resamplr import ArgumentError, ColumnError, DataError
+from resamplr.ena.counts.codes import as_names, read_amounts
+from resamplr.ena.counts.counting import Lines, count_choruses, count_edges
+from resamplr.ena.counts.tables import constant_columns, key_codes, widen
+from resamplr.ena.settings import CHORUS, CODE, WINDOW_TAG, EnaSettings
+from resamplr.extend.arrays import Floats, Ints, group_rows
+from resamplr.extend.checks import check_limit, preview, shown
+from resamplr.extend.frames import Column, Frame, Table, Values, as_table
+from resamplr.extend.models import Tune
+from resamplr.extend.verbs import one_warning, verb
 
-if TYPE_CHECKING:
-    from resamplr.ena.spec import EnaModel
-
-CODE, CHORUS, COUNTED = ".code", ".chorus", ".counted"
-WINDOW_TAG = " [window "
+COUNTED = ".counted"
 
 
 @verb
 def accumulate(
-    model: "EnaModel",
+    model: EnaSettings,
     /,
     lines: Frame,
     *,
@@ -57,7 +50,7 @@ def accumulate(
     >>> list(spec.accumulate(rs.datasets.diary()))
     ['Writer', 'Cohort', 'Level', '.counted', 'Plan & Help', 'Plan & Insight', 'Help & Insight']
     """
-    if not hasattr(type(model), "accumulate"):
+    if not isinstance(model, EnaSettings):
         raise ArgumentError(f"accumulate() needs an ena_model() first, not {shown(model)}.")
     table = as_table(lines, arg="lines")
     variants = _variants(model, windows)
@@ -87,7 +80,7 @@ def accumulate(
         return widen(table, metadata, columns, rows, relabel=True)
 
 
-def read_counts(model: "EnaModel", table: Table, *, any_units: bool = False) -> Floats:
+def read_counts(model: EnaSettings, table: Table, *, any_units: bool = False) -> Floats:
     """Units by edges. With `any_units`, other keys than the model's may have made the rows."""
     needed = [*model.columns, *([CODE] if model.kind == "codewise" else [])]
     if absent := [name for name in needed if name not in table]:
@@ -118,13 +111,13 @@ def read_counts(model: "EnaModel", table: Table, *, any_units: bool = False) -> 
     return np.ascontiguousarray(counts.T)
 
 
-def count_names(model: "EnaModel", table: Table) -> set[str]:
+def count_names(model: EnaSettings, table: Table) -> set[str]:
     """The columns of a frame of units that are not metadata: counts, for any window."""
     edges = {COUNTED, *model.graph.names}
     return {name for name in table.names if name.partition(WINDOW_TAG)[0] in edges}
 
 
-def _record(model: "EnaModel") -> str:
+def _record(model: EnaSettings) -> str:
     return "[{}] [{}]".format(*model.counting)
 
 
@@ -135,12 +128,12 @@ def _lines_error() -> DataError:
     )
 
 
-def _variants(model: "EnaModel", windows: Any) -> list["EnaModel"]:
+def _variants(model: EnaSettings, windows: Sequence[float | str] | None) -> list[EnaSettings]:
     if not isinstance(model.window, Tune):
         if windows is not None:
             raise ArgumentError("`windows` is for a model with window=tune(). Set that first.")
         return [model]
-    if isinstance(windows, str) or not hasattr(windows, "__len__") or not len(windows):
+    if isinstance(windows, str) or not isinstance(windows, Sized) or not len(windows):
         raise ArgumentError(
             "`window` is tune(), so the units need counts for each window to be searched.\n"
             "List them, as in accumulate(lines, windows=[1, 2, 4])."
@@ -148,7 +141,7 @@ def _variants(model: "EnaModel", windows: Any) -> list["EnaModel"]:
     return [model.update(window=window) for window in windows]
 
 
-def _metadata(model: "EnaModel", table: Table, leaders: Ints, first: Sequence[str]) -> list[str]:
+def _metadata(model: EnaSettings, table: Table, leaders: Ints, first: Sequence[str]) -> list[str]:
     trusted = {*model.keys, *(table.check_name(name, arg="first") for name in first)}
     others = [name for name in table.names if name not in trusted and name not in model.codes]
     kept = trusted | set(constant_columns(table, others, leaders))
@@ -165,7 +158,7 @@ def _metadata(model: "EnaModel", table: Table, leaders: Ints, first: Sequence[st
     return [name for name in table.names if name in kept]
 
 
-def _amounts(model: "EnaModel", table: Table) -> Floats:
+def _amounts(model: EnaSettings, table: Table) -> Floats:
     binary = model.weight_by == "binary"
     amounts = np.empty((len(model.codes), table.n), dtype=bool if binary else float)
     for row, code in zip(amounts, model.codes, strict=True):
@@ -175,11 +168,11 @@ def _amounts(model: "EnaModel", table: Table) -> Floats:
 
 
 def _count(
-    model: "EnaModel", lines: Lines, leaders: Ints
+    model: EnaSettings, lines: Lines, leaders: Ints
 ) -> tuple[Ints, dict[str, Values], Floats]:
     """For each unit: a line that has its metadata, the keys that lines lack, and its counts."""
-    transform: Any = np.sqrt if model.weight_by == "sqrt" else model.weight_by
-    transform = transform if callable(transform) else None
+    weight_by = model.weight_by
+    transform = weight_by if callable(weight_by) else np.sqrt if weight_by == "sqrt" else None
     k, window = len(model.codes), model.span
     if isinstance(window, str):
         lines, window = lines if model.kind == "biplot" else lines.merged(), 1

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from resamplr.core.arrays import Floats, Ints
-from resamplr.core.interface.chaining import Chainable, Summary
-from resamplr.heuristics.rules import Custom, Rule
-from resamplr.heuristics.samples import Samples
+from resamplr.extend.arrays import Floats, Ints
+from resamplr.extend.verbs import Chainable, Summary
+from resamplr.heuristics.pairs.rules import Custom, Rule
+from resamplr.heuristics.pairs.samples import Samples
 from resamplr.heuristics.tasks import CueModel
 
 

@@ -1,31 +1,27 @@
 """A fitted model of paired comparisons, and the verbs that put it to new rows."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 import resamplr
-from resamplr.core.arrays import Floats, Ints, row_blocks
-from resamplr.core.checks import plural, preview, shown, verb
-from resamplr.core.data.columns import Column
-from resamplr.core.data.frames import Backend, Frame, Values, make_frame
-from resamplr.core.data.tables import Table, as_table
-from resamplr.core.errors import ArgumentError, DataError, ModelError
-from resamplr.core.interface.chaining import Chainable, Summary, chained
-from resamplr.core.limits import check_limit
-from resamplr.core.notes import note, one_warning
-from resamplr.formula.design import Blueprint
-from resamplr.heuristics.counting import compare, pair_count
+from resamplr import ArgumentError, DataError, Metric, MetricSet, ModelError, metric_set, note
+from resamplr.extend.arrays import Floats, Ints, row_blocks
+from resamplr.extend.checks import check_limit, plural, preview, shown
+from resamplr.extend.frames import Backend, Column, Frame, Table, Values, as_table, make_frame
+from resamplr.extend.models import Blueprint, Model
+from resamplr.extend.verbs import Chainable, Summary, chained, one_warning, verb
 from resamplr.heuristics.cues import Rows, check_pair
 from resamplr.heuristics.metrics import PairPrediction, frugality, percent_correct
-from resamplr.heuristics.rules import RandomVote, Rule, tally
-from resamplr.scoring.metric import metric_set
+from resamplr.heuristics.pairs.counting import compare, pair_count
+from resamplr.heuristics.pairs.rules import RandomVote, Rule, tally
+
+Pairs = Sequence[Sequence[int]] | Ints
 
 
 @verb
-def score(fit: "PairFit", /, new_data: Frame, metrics: Any = None) -> Frame:
+def score(fit: "PairFit", /, new_data: Frame, metrics: Metric | MetricSet | None = None) -> Frame:
     """Score a fit on all the pairs of some rows, without listing the pairs.
 
     The metrics are by default `percent_correct` and `frugality`.
@@ -53,7 +49,7 @@ def score(fit: "PairFit", /, new_data: Frame, metrics: Any = None) -> Frame:
 
 @verb
 def predict_pairs(
-    fit: "PairFit", /, new_data: Frame, pairs: Any = None, *, id: str | None = None
+    fit: "PairFit", /, new_data: Frame, pairs: Pairs | None = None, *, id: str | None = None
 ) -> Frame:
     """Answer pairs of rows: 1 if the first seems the larger, -1 if the second, and 0 for a guess.
 
@@ -92,7 +88,12 @@ def predict_pairs(
 
 @verb
 def disagreements(
-    fits: Mapping[str, "PairFit"], /, new_data: Frame, pairs: Any = None, *, id: str | None = None
+    fits: Mapping[str, "PairFit"],
+    /,
+    new_data: Frame,
+    pairs: Pairs | None = None,
+    *,
+    id: str | None = None,
 ) -> Frame:
     """The pairs to which some fits give different answers, with a column `.pred_NAME` for each.
 
@@ -142,7 +143,7 @@ class PairFit(Chainable):
     a     2     1          0.6667    0.6667
     """
 
-    model: Any
+    model: Model
     blueprint: Blueprint
     rule: Rule
     criterion: str
@@ -150,6 +151,7 @@ class PairFit(Chainable):
     n: int
     seed: int
     backend: Backend
+    needs_every_cue: bool
 
     score = score
     predict_pairs = predict_pairs
@@ -193,7 +195,7 @@ class PairFit(Chainable):
 
     def prepare(self, rows: Rows, scoring: bool) -> Rows:
         """Refuse rows that this model cannot compare."""
-        if self.model.needs_every_cue:
+        if self.needs_every_cue:
             rows.check_complete(scoring)
         return rows
 
@@ -255,7 +257,7 @@ class PairFit(Chainable):
         )
 
 
-def check_fit(fit: Any) -> PairFit:
+def check_fit(fit: object) -> PairFit:
     """Refuse anything but a fitted model of paired comparisons."""
     if not isinstance(fit, PairFit):
         raise ArgumentError(
@@ -264,7 +266,7 @@ def check_fit(fit: Any) -> PairFit:
     return fit
 
 
-def _positions(pairs: Any, n: int) -> tuple[Ints, Ints]:
+def _positions(pairs: Pairs | None, n: int) -> tuple[Ints, Ints]:
     if pairs is None:
         check_pair(n, "compare", [])
         check_limit(

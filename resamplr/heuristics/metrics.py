@@ -1,20 +1,17 @@
 """What a fit says about all the pairs of some rows, and the metrics of that."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
 
-from resamplr.core.arrays import Floats, Ints
-from resamplr.core.checks import check_choice
-from resamplr.core.data.frames import Values
-from resamplr.core.errors import ArgumentError, ModelError
-from resamplr.heuristics.counting import INSPECTED
-from resamplr.scoring.kinds import ModelMetric
-from resamplr.scoring.metric import Metric, Undefined
-from resamplr.scoring.outcomes import Numbers
-from resamplr.scoring.prediction import Block, Prediction
+from resamplr import ArgumentError, Metric, ModelError, Undefined
+from resamplr.extend.arrays import Floats, Ints
+from resamplr.extend.checks import check_choice
+from resamplr.extend.frames import Values
+from resamplr.extend.models import Block, ModelMetric, Numbers, Prediction
+from resamplr.heuristics.pairs.counting import INSPECTED
 
 # For each rule on tied criteria, and each count in a tally: a pair's points, and whether it counts.
 TIES = {
@@ -31,8 +28,8 @@ class PairPrediction(Prediction):
     A split's tally stands in its first row of `tallies` and the rest are 0, so tallies pool by sum.
     """
 
-    wins: Any = None
-    tallies: Any = None
+    wins: Floats = field(kw_only=True)
+    tallies: Floats = field(kw_only=True)
 
     @classmethod
     def of(cls, name: str, rows: Ints, y: Floats, totals: Floats, wins: Floats) -> Self:
@@ -59,7 +56,7 @@ class PairPrediction(Prediction):
 
     def averaged(self) -> Self:
         once = Prediction.averaged(replace(self, estimate=self.wins))
-        return replace(once, estimate=None, wins=once.estimate)
+        return replace(once, estimate=None, wins=np.asarray(once.estimate))
 
 
 class PairMetric(ModelMetric):
@@ -75,7 +72,7 @@ class PairMetric(ModelMetric):
             "fit_resamples() in `metrics`."
         )
 
-    def arguments(self, prediction: Prediction) -> tuple[Any, ...]:
+    def arguments(self, prediction: Prediction) -> tuple[Floats]:
         if not isinstance(prediction, PairPrediction):
             raise ModelError(
                 f"{self.name} scores paired comparisons, which this model does not make.\n"
@@ -91,7 +88,7 @@ class PairMetric(ModelMetric):
         return np.asarray(self.function(prediction.tallies[block.bounds[:-1]], **own))
 
 
-def _pair_metric(direction: str) -> Callable[[Any], Metric]:
+def _pair_metric(direction: str) -> Callable[[Callable[..., Any]], Metric]:
     return lambda function: PairMetric(function, function.__name__, direction)
 
 

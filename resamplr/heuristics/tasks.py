@@ -8,18 +8,16 @@ from typing import ClassVar
 
 import numpy as np
 
-from resamplr.core.arrays import Ints
-from resamplr.core.notes import Note, note
+from resamplr import note
+from resamplr.extend.arrays import Ints
+from resamplr.extend.models import Block, Model, Plan, Source, Task
+from resamplr.extend.verbs import Note
 from resamplr.heuristics.cues import Reader, Rows
 from resamplr.heuristics.fits import PairFit
 from resamplr.heuristics.metrics import PairPrediction, percent_correct
-from resamplr.heuristics.rules import Rule, tally
-from resamplr.heuristics.samples import Samples
-from resamplr.heuristics.solvers import SMALL
-from resamplr.models.base import Model, Task
-from resamplr.models.source import Source
-from resamplr.scoring.prediction import Block
-from resamplr.splits.plans import Plan
+from resamplr.heuristics.pairs.rules import Rule, tally
+from resamplr.heuristics.pairs.samples import Samples
+from resamplr.heuristics.pairs.solvers import SMALL
 
 _STACK_CELLS = 1 << 18
 _MOST_BATCHED_ROWS = 2_048
@@ -74,7 +72,17 @@ class CueTask(Task):
         if len(_separated(rule)):
             note(_SEPARATED.text)
         name, backend = self.reader.criterion, self.reader.source.table.backend
-        return PairFit(model, blueprint, rule, name, found.names, len(found.y), seed, backend)
+        return PairFit(
+            model,
+            blueprint,
+            rule,
+            name,
+            found.names,
+            len(found.y),
+            seed,
+            backend,
+            model.needs_every_cue,
+        )
 
     def predict(self, fit: PairFit, rows: Ints) -> PairPrediction:
         return fit.prediction(rows, fit.prepare(self.reader.apply(fit.blueprint, rows), True))

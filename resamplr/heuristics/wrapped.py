@@ -3,29 +3,34 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from resamplr.core.arrays import Ints
-from resamplr.core.checks import verb
-from resamplr.core.data.frames import Values
-from resamplr.core.data.tables import Table
-from resamplr.core.errors import ArgumentError
-from resamplr.formula.design import Design
-from resamplr.formula.encoder import FormulaEncoder
+from resamplr import ArgumentError
+from resamplr.extend.arrays import Ints
+from resamplr.extend.frames import Table, Values
+from resamplr.extend.models import (
+    Block,
+    Design,
+    FormulaEncoder,
+    Model,
+    ModelFit,
+    Plan,
+    Source,
+    Supervised,
+    Task,
+    as_model,
+)
+from resamplr.extend.verbs import verb
 from resamplr.heuristics.cues import Rows, check_cue, check_source, check_training
 from resamplr.heuristics.fits import PairFit
 from resamplr.heuristics.metrics import PairPrediction, percent_correct
-from resamplr.heuristics.rules import Predicted
+from resamplr.heuristics.pairs.rules import Predicted
 from resamplr.heuristics.tasks import tallied
-from resamplr.models.base import Model, Task
-from resamplr.models.fits import ModelFit
-from resamplr.models.source import Source
-from resamplr.models.supervised import Supervised
-from resamplr.models.wrapped import as_model
-from resamplr.scoring.prediction import Block
-from resamplr.splits.plans import Plan
+
+if TYPE_CHECKING:
+    from sklearn.base import BaseEstimator
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -56,7 +61,7 @@ class PairedFit(PairFit):
 
     inner: ModelFit
 
-    def extract_fit_engine(self) -> Any:
+    def extract_fit_engine(self) -> object:
         """The underlying library's fitted object."""
         return self.inner.extract_fit_engine()
 
@@ -136,12 +141,12 @@ class PairedTask(Task):
         cues = design.names[design.intercept :]
         rule = Predicted(len(cues))
         return PairedFit(
-            model, fit.blueprint, rule, self.criterion, cues, fit.n, seed, fit.backend, fit
+            model, fit.blueprint, rule, self.criterion, cues, fit.n, seed, fit.backend, True, fit
         )
 
 
 @verb
-def paired(spec: Any) -> Paired:
+def paired(spec: "Model | BaseEstimator") -> Paired:
     """Compare pairs by any regression model or scikit-learn regressor: the larger prediction wins.
 
     Its settings may hold `tune()`, and it takes categorical columns as the model itself does.

@@ -1,74 +1,25 @@
 """Measures of a set of factors, for a fit of ours or any tensorly `CPTensor`."""
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from resamplr.core.arrays import Floats, Ints
-from resamplr.core.checks import shown, verb
-from resamplr.core.errors import ArgumentError, DataError
-from resamplr.core.limits import check_limit
-from resamplr.tensor.contractions import reconstruct
-from resamplr.tensor.labelled import Tensor, find_mode
-from resamplr.tensor.reading import as_tensor
+from resamplr import ArgumentError, DataError
+from resamplr.extend.arrays import Floats
+from resamplr.extend.checks import shown
+from resamplr.extend.verbs import verb
+from resamplr.tensor.data.labelled import Tensor, find_mode
+from resamplr.tensor.data.reading import TensorLike, as_tensor
+from resamplr.tensor.solving.factors import Factors, congruence, consistency_of, match, unit_columns
 
-
-class Factors(NamedTuple):
-    """A weight for each component, and for each mode a matrix with a row for each slice.
-
-    A slice that a fit saw nothing of has a row of NaN.
-    """
-
-    weights: Floats
-    factors: list[Floats]
-
-
-def as_cp(weights: Floats, factors: Sequence[Floats]) -> Any:
-    """A tensorly `CPTensor` with arrays of its own."""
-    from tensorly.cp_tensor import CPTensor
-
-    return CPTensor((weights.copy(), [factor.copy() for factor in factors]))
-
-
-def unit_columns(factor: Floats) -> Floats:
-    """Columns of length 1; one of zeros stays so."""
-    norms = np.linalg.norm(factor, axis=0)
-    return factor / np.where(norms > 0, norms, 1)
-
-
-def cosines(one: Floats, other: Floats) -> Floats:
-    """The cosine between each column of `one` and each of `other`, over the rows that both have."""
-    shared = ~np.isnan(one[:, 0] + other[:, 0])
-    return unit_columns(one[shared]).T @ unit_columns(other[shared])
-
-
-def congruence(one: Sequence[Floats], other: Sequence[Floats]) -> Floats:
-    """The product of the cosines over some modes."""
-    return np.prod([cosines(a, b) for a, b in zip(one, other, strict=True)], axis=0)
-
-
-def match(one: Sequence[Floats], other: Sequence[Floats]) -> tuple[Floats, Ints]:
-    """The score of each pair in the best matching of components, and its member from `other`."""
-    from scipy.optimize import linear_sum_assignment
-
-    scores = np.minimum(np.abs(congruence(one, other)), 1)
-    rows, columns = linear_sum_assignment(scores, maximize=True)
-    return scores[rows, columns], columns
-
-
-def align(reference: Sequence[Floats], factors: Sequence[Floats]) -> tuple[Floats, list[Floats]]:
-    """Each component's score, and `factors` in the order and with the signs of `reference`."""
-    scores, order = match(reference, factors)
-    ordered = [factor[:, order] for factor in factors]
-    flips = (cosines(a, b).diagonal() < 0 for a, b in zip(reference, ordered, strict=True))
-    return scores, [
-        np.where(flip, -factor, factor) for flip, factor in zip(flips, ordered, strict=True)
-    ]
+Factored: TypeAlias = Any
+"""A `ParafacFit`, a tensorly `CPTensor` (which has no types) or a pair (weights, factors)."""
 
 
 @verb
-def factor_match_score(fit: Any, /, other: Any, *, skip_mode: str | int | None = None) -> float:
+def factor_match_score(
+    fit: Factored, /, other: Factored, *, skip_mode: str | int | None = None
+) -> float:
     """How alike two models are, from 0 to 1, whatever their components' order, sign and weight.
 
     It is the mean, over optimally matched components, of the absolute product of their cosines.
@@ -103,7 +54,7 @@ def factor_match_score(fit: Any, /, other: Any, *, skip_mode: str | int | None =
 
 
 @verb
-def core_consistency(fit: Any, /, x: Any = None) -> float:
+def core_consistency(fit: Factored, /, x: "TensorLike | None" = None) -> float:
     """Bro and Kiers's CORCONDIA: 100 if the components do not interact, and far less if they do.
 
     Missing cells take the model's values.
@@ -134,20 +85,8 @@ def core_consistency(fit: Any, /, x: Any = None) -> float:
     return consistency_of(model, values)
 
 
-def consistency_of(model: Factors, values: Floats) -> float:
-    """The core consistency, with the weights in the first mode."""
-    rank, factors = len(model.weights), [np.nan_to_num(factor) for factor in model.factors]
-    check_limit("cells", rank**values.ndim, what="The core of this model", fix="Lower the rank")
-    gaps = np.isnan(values)
-    core = np.where(gaps, reconstruct(model.weights, factors), values) if gaps.any() else values
-    for factor in (factors[0] * model.weights, *factors[1:]):
-        core = np.tensordot(core, np.linalg.pinv(factor), (0, 1))
-    core[np.diag_indices(rank, values.ndim)] -= 1
-    return float(100 - 100 * np.vdot(core, core) / rank)
-
-
 @verb
-def degeneracy(fit: Any, /) -> float:
+def degeneracy(fit: Factored, /) -> float:
     """The lowest product of cosines between two components. Near -1 they cancel each other.
 
     Examples
@@ -162,7 +101,7 @@ def degeneracy(fit: Any, /) -> float:
 
 
 @verb
-def leverage(fit: Any, /, mode: str | int = 0) -> Floats:
+def leverage(fit: Factored, /, mode: str | int = 0) -> Floats:
     """How much each slice of a mode sways the model, from 0 to 1. The values sum to the rank.
 
     Examples
@@ -177,17 +116,17 @@ def leverage(fit: Any, /, mode: str | int = 0) -> Floats:
     return np.where(np.isnan(factor[:, 0]), np.nan, (known * np.linalg.pinv(known).T).sum(axis=1))
 
 
-def _data(fit: Any) -> Tensor | None:
+def _data(fit: Factored) -> Tensor | None:
     return data if isinstance(data := getattr(fit, "data", None), Tensor) else None
 
 
-def _axis(fit: Any, mode: Any, arg: str) -> int:
+def _axis(fit: Factored, mode: str | int, arg: str) -> int:
     if data := _data(fit):
         return data.axis(mode, arg=arg)
     return find_mode(mode, [f"mode{k}" for k in range(len(_factors(fit).factors))], arg=arg)
 
 
-def _factors(fit: Any) -> Factors:
+def _factors(fit: Factored) -> Factors:
     if _data(fit):
         return fit.solution.model
     try:

@@ -7,24 +7,21 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 import resamplr
-from resamplr.core.arrays import Floats
-from resamplr.core.checks import shown, verb
-from resamplr.core.data.columns import Column
-from resamplr.core.data.frames import Frame, Values, repeat_values
-from resamplr.core.data.stacking import stack
-from resamplr.core.data.tables import Table, as_table
-from resamplr.core.errors import ArgumentError
-from resamplr.core.interface.chaining import Chainable, Summary, chained
-from resamplr.core.interface.shared_verbs import dispatch
-from resamplr.core.notes import note
+from resamplr import ArgumentError, note
+from resamplr.extend.arrays import Floats
+from resamplr.extend.checks import shown
+from resamplr.extend.frames import Column, Frame, Table, Values, as_table, repeat_values, stack
+from resamplr.extend.verbs import Chainable, Summary, chained, dispatch, verb
 from resamplr.tensor import diagnostics
-from resamplr.tensor.contractions import reconstruct
-from resamplr.tensor.labelled import Mode, Tensor, other_axes
-from resamplr.tensor.preparation import Preparation
-from resamplr.tensor.solutions import Solution, decompose, held_out_error
+from resamplr.tensor.data.labelled import Mode, Tensor, other_axes
+from resamplr.tensor.solving.contractions import reconstruct
+from resamplr.tensor.solving.factors import as_cp
+from resamplr.tensor.solving.preparation import Preparation
+from resamplr.tensor.solving.settings import ParafacSettings
+from resamplr.tensor.solving.solutions import Solution, decompose, held_out_error
 
 if TYPE_CHECKING:
-    from resamplr.tensor.model import Parafac
+    from tensorly.cp_tensor import CPTensor
 
 
 @verb
@@ -45,7 +42,7 @@ def outliers(fit: "ParafacFit", /, mode: str | int = 0) -> Frame:
 
 
 @verb
-def collect_starts(x: Any, /) -> Frame:
+def collect_starts(x: "ParafacFit | resamplr.Results", /) -> Frame:
     """How each random start of a fit, or of each half in `split_half`, ended.
 
     A start is `degenerate` if its `degeneracy` is below -0.85. Its `fms_min` is the match of its
@@ -79,7 +76,7 @@ class ParafacFit(Chainable):
     3
     """
 
-    spec: "Parafac"
+    spec: ParafacSettings
     data: Tensor
     preparation: Preparation
     solution: Solution
@@ -91,13 +88,14 @@ class ParafacFit(Chainable):
     leverage = diagnostics.leverage
     outliers = outliers
     int_loadings = chained(lambda: resamplr.tensor.int_loadings)
+    autoplot = chained(lambda: resamplr.tensor.plots.plot_fit)
 
     @property
-    def cp(self) -> Any:
+    def cp(self) -> "CPTensor":
         """The model of the centred and scaled tensor, as a tensorly `CPTensor`."""
-        return diagnostics.as_cp(*self.solution.model)
+        return as_cp(*self.solution.model)
 
-    def extract_fit_engine(self) -> Any:
+    def extract_fit_engine(self) -> "CPTensor":
         """The `CPTensor`."""
         return self.cp
 
@@ -161,13 +159,6 @@ class ParafacFit(Chainable):
         residuals = self.data.values.ravel() - fitted
         return self.data.frame({".pred": fitted, ".resid": residuals, **self.data.cell_columns()})
 
-    @verb
-    def autoplot(self, type: str = "loadings", *, mode: str | int | None = None) -> Any:
-        """Plot the "loadings" of one `mode` or of all, or the "outliers" among a mode's slices."""
-        from resamplr.tensor.plots import plot_fit
-
-        return plot_fit(self, type, mode)
-
     def slice_columns(self, mode: str | int) -> dict[str, Any]:
         """The columns of `outliers`."""
         axis = self.data.axis(mode)
@@ -196,7 +187,7 @@ class ParafacFit(Chainable):
         return Summary(title, {"component": np.arange(len(weights)) + 1, "weight": weights})
 
 
-def fit_tensor(spec: "Parafac", x: Tensor, seed: int) -> ParafacFit:
+def fit_tensor(spec: ParafacSettings, x: Tensor, seed: int) -> ParafacFit:
     """Fit a whole tensor, and note what went less than well."""
     preparation, solution = decompose(spec, x, seed)
     for text in solution.remarks():
@@ -225,7 +216,7 @@ def loading_columns(modes: Sequence[Mode], factors: Sequence[Floats]) -> dict[st
     return stack(parts, [factor.size for factor in factors])
 
 
-def check_fit(fit: Any) -> ParafacFit:
+def check_fit(fit: object) -> ParafacFit:
     """Refuse anything but a PARAFAC fit."""
     if not isinstance(fit, ParafacFit):
         raise ArgumentError(f"This verb needs a fit, as from parafac().fit(x), not {shown(fit)}.")

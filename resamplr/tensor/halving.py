@@ -1,33 +1,31 @@
 """Rsets that cut a tensor in two along one mode."""
 
+from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
-import resamplr.splits as splits
-from resamplr.core.checks import check_flag, plural, preview, shown, suggest, verb
-from resamplr.core.data.frames import Frame, Values
-from resamplr.core.data.reading import read_vector
-from resamplr.core.errors import ArgumentError, ColumnError, DataError
-from resamplr.core.streams import Seed
-from resamplr.splits.rset import Rset
-from resamplr.tensor.labelled import Mode, Tensor
-from resamplr.tensor.reading import as_tensor
+import resamplr
+from resamplr import ArgumentError, ColumnError, DataError, Rset
+from resamplr.extend.checks import check_flag, plural, preview, shown, suggest
+from resamplr.extend.frames import Frame, Values, read_vector
+from resamplr.extend.verbs import Seed, verb
+from resamplr.tensor.data.labelled import Mode, Tensor
+from resamplr.tensor.data.reading import Labels, TensorLike, as_tensor
 
 
 @verb
 def halves(
-    x: Any,
+    x: TensorLike,
     /,
     mode: str | int = 0,
     times: int = 1,
     *,
-    strata: Any = None,
-    group: Any = None,
+    strata: str | Labels | None = None,
+    group: str | Labels | None = None,
     ordered: bool = False,
     seed: Seed = None,
-) -> Rset[Any]:
+) -> Rset:
     """Cut the slices of one mode in two: an rset of the frame `slices(x, mode)`.
 
     Parameters
@@ -69,12 +67,14 @@ def halves(
             )
         rset = _first_against_second(data, chosen)
     else:
-        scheme: Any = splits.mc_cv if group is None else splits.group_mc_cv
+        scheme: Callable[..., Rset] = resamplr.mc_cv if group is None else resamplr.group_mc_cv
         rset = scheme(data, prop=0.5, times=times, **names, seed=seed)
     return replace(rset, title=f"Halves of mode {chosen.name!r}")
 
 
-def slice_frame(x: Tensor, mode: Mode, **given: Any) -> tuple[Frame, dict[str, str]]:
+def slice_frame(
+    x: Tensor, mode: Mode, **given: str | Labels | None
+) -> tuple[Frame, dict[str, str]]:
     """A mode's slices with the `given` strata and groups, and the column that holds each."""
     columns: dict[str, Values] = {mode.name: mode.labels, **mode.metadata}
     names = {}
@@ -98,7 +98,7 @@ def slice_frame(x: Tensor, mode: Mode, **given: Any) -> tuple[Frame, dict[str, s
     return x.frame(columns), names
 
 
-def _first_against_second(data: Frame, mode: Mode) -> Rset[Any]:
+def _first_against_second(data: Frame, mode: Mode) -> Rset:
     if mode.labels.kind == "text":
         raise DataError(
             f"Mode {mode.name!r} holds text, such as {preview(mode.labels.labels()[:3])}, which "
@@ -107,4 +107,4 @@ def _first_against_second(data: Frame, mode: Mode) -> Rset[Any]:
         )
     rows = np.argsort(mode.labels.values, kind="stable")
     sides = {"analysis": rows[: len(rows) // 2], "assessment": rows[len(rows) // 2 :]}
-    return splits.manual_rset([splits.make_splits(sides, data)], ["Ordered"])
+    return resamplr.manual_rset([resamplr.make_splits(sides, data)], ["Ordered"])

@@ -1,25 +1,23 @@
 """Bootstrap intervals for loadings."""
 
-import warnings
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-import resamplr.splits as splits
-from resamplr.core.arrays import Floats
-from resamplr.core.checks import check_count, check_prop, verb
-from resamplr.core.data.frames import Frame
-from resamplr.core.limits import check_limit
-from resamplr.core.notes import note, one_warning
-from resamplr.core.streams import Seed, split_seeds
-from resamplr.evaluation.mapping import apply_to_splits
-from resamplr.splits.split import Split
-from resamplr.tensor.diagnostics import align
+import resamplr
+from resamplr import Rset, Split, note
+from resamplr.extend.arrays import Floats
+from resamplr.extend.checks import check_count, check_limit, check_prop
+from resamplr.extend.frames import Frame
+from resamplr.extend.running import apply_to_splits
+from resamplr.extend.verbs import Seed, one_warning, split_seeds, verb
+from resamplr.tensor.data.labelled import other_axes
+from resamplr.tensor.data.reading import Labels
 from resamplr.tensor.fits import ParafacFit, check_fit, loading_columns
 from resamplr.tensor.halving import slice_frame
-from resamplr.tensor.labelled import other_axes
-from resamplr.tensor.solutions import decompose
+from resamplr.tensor.solving.factors import align
+from resamplr.tensor.solving.solutions import decompose
 from resamplr.tensor.stability import THRESHOLD
 
 
@@ -31,15 +29,14 @@ class _Refit:
     axis: int
     seed: int
 
-    def __call__(self, split: Split[Any]) -> dict[str, Floats]:
+    def __call__(self, split: Split) -> tuple[Floats, bool]:
         x, shared = self.fit.data, other_axes(self.axis, len(self.fit.data.axes))
         solution = decompose(self.fit.spec, x.take(self.axis, split.in_id), self.seed)[1]
         scores, factors = align(
             *([s.model.factors[k] for k in shared] for s in (self.fit.solution, solution))
         )
         loadings = np.concatenate([factor.T.ravel() for factor in factors])
-        sound = scores.min() > THRESHOLD and not solution.remarks()
-        return {"loading": loadings, "sound": np.full(len(loadings), sound)}
+        return loadings, scores.min() > THRESHOLD and not solution.remarks()
 
 
 @verb
@@ -50,8 +47,8 @@ def int_loadings(
     times: int = 200,
     alpha: float = 0.05,
     *,
-    strata: Any = None,
-    group: Any = None,
+    strata: str | Labels | None = None,
+    group: str | Labels | None = None,
     n_jobs: int | None = None,
     seed: Seed = None,
 ) -> Frame:
@@ -76,11 +73,10 @@ def int_loadings(
     >>> list(tensor.parafac(2, n_init=2).fit(x, seed=1).int_loadings(mode=0, times=40, seed=1))
     ['mode', 'label', 'component', '.lower', '.estimate', '.upper', '.alpha', '.method']
     """
-    x, alpha, times = (
-        check_fit(fit).data,
-        check_prop(alpha, arg="alpha"),
-        check_count(times, arg="times", minimum=2),
-    )
+    from resamplr.extend.tails import interval_columns, percentile_limits
+
+    x, alpha = check_fit(fit).data, check_prop(alpha, arg="alpha")
+    times = check_count(times, arg="times", minimum=2)
     axis = x.axis(mode)
     shared = other_axes(axis, len(x.axes))
     columns = loading_columns(
@@ -89,26 +85,18 @@ def int_loadings(
     estimates = columns.pop("loading")
     check_limit("cells", times * len(estimates), what="These bootstraps", fix="Lower `times`")
     data, names = slice_frame(x, x.axes[axis], strata=strata, group=group)
-    scheme: Any = splits.bootstraps if group is None else splits.group_bootstraps
+    scheme: Callable[..., Rset] = (
+        resamplr.bootstraps if group is None else resamplr.group_bootstraps
+    )
     with one_warning():
         boots = scheme(data, times=times, **names, seed=seed)
         draws = apply_to_splits(boots, _Refit(fit, axis, int(split_seeds(seed, 1)[0])), n_jobs)
-        if unsound := sum(not draw["sound"][0] for draw in draws):
+        if unsound := sum(not sound for _, sound in draws):
             note(
                 f"In {unsound:,} of {times:,} bootstraps a component was not found again, or the "
                 "fit was faulty. The intervals include them; the rank may be too high."
             )
         if times * alpha < 2:
             note(f"{times:,} bootstraps are too few for alpha={alpha:g}. Raise `times`.")
-    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # slices never seen
-        lower, upper = np.nanquantile(
-            [draw["loading"] for draw in draws], [alpha / 2, 1 - alpha / 2], axis=0
-        )
-    size = len(estimates)
-    bounds = {
-        ".lower": lower,
-        ".estimate": estimates,
-        ".upper": upper,
-        ".alpha": np.full(size, alpha),
-    }
-    return x.frame(columns | bounds | {".method": ["percentile"] * size})
+    limits = percentile_limits(np.array([loadings for loadings, _ in draws]), alpha)
+    return x.frame(columns | interval_columns(limits, estimates, alpha))

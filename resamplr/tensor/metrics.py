@@ -7,12 +7,11 @@ from typing import Self
 
 import numpy as np
 
-from resamplr.core.arrays import Floats
-from resamplr.scoring.kinds import model_metric
-from resamplr.scoring.metric import Undefined
-from resamplr.scoring.prediction import Prediction
-from resamplr.tensor.diagnostics import align
-from resamplr.tensor.solutions import Solution
+from resamplr import Undefined, model_metric
+from resamplr.extend.arrays import Floats
+from resamplr.extend.models import Prediction
+from resamplr.tensor.solving.factors import align
+from resamplr.tensor.solving.solutions import Solution
 
 __all__ = [
     "core_consistency",

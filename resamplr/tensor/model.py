@@ -1,75 +1,21 @@
-"""The PARAFAC model's settings."""
+"""The PARAFAC model."""
 
-from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
-from typing import Any, TypeAlias
+from collections.abc import Hashable
 
-import numpy as np
-
-from resamplr.core.checks import check_choice, check_count, check_number, check_prop, shown, verb
-from resamplr.core.data.frames import Frame
-from resamplr.core.errors import ArgumentError
-from resamplr.core.interface.placeholder import Tune
-from resamplr.core.notes import one_warning
-from resamplr.core.streams import Seed, split_seeds
-from resamplr.models.base import Model, Task
-from resamplr.models.source import Source
-from resamplr.tensor.engines import ENGINES
+from resamplr import ArgumentError
+from resamplr.extend.checks import shown
+from resamplr.extend.frames import Frame
+from resamplr.extend.models import CaseWeights, Source, Task, Tune
+from resamplr.extend.verbs import Seed, one_warning, split_seeds, verb
+from resamplr.tensor.data.labelled import Tensor
+from resamplr.tensor.data.reading import TensorLike, as_tensor
 from resamplr.tensor.fits import ParafacFit, fit_tensor
-from resamplr.tensor.labelled import Tensor
-from resamplr.tensor.reading import as_tensor
+from resamplr.tensor.solving.settings import Modes, ParafacSettings
 from resamplr.tensor.tasks import CellTask, SliceTask
 
-Modes: TypeAlias = str | int | Sequence[str | int]
 
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Parafac(Model):
-    """The settings of a PARAFAC model; see `parafac`."""
-
-    rank: Any
-    n_init: Any
-    non_negative: Any
-    center: Any
-    scale: Any
-    holdout: Any
-    max_iter: Any
-    tol: Any
-    engine: str
-
-    def check(self) -> None:
-        for name in ("rank", "n_init", "max_iter"):
-            check_count(getattr(self, name), arg=name)
-        check_number(self.tol, arg="tol", minimum=1e-15, maximum=1)
-        check_choice(self.engine, ENGINES, arg="engine")
-        if self.holdout is not None:
-            check_prop(self.holdout, arg="holdout")
-        for name in ("center", "scale"):
-            if getattr(self, name) is True:
-                raise ArgumentError(f"`{name}` needs a mode, not True. Write, say, {name}=0.")
-        if len(_listed(self.scale)) > 1:
-            raise ArgumentError(
-                f"`scale` takes one mode, not {shown(self.scale)}: each would undo the other."
-            )
-
-    def modes_in(self, x: Tensor) -> tuple[list[int], int | None, list[bool]]:
-        """The modes to centre across, the one to scale within, and which are non-negative."""
-        everywhere = self.non_negative is True or self.non_negative is np.True_
-        given = {
-            "center": self.center,
-            "scale": self.scale,
-            "non_negative": x.modes if everywhere else self.non_negative,
-        }
-        center, scale, clipped = (
-            sorted({x.axis(mode, arg=name) for mode in _listed(modes)})
-            for name, modes in given.items()
-        )
-        if both := [x.modes[k] for k in center if k in clipped]:
-            raise ArgumentError(
-                f"Centring across {both[0]!r} makes its loadings sum to 0, so they cannot be "
-                "non-negative.\nDrop `center`, or list only the other modes in `non_negative`."
-            )
-        return center, scale[0] if scale else None, [k in clipped for k in range(len(x.modes))]
+class Parafac(ParafacSettings):
+    """A PARAFAC model that is yet to be fitted; see `parafac`."""
 
     def family(self) -> Hashable:
         return Parafac, self.holdout is None
@@ -94,10 +40,10 @@ class Parafac(Model):
     @verb
     def fit(
         self,
-        formula: Any = None,
+        formula: "str | TensorLike | None" = None,
         data: Frame = None,
         *,
-        case_weights: Any = None,
+        case_weights: str | CaseWeights | None = None,
         seed: Seed = None,
     ) -> ParafacFit:
         """Fit to a tensor, an array or a DataArray; or, with a formula, to a long frame."""
@@ -112,12 +58,6 @@ class Parafac(Model):
 
     def title(self) -> str:
         return "PARAFAC"
-
-
-def _listed(modes: Any) -> Sequence[Any]:
-    if modes is None or modes is False or modes is np.False_:
-        return []
-    return modes if isinstance(modes, list | tuple | range) else [modes]
 
 
 @verb
@@ -165,5 +105,4 @@ def parafac(
     component  weight
     1          ...
     """
-    non_negative, center = (tuple(m) if isinstance(m, list) else m for m in (non_negative, center))  # type: ignore[assignment]
-    return Parafac(rank, n_init, non_negative, center, scale, holdout, max_iter, tol, engine)
+    return Parafac(**locals())

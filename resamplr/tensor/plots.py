@@ -6,15 +6,14 @@ from typing import Any
 import numpy as np
 import plotnine as p9
 
-from resamplr.core.arrays import Floats
-from resamplr.core.checks import check_choice, check_number
-from resamplr.core.data.columns import Column
-from resamplr.core.data.frames import repeat_values
-from resamplr.core.data.stacking import stack
-from resamplr.core.errors import ArgumentError
-from resamplr.plots.style import COLOURS, colours, plain, plot_data, theme
+from resamplr import ArgumentError
+from resamplr.extend.arrays import Floats
+from resamplr.extend.checks import check_choice, check_number
+from resamplr.extend.frames import Column, repeat_values, stack
+from resamplr.extend.plots import COLOURS, colours, plain, plot_data, theme
+from resamplr.extend.verbs import verb
+from resamplr.tensor.data.labelled import Mode
 from resamplr.tensor.fits import ParafacFit
-from resamplr.tensor.labelled import Mode
 from resamplr.tensor.stability import SplitHalfResults, aligned_halves, ranks_of
 
 _TITLES = {
@@ -28,8 +27,11 @@ _NAMED_SLICES = 40
 _NAMED_OUTLIERS = 3
 
 
-def plot_fit(fit: ParafacFit, type: str, mode: str | int | None) -> p9.ggplot:
-    """The plot that `ParafacFit.autoplot` asks for."""
+@verb
+def plot_fit(
+    fit: ParafacFit, /, type: str = "loadings", *, mode: str | int | None = None
+) -> p9.ggplot:
+    """Plot the "loadings" of one `mode` or of all, or the "outliers" among a mode's slices."""
     if check_choice(type, ("loadings", "outliers"), arg="type") == "outliers":
         return _outliers(fit, 0 if mode is None else mode)
     axes = range(len(fit.data.axes)) if mode is None else [fit.data.axis(mode)]

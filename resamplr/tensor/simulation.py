@@ -2,19 +2,21 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from resamplr.core.checks import check_count, check_flag, check_number, shown, verb
-from resamplr.core.data.frames import Backend
-from resamplr.core.errors import ArgumentError
-from resamplr.core.limits import check_limit
-from resamplr.core.streams import Seed, stream_for
-from resamplr.tensor.contractions import reconstruct
-from resamplr.tensor.diagnostics import as_cp, unit_columns
-from resamplr.tensor.labelled import Tensor
-from resamplr.tensor.reading import as_tensor
+from resamplr import ArgumentError
+from resamplr.extend.checks import check_count, check_flag, check_limit, check_number, shown
+from resamplr.extend.frames import Backend
+from resamplr.extend.verbs import Seed, stream_for, verb
+from resamplr.tensor.data.labelled import Tensor
+from resamplr.tensor.data.reading import as_tensor
+from resamplr.tensor.solving.contractions import reconstruct
+from resamplr.tensor.solving.factors import as_cp, unit_columns
+
+if TYPE_CHECKING:
+    from tensorly.cp_tensor import CPTensor
 
 
 @verb
@@ -26,7 +28,7 @@ def simulate(
     *,
     non_negative: bool = False,
     backend: Backend = "pandas",
-) -> tuple[Tensor, Any]:
+) -> tuple[Tensor, "CPTensor"]:
     """A tensor of equally weighted components plus noise, and its true factors as a `CPTensor`.
 
     Parameters
@@ -54,10 +56,8 @@ def simulate(
             f"`shape` must be three or more lengths, such as (30, 40, 50), not {shown(shape)}."
         )
     lengths = [check_count(length, arg="shape", minimum=2) for length in shape]
-    rank, level = (
-        check_count(rank, arg="rank"),
-        check_number(noise_level, arg="noise_level", minimum=0),
-    )
+    rank = check_count(rank, arg="rank")
+    level = check_number(noise_level, arg="noise_level", minimum=0)
     cells = math.prod(lengths)
     check_limit(
         "cells",

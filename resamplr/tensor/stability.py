@@ -17,13 +17,13 @@ from resamplr.core.streams import Seed
 from resamplr.evaluation.ledger import Candidate
 from resamplr.evaluation.results import Results, check_results
 from resamplr.evaluation.runner import evaluate
+from resamplr.tensor.data.labelled import Mode, Tensor, other_axes
+from resamplr.tensor.data.reading import as_tensor
 from resamplr.tensor.fits import loading_columns
 from resamplr.tensor.halving import halves
-from resamplr.tensor.labelled import Mode, Tensor, other_axes
 from resamplr.tensor.metrics import Pair, Replication
 from resamplr.tensor.model import Modes, parafac
-from resamplr.tensor.reading import as_tensor
-from resamplr.tensor.solutions import DEGENERATE
+from resamplr.tensor.solving.solutions import DEGENERATE
 from resamplr.workflows.stages import Workflow
 
 THRESHOLD = 0.9

@@ -1,25 +1,19 @@
 """PARAFAC bound to a table: one whose rows are slices, or one whose rows are cells."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from resamplr.core.arrays import Ints
-from resamplr.core.checks import plural, preview
-from resamplr.core.data.tables import Table
-from resamplr.core.errors import DataError
-from resamplr.models.base import Task
-from resamplr.scoring.numeric import rmse, rsq_trad
-from resamplr.scoring.outcomes import Numbers
-from resamplr.scoring.prediction import Prediction
+from resamplr import DataError, rmse, rsq_trad
+from resamplr.extend.arrays import Ints
+from resamplr.extend.checks import plural, preview
+from resamplr.extend.frames import Table
+from resamplr.extend.models import Numbers, Prediction, Task
+from resamplr.tensor.data.labelled import Tensor
+from resamplr.tensor.data.reading import read_cells
 from resamplr.tensor.fits import ParafacFit, fit_tensor
-from resamplr.tensor.labelled import Tensor
 from resamplr.tensor.metrics import ALWAYS, Pair, Replication, cv_rmse
-from resamplr.tensor.reading import read_cells
-
-if TYPE_CHECKING:
-    from resamplr.tensor.model import Parafac
+from resamplr.tensor.solving.settings import ParafacSettings
 
 
 class SliceTask(Task):
@@ -44,7 +38,7 @@ class SliceTask(Task):
             )
         self.metrics = (*ALWAYS, cv_rmse) if cross_validated else ALWAYS
 
-    def fit(self, model: "Parafac", rows: Ints, seed: int) -> ParafacFit:
+    def fit(self, model: ParafacSettings, rows: Ints, seed: int) -> ParafacFit:
         if (count := len(np.unique(rows))) < 2:
             raise DataError(
                 f"One side of the split has {plural(count, 'slice')} of mode "
@@ -66,7 +60,7 @@ class CellTask(Task):
     def __init__(self, formula: str, table: Table) -> None:
         self.x, self.cells = read_cells(table, formula)
 
-    def fit(self, model: "Parafac", rows: Ints, seed: int) -> ParafacFit:
+    def fit(self, model: ParafacSettings, rows: Ints, seed: int) -> ParafacFit:
         if np.bincount(rows).max() > 1:
             raise DataError(
                 "These resamples repeat rows, but a cell can be fitted only once.\n"

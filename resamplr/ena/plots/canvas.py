@@ -2,22 +2,25 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 import plotnine as p9
 
-from resamplr.core.arrays import Floats, Ints
-from resamplr.core.checks import check_count, shown
-from resamplr.core.data.columns import Column
-from resamplr.core.data.frames import Frame, Values
-from resamplr.core.errors import ArgumentError, DataError
+from resamplr import ArgumentError, DataError
 from resamplr.ena import statistics
 from resamplr.ena.fits import EnaFit, check_fit
+from resamplr.ena.geometry.space import unit_rows
 from resamplr.ena.plots.labels import place_labels
-from resamplr.ena.space import unit_rows
-from resamplr.plots.style import COLOURS, plain, plot_data, theme
+from resamplr.extend.arrays import Floats, Ints
+from resamplr.extend.checks import check_count, shown
+from resamplr.extend.frames import Column, Frame, Values
+from resamplr.extend.plots import COLOURS, plain, plot_data, theme
 
+if TYPE_CHECKING:
+    from plotnine.ggplot import PlotAddable
+
+Layer: TypeAlias = "PlotAddable"
 MOST_PANELS = 12
 _PANEL_INCHES = {1: 5.2, 2: 3.7, 3: 2.9}
 _ROOT_PI = math.sqrt(math.pi)  # plotnine's sizes are points over this
@@ -28,7 +31,7 @@ _LOOP = 5
 class Canvas:
     """Two axes of a fit, with the origin moved to the mean unit, drawn once in each panel."""
 
-    def __init__(self, fit: EnaFit, axes: Any, panels: Sequence[str] = ("",)) -> None:
+    def __init__(self, fit: EnaFit, axes: Sequence[int], panels: Sequence[str] = ("",)) -> None:
         self.fit, self.graph, self.panels = check_fit(fit), fit.model.graph, tuple(panels)
         self.axes = _check_axes(axes, len(fit.space.axes))
         if len(panels) > MOST_PANELS:
@@ -58,7 +61,7 @@ class Canvas:
         where = Column(panel, "factor", self.panels)
         return plot_data({"panel": where, "x": xy[:, 0], "y": xy[:, 1], **columns})
 
-    def plot(self, *layers: Any, title: str, legend: bool = True) -> p9.ggplot:
+    def plot(self, *layers: "Layer | list[Layer]", title: str, legend: bool = True) -> p9.ggplot:
         """The layers over the axes, at one scale in both directions."""
         lines: dict[str, Any] = {"color": "#D9D9D9", "size": 0.4}
         plot = p9.ggplot(mapping=p9.aes("x", "y"))
@@ -94,7 +97,7 @@ class Canvas:
 
     def network(
         self, weights: Floats, colours: Column | None = None
-    ) -> tuple[list[Any], list[Any]]:
+    ) -> tuple[list[Layer], list[Layer]]:
         """The layers of the edges, and those of the nodes, which end with the labels.
 
         `weights` is panels by edges. `colours` may hold a value for each weight, row by row.
@@ -106,7 +109,7 @@ class Canvas:
 
     def units(
         self, panel: Ints, rows: Ints, colour: Values | None = None, *, muted: bool = False
-    ) -> Any:
+    ) -> Layer:
         """A dot for each of some units; `muted` ones are grey."""
         crowd = math.sqrt(min(1, 100 / len(self.points)))
         style: dict[str, Any] = {
@@ -122,7 +125,7 @@ class Canvas:
         data = self.data(panel, self.points[rows], colour=colour)
         return p9.geom_point(p9.aes(color="colour"), data, **style)
 
-    def means(self, groups: Column, panel: Ints, shown_groups: Ints) -> list[Any]:
+    def means(self, groups: Column, panel: Ints, shown_groups: Ints) -> list[Layer]:
         """For some groups: a box of the 95% intervals of each one's mean, and a square on it."""
         found = np.array(
             [
@@ -143,7 +146,7 @@ class Canvas:
             p9.geom_point(p9.aes(color="colour"), data, shape="s", size=2.4 * self.zoom),
         ]
 
-    def _edges(self, strength: Floats, radii: Floats, colours: Column | None) -> list[Any]:
+    def _edges(self, strength: Floats, radii: Floats, colours: Column | None) -> list[Layer]:
         cells = np.argsort(strength, axis=None, kind="stable")
         cells = cells[strength.ravel()[cells] > _FAINTEST]
         if not len(cells):
@@ -202,7 +205,7 @@ class Canvas:
         outline = [left, base + barb, curve(tip), base - barb, right[:, ::-1]]
         return np.concatenate(outline, axis=1) / self.scale
 
-    def _nodes(self, radii: Floats) -> list[Any]:
+    def _nodes(self, radii: Floats) -> list[Layer]:
         size, codes = 9 * self.zoom, self.graph.codes
         nodes, widest = self.nodes * self.scale, radii.max(axis=0)
         room = widest + self.graph.echoes * (widest + 2 * _LOOP)
@@ -210,7 +213,7 @@ class Canvas:
         panel, code = np.indices(radii.shape).reshape(2, -1)
         dots = self.data(panel, self.nodes[code], width=2 * radii.ravel() / _ROOT_PI)
         texts = self.data(panel, centres[code] / self.scale, label=Column(code, "factor", codes))
-        layers = [
+        layers: list[Layer] = [
             p9.geom_point(p9.aes(size="width"), dots, fill="#1A1A1A", color="white", stroke=0.4),
             p9.geom_label(
                 p9.aes(label="label"),
@@ -234,7 +237,7 @@ def _turned(vectors: Floats) -> Floats:
     return vectors[..., ::-1] * [-1, 1]
 
 
-def _check_axes(axes: Any, count: int) -> list[int]:
+def _check_axes(axes: Sequence[int], count: int) -> list[int]:
     if count < 2:
         raise DataError("This model has only one axis, and a plot needs two. Fit more units.")
     if isinstance(axes, list | tuple) and len(axes) == 2:

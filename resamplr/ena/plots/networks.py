@@ -2,21 +2,20 @@
 
 from collections.abc import Sequence
 from itertools import combinations
-from typing import Any
 
 import numpy as np
 import plotnine as p9
 
-from resamplr.core.arrays import Floats
-from resamplr.core.checks import check_choice, shown, verb
-from resamplr.core.data.columns import Column
-from resamplr.core.data.levels import label_text
-from resamplr.core.errors import ArgumentError, DataError
+from resamplr import ArgumentError, DataError
 from resamplr.ena import statistics
 from resamplr.ena.fits import EnaFit, check_fit
-from resamplr.ena.guides import check_variable, group_means
-from resamplr.ena.plots.canvas import MOST_PANELS, Canvas
-from resamplr.plots.style import COLOURS, colours, plain
+from resamplr.ena.geometry.guides import check_variable, group_means
+from resamplr.ena.plots.canvas import MOST_PANELS, Canvas, Layer
+from resamplr.extend.arrays import Floats
+from resamplr.extend.checks import check_choice, shown
+from resamplr.extend.frames import Column, label_text
+from resamplr.extend.plots import COLOURS, colours, plain
+from resamplr.extend.verbs import verb
 
 _BINS = 5
 
@@ -86,7 +85,7 @@ def plot_groups(
     /,
     group: str | None = None,
     *,
-    levels: Sequence[Any] | None = None,
+    levels: Sequence[object] | None = None,
     axes: tuple[int, int] = (1, 2),
 ) -> p9.ggplot:
     """A panel for each group, or each of `levels`: its units, mean and mean network.
@@ -123,7 +122,7 @@ def plot_difference(
     /,
     group: str | None = None,
     *,
-    levels: Sequence[Any] | None = None,
+    levels: Sequence[object] | None = None,
     axes: tuple[int, int] = (1, 2),
 ) -> p9.ggplot:
     """A panel for each pair of groups. An edge's width is the difference between their mean
@@ -182,7 +181,9 @@ def plot_trends(model: EnaFit, /, *, axes: tuple[int, int] = (1, 2)) -> p9.ggplo
     )
 
 
-def _chosen(model: EnaFit, group: str | None, levels: Any) -> tuple[str, Column]:
+def _chosen(
+    model: EnaFit, group: str | None, levels: Sequence[object] | None
+) -> tuple[str, Column]:
     name, groups = check_fit(model).grouping(group)
     if levels is None:
         return name, groups
@@ -192,7 +193,7 @@ def _chosen(model: EnaFit, group: str | None, levels: Any) -> tuple[str, Column]
     return name, groups.recode(list(dict.fromkeys(texts)))
 
 
-def _group_scales(name: str, groups: Column) -> list[Any]:
+def _group_scales(name: str, groups: Column) -> list[Layer]:
     """One colour for each group, also where a layer lacks some of them."""
     scales = [colours(len(groups.levels), aesthetic) for aesthetic in ("color", "fill")]
     for scale in scales:
@@ -212,7 +213,7 @@ def _numbers(model: EnaFit, name: str, *, arg: str) -> Column:
     return column if column.kind in ("date", "datetime") else Column(column.values)
 
 
-def _gradient(values: Column) -> Any:
+def _gradient(values: Column) -> Layer:
     """A scale for numbers or dates. plotnine's own for dates fails beside layers of one colour."""
     if values.is_numeric:
         return p9.scale_color_cmap("viridis")
@@ -221,7 +222,7 @@ def _gradient(values: Column) -> Any:
     return p9.scale_color_cmap("viridis", breaks=ends.tolist(), labels=days)
 
 
-def _trajectories(canvas: Canvas, order: Column, groups: Column | None) -> list[Any]:
+def _trajectories(canvas: Canvas, order: Column, groups: Column | None) -> list[Layer]:
     sets = groups or Column(np.zeros(len(order), dtype=int), "factor", ("",))
     known = ~order.missing()
     paths = [

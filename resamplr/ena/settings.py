@@ -1,55 +1,45 @@
 """The settings of an epistemic network model."""
 
 import math
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
-from resamplr.core.arrays import Floats
-from resamplr.core.checks import (
+from resamplr import ArgumentError
+from resamplr.ena.counts.codes import as_names
+from resamplr.ena.counts.counting import weighting_name
+from resamplr.ena.counts.graphs import KINDS, Graph
+from resamplr.ena.geometry.rotations import LdaRotation, Rotation
+from resamplr.extend.arrays import Floats
+from resamplr.extend.checks import (
     check_choice,
     check_count,
     check_flag,
+    check_limit,
     is_number,
     preview,
     shown,
-    verb,
 )
-from resamplr.core.errors import ArgumentError
-from resamplr.core.interface.chaining import Summary
-from resamplr.core.interface.placeholder import Tune
-from resamplr.core.limits import check_limit
-from resamplr.ena.codes import as_names
-from resamplr.ena.counting import weighting_name
-from resamplr.ena.graphs import KINDS, Graph
-from resamplr.ena.rotations import LdaRotation, Rotation
-from resamplr.ena.trained import TrainedRotation
-from resamplr.ena.units import CHORUS, CODE, WINDOW_TAG, accumulate
-from resamplr.ena.validation import EnaTask
-from resamplr.models.base import Model
-from resamplr.models.source import Source
+from resamplr.extend.models import Model, Tune
+from resamplr.extend.verbs import Summary
 
+CODE, CHORUS = ".code", ".chorus"
+WINDOW_TAG = " [window "
 _TUNABLE = ("window", "normalize", "empty", "rotation", "convention", "ridge")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class EnaModel(Model):
-    """An epistemic network model that is yet to be fitted; see `ena_model`.
+class EnaSettings(Model):
+    """What `ena_model` was given, checked, and what follows from it for counts and fits.
 
     It is `tagged` once its window has been `tune()`: the names of its counts then carry the window.
-
-    Examples
-    --------
-    >>> import resamplr as rs
-    >>> isinstance(rs.ena.ena_model(["A", "B", "C"], "Speaker"), rs.ena.EnaModel)
-    True
     """
 
     codes: tuple[str, ...]
     units: tuple[str, ...]
     conversations: tuple[str, ...]
-    window: Any
+    window: float | str | None
     kind: str
     normalize: str
     empty: str | None
@@ -63,15 +53,13 @@ class EnaModel(Model):
     choruses: bool
     tagged: bool = False
 
-    accumulate = accumulate
-
     def __post_init__(self) -> None:
         if fixed := [name for name in self.placeholders() if name not in _TUNABLE]:
             raise ArgumentError(
                 f"`{fixed[0]}` cannot be tune(): it is settled when the units are accumulated.\n"
                 f"Accumulate and resample once for each value. You can tune {preview(_TUNABLE)}."
             )
-        tidied: dict[str, Any] = {
+        tidied = {
             "codes": as_names(self.codes, arg="codes"),
             "units": as_names(self.units, arg="units"),
             "conversations": as_names(
@@ -99,8 +87,6 @@ class EnaModel(Model):
                 'normalize="line" cannot keep empty units. Set `empty` to "drop" or "recenter".'
             )
         self._needs('convention="rena"', self.convention == "rena", "undirected")
-        if isinstance(self.rotation, TrainedRotation):
-            self.rotation.check(self)
 
     def _check_counting(self) -> None:
         if len(self.codes) < 3:
@@ -161,8 +147,12 @@ class EnaModel(Model):
             return 1 if self.graph.counts_codes else math.inf
         if isinstance(window, str) and window == "conversation":
             return window
-        if is_number(window) and window >= 1 and (window == math.inf or window % 1 == 0):
-            return window if window == math.inf else int(window)
+        if (
+            is_number(window)
+            and (lines := float(window)) >= 1
+            and (lines == math.inf or lines % 1 == 0)
+        ):
+            return n if n == math.inf else int(n)
         raise ArgumentError(
             f"`window` cannot be {shown(window)}.\n"
             'Give a whole number of lines from 1, math.inf or "conversation".'
@@ -200,12 +190,6 @@ class EnaModel(Model):
         }
         rows = {"units": sorted(self.keys), "trajectory": self.trajectory}
         return _written(lines), _written(rows)
-
-    def task(self, source: Source) -> EnaTask:
-        return EnaTask(self, source)
-
-    def family(self) -> Hashable:
-        return EnaModel, self.graph, self.columns[0], self.counting, self.rotation
 
     def settings(self) -> dict[str, Any]:
         settings = {name: value for name, value in super().settings().items() if name != "tagged"}
@@ -245,11 +229,11 @@ class EnaModel(Model):
         )
 
 
-def _written(settings: dict[str, Any]) -> str:
+def _written(settings: Mapping[str, object]) -> str:
     return ", ".join(f"{name}={value}" for name, value in settings.items() if value)
 
 
-def _pairs(mask: Any) -> tuple[tuple[str, str], ...]:
+def _pairs(mask: object) -> tuple[tuple[str, str], ...]:
     pairs = () if mask is None else mask
     if isinstance(pairs, list | tuple) and all(
         isinstance(pair, list | tuple) and len(pair) == 2 for pair in pairs
@@ -258,79 +242,3 @@ def _pairs(mask: Any) -> tuple[tuple[str, str], ...]:
     raise ArgumentError(
         f'`mask` must list pairs of codes to leave out, such as [("A", "B")], not {shown(mask)}.'
     )
-
-
-@verb
-def ena_model(
-    codes: Sequence[str],
-    units: str | Sequence[str],
-    conversations: str | Sequence[str] = (),
-    window: float | str | None = None,
-    *,
-    kind: str = "undirected",
-    normalize: str = "sphere",
-    empty: str | None = None,
-    rotation: Rotation | None = None,
-    convention: str = "jl",
-    forward: float = 0,
-    weight_by: str | Callable[[Floats], Floats] = "binary",
-    mask: Sequence[tuple[str, str]] = (),
-    trajectory: str | None = None,
-    echoes: bool = False,
-    choruses: bool = False,
-) -> EnaModel:
-    """Describe an epistemic network model. `accumulate` turns lines into units, which `fit` takes.
-
-    `window`, `normalize`, `empty`, `rotation` and `convention` may be `tune()`.
-
-    Parameters
-    ----------
-    codes : list of str
-        Three or more numeric or Boolean columns. A code is present where it is positive.
-    units : str or list of str
-        The columns whose distinct values are the units.
-    conversations : str or list of str, optional
-        Likewise for conversations, which windows never cross. By default there is one.
-    window : int, math.inf or "conversation", optional
-        How many lines a window holds, the current one included: by default all since the
-        conversation began, or 1 for a codewise model. "conversation" instead pairs all that one
-        unit said in one conversation.
-    kind : {"undirected", "digraph", "biplot", "codewise"}
-        Count pairs of codes; ordered pairs, from ground to response; codes alone; or codes near
-        each code, with a row for each unit and `.code`.
-    normalize : {"sphere", "line", "none"}
-        Scale each network to length 1; also unroll the sphere round the mean direction; or divide
-        all counts by one number.
-    empty : {"keep", "drop", "recenter"}, optional
-        What becomes of units with no edges: by default "keep", or "recenter" under "rena".
-    rotation : Rotation, optional
-        By default `svd_rotation`.
-    convention : {"jl", "rena"}
-        Complete the axes, centre and place nodes as EpistemicNetworkAnalysis.jl or rENA does.
-    forward : int, default 0
-        How many later lines a window also holds.
-    weight_by : {"binary", "product", "sqrt"} or callable
-        What a line adds to an edge: at most 1, the product of the codes' amounts, its square root,
-        or a function of an array of such products.
-    mask : list of pairs of codes, optional
-        Edges that fits hold at zero.
-    trajectory : {"separate", "cumulative"}, optional
-        Make a row for each unit and conversation, with its own counts or the running total.
-    echoes : bool, default False
-        In a digraph, also count each code's responses to itself.
-    choruses : bool, default False
-        In a codewise model, make a row for each unbroken run of lines near a code.
-
-    Examples
-    --------
-    >>> import resamplr as rs
-    >>> from resamplr import ena
-    >>> codes, entry = ["Plan", "Practice", "Struggle", "Help", "Insight"], ["Writer", "Week"]
-    >>> spec = ena.ena_model(codes, entry, entry, 3, rotation=ena.formula_rotation("y ~ Week"))
-    >>> units = spec.accumulate(rs.datasets.diary())
-    >>> units.pipe(rs.vfold_cv, v=5, seed=1).fit_resamples(spec)
-    Results of 5-fold cross-validation
-    .metric         mean  n  std_err
-    coregistration  ...
-    """
-    return EnaModel(**locals())

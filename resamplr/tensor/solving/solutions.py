@@ -3,17 +3,16 @@
 import math
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from resamplr.core.arrays import Bools, Floats, Ints
-from resamplr.core.checks import plural
-from resamplr.core.errors import ModelError
-from resamplr.core.limits import check_limit
-from resamplr.core.threads import blas_for
-from resamplr.tensor.contractions import reconstruct
-from resamplr.tensor.diagnostics import (
+from resamplr import ModelError
+from resamplr.extend.arrays import Bools, Floats, Ints, blas_for
+from resamplr.extend.checks import check_limit, plural
+from resamplr.tensor.data.labelled import Tensor, observed_slices
+from resamplr.tensor.solving.contractions import reconstruct
+from resamplr.tensor.solving.engines import ENGINES
+from resamplr.tensor.solving.factors import (
     Factors,
     congruence,
     consistency_of,
@@ -21,13 +20,9 @@ from resamplr.tensor.diagnostics import (
     match,
     unit_columns,
 )
-from resamplr.tensor.engines import ENGINES
-from resamplr.tensor.labelled import Tensor, observed_slices
-from resamplr.tensor.preparation import Preparation
-from resamplr.tensor.solver import Problem
-
-if TYPE_CHECKING:
-    from resamplr.tensor.model import Parafac
+from resamplr.tensor.solving.preparation import Preparation
+from resamplr.tensor.solving.settings import ParafacSettings
+from resamplr.tensor.solving.solver import Problem
 
 DEGENERATE = -0.85
 _SAME_SOLUTION = 0.99
@@ -113,7 +108,7 @@ class Solution:
         return found
 
 
-def decompose(spec: "Parafac", x: Tensor, seed: int) -> tuple[Preparation, Solution]:
+def decompose(spec: ParafacSettings, x: Tensor, seed: int) -> tuple[Preparation, Solution]:
     """Centre, scale and fit a tensor."""
     rank, shape = int(spec.rank), x.shape
     center, scale, non_negative = spec.modes_in(x)
@@ -166,7 +161,7 @@ def decompose(spec: "Parafac", x: Tensor, seed: int) -> tuple[Preparation, Solut
     return preparation, Solution(model, starts, identified, consistency)
 
 
-def held_out_error(spec: "Parafac", x: Tensor, share: float, seed: int) -> float:
+def held_out_error(spec: ParafacSettings, x: Tensor, share: float, seed: int) -> float:
     """The error on some cells of a fresh fit, whose tensor has those cells blanked out."""
     observed = np.flatnonzero(~np.isnan(x.values))
     count = min(math.ceil(share * len(observed)), len(observed) - 1)

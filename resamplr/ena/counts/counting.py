@@ -5,11 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from resamplr.core.arrays import Array, Floats, Ints, bounds_of, row_blocks, smallest
-from resamplr.core.errors import ArgumentError
-from resamplr.ena.graphs import Graph
-from resamplr.ena.tables import sum_by
-from resamplr.splits.units import groups_of
+from resamplr import ArgumentError
+from resamplr.ena.counts.graphs import Graph
+from resamplr.ena.counts.tables import sum_by
+from resamplr.extend.arrays import Array, Floats, Ints, bounds_of, groups_of, row_blocks, smallest
 
 _BLOCK_CELLS = 1 << 17
 

@@ -2,19 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from resamplr.core.arrays import Floats
-from resamplr.tensor.labelled import other_axes
+from resamplr.extend.arrays import Floats
+from resamplr.tensor.data.labelled import other_axes
 
 
 @dataclass(frozen=True, eq=False)
 class Preparation:
     """The tensor is divided by `scales`, and then each of the `offsets` is taken from it."""
 
-    scales: Any
+    scales: Floats
     offsets: tuple[Floats, ...]
 
     @classmethod
@@ -22,12 +21,10 @@ class Preparation:
         """Scales are the slices' root mean squares after centring. Centring comes last, since
         scaling within a mode would undo the centring across it.
         """
-        scales: Any = 1.0
+        scales = np.ones(())
         if scale is not None:
-            across, centred = (
-                other_axes(scale, values.ndim),
-                cls.learn(values, center, None).apply(values),
-            )
+            across = other_axes(scale, values.ndim)
+            centred = cls.learn(values, center, None).apply(values)
             spread, size = (np.sqrt(_mean(part**2, across)) for part in (centred, values))
             scales = np.where(spread > 1e-12 * size, spread, 1)  # never blow up rounding errors
         offsets: list[Floats] = []

@@ -6,23 +6,24 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from resamplr.core.arrays import Floats, Ints
-from resamplr.core.checks import check_choice, plural, preview, shown, verb
-from resamplr.core.data.columns import Column
-from resamplr.core.data.frames import Backend, Frame
-from resamplr.core.data.reading import read_vector
-from resamplr.core.data.tables import Table, as_table, backend_of
-from resamplr.core.data.untidy import describe_text
-from resamplr.core.errors import ArgumentError, DataError, FormulaError
-from resamplr.core.limits import check_limit
-from resamplr.core.notes import note, one_warning
-from resamplr.formula.encoder import FormulaEncoder
-from resamplr.formula.nodes import Node
-from resamplr.tensor.labelled import Mode, Tensor, find_mode, observed_slices
+from resamplr import ArgumentError, DataError, FormulaError, note
+from resamplr.extend.arrays import Floats, Ints
+from resamplr.extend.checks import check_choice, check_limit, describe_text, plural, preview, shown
+from resamplr.extend.frames import Backend, Column, Frame, Table, as_table, backend_of, read_vector
+from resamplr.extend.models import FormulaEncoder, Node
+from resamplr.extend.verbs import one_warning, verb
+from resamplr.tensor.data.labelled import Mode, Tensor, find_mode, observed_slices
+
+if TYPE_CHECKING:
+    from xarray import DataArray
+
+TensorLike: TypeAlias = "Tensor | np.ndarray | DataArray"
+Labels: TypeAlias = Sequence[object] | np.ndarray
+"""A value for each slice. A series serves too."""
 
 _EXAMPLE = '"value ~ sample * emission * excitation"'
 _SPARSEST = 1_000
@@ -31,11 +32,11 @@ _SMALL = 100_000
 
 @verb
 def as_tensor(
-    data: Any,
+    data: "TensorLike | Frame",
     formula: str | None = None,
     *,
     modes: Sequence[str] | None = None,
-    labels: Mapping[str | int, Any] | None = None,
+    labels: Mapping[str | int, Labels] | None = None,
     backend: Backend | None = None,
 ) -> Tensor:
     """Make a tensor of three or more modes. NaN, masked and absent cells are missing.
@@ -69,11 +70,10 @@ def as_tensor(
     """
     if backend is not None:
         check_choice(backend, ("pandas", "polars"), arg="backend")
-    if getattr(getattr(data, "index", None), "nlevels", 1) > 1 and (
-        data.ndim == 1 or data.shape[1] < 4
-    ):
+    levels = getattr(getattr(data, "index", None), "names", ())
+    if len(levels) > 1 and math.prod(data.shape[1:]) < 4:
         raise DataError(
-            f"The modes must be columns, but {preview(data.index.names)} are in the index.\n"
+            f"The modes must be columns, but {preview(levels)} are in the index.\n"
             f"Write as_tensor(data.reset_index(), {_EXAMPLE})."
         )
     if backend_of(data):
@@ -97,7 +97,7 @@ def as_tensor(
 
 
 @verb
-def slices(x: Any, /, mode: str | int = 0) -> Frame:
+def slices(x: TensorLike, /, mode: str | int = 0) -> Frame:
     """A frame with a row for each slice of a mode: its label and what else describes it.
 
     Any rset of this frame is a way to resample the tensor.
@@ -162,9 +162,8 @@ def read_cells(table: Table, formula: str) -> tuple[Tensor, Ints]:
         )
     values = np.full(len(filled), np.nan)
     values[flat] = outcome[rows]
-    return _check(
-        Tensor(values.reshape(shape), axes, str(encoder.outcome_name), table.backend)
-    ), cells
+    x = Tensor(values.reshape(shape), axes, str(encoder.outcome_name), table.backend)
+    return _check(x), cells
 
 
 def _mode_name(node: Node) -> str:
@@ -250,13 +249,14 @@ def _read_array(data: Any) -> Tensor:
     return Tensor(values, tuple(axes), str(data.name or "value") if is_xarray else "value")
 
 
-def _relabel(x: Tensor, modes: Any, labels: Any) -> Tensor:
+def _relabel(
+    x: Tensor, modes: Sequence[str] | None, labels: Mapping[str | int, Labels] | None
+) -> Tensor:
     axes = list(x.axes)
     if modes is not None:
         names = [] if isinstance(modes, str) or not np.iterable(modes) else list(modes)
-        if not all(isinstance(name, str) for name in names) or not len(axes) == len(names) == len(
-            set(names)
-        ):
+        texts = all(isinstance(name, str) for name in names)
+        if not (texts and len(axes) == len(names) == len(set(names))):
             raise ArgumentError(f"`modes` must be {len(axes)} different names, not {shown(modes)}.")
         axes = [replace(mode, name=name) for mode, name in zip(axes, names, strict=True)]
     if not isinstance(labels, Mapping | None):
@@ -270,7 +270,7 @@ def _relabel(x: Tensor, modes: Any, labels: Any) -> Tensor:
     return replace(x, axes=tuple(axes), name=f".{x.name}" if clash else x.name)
 
 
-def _labels(given: Any, mode: Mode) -> Column:
+def _labels(given: Labels, mode: Mode) -> Column:
     """Labels in the order given, which for text is then their declared order."""
     column = read_vector(given, "labels")
     texts = column.labels().tolist()

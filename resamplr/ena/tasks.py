@@ -1,31 +1,23 @@
 """Fitting a space to some units, and projecting others into it."""
 
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from resamplr.core.arrays import Bools, Floats, Ints
-from resamplr.core.errors import ArgumentError, DataError, ModelError
-from resamplr.core.notes import gathering
-from resamplr.core.threads import blas_for
+from resamplr import ArgumentError, DataError, Metric, ModelError, accuracy, rmse, rsq_trad
 from resamplr.ena import metrics as ena_metrics
 from resamplr.ena.fits import EnaFit
-from resamplr.ena.guides import Guide, group_means, read_groups
+from resamplr.ena.geometry.guides import Guide, group_means, read_groups
+from resamplr.ena.geometry.rotations import Networks
+from resamplr.ena.geometry.space import Scaling, Space, complete, node_weights
 from resamplr.ena.metrics import Projection
-from resamplr.ena.space import Scaling, Space, complete, node_weights
+from resamplr.ena.settings import EnaSettings
 from resamplr.ena.statistics import ranks
 from resamplr.ena.trained import TrainedRotation
 from resamplr.ena.units import read_counts
-from resamplr.models.base import Task
-from resamplr.models.source import Source
-from resamplr.scoring.classes import accuracy
-from resamplr.scoring.metric import Metric
-from resamplr.scoring.numeric import rmse, rsq_trad
-from resamplr.scoring.outcomes import Numbers
-
-if TYPE_CHECKING:
-    from resamplr.ena.spec import EnaModel
+from resamplr.extend.arrays import Bools, Floats, Ints, blas_for
+from resamplr.extend.models import Numbers, Source, Task
+from resamplr.extend.verbs import gathering
 
 _SCORED_AXES = 3
 
@@ -33,7 +25,7 @@ _SCORED_AXES = 3
 class EnaTask(Task):
     """Models with the same counts and rotation, bound to a table of units."""
 
-    def __init__(self, model: "EnaModel", source: Source) -> None:
+    def __init__(self, model: EnaSettings, source: Source) -> None:
         if source.preprocessor is not None or source.case_weights is not None:
             raise ArgumentError(
                 "A network model takes no formula, recipe or case weights.\n"
@@ -73,7 +65,7 @@ class EnaTask(Task):
                 f"Set `metrics` to some of: {', '.join(other.name for other in suited)}."
             )
 
-    def fit(self, model: "EnaModel", rows: Ints, seed: int) -> EnaFit:
+    def fit(self, model: EnaSettings, rows: Ints, seed: int) -> EnaFit:
         counts, rotation = self.counts[rows], model.rotation
         trained = rotation.fit if isinstance(rotation, TrainedRotation) else None
         with blas_for(counts.size * min(counts.shape)):
@@ -153,7 +145,7 @@ class EnaTask(Task):
 
 
 def _learn(
-    model: "EnaModel", scaling: Scaling, x: Floats, empty: Bools, guides: list[Guide]
+    model: EnaSettings, scaling: Scaling, x: Floats, empty: Bools, guides: list[Guide]
 ) -> tuple[Space, list[Guide]]:
     mean = x.mean(axis=0)
     centred = x - mean
@@ -165,7 +157,7 @@ def _learn(
     rena, incidence = model.convention == "rena", model.graph.incidence
     weights = node_weights(x, empty, incidence, model.convention)
     nodes = np.linalg.pinv(weights, rtol=1e-10) @ (centred if rena else x)
-    leading, guides = model.rotation.axes(x, nodes, guides, model)
+    leading, guides = model.rotation.axes(Networks(x, nodes, model.graph, model.convention), guides)
     axes = complete(centred, leading, model.convention)
     origin = mean if rena else np.zeros_like(mean)
     return Space(scaling, model.convention, incidence, origin, nodes, axes), guides

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from resamplr.core.arrays import Array, Bools, Floats, Ints
-from resamplr.core.checks import plural
-from resamplr.core.errors import ModelError
-from resamplr.heuristics.counting import (
+from resamplr import ModelError
+from resamplr.extend.arrays import Array, Bools, Floats, Ints
+from resamplr.extend.checks import plural
+from resamplr.heuristics.pairs.counting import (
     compare,
     concordance,
     dense_ranks,
@@ -23,7 +23,7 @@ from resamplr.heuristics.counting import (
     strips,
     tied_pairs,
 )
-from resamplr.heuristics.samples import Search
+from resamplr.heuristics.pairs.samples import Search
 
 CANCELLED_BELOW = 1e-9
 

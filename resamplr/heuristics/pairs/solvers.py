@@ -9,9 +9,14 @@ from typing import Self
 
 import numpy as np
 
-from resamplr.core.arrays import Bools, Floats, Ints
-from resamplr.core.least_squares import ALIASED_BELOW
-from resamplr.heuristics.counting import compare, lexical_order, ranks_from, strips, tied_pairs
+from resamplr.extend.arrays import ALIASED_BELOW, Bools, Floats, Ints
+from resamplr.heuristics.pairs.counting import (
+    compare,
+    lexical_order,
+    ranks_from,
+    strips,
+    tied_pairs,
+)
 
 SMALL = 256
 _MOST_PROFILES = 2048

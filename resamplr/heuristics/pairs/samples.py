@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from resamplr.core.arrays import Floats, Ints, row_blocks
-from resamplr.heuristics.counting import (
+from resamplr.extend.arrays import Floats, Ints, row_blocks
+from resamplr.heuristics.pairs.counting import (
     RIGHT,
     TIED_GUESSED,
     WRONG,

@@ -4,14 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from resamplr.core.arrays import Array
-from resamplr.core.checks import plural, preview, shown, verb
-from resamplr.core.data.frames import Frame
-from resamplr.core.data.reading import read_series
-from resamplr.core.data.tables import Table, as_table
-from resamplr.core.data.untidy import describe_text
-from resamplr.core.errors import ArgumentError, DataError
-from resamplr.ena.tables import widen
+from resamplr import ArgumentError, DataError
+from resamplr.ena.counts.tables import widen
+from resamplr.extend.arrays import Array
+from resamplr.extend.checks import describe_text, plural, preview, shown
+from resamplr.extend.frames import Frame, Table, as_table, read_vector
+from resamplr.extend.verbs import verb
 
 
 def read_amounts(table: Table, name: str, *, what: str = "Code", signed: bool = True) -> Array:
@@ -21,7 +19,7 @@ def read_amounts(table: Table, name: str, *, what: str = "Code", signed: bool = 
     whole = series.to_numpy()  # plain integers, the usual case, need no conversion or other check
     if whole.dtype.kind in "biu" and (signed or whole.min(initial=0) >= 0):
         return whole
-    column = read_series(series, name)
+    column = read_vector(series, name)
     if not (column.is_numeric or column.kind == "logical"):
         found = f", such as {preview(column.levels[:3])}" if column.levels else ""
         advice = describe_text(column) or "Recode it as 0 and 1."

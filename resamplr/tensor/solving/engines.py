@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from resamplr.core.arrays import Floats
-from resamplr.core.errors import ModelError
-from resamplr.tensor.contractions import reconstruct
-from resamplr.tensor.solver import RIDGE, Problem, Runs, solve_batched
+from resamplr import ModelError
+from resamplr.extend.arrays import Floats
+from resamplr.tensor.solving.contractions import reconstruct
+from resamplr.tensor.solving.solver import RIDGE, Problem, Runs, solve_batched
 
 _TIED = 1e-5
 _SETTLED_SHARE = 0.8

@@ -1,21 +1,18 @@
 """A tensor whose modes have names and whose slices have labels."""
 
 import numbers
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NoReturn
 
 import numpy as np
 
 import resamplr
-from resamplr.core.arrays import Bools, Floats, Ints
-from resamplr.core.checks import plural, preview, shown, suggest, verb
-from resamplr.core.data.columns import Column
-from resamplr.core.data.frames import Backend, Frame, Values, make_frame
-from resamplr.core.data.tables import Table
-from resamplr.core.errors import ArgumentError, DataError
-from resamplr.core.interface.chaining import Chainable, Summary, chained
-from resamplr.core.limits import check_limit
+from resamplr import ArgumentError, DataError
+from resamplr.extend.arrays import Array, Bools, Floats, Ints
+from resamplr.extend.checks import check_limit, plural, preview, shown, suggest
+from resamplr.extend.frames import Backend, Column, Frame, Table, Values, make_frame
+from resamplr.extend.verbs import Chainable, Summary, chained, verb
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,10 +68,10 @@ class Tensor(Chainable):
     def __post_init__(self) -> None:
         self.values.flags.writeable = False
 
-    def __reduce__(self) -> Any:
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
         return Tensor, (self.values, self.axes, self.name, self.backend)  # so it stays read-only
 
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Floats:
+    def __array__(self, dtype: np.dtype | None = None, copy: bool | None = None) -> Floats:
         return np.array(self.values, dtype=dtype, copy=copy)
 
     @property
@@ -87,7 +84,7 @@ class Tensor(Chainable):
         """The names of the modes."""
         return tuple(mode.name for mode in self.axes)
 
-    def axis(self, mode: Any, *, arg: str = "mode") -> int:
+    def axis(self, mode: object, *, arg: str = "mode") -> int:
         """The position of a mode that is given by its name or its position."""
         return find_mode(mode, self.modes, arg=arg)
 
@@ -114,7 +111,7 @@ class Tensor(Chainable):
         observed = np.flatnonzero(~np.isnan(self.values))
         return self.frame({k: v.take(observed) for k, v in self.cell_columns().items()})
 
-    def encoder(self, table: Table, *, exclude: Collection[str] = ()) -> NoReturn:
+    def encoder(self, table: Table, **_: object) -> NoReturn:
         """A tensor stands in a workflow where a formula would, but it makes no design matrix."""
         raise ArgumentError(
             "Only tensor.parafac() can be fitted to a tensor.\n"
@@ -134,11 +131,11 @@ class Tensor(Chainable):
         return Summary(f"{title}, {plural(gaps, 'cell')} missing" if gaps else title, table)
 
 
-def _span(labels: Any) -> str:
+def _span(labels: Array) -> str:
     return ", ".join(labels if len(labels) < 4 else [*labels[:2], "...", labels[-1]])
 
 
-def find_mode(mode: Any, names: Sequence[str], *, arg: str) -> int:
+def find_mode(mode: object, names: Sequence[str], *, arg: str) -> int:
     """The position of one of the modes `names`."""
     if isinstance(mode, str) and mode in names:
         return names.index(mode)

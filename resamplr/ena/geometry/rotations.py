@@ -4,41 +4,42 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import combinations
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from resamplr.core.arrays import Floats, Ints
-from resamplr.core.checks import (
+from resamplr import ArgumentError, DataError, FormulaError, ModelError, note
+from resamplr.ena.counts.codes import as_names
+from resamplr.ena.counts.graphs import Graph
+from resamplr.ena.geometry.guides import Guide, check_variable, group_means, read_groups
+from resamplr.ena.geometry.space import lengths, principal, unit_rows
+from resamplr.extend.arrays import Floats, Ints
+from resamplr.extend.checks import (
     check_choice,
     check_flag,
     check_number,
+    check_text,
+    note_twins,
     preview,
     shown,
-    verb,
 )
-from resamplr.core.data.columns import Column
-from resamplr.core.data.levels import label_text
-from resamplr.core.data.tables import Table
-from resamplr.core.data.untidy import check_text, note_twins
-from resamplr.core.errors import ArgumentError, DataError, FormulaError, ModelError
-from resamplr.core.interface.chaining import Chainable, Summary
-from resamplr.core.interface.placeholder import Tune
-from resamplr.core.notes import note
-from resamplr.ena.codes import as_names
-from resamplr.ena.guides import Guide, check_variable, group_means, read_groups
-from resamplr.ena.space import lengths, principal, unit_rows
-from resamplr.formula.encoder import FormulaEncoder
-from resamplr.formula.syntax import parse_formula
-from resamplr.formula.terms import BUILT_IN_NAMES
-
-if TYPE_CHECKING:
-    from resamplr.ena.spec import EnaModel
+from resamplr.extend.frames import Column, Table, label_text
+from resamplr.extend.models import BUILT_IN_NAMES, FormulaEncoder, Tune, parse_formula
+from resamplr.extend.verbs import Chainable, Summary, verb
 
 Reader = Callable[[Ints], list[Guide]]
 """Gives the guides of some rows of a table."""
 
 _LEAST_LEFT = 0.05
+
+
+class Networks(NamedTuple):
+    """What a rotation sees: the units' networks `x` and the `nodes`, a column for each edge."""
+
+    x: Floats
+    nodes: Floats
+    graph: Graph
+    convention: str
 
 
 @dataclass(frozen=True, repr=False)
@@ -62,18 +63,14 @@ class Rotation(Chainable):
         """Bind to a table of units."""
         return _no_guides
 
-    def directions(
-        self, x: Floats, nodes: Floats, guides: list[Guide], model: "EnaModel"
-    ) -> Sequence[Floats] | Floats:
+    def directions(self, networks: Networks, guides: list[Guide]) -> Sequence[Floats] | Floats:
         """A direction among the edges for each guide, from the units' networks."""
-        return [guide.slopes(x) for guide in guides]
+        return [guide.slopes(networks.x) for guide in guides]
 
-    def axes(
-        self, x: Floats, nodes: Floats, guides: list[Guide], model: "EnaModel"
-    ) -> tuple[Floats, list[Guide]]:
+    def axes(self, networks: Networks, guides: list[Guide]) -> tuple[Floats, list[Guide]]:
         """The directions made orthonormal in order, and the guides of those that survive it."""
-        axes, kept = np.empty((0, x.shape[1])), []
-        for guide, direction in zip(guides, self.directions(x, nodes, guides, model), strict=False):
+        axes, kept = np.empty((0, networks.x.shape[1])), []
+        for guide, direction in zip(guides, self.directions(networks, guides), strict=False):
             if not direction.any():
                 raise ModelError(
                     f"No edge changes with {guide.term}, so it gives no axis.\nChange the rotation."
@@ -172,13 +169,11 @@ class MeansRotation(Rotation):
             for k, (name, control, treatment) in enumerate(self.pairs)
         ]
 
-    def directions(
-        self, x: Floats, nodes: Floats, guides: list[Guide], model: "EnaModel"
-    ) -> list[Floats]:
-        if model.convention == "rena" and not self.moderated:
+    def directions(self, networks: Networks, guides: list[Guide]) -> list[Floats]:
+        if networks.convention == "rena" and not self.moderated:
             # Pairs taken one by one on projected data are the plain differences, orthogonalised.
             guides = [replace(g, design=_alone(g), coefficient=1) for g in guides]
-        return [guide.slopes(x) for guide in guides]
+        return [guide.slopes(networks.x) for guide in guides]
 
     def arguments(self) -> str:
         return ", ".join(map(repr, self.pairs)) + (", moderated=True" if self.moderated else "")
@@ -215,12 +210,10 @@ class MulticlassRotation(Rotation):
             note(f"Left out of the rotation: {gaps:,} of the units, which lack {self.group!r}.")
         return [Guide(self.group, variable=self.group, groups=groups)] * (count - 1)
 
-    def directions(
-        self, x: Floats, nodes: Floats, guides: list[Guide], model: "EnaModel"
-    ) -> Floats:
+    def directions(self, networks: Networks, guides: list[Guide]) -> Floats:
         assert guides[0].groups is not None
         known = ~guides[0].groups.missing()
-        x, groups = x[known], guides[0].groups.take(known).drop_unused()
+        x, groups = networks.x[known], guides[0].groups.take(known).drop_unused()
         means = group_means(x, groups)
         between = np.sqrt(groups.counts())[:, None] * (means - x.mean(axis=0))
         if np.vdot(between, between) <= 1e-20 * np.vdot(x, x):
@@ -286,11 +279,9 @@ class TopicRotation(Rotation):
     def _guides(self, rows: Ints) -> list[Guide]:
         return [Guide(f"{' + '.join(self.left)} to {' + '.join(self.right)}")]
 
-    def directions(
-        self, x: Floats, nodes: Floats, guides: list[Guide], model: "EnaModel"
-    ) -> list[Floats]:
-        left = nodes[model.graph.positions(self.left, arg="left_codes")]
-        right = nodes[model.graph.positions(self.right, arg="right_codes")]
+    def directions(self, networks: Networks, guides: list[Guide]) -> list[Floats]:
+        left = networks.nodes[networks.graph.positions(self.left, arg="left_codes")]
+        right = networks.nodes[networks.graph.positions(self.right, arg="right_codes")]
         return [right.mean(axis=0) - left.mean(axis=0)]
 
     def arguments(self) -> str:
@@ -360,7 +351,7 @@ def formula_rotation(
 
 
 @verb
-def means_rotation(*pairs: tuple[str, Any, Any], moderated: bool = False) -> Rotation:
+def means_rotation(*pairs: tuple[str, object, object], moderated: bool = False) -> Rotation:
     """Take the axis from a control group's mean to a treatment group's, for each of some pairs.
 
     Several pairs are estimated in one regression, on the units that are in a group of every pair.

@@ -1,0 +1,1 @@
+"""From counts to a space: normalising, rotating and placing nodes."""

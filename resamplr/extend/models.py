@@ -1,0 +1,26 @@
+"""What a model is made of: its task, the designs that it is given, and its predictions."""
+
+from resamplr.core.interface.placeholder import Tune
+from resamplr.formula.assembly import dropped_text
+from resamplr.formula.design import Blueprint, Design, Needs, Preprocessor
+from resamplr.formula.encoder import FormulaEncoder
+from resamplr.formula.nodes import Node
+from resamplr.formula.syntax import parse_formula
+from resamplr.formula.terms import BUILT_IN_NAMES
+from resamplr.models.base import Model, Task
+from resamplr.models.fits import ModelFit
+from resamplr.models.source import Source
+from resamplr.models.supervised import Supervised
+from resamplr.models.weights import CaseWeights
+from resamplr.models.wrapped import as_model
+from resamplr.scoring.kinds import ModelMetric
+from resamplr.scoring.outcomes import Classes, Numbers, Outcome
+from resamplr.scoring.prediction import Block, Prediction
+from resamplr.splits.plans import Plan
+
+__all__ = [
+    "BUILT_IN_NAMES", "Block", "Blueprint", "CaseWeights", "Classes", "Design", "FormulaEncoder",
+    "Model", "ModelFit", "ModelMetric", "Needs", "Node", "Numbers", "Outcome", "Plan", "Prediction",
+    "Preprocessor", "Source", "Supervised", "Task", "Tune", "as_model", "dropped_text",
+    "parse_formula",
+]  # fmt: skip

@@ -1,0 +1,1 @@
+"""The arithmetic of all pairs of rows: counting, fitting and answering them."""

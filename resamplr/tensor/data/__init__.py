@@ -1,0 +1,1 @@
+"""Tensors with named modes, and how they are read."""

@@ -1,0 +1,1 @@
+"""From a tensor and some settings to its components."""
