@@ -9,14 +9,14 @@ from resamplr.core.checks import check_choice, check_count, check_flag, check_nu
 from resamplr.core.errors import ArgumentError
 
 
-def check_label(value: Any, *, arg: str) -> str:
+def check_label(value: object, *, arg: str) -> str:
     """Text that is not empty."""
     if isinstance(value, str) and value:
         return value
     raise ArgumentError(f"`{arg}` must be some text, not {shown(value)}.")
 
 
-def check_options(value: Any, *, arg: str, names: Collection[str]) -> dict[str, Any]:
+def check_options(value: object, *, arg: str, names: Collection[str]) -> dict[str, Any]:
     """A dict with some of the keys `names`, which may be spelt with R's dots."""
     if not isinstance(value, Mapping):
         raise ArgumentError(f"`{arg}` must be a dict, not {shown(value)}.")
@@ -26,7 +26,7 @@ def check_options(value: Any, *, arg: str, names: Collection[str]) -> dict[str, 
     }
 
 
-def check_interval(value: Any, *, arg: str) -> tuple[float, float]:
+def check_interval(value: object, *, arg: str) -> tuple[float, float]:
     """Two different numbers, in order."""
     if not isinstance(value, list | tuple) or len(value) != 2 or value[0] == value[1]:
         raise ArgumentError(f"`{arg}` must be two different numbers, not {shown(value)}.")

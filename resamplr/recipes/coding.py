@@ -1,46 +1,92 @@
-"""From the columns that the last step leaves to a design matrix."""
+"""From the columns that the last step leaves to the design that a model needs."""
 
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import groupby
+
+import numpy as np
+
+from resamplr.core.data.columns import Column
 from resamplr.core.data.untidy import check_text
 from resamplr.core.errors import ColumnError
-from resamplr.formula import assembly
-from resamplr.formula.design import Design
-from resamplr.formula.layout import Layout
+from resamplr.formula.assembly import Assembly, learn_design
+from resamplr.formula.design import Design, Needs
+from resamplr.formula.nodes import Node, quoted
 from resamplr.formula.terms import Terms
-from resamplr.recipes.data import PREDICTOR, Data
+from resamplr.recipes.data import PREDICTOR, Data, SparseColumn
+
+Sources = Mapping[str, tuple[str, ...]]
 
 
-def learn_design(
-    data: Data, outcome: str | None, *, keep_all: bool = False
-) -> tuple[Layout, Design]:
-    """Code the predictors as ``outcome ~ .`` would, from the complete rows.
+@dataclass(frozen=True, eq=False)
+class Coder:
+    """Codes the predictors as ``outcome ~ .`` would.
 
-    The design is of those rows alone, unless `keep_all`.
+    `sources` has the user's columns behind each one that a step wrote. Each of the `runs` of
+    sparse columns goes through the assembly as its first, and is then put in that one's place.
     """
-    if outcome is not None and outcome not in data.columns:
-        raise ColumnError(
-            f"A step of the recipe removes the outcome {outcome!r}.\n"
-            "Choose predictors only, as with all_numeric_predictors() or all_nominal_predictors()."
-        )
-    names = data.having(PREDICTOR)
-    for name in names:
-        check_text(data[name], name)
-    terms = Terms.of_columns(names, outcome)
-    learned, design = assembly.learn_design(
-        terms, lambda node: data[node.value], data.rows, keep_all=keep_all
-    )
-    return learned.layout, design
 
+    assembly: Assembly
+    outcome: str | None
+    sources: Sources
+    runs: Mapping[str, tuple[str, ...]]
 
-def apply_design(layout: Layout, data: Data, outcome: str | None) -> Design:
-    """The design of any rows, with the outcome if they have it."""
-    nodes = layout.terms.variables
-    names = [node.value for node in nodes]
-    for name, coding in zip(names, layout.codings, strict=True):
-        if name not in data.columns or (coding is None and data[name].is_nominal):
+    @classmethod
+    def learn(
+        cls, data: Data, outcome: str | None, sources: Sources, needs: Needs, *, keep_all: bool
+    ) -> tuple["Coder", Design]:
+        """With the design of the rows that the model can be fitted on, or of all if `keep_all`."""
+        if outcome is not None and outcome not in data.columns:
             raise ColumnError(
-                f"The predictor {name!r} is made by a step with skip=True, so new data lacks it.\n"
-                "Set skip=False on that step."
+                f"A step of the recipe removes the outcome {outcome!r}.\nChoose predictors "
+                "only, as with all_numeric_predictors() or all_nominal_predictors()."
             )
-    return assembly.Assembly(layout).apply(
-        lambda node: data[node.value], data.rows, outcome=outcome in data.columns
-    )
+        names, runs = [], {}
+        for _, (first, *rest) in groupby(data.having(PREDICTOR), data.storage):
+            check_text(data[first], first)
+            names.append(first)
+            if isinstance(data[first], SparseColumn):
+                runs[first] = (first, *rest)
+        terms, read = Terms.of_columns(names, outcome), partial(_read, data, runs)
+        assembly, design = learn_design(terms, read, np.arange(len(data)), needs, keep_all=keep_all)
+        coder = cls(assembly, outcome, sources, runs)
+        return coder, coder._finished(design, data)
+
+    def apply(self, data: Data) -> Design:
+        """The design of any rows, with the outcome if they have it."""
+        layout = self.assembly.layout
+        for node, coding in zip(layout.terms.variables, layout.codings, strict=True):
+            if node.value not in data.columns or (coding is None and data[node.value].is_nominal):
+                raise ColumnError(
+                    f"The predictor {node.value!r} is made by a step with skip=True, so new data "
+                    "lacks it.\nSet skip=False on that step."
+                )
+        read, known = partial(_read, data, self.runs), self.outcome in data.columns
+        return self._finished(self.assembly.apply(read, np.arange(len(data)), outcome=known), data)
+
+    def _finished(self, design: Design, data: Data) -> Design:
+        design = self._widened(design, data) if self.runs else design
+        variables = (read and self.sources.get(read[0], read) for read in design.variables)
+        return replace(design, rows=data.rows[design.rows], variables=tuple(variables))
+
+    def _widened(self, design: Design, data: Data) -> Design:
+        from scipy import sparse
+
+        blocks, names, variables = [design.x], list[str](), list[tuple[str, ...]]()
+        order, width = list[int](), len(design.names)
+        for j, read in enumerate(design.variables):
+            if run := self.runs.get(read[0], ()) if read else ():
+                blocks.append(data.sparse_matrix(run)[design.rows])
+            order += range(width, width := width + len(run)) if run else [j]
+            names += map(quoted, run) if run else [design.names[j]]
+            variables += [(name,) for name in run] or [read]
+        x = sparse.hstack(blocks, format="csr")[:, order].sorted_indices()
+        return replace(design, x=x, names=tuple(names), variables=tuple(variables))
+
+
+def _read(data: Data, runs: Sources, node: Node) -> Column:
+    """A column; for a run, the sums of its rows, which are missing or infinite where it is."""
+    if run := runs.get(node.value):
+        return Column(data.sparse_matrix(run).sum(axis=1))
+    return data[node.value]

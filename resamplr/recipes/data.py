@@ -1,8 +1,9 @@
 """Rows on their way through a recipe."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TypeAlias
+from itertools import groupby
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
@@ -13,10 +14,36 @@ from resamplr.core.data.frames import Backend
 from resamplr.core.data.tables import Table
 from resamplr.core.errors import DataError
 
+if TYPE_CHECKING:
+    from scipy.sparse import csc_array, csr_array
+
 Roles: TypeAlias = Mapping[str, tuple[str, ...]]
 
 PREDICTOR, OUTCOME = "predictor", "outcome"
 _ROUNDING = 1e-14
+
+
+class SparseColumn(Column):
+    """A column of a sparse `block`. Its `values` are laid out only while a step reads them."""
+
+    def __init__(self, block: "csc_array", position: int) -> None:
+        self.block, self.position = block, position
+
+    @property
+    def values(self) -> Floats:
+        """The numbers, zeros included."""
+        values, span = np.zeros(self.block.shape[0]), self._span
+        values[self.block.indices[span]] = self.block.data[span]
+        return values
+
+    def held(self) -> Column:
+        """The same distinct values, with at most one of the zeros."""
+        entries = self.block.data[self._span]
+        return Column(np.append(entries, [0] * (len(entries) < self.block.shape[0])))
+
+    @property
+    def _span(self) -> slice:
+        return slice(*self.block.indptr[self.position : self.position + 2])
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +51,8 @@ class Data:
     """Columns and their roles. Row `i` came from position `rows[i]` of the table.
 
     `catchalls` holds each column and level that a step added for values that training rows lack.
-    `weights` holds the rows' frequency weights, if there are any.
+    `weights` holds the rows' frequency weights, if there are any. `sparse` says that the model
+    takes a sparse matrix, so a step that makes mostly zeros should leave them out.
     """
 
     columns: dict[str, Column]
@@ -34,6 +62,7 @@ class Data:
     seed: int = 0
     catchalls: frozenset[tuple[str, str]] = frozenset()
     weights: Floats | None = None
+    sparse: bool = False
 
     @classmethod
     def read(cls, table: Table, roles: Roles, weights: Floats | None = None) -> "Data":
@@ -49,13 +78,39 @@ class Data:
 
     def take(self, rows: Ints) -> "Data":
         """The given rows."""
-        columns = {name: column.take(rows) for name, column in self.columns.items()}
+        blocks = {id(c.block): c.block for c in self.columns.values() if type(c) is SparseColumn}
+        blocks = {key: block[rows] for key, block in blocks.items()}
+        columns = {
+            name: SparseColumn(blocks[id(c.block)], c.position)
+            if type(c) is SparseColumn
+            else c.take(rows)
+            for name, c in self.columns.items()
+        }
         weights = None if self.weights is None else self.weights[rows]
         return replace(self, columns=columns, rows=self.rows[rows], weights=weights)
 
+    def assign(self, columns: Iterable[tuple[str, Column]]) -> "Data":
+        """With some columns added or replaced."""
+        return replace(self, columns=self.columns | dict(columns))
+
+    def outline(self, keeping: Collection[str] = ()) -> "Data":
+        """The columns without their rows, or undeclared levels but those of `keeping`."""
+        plain = self.assign(
+            (n, c.held()) for n, c in self.columns.items() if type(c) is SparseColumn
+        )
+        return plain.take(np.empty(0, dtype=np.intp)).settle(self.columns.keys() - keeping)
+
+    def blank(self, names: Iterable[str | None], rows: Bools) -> "Data":
+        """With these columns missing in some rows."""
+        return self.assign(
+            (name, replace(c, values=np.where(rows, -1 if c.is_nominal else np.nan, c.values)))
+            for name in (self.columns.keys() & names if rows.any() else ())
+            if type(c := self[name]) is not SparseColumn
+        )
+
     def settle(self, names: Iterable[str]) -> "Data":
         """These columns as steps should learn from them; see `_settled`."""
-        return replace(self, columns=self.columns | {name: _settled(self[name]) for name in names})
+        return self.assign((name, _settled(self[name])) for name in names)
 
     def gaps(self, name: str | None) -> Bools:
         """Which rows are missing in a column; none if there is no such column."""
@@ -104,6 +159,25 @@ class Data:
         """Numeric columns side by side."""
         return np.array([self[name].values for name in names]).reshape(-1, len(self)).T
 
+    def sparse_matrix(self, names: Sequence[str]) -> "csr_array":
+        """`matrix`, without ever laying out the zeros of sparse columns."""
+        from scipy import sparse
+
+        blocks = []
+        for _, run in groupby(names, self.storage):
+            columns = [self[name] for name in run]
+            kept = [column for column in columns if type(column) is SparseColumn]
+            blocks.append(
+                kept[0].block[:, [column.position for column in kept]]
+                if kept
+                else sparse.csc_array(columns[0].values[:, None])
+            )
+        return sparse.hstack(blocks, format="csr")
+
+    def storage(self, name: str) -> int | str:
+        """A key that only the columns of one sparse block share."""
+        return id(column.block) if type(column := self[name]) is SparseColumn else name
+
 
 def is_flat(values: Floats) -> bool:
     """Whether some numbers, none missing, are equal but for rounding. Whole numbers are exact."""
@@ -117,8 +191,7 @@ def _settled(column: Column) -> Column:
     """
     if column.is_nominal:
         return column if column.declared else column.drop_unused()
-    values = column.values
-    if column.kind != "number" or not len(values):
+    if column.kind != "number" or type(column) is SparseColumn or not len(values := column.values):
         return column
     first, last = values.item(0), values.item(-1)
     if not first or abs(first - last) > _ROUNDING * abs(first):  # most columns show it at once
@@ -127,3 +200,10 @@ def _settled(column: Column) -> Column:
     if not len(known) or not is_flat(known):
         return column
     return Column(np.where(np.isnan(values), np.nan, known[0]))
+
+
+def with_levels(column: Column, like: Column) -> Column:
+    """A column of the kind of `like`, with its levels and then any others that the rows hold."""
+    if column.levels != like.levels:
+        column = column.recode(list(dict.fromkeys(like.levels + column.drop_unused().levels)))
+    return replace(like, values=column.values, levels=column.levels)

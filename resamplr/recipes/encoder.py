@@ -1,6 +1,7 @@
-"""Training a recipe's steps: once for `prep`, or on each split of one table."""
+"""A recipe's steps, trained on each split of one table."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from resamplr.core.arrays import Ints
@@ -8,32 +9,20 @@ from resamplr.core.checks import preview
 from resamplr.core.data.columns import Column
 from resamplr.core.errors import ArgumentError, ResamplrError
 from resamplr.core.notes import gathering, note
-from resamplr.formula.design import Blueprint, Design, Encoder
-from resamplr.recipes.coding import learn_design
+from resamplr.formula.design import Blueprint, Design, Encoder, Needs
+from resamplr.recipes.coding import Coder, Sources
 from resamplr.recipes.data import OUTCOME, PREDICTOR, Data
-from resamplr.recipes.prepared import PreparedRecipe, outline
-from resamplr.recipes.steps import Step, Trained
-
-
-def train_steps(steps: Sequence[Step], data: Data, seed: int) -> tuple[list[Trained], Data]:
-    """Each step as learned from what the one before left, and what the last one leaves."""
-    data, done = data.settle(data.columns), []
-    for position, step in enumerate(steps):
-        trained, data = step.train(replace(data, seed=seed + position))
-        done.append(trained)
-    return done, data
-
-
-def inputs_of(data: Data) -> Data:
-    """The outline of a recipe's input, without the levels that merely occur in the frame."""
-    empty = outline(data)
-    return empty.settle(empty.columns)
+from resamplr.recipes.declaring import Step, train_steps
+from resamplr.recipes.learned import Trained
+from resamplr.recipes.prepared import PreparedRecipe
 
 
 class RecipeEncoder(Encoder):
     """A recipe bound to a table. The leading steps that learn nothing run once, on all rows."""
 
-    def __init__(self, steps: Sequence[Step], data: Data, strings_as_factors: bool) -> None:
+    def __init__(
+        self, steps: Sequence[Step], data: Data, strings_as_factors: bool, needs: Needs
+    ) -> None:
         outcomes = data.having(OUTCOME)
         if len(outcomes) > 1:
             raise ArgumentError(
@@ -41,8 +30,9 @@ class RecipeEncoder(Encoder):
                 "Write a recipe for each."
             )
         self.outcome_name = outcomes[0] if outcomes else None
-        self.before, self.strings_as_factors = inputs_of(data), strings_as_factors
+        self.before, self.strings_as_factors, self.needs = data.outline(), strings_as_factors, needs
         self.leading: list[Trained] = []
+        data = replace(data, sparse=needs.predictors == "sparse")
         for step in steps:
             if step.skip or step.depends != "nothing":
                 break
@@ -60,25 +50,18 @@ class RecipeEncoder(Encoder):
 
     def learn(self, rows: Ints, seed: int) -> tuple[PreparedRecipe, Design]:
         trained, data = train_steps(self.steps, self.data.take(rows), seed)
-        steps = (*self.leading, *trained)
-        self._check_leaks(steps)
         for done in trained:
-            step = done.step
-            if (
-                step.skip
-                and not step.declaration.rescales
-                and self.outcome_name in done.learned.written
-            ):
+            if done.card.skip and not done.rescales and self.outcome_name in done.learned.written:
                 note(
-                    f"{step.name}() changes the outcome in the training rows alone, so predictions "
-                    "are scored against the unchanged outcome. For a new scale, set skip=False.",
+                    f"{done.card.name}() changes the outcome in the training rows alone, so "
+                    "predictions are scored against the unchanged outcome. For a new scale, set "
+                    "skip=False.",
                     location="preprocessor",
                 )
-        layout, design = learn_design(data, self.outcome_name)
-        prepared = PreparedRecipe(
-            steps, self.before, outline(data), len(rows), self.strings_as_factors, layout
-        )
-        return prepared, design
+        steps = (*self.leading, *trained)
+        coder, design = self._code(steps, data, keep_all=False)
+        prepared = PreparedRecipe.of(steps, self.before, data, len(rows), self.strings_as_factors)
+        return replace(prepared, coder=coder), design
 
     def apply(self, blueprint: Blueprint, rows: Ints) -> Design:
         assert isinstance(blueprint, PreparedRecipe)
@@ -92,34 +75,36 @@ class RecipeEncoder(Encoder):
 
     def whole(self, *, span_only: bool = False) -> Design | None:
         allowed = {"nothing", "levels", "span"} if span_only else {"nothing", "levels"}
-        if self.outcome() is None or any(
-            step.skip or step.depends not in allowed for step in self.steps
-        ):
+        if self.outcome() is None or any(s.skip or s.depends not in allowed for s in self.steps):
             return None
-        with gathering() as notes:
-            try:
-                trained, data = train_steps(self.steps, self.data, 0)
-                self._check_leaks([*self.leading, *trained])
-                if any(step.depends not in allowed for step in trained):
-                    return None
-                design = learn_design(data, self.outcome_name, keep_all=True)[1]
-            except ResamplrError:
-                return None
-        return design if not notes and _slices_agree(trained, data) else None
+        with gathering() as notes, suppress(ResamplrError):
+            trained, data = train_steps(self.steps, self.data, 0)
+            if all(step.depends in allowed for step in trained) and _slices_agree(trained, data):
+                design = self._code([*self.leading, *trained], data, keep_all=True)[1]
+                return None if notes else design
+        return None
 
-    def _check_leaks(self, steps: Sequence[Trained]) -> None:
-        """Refuse a predictor that is computed from its own row's outcome."""
-        tainted = {self.outcome_name}
-        for trained in steps:
-            for part in trained.learned.parts:
-                if not tainted.isdisjoint(part.reads):
-                    tainted.update(part.writes)
-                    if made := trained.predictors.intersection(part.writes):
-                        raise ArgumentError(
-                            f"{trained.step.name}() makes the predictor {min(made)!r} from the "
-                            f"outcome {self.outcome_name!r}, which would give the answer away.\n"
-                            "Choose predictors only, as with all_numeric_predictors()."
-                        )
+    def _code(
+        self, steps: Sequence[Trained], data: Data, *, keep_all: bool
+    ) -> tuple[Coder, Design]:
+        sources = _sources(steps, self.outcome_name)
+        return Coder.learn(data, self.outcome_name, sources, self.needs, keep_all=keep_all)
+
+
+def _sources(steps: Sequence[Trained], outcome: str | None) -> Sources:
+    """The user's columns behind each written one. A predictor cannot come from the outcome."""
+    sources: dict[str, tuple[str, ...]] = {}
+    for trained in steps:
+        for part in trained.learned.parts:
+            read = tuple({s: None for name in part.reads for s in sources.get(name, (name,))})
+            if outcome in read and (made := trained.predictors.intersection(part.writes)):
+                raise ArgumentError(
+                    f"{trained.card.name}() makes the predictor {min(made)!r} from the "
+                    f"outcome {outcome!r}, which would give the answer away.\n"
+                    "Choose predictors only, as with all_numeric_predictors()."
+                )
+            sources |= {name: read for name in part.writes if name != outcome}
+    return sources
 
 
 def _slices_agree(steps: Sequence[Trained], data: Data) -> bool:

@@ -1,24 +1,33 @@
-"""What a step learns, and replaying it on any rows."""
+"""What a step learns, and replaying it on any rows.
+
+It is all plain state: arrays, names, numbers, and frozen dataclasses of those. Our functions appear
+only by name, in a `Call`.
+"""
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
-from functools import partial
-from typing import Literal, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
 
-from resamplr.core.arrays import Floats, Ints
-from resamplr.core.checks import plural, preview
+from resamplr.core.arrays import Floats
+from resamplr.core.checks import F, plural, preview
 from resamplr.core.data.columns import Column
 from resamplr.core.data.frames import Values
-from resamplr.core.errors import DataError
+from resamplr.core.data.untidy import describe_text
+from resamplr.core.errors import ColumnError, DataError, ResamplrError
 from resamplr.core.limits import check_limit
 from resamplr.core.notes import note
 from resamplr.core.streams import Stream
-from resamplr.recipes.data import Data
+from resamplr.recipes.data import Data, SparseColumn
+from resamplr.recipes.selectors import TYPES
+from resamplr.recipes.tables import Card
+
+if TYPE_CHECKING:
+    from scipy.sparse import sparray
 
 Depends: TypeAlias = Literal["nothing", "levels", "span", "rows"]
 """How much of a step's result rests on the rows that it saw: nothing; only which levels they hold;
@@ -27,7 +36,51 @@ nothing that, beside an intercept, changes the span of the columns; or more."""
 Tidy: TypeAlias = Mapping[str, Values]
 
 
-class Part(NamedTuple):
+Takes: TypeAlias = Literal["numeric", "nominal", "date"]
+
+_TAKES = {
+    "numeric": (
+        TYPES["numeric"],
+        "numbers",
+        "Choose all_numeric_predictors(), or put step_dummy() first.",
+    ),
+    "nominal": (
+        TYPES["nominal"],
+        "text or categories",
+        'Choose all_nominal_predictors(), or convert it: step_mutate(x="factor(x)").',
+    ),
+    "date": (("date", "datetime"), "dates", 'Convert it first, as in step_mutate(x="as.Date(x)").'),
+}
+
+
+_REPLAYS: dict[str, Callable[..., Any]] = {}
+
+
+def replays(function: F) -> F:
+    """Let a `Call` find this function. It takes what was learned, and then what to apply it to."""
+    if _REPLAYS.setdefault(function.__name__, function).__module__ != function.__module__:
+        raise ValueError(f"Two steps replay with a function called {function.__name__}.")
+    return function
+
+
+@dataclass(frozen=True, eq=False)
+class Call:
+    """The name of a function that `replays`, and its first arguments."""
+
+    name: str
+    state: tuple[object, ...]
+
+    @classmethod
+    def of(cls, function: Callable[..., object], *state: object) -> "Call":
+        """As `functools.partial`."""
+        return cls(function.__name__, state)
+
+    def __call__(self, *args: object, **kwargs: object) -> Any:
+        return _REPLAYS[self.name](*self.state, *args, **kwargs)
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
     """Columns made from others: `compute` gets those it `reads`, and returns those it `writes`."""
 
     reads: tuple[str, ...]
@@ -40,17 +93,19 @@ class Learned:
     """What a step does to any rows: its `parts` in order, then `removes`, then `rows`.
 
     `tidy` holds the step's tables by their `type`, the usual one first. `depends` overrides the
-    step's declaration where its arguments or columns call for it. `training` holds the columns
-    written for the training rows, where the step has them already; it is not kept.
+    step's declaration where its arguments or columns call for it. `training` is what the step
+    makes of the training rows, if it has that already or if it differs from the replay, as when it
+    samples rows or encodes out of fold; it is not kept. `sparse` says that its columns are.
     """
 
     parts: Sequence[Part] = ()
     removes: Sequence[str] = ()
-    rows: Callable[[Data], Ints] | None = None
+    rows: Call | None = None
     tidy: Mapping[str, Tidy] = field(default_factory=dict)
     catchalls: Sequence[tuple[str, str]] = ()
     depends: Depends | None = None
-    training: Sequence[Column] | None = None
+    sparse: bool = False
+    training: Data | None = None
 
     @property
     def written(self) -> list[str]:
@@ -59,10 +114,9 @@ class Learned:
 
     def apply(self, data: Data) -> Data:
         """Make and remove columns. A part that lacks its columns leaves its own out."""
+        data, parts = (data, self.parts) if self.training is None else (self.training, ())
         columns = dict(data.columns)
-        if self.training is not None:
-            columns.update(zip(self.written, self.training, strict=True))
-        for part in self.parts if self.training is None else ():
+        for part in parts:
             if all(name in columns for name in part.reads):
                 made = part.compute(*(columns[name] for name in part.reads), n=len(data))
                 columns.update(zip(part.writes, made, strict=True))
@@ -73,9 +127,8 @@ class Learned:
         return replace(data, columns=columns)
 
     def check_names(self, data: Data, *, keeping: bool) -> None:
-        """Refuse new columns that are too many, or whose names are taken."""
+        """Refuse new columns whose names are taken."""
         written = Counter(self.written)
-        check_size(len(written), len(data), "This step's result", "Choose fewer columns")
         taken = [
             name
             for part in self.parts
@@ -87,6 +140,55 @@ class Learned:
                 f"The new columns {preview(dict.fromkeys(taken))} have names that are in use.\n"
                 "Rename the old columns, or give the step another prefix if it takes one."
             )
+
+
+@dataclass(frozen=True, eq=False)
+class Trained:
+    """A step as declared, the names it chose, what it learned, and the predictors it writes."""
+
+    card: Card
+    takes: Takes | None
+    rescales: bool
+    depends: Depends
+    names: tuple[str, ...]
+    learned: Learned
+    predictors: frozenset[str]
+
+    def replay(self, data: Data) -> Data:
+        """Make and remove the columns of new rows."""
+        with blamed(self.card.name):
+            check_types(self.takes, self.names, data)  # a skipped step may have changed a type
+            result = self.learned.apply(data)
+            for part in self.learned.parts:
+                if any(n in self.predictors and n not in result.columns for n in part.writes):
+                    absent = [name for name in part.reads if name not in data.columns]
+                    raise ColumnError(
+                        f"The new data lacks {preview(absent)}.\n"
+                        f"It is needed to make the predictor {part.writes[0]!r}."
+                    )
+        return result
+
+
+def check_types(takes: Takes | None, names: Sequence[str], data: Data) -> None:
+    """Refuse a column of a type that a step does not take."""
+    if takes is None:
+        return
+    kinds, wanted, fix = _TAKES[takes]
+    for name in names:
+        if (column := data.columns.get(name)) is not None and column.kind not in kinds:
+            raise DataError(
+                f"It needs {wanted}, but column {name!r} holds {column.holds}.\n"
+                f"{describe_text(column) or fix}"
+            )
+
+
+@contextmanager
+def blamed(step: str) -> Iterator[None]:
+    """Name a step in any error of the block."""
+    try:
+        yield
+    except ResamplrError as error:
+        raise type(error)(f"In {step}(): {error}") from error.__cause__
 
 
 _followed: ContextVar[Stream | None] = ContextVar("followed", default=None)
@@ -125,8 +227,11 @@ def numbered(prefix: str, count: int) -> tuple[str, ...]:
     return tuple(f"{prefix}{i:0{len(str(count))}d}" for i in range(1, count + 1))
 
 
-def as_columns(values: Floats) -> list[Column]:
-    """A vector, or each column of a matrix."""
+def as_columns(values: "Floats | sparray") -> list[Column]:
+    """A vector, or each column of a matrix. A sparse one stays sparse."""
+    if not isinstance(values, np.ndarray):
+        block = values.tocsc()
+        return [SparseColumn(block, j) for j in range(block.shape[1])]
     return [Column(row) for row in np.ascontiguousarray(np.atleast_2d(values.T), dtype=float)]
 
 
@@ -134,9 +239,10 @@ def on_numbers(
     name: str, function: Callable[[Floats], Floats], writes: Sequence[str] | None = None
 ) -> Part:
     """A function of one column's numbers, whose result replaces them or is called `writes`."""
-    return Part((name,), tuple(writes or [name]), partial(_on_numbers, name, function))
+    return Part((name,), tuple(writes or [name]), Call.of(_on_numbers, name, function))
 
 
+@replays
 def _on_numbers(
     name: str, function: Callable[[Floats], Floats], column: Column, *, n: int
 ) -> list[Column]:

@@ -1,35 +1,33 @@
 """A recipe that has learned from training rows."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Generic, Self
 
 import numpy as np
 
 from resamplr.core.checks import check_choice, plural, preview, shown, verb
 from resamplr.core.data.columns import Column
-from resamplr.core.data.frames import Frame
+from resamplr.core.data.frames import Frame, FrameT
 from resamplr.core.data.tables import Table, as_table
 from resamplr.core.errors import ArgumentError, ColumnError, DataError
 from resamplr.core.interface.chaining import Chainable, Summary
+from resamplr.core.limits import check_limit
 from resamplr.core.notes import one_warning
 from resamplr.core.streams import stream_for
 from resamplr.formula.design import Blueprint, Design
-from resamplr.formula.layout import Layout
-from resamplr.recipes import tables
-from resamplr.recipes.coding import apply_design
-from resamplr.recipes.data import OUTCOME, PREDICTOR, Data
-from resamplr.recipes.learned import Learned, following
-from resamplr.recipes.levels import with_levels
+from resamplr.recipes.coding import Coder
+from resamplr.recipes.data import OUTCOME, PREDICTOR, Data, with_levels
+from resamplr.recipes.learned import Learned, Trained, following
 from resamplr.recipes.selectors import Selection, as_selectors, select
-from resamplr.recipes.steps import Trained
+from resamplr.recipes.tables import describe, find_step, list_steps, list_variables, step_table
 
 __all__ = ["PreparedRecipe", "bake", "juice"]
 
 
 @verb
-def bake(prepared: "PreparedRecipe", /, new_data: Frame | None, *columns: Selection) -> Frame:
+def bake(prepared: "PreparedRecipe", /, new_data: FrameT | None, *columns: Selection) -> FrameT:
     """Apply what a recipe learned to any rows, leaving out the steps with ``skip=True``.
 
     Parameters
@@ -56,14 +54,14 @@ def bake(prepared: "PreparedRecipe", /, new_data: Frame | None, *columns: Select
     with one_warning(), following(stream_for(None)):
         data = prepared.read(table)
         for trained in prepared.steps:
-            if not trained.step.skip:
-                data = _replay(trained, trained.learned, data)
+            if not trained.card.skip:
+                data = trained.replay(data)
                 data = data.take(trained.learned.rows(data)) if trained.learned.rows else data
     return prepared.frame(table, data, columns)
 
 
 @verb
-def juice(prepared: "PreparedRecipe", /, *columns: Selection) -> Frame:
+def juice(prepared: "PreparedRecipe[FrameT]", /, *columns: Selection) -> FrameT:
     """The training rows as the last step left them, after the steps with ``skip=True`` too.
 
     Examples
@@ -75,14 +73,14 @@ def juice(prepared: "PreparedRecipe", /, *columns: Selection) -> Frame:
     _check_prepared(prepared)
     if prepared.retained is None:
         raise ArgumentError(
-            "This recipe does not hold its training rows: it comes from a fit, or from "
+            "This recipe does not hold its training rows: it comes from a fit, butcher() or "
             "prep(retain=False).\nGive the rows to bake(), or call prep() on the recipe."
         )
     return prepared.frame(*prepared.retained, columns)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class PreparedRecipe(Chainable, Blueprint):
+class PreparedRecipe(Chainable, Blueprint, Generic[FrameT]):
     """A recipe's steps with what they learned; see `prep`.
 
     `before` and `after` hold no rows: they give the types, levels and roles of the columns.
@@ -101,34 +99,47 @@ class PreparedRecipe(Chainable, Blueprint):
     after: Data
     n: int
     strings_as_factors: bool
-    layout: Layout | None = None
+    coder: Coder | None = None
     retained: tuple[Table, Data] | None = None
 
     bake = bake
     juice = juice
 
+    @classmethod
+    def of(
+        cls, steps: Sequence[Trained], before: Data, last: Data, n: int, strings_as_factors: bool
+    ) -> "PreparedRecipe":
+        """From the `last` step's training rows, which it does not keep; nor the values of ids."""
+        written = (name for trained in steps for name in trained.learned.written)
+        after = last.outline({*last.having(PREDICTOR), *last.having(OUTCOME), *written})
+        return cls(tuple(steps), before, after, n, strings_as_factors)
+
+    def butcher(self) -> Self:
+        """Without the training rows that it keeps for `juice`."""
+        return replace(self, retained=None)
+
     @verb
     def tidy(
         self, number: int | None = None, id: str | None = None, *, type: str | None = None
-    ) -> Frame:
+    ) -> FrameT:
         """A row per step; or what the step with a `number` (from 1) or an `id` learned.
 
         For `step_pca`, `type` is "coef" or "variance".
         """
-        steps = [trained.step for trained in self.steps]
+        steps = [trained.card for trained in self.steps]
         if number is None and id is None:
-            return tables.list_steps(steps, self.after, trained=True)
-        trained = self.steps[tables.find_step(steps, number, id)]
+            return list_steps(steps, self.after, trained=True)
+        trained = self.steps[find_step(steps, number, id)]
         found = trained.learned.tidy or {"": {"terms": list(trained.names)}}
         if type is not None and "" in found:
-            raise ArgumentError(f"{trained.step.name}() has only one table. Leave out `type`.")
+            raise ArgumentError(f"{trained.card.name}() has only one table. Leave out `type`.")
         chosen = next(iter(found)) if type is None else check_choice(type, found, arg="type")
-        return tables.step_table(trained.step, found[chosen], self.after)
+        return step_table(trained.card, found[chosen], self.after)
 
     @verb
-    def summary(self, original: bool = False) -> Frame:
+    def summary(self, original: bool = False) -> FrameT:
         """The type, role and source of each column after the steps, or before them."""
-        return tables.list_variables(self.before if original else self.after, self.before.columns)
+        return list_variables(self.before if original else self.after, self.before.columns)
 
     def encode(self, table: Table) -> Design:
         return self.design(self.read(table, strict=False))
@@ -157,28 +168,26 @@ class PreparedRecipe(Chainable, Blueprint):
         A skipped step still rescales the outcome, to keep truth and predictions on one scale.
         An outcome that was missing at any point stays missing, so that no invented one is scored.
         """
-        assert self.layout is not None
-        outcome = next(iter(self.after.having(OUTCOME)), None)
+        assert self.coder is not None
+        outcome = self.coder.outcome
         omitted, unknown = np.zeros((2, len(data)), dtype=bool)
         for trained in self.steps[start:]:
-            learned = trained.learned
-            if trained.step.skip:
-                parts = learned.parts if trained.step.declaration.rescales else ()
-                learned = Learned([part for part in parts if part.writes == (outcome,)])
+            if trained.card.skip:
+                parts = trained.learned.parts if trained.rescales else ()
+                rescaling = Learned([part for part in parts if part.writes == (outcome,)])
+                trained = replace(trained, takes=None, learned=rescaling)
             unknown |= data.gaps(outcome)
-            data = _replay(trained, learned, data)
-            if learned.rows:
-                omitted |= np.bincount(learned.rows(data), minlength=len(data)) == 0
-        design = apply_design(self.layout, data, outcome)
-        if (y := design.y) is not None and unknown.any():
-            values = np.where(unknown, -1 if y.is_nominal else np.nan, y.values)
-            design = replace(design, y=replace(y, values=values))
-        design.x[omitted, 1:] = np.nan
+            data = trained.replay(data)
+            if trained.learned.rows:
+                omitted |= np.bincount(trained.learned.rows(data), minlength=len(data)) == 0
+        data = data.blank([outcome], unknown).blank(self.after.having(PREDICTOR), omitted)
+        design = self.coder.apply(data)
         return replace(design, complete=design.complete & ~omitted)
 
     def frame(self, table: Table, data: Data, selection: tuple[Selection, ...]) -> Frame:
         """Baked rows as a frame. Untouched columns keep their dtypes, but for levels to model."""
         names = select(as_selectors(selection), data) if selection else list(data.columns)
+        check_limit("cells", len(names) * len(data), what="The frame", fix="Choose fewer columns")
         if not np.array_equal(data.rows, np.arange(table.n)):
             table = table.take(data.rows)
         written = {name for trained in self.steps for name in trained.learned.written}
@@ -196,34 +205,8 @@ class PreparedRecipe(Chainable, Blueprint):
         return _joined(table, columns, own, names)
 
     def _summary(self) -> Summary:
-        return tables.describe(
-            f"Recipe prepared on {plural(self.n, 'row')}",
-            self.before,
-            [trained.step for trained in self.steps],
-            [t.names if t.step.selectors else tables.written_terms(t.step) for t in self.steps],
-        )
-
-
-def outline(data: Data) -> Data:
-    """The columns without their rows."""
-    return data.take(np.empty(0, dtype=np.intp))
-
-
-def _replay(trained: Trained, learned: Learned, data: Data) -> Data:
-    with trained.step.blamed():
-        if not trained.step.skip:  # an earlier step that is skipped may have changed a type
-            trained.step.check_types(trained.names, data)
-        result = learned.apply(data)
-        for part in learned.parts:
-            if any(
-                name in trained.predictors and name not in result.columns for name in part.writes
-            ):
-                absent = [name for name in part.reads if name not in data.columns]
-                raise ColumnError(
-                    f"The new data lacks {preview(absent)}.\n"
-                    f"It is needed to make the predictor {part.writes[0]!r}."
-                )
-    return result
+        cards = [replace(t.card, terms=t.names) if t.card.selects else t.card for t in self.steps]
+        return describe(f"Recipe prepared on {plural(self.n, 'row')}", self.before, cards)
 
 
 def _joined(
@@ -238,7 +221,7 @@ def _joined(
     return type(made)(arrays, index=table.native.index)
 
 
-def _check_prepared(prepared: Any) -> None:
+def _check_prepared(prepared: object) -> None:
     if not isinstance(prepared, PreparedRecipe):
         raise ArgumentError(
             f"This verb needs a prepared recipe first, not {shown(prepared)}.\n"

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
 
 from resamplr.core.checks import preview, shown, verb
 from resamplr.core.errors import ArgumentError
@@ -11,12 +10,10 @@ from resamplr.formula.syntax import parse_formula
 from resamplr.formula.terms import expand
 from resamplr.recipes.arguments import check_label
 from resamplr.recipes.data import OUTCOME, PREDICTOR, Roles
+from resamplr.recipes.declaring import R, StepList
 from resamplr.recipes.selectors import Selection, as_selectors, select
 
 __all__ = ["add_role", "remove_role", "update_role"]
-
-if TYPE_CHECKING:
-    from resamplr.recipes.specification import Recipe
 
 
 def formula_roles(formula: str, columns: list[str]) -> Roles:
@@ -41,8 +38,8 @@ def formula_roles(formula: str, columns: list[str]) -> Roles:
 
 @verb
 def update_role(
-    recipe: "Recipe", /, *columns: Selection, new_role: str = PREDICTOR, old_role: str | None = None
-) -> "Recipe":
+    recipe: R, /, *columns: Selection, new_role: str = PREDICTOR, old_role: str | None = None
+) -> R:
     """Give columns another role. Models use only the "predictor" and "outcome" roles.
 
     Parameters
@@ -71,7 +68,7 @@ def update_role(
 
 
 @verb
-def add_role(recipe: "Recipe", /, *columns: Selection, new_role: str = PREDICTOR) -> "Recipe":
+def add_role(recipe: R, /, *columns: Selection, new_role: str = PREDICTOR) -> R:
     """Give columns a further role, for `has_role` to choose them by.
 
     Examples
@@ -85,7 +82,7 @@ def add_role(recipe: "Recipe", /, *columns: Selection, new_role: str = PREDICTOR
 
 
 @verb
-def remove_role(recipe: "Recipe", /, *columns: Selection, old_role: str) -> "Recipe":
+def remove_role(recipe: R, /, *columns: Selection, old_role: str) -> R:
     """Take a role from columns. They stay in the data.
 
     Examples
@@ -119,9 +116,9 @@ def _holding(name: str, roles: tuple[str, ...], role: str) -> tuple[str, ...]:
 
 
 def _change_roles(
-    recipe: Any, columns: tuple[Selection, ...], change: Callable[[str, tuple[str, ...]], list[str]]
-) -> "Recipe":
-    if not hasattr(type(recipe), "with_step"):
+    recipe: R, columns: tuple[Selection, ...], change: Callable[[str, tuple[str, ...]], list[str]]
+) -> R:
+    if not isinstance(recipe, StepList):
         raise ArgumentError(f"This verb needs a recipe first, not {shown(recipe)}.")
     names = select(as_selectors(columns), recipe.inputs)
     if not names:

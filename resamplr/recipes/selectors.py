@@ -202,7 +202,7 @@ def _matching(patterns: Sequence[re.Pattern[str]], data: Data) -> list[str]:
     return list(dict.fromkeys(found))
 
 
-def _texts(values: Any, arg: str) -> tuple[str, ...]:
+def _texts(values: object, arg: str) -> tuple[str, ...]:
     texts = (values,) if isinstance(values, str) or not isinstance(values, Iterable) else (*values,)
     if not all(isinstance(text, str) and text for text in texts):
         raise ArgumentError(f"`{arg}` must be some text or a list of texts, not {shown(values)}.")
@@ -234,7 +234,7 @@ def _selector(function: F) -> F:
     return checked
 
 
-def _by_pattern(name: str, template: str | None, match: Any, ignore_case: bool) -> Selector:
+def _by_pattern(name: str, template: str | None, match: object, ignore_case: bool) -> Selector:
     flags = re.IGNORECASE if check_flag(ignore_case, arg="ignore_case") else 0
     texts = _texts(match, "match")
     try:

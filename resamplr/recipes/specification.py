@@ -2,19 +2,29 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Generic, Self
+
+import numpy as np
 
 import resamplr
 from resamplr.core.arrays import Floats
-from resamplr.core.checks import check_columns, check_flag, preview, shown, suggest, verb
-from resamplr.core.data.frames import Frame
+from resamplr.core.checks import check_columns, check_flag, preview, shown, verb
+from resamplr.core.data.frames import Frame, FrameT
 from resamplr.core.data.tables import Table, as_table, backend_of
 from resamplr.core.errors import ArgumentError, ColumnError
-from resamplr.core.interface.chaining import Chainable, Summary, chained
+from resamplr.core.interface.chaining import Summary, chained
 from resamplr.core.interface.shared_verbs import dispatch
 from resamplr.core.notes import one_warning
 from resamplr.core.streams import Seed, stream_for
-from resamplr.recipes import (
+from resamplr.formula.design import PLAIN, Needs
+from resamplr.recipes.arguments import check_label
+from resamplr.recipes.data import OUTCOME, PREDICTOR, Data, Roles
+from resamplr.recipes.declaring import StepList, train_steps
+from resamplr.recipes.encoder import RecipeEncoder
+from resamplr.recipes.learned import following
+from resamplr.recipes.prepared import PreparedRecipe, bake, juice
+from resamplr.recipes.roles import add_role, formula_roles, remove_role, update_role
+from resamplr.recipes.steps import (
     custom,
     dates,
     expansions,
@@ -24,24 +34,22 @@ from resamplr.recipes import (
     levels,
     rows,
     scaling,
-    tables,
     transforms,
 )
-from resamplr.recipes.arguments import check_label
-from resamplr.recipes.data import OUTCOME, PREDICTOR, Data, Roles
-from resamplr.recipes.encoder import RecipeEncoder, inputs_of, train_steps
-from resamplr.recipes.learned import following
-from resamplr.recipes.prepared import PreparedRecipe, bake, juice, outline
-from resamplr.recipes.roles import add_role, formula_roles, remove_role, update_role
-from resamplr.recipes.steps import Step
+from resamplr.recipes.tables import describe, find_step, list_steps, list_variables, step_table
 
 __all__ = ["Recipe", "prep", "recipe", "summary"]
 
 
 @verb
 def prep(
-    recipe: "Recipe", /, training: Frame | None = None, *, retain: bool = True, seed: Seed = None
-) -> PreparedRecipe:
+    recipe: "Recipe[FrameT]",
+    /,
+    training: FrameT | None = None,
+    *,
+    retain: bool = True,
+    seed: Seed = None,
+) -> PreparedRecipe[FrameT]:
     """Learn each step from training rows.
 
     Parameters
@@ -64,23 +72,17 @@ def prep(
     if not isinstance(recipe, Recipe):
         raise ArgumentError(f"prep() needs a recipe that is not yet prepared, not {shown(recipe)}.")
     table = recipe.table if training is None else as_table(training, arg="training")
+    if not table.n:
+        raise ArgumentError("This recipe has lost its rows to butcher(). Give them as `training`.")
     stream = stream_for(seed)
     with one_warning(), following(stream):
         given = recipe.read(table)
         steps, data = train_steps(recipe.steps, given, stream.entropy() % 2**31)
-    retained = (table, data) if check_flag(retain, arg="retain") else None
-    return PreparedRecipe(
-        tuple(steps),
-        inputs_of(given),
-        outline(data),
-        table.n,
-        recipe.strings_as_factors,
-        None,
-        retained,
-    )
+    prepared = PreparedRecipe.of(steps, given.outline(), data, table.n, recipe.strings_as_factors)
+    return replace(prepared, retained=(table, data) if check_flag(retain, arg="retain") else None)
 
 
-def summary(x: Any, /, *args: Any, **kwargs: Any) -> Frame:
+def summary(x: object, /, *args: object, **kwargs: object) -> Frame:
     """The type, role and source of each column of a recipe; or a confusion matrix's metrics.
 
     Examples
@@ -96,7 +98,7 @@ def summary(x: Any, /, *args: Any, **kwargs: Any) -> Frame:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Recipe(Chainable):
+class Recipe(StepList, Generic[FrameT]):
     """Columns with roles, and steps that have not learned anything yet; see `recipe`.
 
     Examples
@@ -108,9 +110,7 @@ class Recipe(Chainable):
     step_ns  body_mass_g  deg_free=tune()
     """
 
-    table: Table
-    inputs: Data
-    steps: tuple[Step, ...] = ()
+    table: Table[FrameT]
     strings_as_factors: bool = True
     frequencies: Floats | None = None
 
@@ -161,37 +161,19 @@ class Recipe(Chainable):
     step_interact = expressions.step_interact
     step_sklearn = custom.step_sklearn
 
-    def with_step(self, step: Step) -> "Recipe":
-        """With one more step, whose id by default is its type and number."""
-        id = step.settings["id"] or f"{step.name.removeprefix('step_')}_{len(self.steps) + 1}"
-        if any(other.settings["id"] == id for other in self.steps):
-            raise ArgumentError(f"Two steps have the id {id!r}. Give each its own.")
-        return replace(self, steps=(*self.steps, step.update({"id": id})))
+    def butcher(self) -> Self:
+        """Without the rows that it was written with."""
+        return replace(self, table=self.table.take(np.empty(0, dtype=np.intp)), frequencies=None)
 
-    def tunable(self) -> dict[str, tuple[str, str]]:
-        """The step and the argument of each `tune()`, by its id."""
-        return {id: (self.steps[i].name, arg) for id, (i, arg) in self._placeholders().items()}
-
-    def update(self, /, **values: Any) -> "Recipe":
-        """With a value in place of each `tune()` whose id is given."""
-        found, steps = self._placeholders(), list(self.steps)
-        for id, value in values.items():
-            if id not in found:
-                raise ArgumentError(
-                    f"The recipe has no tune() with the id {id!r}.\n"
-                    f"{suggest(id, found)}Its ids are: {preview(found, 20) or 'none'}."
-                )
-            position, arg = found[id]
-            steps[position] = steps[position].update({arg: value})
-        return replace(self, steps=tuple(steps))
-
-    def counting(self, frequencies: Floats) -> "Recipe":
+    def counting(self, frequencies: Floats) -> Self:
         """For one table, whose rows count this often when steps learn."""
         return replace(self, frequencies=frequencies)
 
-    def encoder(self, table: Table, *, exclude: Collection[str] = ()) -> RecipeEncoder:
+    def encoder(
+        self, table: Table, *, exclude: Collection[str] = (), needs: Needs = PLAIN
+    ) -> RecipeEncoder:
         """Bind to a table, whose columns `exclude` are not to be taken as predictors."""
-        return RecipeEncoder(self.steps, self.read(table, exclude), self.strings_as_factors)
+        return RecipeEncoder(self.steps, self.read(table, exclude), self.strings_as_factors, needs)
 
     def read(self, table: Table, exclude: Collection[str] = ()) -> Data:
         """Training rows as the first step sees them, once the recipe is ready to learn."""
@@ -219,44 +201,32 @@ class Recipe(Chainable):
         )
 
     @verb
-    def tidy(self, number: int | None = None, id: str | None = None) -> Frame:
+    def tidy(self, number: int | None = None, id: str | None = None) -> FrameT:
         """A row per step; or the terms of the step with a `number` (from 1) or an `id`."""
+        cards = [step.card for step in self.steps]
         if number is None and id is None:
-            return tables.list_steps(self.steps, self.inputs, trained=False)
-        step = self.steps[tables.find_step(self.steps, number, id)]
-        return tables.step_table(step, {"terms": tables.written_terms(step)}, self.inputs)
+            return list_steps(cards, self.inputs, trained=False)
+        card = cards[find_step(cards, number, id)]
+        return step_table(card, {"terms": card.terms}, self.inputs)
 
     @verb
-    def summary(self, original: bool = False) -> Frame:
+    def summary(self, original: bool = False) -> FrameT:
         """The type and role of each column. Before `prep`, all are original."""
-        return tables.list_variables(self.inputs, self.inputs.columns)
-
-    def _placeholders(self) -> dict[str, tuple[int, str]]:
-        found: dict[str, tuple[int, str]] = {}
-        for position, step in enumerate(self.steps):
-            for arg, mark in step.placeholders().items():
-                if (id := mark.id or arg) in found:
-                    raise ArgumentError(
-                        f"{self.steps[found[id][0]].name}() and {step.name}() both have a tune() "
-                        f'with the id {id!r}.\nGive each its own, as in {arg}=rs.tune("{arg}_2").'
-                    )
-                found[id] = position, arg
-        return found
+        return list_variables(self.inputs, self.inputs.columns)
 
     def _summary(self) -> Summary:
-        terms = [tables.written_terms(step) for step in self.steps]
-        return tables.describe("Recipe", self.inputs, self.steps, terms)
+        return describe("Recipe", self.inputs, [step.card for step in self.steps])
 
 
 @verb
 def recipe(
-    formula: Any = None,
-    data: Any = None,
+    formula: str | FrameT | None = None,
+    data: str | FrameT | None = None,
     *,
     vars: Sequence[str] | None = None,
     roles: Sequence[str | None] | None = None,
     strings_as_factors: bool = True,
-) -> Recipe:
+) -> Recipe[FrameT]:
     """Start a recipe: steps that are learned from analysis rows alone, and replayed on any others.
 
     The formula and the frame may come in either order.
@@ -287,7 +257,7 @@ def recipe(
     """
     if backend_of(formula):
         formula, data = data, formula
-    table = as_table(data)
+    table: Table = as_table(data)
     if formula is not None and (vars is not None or roles is not None):
         raise ArgumentError("Give either a formula, or `vars` and `roles`, not both.")
     given = (
@@ -296,10 +266,12 @@ def recipe(
         else formula_roles(formula, table.names)
     )
     flag = check_flag(strings_as_factors, arg="strings_as_factors")
-    return Recipe(table, inputs_of(Data.read(table, given)), strings_as_factors=flag)
+    return Recipe(Data.read(table, given).outline(), (), table, flag)
 
 
-def _listed_roles(table: Table, vars: Any, roles: Any) -> Roles:
+def _listed_roles(
+    table: Table, vars: Sequence[str] | None, roles: Sequence[str | None] | None
+) -> Roles:
     names = table.names if vars is None else check_columns(vars, table.names, arg="vars")
     if roles is None:
         return dict.fromkeys(names, ())

@@ -1,7 +1,5 @@
 """Steps that shift and stretch numbers."""
 
-from functools import partial
-
 import numpy as np
 
 from resamplr.core.arrays import Floats
@@ -11,10 +9,9 @@ from resamplr.core.errors import ArgumentError
 from resamplr.core.notes import note
 from resamplr.recipes.arguments import Flag, Number, Size
 from resamplr.recipes.data import Data, is_flat
-from resamplr.recipes.learned import Learned, Part, listing, on_numbers
+from resamplr.recipes.declaring import declare
+from resamplr.recipes.learned import Call, Learned, Part, listing, on_numbers, replays
 from resamplr.recipes.selectors import Selection
-from resamplr.recipes.steps import declare
-from resamplr.recipes.weighted import covariance
 
 __all__ = ["step_center", "step_normalize", "step_range", "step_scale"]
 
@@ -124,10 +121,18 @@ def step_range(
     lows = np.array([data.present(name).min() for name in columns])
     highs = np.array([data.present(name).max() for name in columns])
     parts = [
-        on_numbers(name, partial(_stretch, low, width, min, max, clipping))
+        on_numbers(name, Call.of(_stretch, low, width, min, max, clipping))
         for name, low, width in zip(columns, lows, _usable(columns, highs - lows), strict=True)
     ]
     return Learned(parts, tidy=listing(terms=columns, min=lows, max=highs))
+
+
+def covariance(x: Floats, weights: Floats) -> Floats:
+    """Of a matrix's columns, with the unbiased divisor of R's cov.wt. A constant column gets 0."""
+    shares = weights / weights.sum()
+    centred = x - x[shares.argmax()]
+    centred -= shares @ centred
+    return (centred.T * shares) @ centred / (1 - shares @ shares or 1)
 
 
 def _moments(data: Data, names: tuple[str, ...], na_rm: bool) -> tuple[Floats, Floats]:
@@ -159,15 +164,17 @@ def _usable(names: tuple[str, ...], spreads: Floats) -> Floats:
 
 def _rescaled(names: tuple[str, ...], shifts: Floats, units: Floats) -> list[Part]:
     return [
-        Part((name,), (name,), partial(_rescale, shift, unit))
+        Part((name,), (name,), Call.of(_rescale, shift, unit))
         for name, shift, unit in zip(names, shifts.tolist(), units.tolist(), strict=True)
     ]
 
 
+@replays
 def _rescale(shift: float, unit: float, column: Column, *, n: int) -> list[Column]:
     return [Column((column.values - shift) / unit)]
 
 
+@replays
 def _stretch(low: float, width: float, start: float, end: float, clip: bool, x: Floats) -> Floats:
     stretched = (x - low) * (end - start) / width + start
     return np.clip(stretched, start, end) if clip else stretched

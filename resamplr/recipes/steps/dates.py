@@ -1,8 +1,7 @@
 """The step that reads the calendar."""
 
 from collections.abc import Sequence
-from functools import partial
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import numpy as np
 
@@ -12,9 +11,12 @@ from resamplr.core.data.columns import SECONDS_PER_DAY, Column
 from resamplr.core.data.levels import collation_key
 from resamplr.recipes.arguments import Checked, Flag, Label
 from resamplr.recipes.data import PREDICTOR, Data
-from resamplr.recipes.learned import Learned, Part, listing
+from resamplr.recipes.declaring import declare
+from resamplr.recipes.learned import Call, Learned, Part, listing, replays
 from resamplr.recipes.selectors import Selection
-from resamplr.recipes.steps import declare
+
+if TYPE_CHECKING:
+    from pandas import DatetimeIndex
 
 __all__ = ["step_date"]
 
@@ -26,7 +28,7 @@ _LEVELS = {
 }
 
 
-def _check_features(value: Any, *, arg: str) -> tuple[str, ...]:
+def _check_features(value: object, *, arg: str) -> tuple[str, ...]:
     listed = value if isinstance(value, list | tuple) and value else [value]
     return tuple(dict.fromkeys(check_choice(item, _FEATURES, arg=arg) for item in listed))
 
@@ -76,7 +78,7 @@ def step_date(
         Part(
             (name,),
             tuple(f"{name}_{feature}" for feature in features),
-            partial(_calendar, features, levels, ordinal, data[name].zone),
+            Call.of(_calendar, features, levels, ordinal, data[name].zone),
         )
         for name in columns
     ]
@@ -88,6 +90,7 @@ def step_date(
     return Learned(parts, tidy=tidy)
 
 
+@replays
 def _calendar(
     features: Sequence[str],
     levels: dict[str, tuple[str, ...]],
@@ -114,12 +117,12 @@ def _calendar(
     return made
 
 
-def _feature(times: Any, feature: str) -> Floats:
+def _feature(times: "DatetimeIndex", feature: str) -> Floats:
     match feature:
         case "dow":
-            return (times.dayofweek + 1) % 7 + 1
+            return (times.day_of_week + 1) % 7 + 1
         case "week":
-            return (times.dayofyear - 1) // 7 + 1
+            return (times.day_of_year - 1) // 7 + 1
         case "semester":
             return (times.quarter + 1) // 2
         case "decimal":
@@ -131,4 +134,4 @@ def _feature(times: Any, feature: str) -> Floats:
                 for k in (0, 1)
             )
             return times.year + (times - start) / (end - start)
-    return getattr(times, {"doy": "dayofyear", "mday": "day"}.get(feature, feature))
+    return getattr(times, {"doy": "day_of_year", "mday": "day"}.get(feature, feature))

@@ -1,40 +1,34 @@
-"""Declaring a step, and one use of it in a recipe."""
+"""Declaring a step, one use of it, and the list of them that a recipe is."""
 
 import functools
 import inspect
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+import reprlib
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, get_type_hints
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar, get_type_hints
 
-from resamplr.core.checks import check_flag, shown, verb
-from resamplr.core.data.untidy import check_text, describe_text
-from resamplr.core.errors import ArgumentError, DataError, ResamplrError
+from resamplr.core.checks import check_flag, preview, shown, suggest, verb
+from resamplr.core.data.untidy import check_text
+from resamplr.core.errors import ArgumentError, DataError
+from resamplr.core.interface.chaining import Chainable
 from resamplr.core.interface.placeholder import Tune
 from resamplr.core.streams import stream_for
 from resamplr.recipes.arguments import check_label, check_of
 from resamplr.recipes.data import PREDICTOR, Data
-from resamplr.recipes.learned import Depends, Learned
-from resamplr.recipes.selectors import TYPES, Selector, as_selectors, select
-
-if TYPE_CHECKING:
-    from resamplr.recipes.specification import Recipe
+from resamplr.recipes.learned import (
+    Depends,
+    Learned,
+    Takes,
+    Trained,
+    blamed,
+    check_size,
+    check_types,
+)
+from resamplr.recipes.selectors import Selector, as_selectors, select
+from resamplr.recipes.tables import Card
 
 P = ParamSpec("P")
-
-_TAKES = {
-    "numeric": (
-        TYPES["numeric"],
-        "numbers",
-        "Choose all_numeric_predictors(), or put step_dummy() first.",
-    ),
-    "nominal": (
-        TYPES["nominal"],
-        "text or categories",
-        'Choose all_nominal_predictors(), or convert it: step_mutate(x="factor(x)").',
-    ),
-    "date": (("date", "datetime"), "dates", 'Convert it first, as in step_mutate(x="as.Date(x)").'),
-}
+R = TypeVar("R", bound="StepList")
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,13 +36,13 @@ class Declaration:
     """A step's function of training rows, with what `declare` was told about it."""
 
     learn: Callable[..., Learned]
-    takes: str | None
+    takes: Takes | None
     depends: Depends
     rewrites: bool
     rescales: bool
     signature: inspect.Signature
 
-    def checked(self, name: str, value: Any) -> Any:
+    def checked(self, name: str, value: object) -> object:
         """An argument's value, once it has passed its check."""
         parameter = self.signature.parameters.get(name)
         if parameter is None or isinstance(value, Tune) or value is parameter.default:
@@ -58,14 +52,12 @@ class Declaration:
 
 
 def declare(
-    takes: str | None = None,
+    takes: Takes | None = None,
     *,
     depends: Depends = "rows",
     rewrites: bool = True,
     rescales: bool = False,
-) -> Callable[
-    [Callable[Concatenate[Data, P], Learned]], Callable[Concatenate["Recipe", P], "Recipe"]
-]:
+) -> Callable[[Callable[Concatenate[Data, P], Learned]], Callable[Concatenate[R, P], R]]:
     """Turn a function that learns from training rows into the verb that adds it to a recipe.
 
     The function has the verb's signature, but gets `Data` for the recipe and names for selectors.
@@ -92,10 +84,10 @@ def declare(
             for name, item in signature.parameters.items()
         )
 
-        def add(recipe: Any, /, *args: Any, **kwargs: Any) -> Any:
+        def add(recipe: StepList, /, *args: object, **kwargs: object) -> StepList:
             bound = signature.bind(recipe, *args, **kwargs)
             bound.apply_defaults()
-            if not hasattr(type(recipe), "with_step"):
+            if not isinstance(recipe, StepList):
                 raise ArgumentError(
                     f"{learn.__name__}() needs an unprepared recipe first, not {shown(recipe)}.\n"
                     'Start from rs.recipe("y ~ .", data).'
@@ -122,7 +114,7 @@ def declare(
 class Step:
     """A step's verb, its selectors, and its other arguments by name."""
 
-    verb: Any
+    verb: Any  # a function, so that a step pickles by its name
     selectors: tuple[Selector, ...]
     settings: Mapping[str, Any]
 
@@ -164,6 +156,29 @@ class Step:
         """The most that can be said before it learns. A user's function is shown no other rows."""
         return "rows" if any(map(callable, self.settings.values())) else self.declaration.depends
 
+    @functools.cached_property
+    def card(self) -> Card:
+        """The step as it was written."""
+        own = self.declaration.signature.parameters
+        terms = [selector.text for selector in self.selectors]
+        terms = terms or [name for name in self.settings if name not in own]
+        given = {
+            name: _setting(value)
+            for name, value in self.settings.items()
+            if name in own
+            and name not in ("id", "terms")
+            and _setting(value) != _setting(own[name].default)
+        }
+        given |= {name: repr(value) for name, value in self.placeholders().items()}
+        return Card(
+            self.name,
+            self.settings["id"],
+            self.skip,
+            tuple(terms or [str(self.settings.get("terms", ""))]),
+            ", ".join(f"{name}={text}" for name, text in given.items()),
+            bool(self.selectors),
+        )
+
     def take_draws(self) -> None:
         """Pass over what R draws for a new step: a seed up to 10^5, and five marks for an id."""
         stream, own = stream_for(None), self.declaration.signature.parameters
@@ -179,11 +194,11 @@ class Step:
             found = value.get_params() | found
         return {name: value for name, value in found.items() if isinstance(value, Tune)}
 
-    def update(self, values: Mapping[str, Any]) -> "Step":
+    def update(self, values: Mapping[str, object]) -> "Step":
         """With other values for some arguments, or for parameters of a scikit-learn object."""
         settings = dict(self.settings)
         holder = next((name for name in settings if _has_parameters(settings[name])), None)
-        with self.blamed():
+        with blamed(self.name):
             for name, value in values.items():
                 if holder and not isinstance(settings.get(name), Tune) and name != "id":
                     from sklearn.base import clone
@@ -205,46 +220,29 @@ class Step:
 
     def train(self, data: Data) -> tuple["Trained", Data]:
         """Learn from training rows, and give them as the next step sees them."""
-        with self.blamed():
+        with blamed(self.name):
             names = select(self.selectors, data)
-            self.check_types(names, data)
+            check_types(self.declaration.takes, names, data)
             for name in names if self.declaration.takes else ():
                 check_text(data[name], name)
             learned = self._learn(names, data)
+            written = learned.written
+            if not learned.sparse and (data.sparse or "keep_original_cols" in self.settings):
+                check_size(len(written), len(data), "This step's result", "Choose fewer columns")
             if (keeping := self.settings.get("keep_original_cols")) is not None:
                 learned.check_names(data, keeping=keeping)
                 used = [n for part in learned.parts for n in part.reads if n not in part.writes]
                 learned = learned if keeping else replace(learned, removes=used)
-            written = learned.written
             role = (self.settings.get("role") or PREDICTOR,)
             roles = {**data.roles, **{name: role for name in written if name not in data.columns}}
             catchalls = data.catchalls.union(learned.catchalls)
             data = replace(learned.apply(data), roles=roles, catchalls=catchalls).settle(written)
-            if learned.rows and not len(data := data.take(learned.rows(data))):
+            if not len(data := data.take(learned.rows(data)) if learned.rows else data):
                 raise DataError("No training row is left.\nChoose other columns or settings.")
         predictors = frozenset(name for name in written if PREDICTOR in roles[name])
-        return Trained(self, tuple(names), replace(learned, training=None), predictors), data
-
-    def check_types(self, names: Sequence[str], data: Data) -> None:
-        """Refuse a column of a type that the step does not take."""
-        if self.declaration.takes is None:
-            return
-        kinds, wanted, fix = _TAKES[self.declaration.takes]
-        for name in names:
-            column = data.columns.get(name)
-            if column is not None and column.kind not in kinds:
-                raise DataError(
-                    f"It needs {wanted}, but column {name!r} holds {column.holds}.\n"
-                    f"{describe_text(column) or fix}"
-                )
-
-    @contextmanager
-    def blamed(self) -> Iterator[None]:
-        """Name this step in any error of the block."""
-        try:
-            yield
-        except ResamplrError as error:
-            raise type(error)(f"In {self.name}(): {error}") from error.__cause__
+        takes, rescales = self.declaration.takes, self.declaration.rescales
+        depends, learned = learned.depends or self.depends, replace(learned, training=None)
+        return Trained(self.card, takes, rescales, depends, (*names,), learned, predictors), data
 
     def _learn(self, names: list[str], data: Data) -> Learned:
         settings = dict(self.settings)
@@ -256,20 +254,66 @@ class Step:
         return self.declaration.learn(data, *leading, *names, **settings)
 
 
-@dataclass(frozen=True, eq=False)
-class Trained:
-    """A step, the names that it chose, what it learned, and which predictors it writes."""
-
-    step: Step
-    names: tuple[str, ...]
-    learned: Learned
-    predictors: frozenset[str]
-
-    @property
-    def depends(self) -> Depends:
-        """How much of the result rests on the training rows."""
-        return self.learned.depends or self.step.depends
+def train_steps(steps: Sequence[Step], data: Data, seed: int) -> tuple[list[Trained], Data]:
+    """Each step as learned from what the one before left, and what the last one leaves."""
+    data, done = data.settle(data.columns), []
+    for position, step in enumerate(steps):
+        trained, data = step.train(replace(data, seed=seed + position))
+        done.append(trained)
+    return done, data
 
 
-def _has_parameters(value: Any) -> bool:
+@dataclass(frozen=True, eq=False, repr=False)
+class StepList(Chainable):
+    """The part of a `Recipe` that steps and roles change. `inputs` holds no rows."""
+
+    inputs: Data
+    steps: tuple[Step, ...]
+
+    def with_step(self, step: Step) -> Self:
+        """With one more step, whose id by default is its type and number."""
+        id = step.settings["id"] or f"{step.name.removeprefix('step_')}_{len(self.steps) + 1}"
+        if any(other.settings["id"] == id for other in self.steps):
+            raise ArgumentError(f"Two steps have the id {id!r}. Give each its own.")
+        return replace(self, steps=(*self.steps, step.update({"id": id})))
+
+    def tunable(self) -> dict[str, tuple[str, str]]:
+        """The step and the argument of each `tune()`, by its id."""
+        return {id: (self.steps[i].name, arg) for id, (i, arg) in self._placeholders().items()}
+
+    def update(self, /, **values: object) -> Self:
+        """With a value in place of each `tune()` whose id is given."""
+        found, steps = self._placeholders(), list(self.steps)
+        for id, value in values.items():
+            if id not in found:
+                raise ArgumentError(
+                    f"The recipe has no tune() with the id {id!r}.\n"
+                    f"{suggest(id, found)}Its ids are: {preview(found, 20) or 'none'}."
+                )
+            position, arg = found[id]
+            steps[position] = steps[position].update({arg: value})
+        return replace(self, steps=tuple(steps))
+
+    def _placeholders(self) -> dict[str, tuple[int, str]]:
+        found: dict[str, tuple[int, str]] = {}
+        for position, step in enumerate(self.steps):
+            for arg, mark in step.placeholders().items():
+                if (id := mark.id or arg) in found:
+                    raise ArgumentError(
+                        f"{self.steps[found[id][0]].name}() and {step.name}() both have a tune() "
+                        f'with the id {id!r}.\nGive each its own, as in {arg}=rs.tune("{arg}_2").'
+                    )
+                found[id] = position, arg
+        return found
+
+
+def _setting(value: object) -> str:
+    if isinstance(value, Selector):
+        return value.text
+    if isinstance(value, dict):
+        return reprlib.repr(value)
+    return f"{value:g}" if isinstance(value, float) else shown(value)
+
+
+def _has_parameters(value: object) -> bool:
     return hasattr(type(value), "get_params")

@@ -15,11 +15,11 @@ from resamplr.core.limits import check_limit
 from resamplr.core.notes import note
 from resamplr.core.threads import blas_for
 from resamplr.recipes.arguments import Checked, Label, Share, Size
-from resamplr.recipes.data import Data, is_flat
+from resamplr.recipes.data import Data, SparseColumn, is_flat
+from resamplr.recipes.declaring import declare
 from resamplr.recipes.learned import Depends, Learned, listing
 from resamplr.recipes.selectors import Selection
-from resamplr.recipes.steps import declare
-from resamplr.recipes.weighted import covariance
+from resamplr.recipes.steps.scaling import covariance
 
 __all__ = ["step_corr", "step_lincomb", "step_nzv", "step_rm", "step_zv"]
 
@@ -196,6 +196,7 @@ def _removing(names: Sequence[str], depends: Depends | None = None) -> Learned:
 
 
 def _constant(column: Column) -> bool:
+    column = column.held() if isinstance(column, SparseColumn) else column
     missing = column.missing()
     values = column.values[~missing] if missing.any() else column.values
     return not len(values) or is_flat(values)

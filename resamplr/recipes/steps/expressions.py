@@ -13,7 +13,7 @@ import numpy as np
 from resamplr.core.arrays import Ints
 from resamplr.core.checks import is_number, shown
 from resamplr.core.data.columns import Column
-from resamplr.core.data.frames import Backend, make_frame
+from resamplr.core.data.frames import Backend, Frame, make_frame
 from resamplr.core.data.reading import read_vector
 from resamplr.core.errors import ArgumentError, DataError, FormulaError
 from resamplr.core.notes import note
@@ -26,15 +26,15 @@ from resamplr.formula.terms import Terms, check_names, expand
 from resamplr.recipes.arguments import Checked, Flag, Label, check_label
 from resamplr.recipes.cases import parse_with_cases
 from resamplr.recipes.data import PREDICTOR, Data
-from resamplr.recipes.learned import Learned, Part, as_columns, listing
-from resamplr.recipes.rowwise import foreign, rowwise, same
+from resamplr.recipes.declaring import declare
+from resamplr.recipes.learned import Call, Learned, Part, as_columns, listing, replays
 from resamplr.recipes.selectors import SELECTORS, select
-from resamplr.recipes.steps import declare
+from resamplr.recipes.steps.rowwise import foreign, rowwise, same
 
 __all__ = ["step_interact", "step_mutate"]
 
 
-def _check_terms(value: Any, *, arg: str) -> str:
+def _check_terms(value: object, *, arg: str) -> str:
     text = check_label(value, arg=arg)
     text = text if "~" in text else f"~ {text}"
     if parse_formula(text)[0] is not None:
@@ -83,11 +83,10 @@ def step_mutate(
             part, column, fixed = *_learn_function(name, expression, data), False
         parts.append(part)
         constant &= fixed
-        data = replace(data, columns=data.columns | {name: column}).settle([name])
+        data = data.assign([(name, column)]).settle([name])
     texts = [value if isinstance(value, str) else shown(value) for value in expressions.values()]
     tidy = listing(terms=list(expressions), value=texts)
-    made = [data[name] for name in expressions]
-    return Learned(parts, tidy=tidy, depends=None if constant else "rows", training=made)
+    return Learned(parts, tidy=tidy, depends=None if constant else "rows", training=data)
 
 
 @declare(depends="nothing")
@@ -125,7 +124,7 @@ def step_interact(
     if not products:
         note(f"step_interact() finds no interaction in {shown(terms)}.", location="preprocessor")
     parts = [_product(names, data, sep) for names in products]
-    coded = any(part.compute is not _multiply for part in parts)
+    coded = any(_is_coded(data[name]) for names in products for name in names)
     tidy = listing(terms=[":".join(names) for names in products])
     return Learned(parts, tidy=tidy, depends="rows" if coded else None)
 
@@ -137,10 +136,11 @@ def _learn_expression(name: str, node: Node, data: Data) -> tuple[Part, Column, 
     evaluator = Evaluator(data.columns.get, len(data), Program(functions))
     column = column_of(evaluator.column(node, None, stages))
     reads = tuple(used for used in node.names() if used in data.columns)
-    part = Part(reads, (name,), partial(_evaluate, node, evaluator.program(stages), reads))
+    part = Part(reads, (name,), Call.of(_evaluate, node, evaluator.program(stages), reads))
     return part, column, not evaluator.learns(node)
 
 
+@replays
 def _evaluate(
     node: Node, program: Program, names: Sequence[str], *columns: Column, n: int
 ) -> list[Column]:
@@ -153,13 +153,12 @@ def _learn_function(name: str, function: Any, data: Data) -> tuple[Part, Column]
     polars = nw.dependencies.get_polars()
     backend, reads = data.backend, tuple(data.columns)
     if polars and isinstance(function, polars.Expr):
-        function, backend = partial(_select, function), "polars"
+        function, backend = Call.of(_select, function), "polars"
     elif not callable(function):
         raise ArgumentError(
             f"`{name}` must be an R expression or a function of a frame, not {shown(function)}."
         )
-    call = partial(_call, name, function, backend)
-    [column] = call(reads, *data.columns.values(), n=len(data))
+    [column] = _call(name, function, backend, reads, *data.columns.values(), n=len(data))
     spare = [other for other in reads if PREDICTOR not in data.roles.get(other, (PREDICTOR,))]
     for other in spare:  # the outcome and ids count as read only if the function needs them
         fewer = tuple(used for used in reads if used != other)
@@ -167,16 +166,18 @@ def _learn_function(name: str, function: Any, data: Data) -> tuple[Part, Column]
             frame = make_frame({used: data[used] for used in fewer}, backend)
             [again] = _on_rows(name, function, frame, np.arange(len(data)))
             reads = fewer if same(again, column) else reads
-    return Part(reads, (name,), partial(call, reads)), column
+    return Part(reads, (name,), Call.of(_call, name, function, backend, reads)), column
 
 
-def _select(expression: Any, frame: Any) -> Any:
+@replays
+def _select(expression: Any, frame: Frame) -> Any:
     return frame.with_columns(expression.alias("")).get_column("")
 
 
+@replays
 def _call(
     name: str,
-    function: Callable[[Any], Any],
+    function: Callable[[Frame], object],
     backend: Backend,
     names: Sequence[str],
     *columns: Column,
@@ -188,7 +189,9 @@ def _call(
     return rowwise(compute, columns, n, f"The value of `{name}`", fix)
 
 
-def _on_rows(name: str, function: Callable[[Any], Any], frame: Any, rows: Ints) -> list[Column]:
+def _on_rows(
+    name: str, function: Callable[[Frame], object], frame: Frame, rows: Ints
+) -> list[Column]:
     with foreign(f"Computing `{name}`"):
         pandas = nw.dependencies.is_pandas_dataframe(frame)
         result = function(frame.take(rows).reset_index(drop=True) if pandas else frame[rows])
@@ -232,11 +235,15 @@ def _constant(node: Node) -> Any:
     raise FormulaError(f"A selector takes constants such as 'x_', not {node.text[:80]}.")
 
 
+def _is_coded(column: Column) -> bool:
+    return column.is_nominal or column.kind == "logical"
+
+
 def _product(names: Sequence[str], data: Data, sep: str) -> Part:
     """One interaction. Categories are coded as in a formula that also has their main effects."""
     columns = [data[name] for name in names]
-    if not any(column.is_nominal or column.kind == "logical" for column in columns):
-        return Part(tuple(names), (sep.join(names),), _multiply)
+    if not any(map(_is_coded, columns)):
+        return Part(tuple(names), (sep.join(names),), Call.of(_multiply))
     mains = tuple((i,) for i in range(len(names)))
     nodes = tuple(Node("name", name, name) for name in names)
     terms = Terms("", None, nodes, (*mains, tuple(range(len(names)))), True, ())
@@ -249,10 +256,11 @@ def _product(names: Sequence[str], data: Data, sep: str) -> Part:
         layout, terms=replace(terms, intercept=False), parts=layout.parts[-1:], names=made
     )
     return Part(
-        tuple(names), tuple(name.replace(":", sep) for name in made), partial(_code, layout)
+        tuple(names), tuple(name.replace(":", sep) for name in made), Call.of(_code, layout)
     )
 
 
+@replays
 def _multiply(*columns: Column, n: int) -> list[Column]:
     with np.errstate(invalid="ignore"):
         return [
@@ -260,5 +268,6 @@ def _multiply(*columns: Column, n: int) -> list[Column]:
         ]
 
 
+@replays
 def _code(layout: Layout, *columns: Column, n: int) -> list[Column]:
     return as_columns(layout.matrix(columns, n))

@@ -4,32 +4,28 @@ import inspect
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any, Concatenate
 
 import numpy as np
 
-from resamplr.core.arrays import Ints
+from resamplr.core.arrays import Array, Ints
 from resamplr.core.checks import shown, verb
 from resamplr.core.data.columns import Column
-from resamplr.core.data.frames import make_frame
+from resamplr.core.data.frames import Frame, make_frame
 from resamplr.core.data.reading import read_vector
 from resamplr.core.errors import ArgumentError, DataError
 from resamplr.recipes.arguments import Checked, Flag, Label
 from resamplr.recipes.data import OUTCOME, PREDICTOR, Data
-from resamplr.recipes.learned import Learned, Part, as_columns, check_size, numbered
-from resamplr.recipes.rowwise import foreign, rowwise
+from resamplr.recipes.declaring import R, declare
+from resamplr.recipes.learned import Call, Learned, Part, as_columns, check_size, numbered, replays
 from resamplr.recipes.selectors import Selection
-from resamplr.recipes.steps import declare
+from resamplr.recipes.steps.rowwise import foreign, rowwise
 
 __all__ = ["recipe_step", "step_sklearn"]
 
-if TYPE_CHECKING:
-    from resamplr.recipes.specification import Recipe
-
 
 @verb
-def recipe_step(function: Callable[..., Any], /) -> Callable[..., "Recipe"]:
+def recipe_step(function: Callable[..., Any], /) -> Callable[Concatenate[R, ...], R]:
     """Declare a step that works on each chosen column. Use it as a decorator.
 
     The function gets one column's training values as a NumPy array (float64 with NaN, or strings
@@ -78,7 +74,7 @@ def recipe_step(function: Callable[..., Any], /) -> Callable[..., "Recipe"]:
                 raise ArgumentError(
                     f"It must return a function to apply to any rows, not {shown(replay)}."
                 )
-            compute = partial(_replay, name, replay)
+            compute = Call.of(_replay, name, replay)
             width = len(compute(data[name], n=len(data)))
             single = width == 1 and not keep_original_cols
             parts.append(
@@ -142,10 +138,12 @@ def step_sklearn(
     fitted, outcomes = _seeded(transformer, data.seed), data.having(OUTCOME)
     y = _plain(data[outcomes[0]]) if len(outcomes) == 1 else None
     with foreign(f"Fitting {type(fitted).__name__}"):
-        made = _dense(fitted.fit_transform(_inputs(columns, [data[name] for name in columns]), y))
-        names = _output_names(fitted, columns, made.shape[1], prefix)
-    part = Part(columns, names, partial(_transform, fitted, columns, len(names)))
-    return Learned([part], training=as_columns(made))
+        result = fitted.fit_transform(_inputs(columns, [data[name] for name in columns]), y)
+        sparse = data.sparse and hasattr(result, "tocsc")
+        made = _columns(result, sparse)
+        names = _output_names(fitted, columns, len(made), prefix)
+    part = Part(columns, names, Call.of(_transform, fitted, columns, len(names), sparse))
+    return Learned([part], sparse=sparse, training=data.assign(zip(names, made, strict=True)))
 
 
 def _seeded(transformer: Any, seed: int) -> Any:
@@ -164,11 +162,12 @@ def _seeded(transformer: Any, seed: int) -> Any:
     return clone(transformer).set_params(**changes)
 
 
-def _plain(column: Column) -> Any:
+def _plain(column: Column) -> Array:
     return column.labels() if column.is_nominal else column.values.copy()
 
 
-def _replay(name: str, function: Callable[[Any], Any], column: Column, *, n: int) -> list[Column]:
+@replays
+def _replay(name: str, function: Callable[[Array], Any], column: Column, *, n: int) -> list[Column]:
     def compute(rows: Ints) -> list[Column]:
         with foreign(f"Applying it to {name!r}"):
             result = function(_plain(column.take(rows)))
@@ -187,15 +186,18 @@ def _replay(name: str, function: Callable[[Any], Any], column: Column, *, n: int
     return rowwise(compute, [column], n, f"The result for {name!r}", fix)
 
 
-def _inputs(names: Sequence[str], columns: Sequence[Column]) -> Any:
+def _inputs(names: Sequence[str], columns: Sequence[Column]) -> Frame:
     """A pandas frame, since a transformer may choose its columns by name."""
     plain = [replace(c, kind="text") if c.is_nominal else Column(c.values) for c in columns]
     return make_frame(dict(zip(names, plain, strict=True)), "pandas")
 
 
-def _dense(result: Any) -> Any:
-    check_size(result.shape[1], result.shape[0], "The transformer's result", "Ask it for less")
-    return np.asarray(result.toarray() if hasattr(result, "toarray") else result, dtype=float)
+def _columns(result: Any, sparse: bool) -> list[Column]:
+    n, width = result.shape
+    check_size(width, 1 if sparse else n, "The transformer's result", "Ask it for less")
+    if sparse:
+        return as_columns(result.astype(float))
+    return as_columns(np.asarray(result.toarray() if hasattr(result, "toarray") else result, float))
 
 
 def _output_names(
@@ -209,8 +211,9 @@ def _output_names(
     return numbered(prefix or f"{type(fitted).__name__.lower()}_", width)
 
 
+@replays
 def _transform(
-    fitted: Any, names: Sequence[str], width: int, *columns: Column, n: int
+    fitted: Any, names: Sequence[str], width: int, sparse: bool, *columns: Column, n: int
 ) -> list[Column]:
     if not n:
         return as_columns(np.empty((0, width)))
@@ -219,7 +222,7 @@ def _transform(
     def compute(rows: Ints) -> list[Column]:
         with foreign(f"Applying {title}"):
             given = _inputs(names, [column.take(rows) for column in columns])
-            return as_columns(_dense(fitted.transform(given)))
+            return _columns(fitted.transform(given), sparse)
 
     if not _holds_other_code(fitted):
         return compute(np.arange(n))

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from functools import partial
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 
@@ -13,15 +13,15 @@ from resamplr.core.errors import ArgumentError, DataError
 from resamplr.core.limits import check_limit
 from resamplr.recipes.arguments import Checked, Size
 from resamplr.recipes.data import Data
-from resamplr.recipes.learned import Learned
+from resamplr.recipes.declaring import declare
+from resamplr.recipes.learned import Call, Learned, replays
 from resamplr.recipes.selectors import Selection
-from resamplr.recipes.steps import declare
 from resamplr.scoring.outcomes import Classes
 
 __all__ = ["step_downsample", "step_naomit", "step_upsample"]
 
 
-def _check_skipped(value: Any, *, arg: str) -> bool:
+def _check_skipped(value: object, *, arg: str) -> bool:
     raise ArgumentError(
         f"`{arg}` must stay True, since sampling new rows would distort what is measured on them.\n"
         "To see the sampled training rows, call juice()."
@@ -47,7 +47,7 @@ def step_naomit(
     >>> birds.step_naomit(rs.all_predictors()).prep().juice().shape
     (342, 7)
     """
-    return Learned(rows=partial(_complete_rows, columns))
+    return Learned(rows=Call.of(_complete_rows, columns))
 
 
 @declare(rewrites=False)
@@ -71,7 +71,7 @@ def step_downsample(
     >>> birds.step_downsample("species").prep().juice()["species"].value_counts().tolist()
     [68, 68, 68]
     """
-    return Learned(rows=partial(_balance, _classes(data, columns), min, under_ratio, seed))
+    return _balanced(data, columns, min, under_ratio, seed)
 
 
 @declare(rewrites=False)
@@ -95,9 +95,10 @@ def step_upsample(
     >>> birds.step_upsample("species").prep().juice()["species"].value_counts().tolist()
     [152, 152, 152]
     """
-    return Learned(rows=partial(_balance, _classes(data, columns), max, over_ratio, seed))
+    return _balanced(data, columns, max, over_ratio, seed)
 
 
+@replays
 def _complete_rows(names: tuple[str, ...], data: Data) -> Ints:
     missing = np.zeros(len(data), dtype=bool)
     for name in data.columns.keys() & names:
@@ -105,7 +106,10 @@ def _complete_rows(names: tuple[str, ...], data: Data) -> Ints:
     return np.flatnonzero(~missing)
 
 
-def _classes(data: Data, names: tuple[str, ...]) -> str:
+def _balanced(
+    data: Data, names: tuple[str, ...], extreme: Callable[..., int], ratio: float, seed: int | None
+) -> Learned:
+    """Bring classes down (`min`) or up (`max`) to a size. Rows with no class stay as they are."""
     if len(names) != 1:
         raise ArgumentError(f"It needs one column of classes, not {preview(names) or 'none'}.")
     if Classes.read(names[0], data[names[0]]) is None:
@@ -113,14 +117,7 @@ def _classes(data: Data, names: tuple[str, ...]) -> str:
             f"It needs classes, but column {names[0]!r} holds {data[names[0]].holds}.\n"
             "If they stand for classes, make the column categorical."
         )
-    return names[0]
-
-
-def _balance(
-    name: str, extreme: Callable[..., int], ratio: float, seed: int | None, data: Data
-) -> Ints:
-    """Bring classes down (`min`) or up (`max`) to a size. Rows with no class stay as they are."""
-    classes = data[name].as_factor().drop_unused()
+    classes = data[names[0]].as_factor().drop_unused()
     unlabelled, *groups = group_rows(classes.values + 1, len(classes.levels) + 1)
     size = math.floor(extreme(map(len, groups), default=0) * ratio)
     sizes = [extreme(len(rows), size) for rows in groups]
@@ -132,4 +129,4 @@ def _balance(
         else np.append(rows, random.choice(rows, wanted - len(rows)))
         for rows, wanted in zip(groups, sizes, strict=True)
     ]
-    return np.sort(np.concatenate([unlabelled, *drawn]))
+    return Learned(training=data.take(np.sort(np.concatenate([unlabelled, *drawn]))))

@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
@@ -13,10 +12,19 @@ from resamplr.core.notes import note
 from resamplr.formula.contrasts import Coding
 from resamplr.formula.nodes import quoted
 from resamplr.recipes.arguments import Flag, Label, Size
-from resamplr.recipes.data import PREDICTOR, Data
-from resamplr.recipes.learned import Learned, Part, as_columns, check_size, listing, numbered
+from resamplr.recipes.data import PREDICTOR, Data, with_levels
+from resamplr.recipes.declaring import declare
+from resamplr.recipes.learned import (
+    Call,
+    Learned,
+    Part,
+    as_columns,
+    check_size,
+    listing,
+    numbered,
+    replays,
+)
 from resamplr.recipes.selectors import Selection
-from resamplr.recipes.steps import declare
 
 __all__ = ["step_dummy", "step_novel", "step_other", "step_unknown"]
 
@@ -50,7 +58,7 @@ def step_dummy(
         coding = Coding.learn(data[name], keep_unused=True)
         kept = coding.levels[not one_hot :]
         fix = "If it is an id, give it another role; or pool its levels with step_other()"
-        check_size(len(kept), len(data), f"The dummies of {name!r}", fix)
+        check_size(len(kept), 1 if data.sparse else len(data), f"The dummies of {name!r}", fix)
         if len(coding.levels) < 2 - one_hot:
             note(
                 f"{name} has fewer than two levels in the training rows, so it gives no dummies.",
@@ -64,10 +72,11 @@ def step_dummy(
         seen = Coding(tuple(coding.levels[code] for code in known), coding.shares[known])
         places = np.array([*known, len(coding.levels), -1])
         names = numbered(f"{name}_", len(kept)) if coding.ordered else _dummy_names(name, kept)
-        parts.append(Part((name,), names, partial(_dummies, name, coding, seen, places, one_hot)))
+        compute = Call.of(_dummies, name, coding, seen, places, one_hot, data.sparse)
+        parts.append(Part((name,), names, compute))
         terms += [name] * len(kept)
         labels += kept
-    return Learned(parts, tidy=listing(terms=terms, columns=labels))
+    return Learned(parts, tidy=listing(terms=terms, columns=labels), sparse=data.sparse)
 
 
 @declare("nominal")
@@ -157,17 +166,11 @@ def step_unknown(
     for name in columns:
         levels = _extended(name, data[name].levels, new_level, "new_level")
         like = Column(np.empty(0), _factor_kind(data[name]), levels, declared=True)
-        parts.append(Part((name,), (name,), partial(fill_level, like, new_level)))
+        parts.append(Part((name,), (name,), Call.of(fill_level, like, new_level)))
     return _with_level(parts, new_level)
 
 
-def with_levels(column: Column, like: Column) -> Column:
-    """A column of the kind of `like`, with its levels and then any others that the rows hold."""
-    if column.levels != like.levels:
-        column = column.recode(list(dict.fromkeys(like.levels + column.drop_unused().levels)))
-    return replace(like, values=column.values, levels=column.levels)
-
-
+@replays
 def fill_level(like: Column, level: str, column: Column, *, n: int) -> list[Column]:
     """Put one of the levels of `like` in place of missing values."""
     column = with_levels(column, like)
@@ -190,10 +193,20 @@ def _dummy_names(name: str, levels: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(names)
 
 
+@replays
 def _dummies(
-    name: str, coding: Coding, seen: Coding, places: Ints, full: bool, column: Column, *, n: int
+    name: str,
+    coding: Coding,
+    seen: Coding,
+    places: Ints,
+    full: bool,
+    sparse: bool,
+    column: Column,
+    *,
+    n: int,
 ) -> list[Column]:
-    return as_columns(coding.columns(places[seen.codes(column, name)], full))
+    columns = coding.sparse_columns if sparse else coding.columns
+    return as_columns(columns(places[seen.codes(column, name)], full))
 
 
 def _factor_kind(column: Column) -> Kind:
@@ -209,9 +222,10 @@ def _extended(name: str, levels: tuple[str, ...], level: str, arg: str) -> tuple
 
 
 def _catching(name: str, kept: tuple[str, ...], level: str, kind: Kind, *, arg: str) -> Part:
-    return Part((name,), (name,), partial(_catch, _extended(name, kept, level, arg), kind))
+    return Part((name,), (name,), Call.of(_catch, _extended(name, kept, level, arg), kind))
 
 
+@replays
 def _catch(levels: tuple[str, ...], kind: Kind, column: Column, *, n: int) -> list[Column]:
     codes = column.recode(levels).values
     codes = np.where((codes < 0) & (column.values >= 0), len(levels) - 1, codes)

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Annotated, Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import linalg
 
 from resamplr.core.arrays import Floats, quantiles
@@ -15,7 +16,9 @@ from resamplr.core.threads import blas_for
 from resamplr.formula.functions.bases import MAX_DEGREE, MAX_KNOTS, Polynomials, Splines
 from resamplr.recipes.arguments import Checked, Flag, Label, Share, check_interval, check_options
 from resamplr.recipes.data import PREDICTOR, Data
+from resamplr.recipes.declaring import declare
 from resamplr.recipes.learned import (
+    Call,
     Learned,
     Part,
     Tidy,
@@ -24,15 +27,15 @@ from resamplr.recipes.learned import (
     listing,
     numbered,
     on_numbers,
+    replays,
 )
 from resamplr.recipes.selectors import Selection
-from resamplr.recipes.steps import declare
-from resamplr.recipes.weighted import covariance
+from resamplr.recipes.steps.scaling import covariance
 
 __all__ = ["step_bs", "step_ns", "step_pca", "step_poly"]
 
 
-def _check_whole(value: Any, *, arg: str, most: int) -> int:
+def _check_whole(value: object, *, arg: str, most: int) -> int:
     return int(check_number(check_count(value, arg=arg), arg=arg, minimum=1, maximum=most))
 
 
@@ -188,14 +191,15 @@ def step_pca(
     shares = variances / (variances.sum() or 1)
     count = num_comp if threshold is None else int((np.cumsum(shares) < threshold).sum()) + 1
     kept = axes[:count].copy()
-    part = Part(columns, numbered(prefix, len(kept)), partial(_project, shift, unit, kept))
-    scores = _project(shift, unit, kept, *(data[name] for name in columns), n=len(data))
+    part = Part(columns, numbered(prefix, len(kept)), Call.of(_project, shift, unit, kept))
+    scores = part.compute(*(data[name] for name in columns), n=len(data))
     noise = 1e-12 * np.abs(kept) @ np.abs(x).max(axis=0)
     scores = [  # dependent columns leave components of mere rounding, which must not be scaled up
         score if np.abs(score.values).max() > floor else Column(np.zeros(len(data)))
         for score, floor in zip(scores, noise, strict=True)
     ]
-    return Learned([part], tidy=_pca_tables(columns, axes, variances, shares), training=scores)
+    tidy = _pca_tables(columns, axes, variances, shares)
+    return Learned([part], tidy=tidy, training=data.assign(zip(part.writes, scores, strict=True)))
 
 
 def _expanded(
@@ -222,8 +226,8 @@ def _splines(
     natural: bool,
     df: int,
     degree: int,
-    knots: Any = None,
-    Boundary_knots: Any = None,
+    knots: ArrayLike | None = None,
+    Boundary_knots: object = None,
     intercept: bool = False,
 ) -> Splines:
     """A recipe, unlike a formula, leaves a knot that ties with the lower boundary where it is."""
@@ -264,6 +268,7 @@ def _components(x: Floats, weights: Floats | None) -> tuple[Floats, Floats]:
     return sizes**2 / max(len(x) - 1, 1), axes
 
 
+@replays
 def _project(shift: Floats, unit: Floats, axes: Floats, *columns: Column, n: int) -> list[Column]:
     x = (np.array([column.values for column in columns]) - shift[:, None]) / unit[:, None]
     with blas_for(axes.size * n), np.errstate(invalid="ignore"):

@@ -12,13 +12,12 @@ from resamplr.core.checks import check_number, plural
 from resamplr.core.data.columns import Column
 from resamplr.core.errors import DataError
 from resamplr.core.notes import note
-from resamplr.recipes import weighted
 from resamplr.recipes.arguments import Checked, Count
-from resamplr.recipes.data import Data
-from resamplr.recipes.learned import Learned, Part, commonest, listing
-from resamplr.recipes.levels import fill_level, with_levels
+from resamplr.recipes.data import Data, with_levels
+from resamplr.recipes.declaring import declare
+from resamplr.recipes.learned import Call, Learned, Part, commonest, listing, replays
 from resamplr.recipes.selectors import Selection, all_predictors, as_selectors, select
-from resamplr.recipes.steps import declare
+from resamplr.recipes.steps.levels import fill_level
 
 __all__ = ["step_impute_knn", "step_impute_mean", "step_impute_median", "step_impute_mode"]
 
@@ -82,7 +81,7 @@ def step_impute_mode(
         column = _with_values(data, name)
         modes.append(column.levels[commonest(data.counts(name))])
         like = replace(column, values=np.empty(0), declared=True)
-        parts.append(Part((name,), (name,), partial(fill_level, like, modes[-1])))
+        parts.append(Part((name,), (name,), Call.of(fill_level, like, modes[-1])))
     return Learned(parts, tidy=listing(terms=columns, value=modes))
 
 
@@ -232,7 +231,10 @@ def _with_values(data: Data, name: str) -> Column:
 
 
 def _median(x: Floats, weights: Floats | None) -> float:
-    return float(np.median(x)) if weights is None else weighted.median(x, weights)
+    if weights is None:
+        return float(np.median(x))
+    order = np.argsort(x)  # as in R, the first value that is past half of the weight
+    return float(x[order[np.argmax(weights[order].cumsum() > weights.sum() / 2)]])
 
 
 def _filled(
@@ -241,10 +243,11 @@ def _filled(
     parts, values = [], []
     for name in names:
         values.append(centre(data.present(name), data.present_weights(name)))
-        parts.append(Part((name,), (name,), partial(_fill_number, values[-1])))
+        parts.append(Part((name,), (name,), Call.of(_fill_number, values[-1])))
     return Learned(parts, tidy=listing(terms=names, value=np.array(values, dtype=float)))
 
 
+@replays
 def _fill_number(value: float, column: Column, *, n: int) -> list[Column]:
     missing = column.missing()
     values = np.where(missing, value, column.values) if missing.any() else column.values

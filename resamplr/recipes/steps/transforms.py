@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from functools import partial
 
 import numpy as np
 
@@ -12,9 +11,9 @@ from resamplr.core.errors import ArgumentError
 from resamplr.core.notes import note
 from resamplr.recipes.arguments import Count, Flag, Interval, Number, Size
 from resamplr.recipes.data import Data
-from resamplr.recipes.learned import Learned, listing, on_numbers
+from resamplr.recipes.declaring import declare
+from resamplr.recipes.learned import Call, Learned, listing, on_numbers, replays
 from resamplr.recipes.selectors import Selection
-from resamplr.recipes.steps import declare
 
 __all__ = ["step_BoxCox", "step_YeoJohnson", "step_log", "step_sqrt"]
 
@@ -47,7 +46,7 @@ def step_log(
         raise ArgumentError(f"`base` must be positive and not 1, but it is {base:g}.")
     if signed and offset:
         raise ArgumentError("A signed logarithm takes no `offset`. Leave out one of the two.")
-    parts = [on_numbers(name, partial(_log, base, offset, signed)) for name in columns]
+    parts = [on_numbers(name, Call.of(_log, base, offset, signed)) for name in columns]
     return Learned(parts, tidy=listing(terms=columns, base=np.full(len(columns), base)))
 
 
@@ -64,7 +63,7 @@ def step_sqrt(
     >>> birds.step_sqrt("body_mass_g").prep().juice()["body_mass_g"].round(1)[0].item()
     61.2
     """
-    return Learned([on_numbers(name, np.sqrt) for name in columns])
+    return Learned([on_numbers(name, Call.of(_sqrt)) for name in columns])
 
 
 @declare("numeric", rescales=True)
@@ -136,6 +135,7 @@ def step_BoxCox(
     return _powered(_box_cox, powers)
 
 
+@replays
 def _log(base: float, offset: float, signed: bool, x: Floats) -> Floats:
     size = np.maximum(np.abs(x), 1) if signed else x + offset
     logs = (
@@ -148,15 +148,22 @@ def _log(base: float, offset: float, signed: bool, x: Floats) -> Floats:
     return np.sign(x) * logs if signed else logs
 
 
+@replays
+def _sqrt(x: Floats) -> Floats:
+    return np.sqrt(x)
+
+
 def _bend(power: float, logs: Floats) -> Floats:
     """The Box-Cox transform of the numbers with these logarithms."""
     return logs if abs(power) < _NEAR else np.expm1(power * logs) / power
 
 
+@replays
 def _box_cox(power: float, x: Floats) -> Floats:
     return _bend(power, np.log(x))
 
 
+@replays
 def _yeo_johnson(power: float, x: Floats) -> Floats:
     logs = np.log1p(np.abs(x))
     return np.where(x < 0, -_bend(2 - power, logs), _bend(power, logs))
@@ -188,5 +195,5 @@ def _powered(
     transform: Callable[[float, Floats], Floats], powers: dict[str, float | None]
 ) -> Learned:
     found = {name: power for name, power in powers.items() if power is not None}
-    parts = [on_numbers(name, partial(transform, power)) for name, power in found.items()]
+    parts = [on_numbers(name, Call.of(transform, power)) for name, power in found.items()]
     return Learned(parts, tidy=listing(terms=list(found), value=np.array(list(found.values()))))
