@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
@@ -13,14 +13,14 @@ from resamplr.core.checks import shown, verb
 from resamplr.core.data.columns import Column, text_column
 from resamplr.core.data.frames import Frame, Values, repeat_values
 from resamplr.core.data.stacking import stack
-from resamplr.core.data.tables import Table
 from resamplr.core.errors import ArgumentError
-from resamplr.core.notes import gathering
 from resamplr.evaluation.running.progress import Progress
 from resamplr.evaluation.running.workers import run_each
-from resamplr.formula.encoder import FormulaEncoder
 from resamplr.leakage.duplicate_rows import originals
 from resamplr.leakage.outcome_leak import dependence
+from resamplr.leakage.repeated_ids import repeated_ids
+from resamplr.leakage.variables import Variables, read_variables, readable
+from resamplr.recipes.specification import Recipe
 from resamplr.scoring.outcomes import Classes
 from resamplr.splits.clock import read_index
 from resamplr.splits.ids import named
@@ -28,6 +28,7 @@ from resamplr.splits.plans import Listed, Plan
 from resamplr.splits.rset import Rset
 from resamplr.splits.split import Split, ValidationSplit
 from resamplr.splits.units import column_names, find_groups
+from resamplr.workflows.stages import Workflow
 
 __all__ = ["audit"]
 
@@ -46,11 +47,11 @@ class _Check(NamedTuple):
 
 @verb
 def audit(
-    rset: Rset[Any] | Split[Any] | ValidationSplit[Any],
+    rset: Rset | Split | ValidationSplit,
     /,
     group: str | list[str] | None = None,
     index: str | None = None,
-    formula: str | None = None,
+    formula: str | Recipe | Workflow | None = None,
     *,
     n_jobs: int | None = None,
 ) -> Frame:
@@ -65,6 +66,10 @@ def audit(
     - `unseen_levels`: the share with a level of a predictor that the analysis rows lack.
     - `class_balance`: the widest gap between a class's shares of the two sides. It is flagged if a
       side lacks a class that it should hold, or if the gap is large and beyond chance.
+    - `repeated_id`: as `group_overlap`, for any other column that looks like an id (many values
+      with few rows each, or a name such as `firm_id`) and whose rows share what the predictors
+      leave unexplained. Other columns get no row. Splits in time expect to meet an id again, so
+      they skip this check.
     - `outcome_leak`: the share of the outcome's variance that the predictors explain. It is flagged
       if they fix the outcome exactly, by a sum, a product, a look-up or thresholds, and `column`
       then names them. It concerns the whole frame, so it has one row, with no id.
@@ -77,8 +82,8 @@ def audit(
         What must not be on both sides. By default, what the scheme was told to group by.
     index : str, optional
         The time of each row. By default, the index of a scheme that looks forward.
-    formula : str, optional
-        The last three checks need it.
+    formula : str, Recipe or Workflow, optional
+        The last four checks need it. A recipe counts as far as its first step with a `tune()`.
     n_jobs : int, optional
         Worker processes, as in joblib.
 
@@ -104,19 +109,28 @@ def audit(
     if index is None and outer.scheme in _LOOK_FORWARD:
         index = outer.arguments.get("index")
     grouping = [] if group is None else column_names(table, group, arg="group")
-    checks = []
+    checks, groups = [], np.arange(table.n)
     if grouping:
-        codes = find_groups(table, group).codes
-        checks.append(_Check("group_overlap", ", ".join(grouping), partial(_overlap, codes)))
+        groups = find_groups(table, group).codes
+        checks.append(_Check("group_overlap", ", ".join(grouping), partial(_overlap, groups)))
     if index is not None:
         times = read_index(table, index, ascending=False).values
         checks.append(_Check("time_overlap", str(index), partial(_too_early, times)))
-    checks.append(_Check("duplicate_rows", None, partial(_overlap, originals(table))))
+    first_like = originals(table)
+    checks.append(_Check("duplicate_rows", None, partial(_overlap, first_like)))
     total = len(rset) + sum(map(len, rset.inner_resamples))
     leak: list[dict[str, Values]] = []
     if formula is not None:
-        more, leak = _of_formula(formula, table, grouping, total)
+        variables = read_variables(formula, table, grouping)  # groups are meant to be unseen
+        more, leak = _of_variables(variables, total)
         checks += more
+        if not outer.scheme.startswith(("sliding_", "rolling_")):
+            others = readable(table, (n for n in table.names if n not in (*grouping, index)))
+            checks += [
+                _Check("repeated_id", name, partial(_overlap, codes))
+                for name, codes in repeated_ids(others, variables, np.unique(first_like))
+                if not _within(codes, groups)  # or else group_overlap says it all
+            ]
     with Progress(total) as progress:
         parts = [_measure(*item, checks, progress, n_jobs) for item in _levels(rset)] + leak
     columns = stack(parts, [len(part["value"]) for part in parts])
@@ -124,7 +138,7 @@ def audit(
     return table.frame({name: columns[name] for name in sorted(columns, key=last.__contains__)})
 
 
-def _as_rset(given: Any) -> Rset[Any]:
+def _as_rset(given: object) -> Rset:
     if isinstance(given, ValidationSplit):
         seen = np.concatenate([given.train_id, given.val_id])
         pairs = [(given.train_id, given.val_id), (seen, given.test_id)]
@@ -144,7 +158,7 @@ def _as_rset(given: Any) -> Rset[Any]:
     return given
 
 
-def _levels(rset: Rset[Any]) -> Iterator[tuple[Rset[Any], Callable[[Ints], dict[str, Column]]]]:
+def _levels(rset: Rset) -> Iterator[tuple[Rset, Callable[[Ints], dict[str, Column]]]]:
     """The outer splits and then each one's inner splits, with a way to give their ids."""
 
     def inner_ids(outer: int, splits: Ints) -> dict[str, Column]:
@@ -158,7 +172,7 @@ def _levels(rset: Rset[Any]) -> Iterator[tuple[Rset[Any], Callable[[Ints], dict[
 
 
 def _measure(
-    rset: Rset[Any],
+    rset: Rset,
     ids: Callable[[Ints], dict[str, Column]],
     checks: list[_Check],
     progress: Progress,
@@ -187,27 +201,21 @@ def _one(plan: Plan, checks: list[_Check], split: int) -> list[tuple[float, bool
     return [check.measure(fitted, scored) for check in checks]
 
 
-def _of_formula(
-    formula: str, table: Table, grouping: list[str], splits: int
+def _of_variables(
+    variables: Variables, splits: int
 ) -> tuple[list[_Check], list[dict[str, Values]]]:
-    """The checks that need a formula. A dot leaves out the groups, which are meant to be unseen."""
-    with gathering():  # its notes belong to a fit, which will give them
-        encoder = FormulaEncoder(formula, table, exclude=grouping)
-        values = {node.text: encoder.evaluator.column(node, None, {}) for node in encoder.nodes}
-    terms = encoder.terms
-    predictors = {node.text: values[node.text] for node in (*terms.variables, *terms.offsets)}
+    """The checks of levels and classes, and the one row about the outcome."""
     checks = [
-        _Check("unseen_levels", name, partial(_unseen, column.as_factor().values))
-        for name, column in predictors.items()
-        if column.is_nominal or (column.kind == "logical" and column.values.ndim == 1)
+        _Check("unseen_levels", name, partial(_unseen, column.values))
+        for name, column in variables.factors.items()
     ]
-    if terms.response is None:
+    name, y = variables.name, variables.y
+    if y is None:
         return checks, []
-    name, y = str(encoder.outcome_name), values[terms.response.text]
     if y.values.ndim == 1 and Classes.read(name, y):
         y = y.as_factor().drop_unused()
         checks.append(_Check("class_balance", name, partial(_imbalance, y, splits)))
-    share, culprits = dependence(encoder, table, predictors, y)
+    share, culprits = dependence(variables, y)
     leak: dict[str, Values] = {
         "check": text_column(["outcome_leak"]),
         "column": text_column([", ".join(culprits) or name]),
@@ -215,6 +223,13 @@ def _of_formula(
         "flagged": np.array([bool(culprits)]),
     }
     return checks, [leak]
+
+
+def _within(codes: Ints, groups: Ints) -> bool:
+    """Whether each code keeps to one group."""
+    known, own = codes >= 0, np.zeros(codes.max() + 1, dtype=groups.dtype)
+    own[codes[known]] = groups[known]
+    return bool((own[codes] == groups)[known].all())
 
 
 def _among(codes: Ints, fitted: Ints, scored: Ints) -> Bools:
@@ -228,7 +243,7 @@ def _share(rows: Bools) -> tuple[float, bool]:
 
 
 def _overlap(codes: Ints, fitted: Ints, scored: Ints) -> tuple[float, bool]:
-    return _share(_among(codes, fitted, scored))
+    return _share(_among(codes, fitted, scored) & (codes[scored] >= 0))
 
 
 def _too_early(times: Floats, fitted: Ints, scored: Ints) -> tuple[float, bool]:

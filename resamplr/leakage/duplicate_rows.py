@@ -1,7 +1,6 @@
 """Finding copied rows, and telling them from rows that are equal by coincidence."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 
 import numpy as np
 from scipy import special
@@ -9,7 +8,7 @@ from scipy import special
 from resamplr.core.arrays import Array, Bools, Ints
 from resamplr.core.data.columns import Column
 from resamplr.core.data.tables import Table
-from resamplr.core.errors import DataError
+from resamplr.leakage.variables import readable
 
 _RARE = 0.05
 _UNLIKELY = 0.01
@@ -20,10 +19,7 @@ def originals(table: Table) -> Ints:
 
     Columns that merely number or name the rows are ignored, if enough is left to go by.
     """
-    columns = []
-    for name in table.names:
-        with suppress(DataError):
-            columns.append(table.column(name))
+    columns = list(readable(table, table.names).values())
     content = [column for column in columns if not _numbers_rows(column)]
     if sum(column.is_numeric for column in content) >= 2:
         columns = content

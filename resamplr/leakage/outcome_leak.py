@@ -1,7 +1,6 @@
-"""Whether a formula's predictors fix its outcome exactly, which a real prediction never does."""
+"""Whether a model's predictors fix its outcome exactly, which a real prediction never does."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -9,18 +8,15 @@ from scipy.special import gammaln
 
 from resamplr.core.arrays import Floats
 from resamplr.core.data.columns import Column
-from resamplr.core.data.tables import Table
-from resamplr.core.errors import DataError
 from resamplr.core.least_squares import least_squares, triangle
 from resamplr.core.threads import blas_for
-from resamplr.formula.encoder import FormulaEncoder
+from resamplr.leakage.variables import Variables
 
 _EXACT = 1e-8
 _ROWS = 20_000
 _ROWS_COMPARED = 2_000
 _SPARE_ROWS = 5
 _PRUNED = 100
-_MOST_DUMMIES = 50
 _BY_CHANCE = np.log(1e-6)
 
 
@@ -31,25 +27,20 @@ class Dependence(NamedTuple):
     culprits: tuple[str, ...] = ()
 
 
-def dependence(
-    encoder: FormulaEncoder, table: Table, predictors: Mapping[str, Column], y: Column
-) -> Dependence:
+def dependence(variables: Variables, y: Column) -> Dependence:
     """Look for a sum, a product, a look-up or a set of thresholds that gives the outcome."""
-    for name, column in predictors.items():
+    for name, column in (variables.factors | variables.predictors).items():
         if column.values.ndim == y.values.ndim == 1 and (
             _looks_up(column, y) or _thresholds(column, y)
         ):
             return Dependence(1.0, (name,))
-    terms, rows = encoder.terms, slice(None, None, -(-table.n // _ROWS))
-    assert terms.response is not None
-    columns = dict(_numeric_forms(encoder, table, predictors, rows))
-    outcomes = [y.values.reshape(table.n, -1)[rows, 0] * 1.0]
+    rows = slice(None, None, -(-len(y) // _ROWS))
+    columns, raw = dict(variables.matrices(rows)), list(variables.outcomes.values())
+    outcomes = [y.values.reshape(len(y), -1)[rows, 0] * 1.0]
     if y.is_nominal:
         outcomes[0][outcomes[0] < 0] = np.nan
-    elif len(names := list(terms.response.names())) == 1 and names[0] in table:
-        raw = table.column(names[0])
-        if raw.is_numeric and terms.response.type != "name":
-            outcomes.append(raw.values[rows])
+    elif len(raw) == 1 and raw[0].is_numeric and raw[0] is not y:
+        outcomes.append(raw[0].values[rows])
     with np.errstate(all="ignore"), blas_for(0):
         logs = {
             name: np.log(np.where(x > 0, x, np.nan))
@@ -60,29 +51,6 @@ def dependence(
         tries += [(logs, np.log(values)) for values in outcomes if not y.is_nominal]
         found = [_linear(*pair) for pair in tries]
     return next((item for item in found if item.culprits), found[0])
-
-
-def _numeric_forms(
-    encoder: FormulaEncoder, table: Table, predictors: Mapping[str, Column], rows: slice
-) -> Iterator[tuple[str, Floats]]:
-    """The columns behind the terms, then the terms themselves, each as a matrix."""
-    terms, plain = encoder.terms, {}
-    for node in (*terms.variables, *terms.offsets):
-        for name in node.names():
-            with suppress(DataError):
-                if name in table and node.type != "name" and table.column(name).is_numeric:
-                    yield name, table.column(name).values[rows, None]
-    for name, column in predictors.items():
-        values = column.values[rows]
-        if not column.is_nominal:
-            plain[name] = values.reshape(len(values), -1)
-            yield name, plain[name]
-        elif len(column.levels) <= _MOST_DUMMIES:
-            yield name, 1.0 * (values[:, None] == np.arange(1, len(column.levels)))
-    for term, label in zip(terms.terms, terms.labels(), strict=True):
-        parts = [plain.get(terms.variables[i].text) for i in term]
-        if len(term) > 1 and all(part is not None and part.shape[1] == 1 for part in parts):
-            yield label, np.prod(np.array(parts), axis=0)
 
 
 def _linear(columns: Mapping[str, Floats], y: Floats) -> Dependence:
