@@ -1,3 +1,3 @@
 """R formulas, and the design matrices that they describe."""
 
-from resamplr.formula.functions.registry import *
+from resamplr.formula.functions.users import *

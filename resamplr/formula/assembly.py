@@ -8,6 +8,7 @@ import numpy as np
 from resamplr.core.arrays import Bools, Ints
 from resamplr.core.checks import plural, preview
 from resamplr.core.data.columns import Column
+from resamplr.core.data.untidy import describe_text
 from resamplr.core.errors import DataError, FormulaError
 from resamplr.core.notes import note
 from resamplr.formula.contrasts import Coding
@@ -21,6 +22,7 @@ from resamplr.formula.variables import CodesLayout, FrameLayout
 Read = Callable[[Node], Column]
 """Gives the values of a variable, an offset or the outcome on the rows in question."""
 
+_ID_LEVELS, _ID_REPEATS = 250, 5
 _LAYOUTS: dict[str, type[Layout]] = {
     "dense": Layout,
     "sparse": SparseLayout,
@@ -40,7 +42,10 @@ class Assembly:
     @classmethod
     def learn(cls, terms: Terms, values: Mapping[Node, Column], needs: Needs) -> "Assembly":
         """From the values on the rows that will be fitted on."""
-        layout = _LAYOUTS[needs.predictors].learn(terms, [values[v] for v in terms.variables])
+        variables = [values[node] for node in terms.variables]
+        if not needs.factors:
+            variables = list(map(_as_number, terms.variables, variables))
+        layout = _LAYOUTS[needs.predictors].learn(terms, variables)
         groups = tuple(
             (Coding.learn(values[factor]), Layout.learn(own, [values[v] for v in own.variables]))
             for factor, own in terms.groups
@@ -108,6 +113,12 @@ def learn_design(
     return assembly, assembly.design(kept, rows[usable] if gaps else rows, usable[usable])
 
 
+def is_like_an_id(column: Column) -> bool:
+    """Whether it has hundreds of levels, with so few rows each that dummies would only cost."""
+    count = np.count_nonzero(column.counts()) if len(column.levels) >= _ID_LEVELS else 0
+    return bool(count >= _ID_LEVELS and count * _ID_REPEATS >= len(column))
+
+
 def dropped_text(count: int, variables: Sequence[str]) -> str:
     """The note that some rows were left out of a fit."""
     return (
@@ -133,6 +144,19 @@ def find_gaps(
         if node not in optional and (missing := value.missing()).any():
             gaps[node] = missing
     return gaps
+
+
+def _as_number(node: Node, value: Column) -> Column:
+    if value.is_nominal:
+        advice = describe_text(value) or (
+            f'Leave it out with "- {node.text}", or make a number of one value: '
+            f'I({node.text} == "...").'
+        )
+        raise DataError(
+            f"This model takes only numbers or True and False, but {node.text} holds "
+            f"{value.holds}: {preview(value.levels, 3)}.\n{advice}"
+        )
+    return Column(value.values) if value.kind == "logical" else value
 
 
 def _without(gaps: Mapping[Node, Bools], n: int, ignored: Node | None = None) -> Bools:

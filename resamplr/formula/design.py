@@ -28,6 +28,8 @@ class Needs:
         Whether rows with missing predictors are fitted on and predicted.
     weights, groups, offset : bool
         Whether it takes case weights, terms such as ``(1 | g)``, and ``offset()``.
+    factors : bool
+        If False, text and categories are refused, and True and False are 1 and 0.
 
     Examples
     --------
@@ -41,6 +43,7 @@ class Needs:
     weights: bool = True
     groups: bool = False
     offset: bool = False
+    factors: bool = True
 
 
 PLAIN = Needs()
@@ -70,7 +73,8 @@ class Design:
 
     Row `i` comes from position `rows[i]` of the table. `complete` marks the rows that the model
     can predict; the others hold NaN. `y` is None if the data lacks it. In a design of the whole
-    table, `gaps` names the variables whose missing values cost rows.
+    table, `gaps` names the variables whose missing values cost rows, and `curves` has the name and
+    the input of each polynomial, so that a split can tell if it leaves its training range.
 
     For each column, `variables` has the user's columns that it comes from. For "codes" and
     "frame", `levels` has its training levels (None for numbers) and `ordered` whether they are.
@@ -88,6 +92,7 @@ class Design:
     levels: tuple[tuple[str, ...] | None, ...] = ()
     ordered: tuple[bool, ...] = ()
     groups: tuple[Group, ...] = ()
+    curves: tuple[tuple[str, Floats], ...] = ()
 
     def take(self, rows: Ints) -> "Design":
         """Some of the rows."""

@@ -15,12 +15,13 @@ from resamplr.core.data.untidy import check_text
 from resamplr.core.errors import ColumnError, DataError, FormulaError
 from resamplr.core.limits import LIMITS
 from resamplr.core.notes import gathering
-from resamplr.formula.assembly import Assembly, learn_design
+from resamplr.formula.assembly import Assembly, is_like_an_id, learn_design
 from resamplr.formula.design import PLAIN, Blueprint, Design, Encoder, Needs
 from resamplr.formula.expressions import Evaluator, Program, Stages, functions_for
+from resamplr.formula.functions.values import numbers
 from resamplr.formula.layout import Layout
-from resamplr.formula.nodes import Node
-from resamplr.formula.slices import WholeDesign
+from resamplr.formula.nodes import Node, quoted
+from resamplr.formula.slices import WholeDesign, swamped
 from resamplr.formula.syntax import parse_formula
 from resamplr.formula.terms import expand
 
@@ -45,7 +46,7 @@ class FormulaBlueprint(Blueprint):
 
         def absent(*nodes: Node) -> list[str]:
             names = dict.fromkeys(name for node in nodes for name in node.names())
-            return [name for name in names if name in self.program.kinds and name not in table]
+            return [name for name in names if name in self.program.columns and name not in table]
 
         if lacking := absent(*terms.inputs):
             raise ColumnError(
@@ -73,7 +74,8 @@ class FormulaEncoder(Encoder):
         needs: Needs = PLAIN,
         outcome: bool = True,
     ) -> None:
-        for name in (name for side in parse_formula(formula) if side for name in side.names()):
+        named = dict.fromkeys(n for side in parse_formula(formula) if side for n in side.names())
+        for name in named:
             table.check_not_in_index(name, arg="formula")
         terms = expand(formula, table.names, exclude=exclude, check_response=outcome)
         if terms.groups and not needs.groups:
@@ -89,6 +91,12 @@ class FormulaEncoder(Encoder):
             partial(_read, table), table.n, Program(functions_for(self.nodes))
         )
         self.learning = [node for node in self.nodes if self.evaluator.learns(node)]
+        dotted = [node for node in terms.variables if node.type == "name"]
+        self._ids = {
+            node.value: table.column(node.value)
+            for node in (dotted if needs.predictors == "dense" else ())
+            if node.value not in named and is_like_an_id(table.column(node.value))
+        }
         self._whole: WholeDesign | None = None
         self._first_cells: int | None = None
         self._tried_whole = False
@@ -97,6 +105,12 @@ class FormulaEncoder(Encoder):
                 check_text(table.column(node.value), node.value)
 
     def learn(self, rows: Ints, seed: int = 0) -> tuple[FormulaBlueprint, Design]:
+        for name, column in self._ids.items():
+            raise DataError(
+                f"The . in the formula lets in {name!r}, which looks like an id: it has "
+                f"{np.count_nonzero(column.counts()):,} levels in {len(column):,} rows.\n"
+                f'Leave it out with "- {quoted(name)}". To make all its dummies, add it by name.'
+            )
         if self._first_cells is not None and not self._tried_whole:  # a single fit never pays
             self._whole, self._tried_whole = self._whole_design(self._first_cells), True
         if self._whole and len(rows) and (assembly := self._whole.learn(rows)):
@@ -164,7 +178,7 @@ class FormulaEncoder(Encoder):
         self, span_only: bool, given: dict[Node, Column]
     ) -> tuple[Assembly, Design] | None:
         """Learn from every row, if no split could tell. A fault or a note is left to each split."""
-        if not all(span_only and self._keeps_span(node) for node in self.learning):
+        if self._ids or not all(span_only and self._keeps_span(node) for node in self.learning):
             return None
         stages: Stages = {}
 
@@ -173,8 +187,14 @@ class FormulaEncoder(Encoder):
 
         with gathering() as notes, suppress(DataError, FormulaError):
             rows = np.arange(self.evaluator.n)
-            found = learn_design(self.terms, read, rows, self.needs, keep_all=True)
-            return None if notes else found
+            assembly, design = learn_design(self.terms, read, rows, self.needs, keep_all=True)
+            inputs = {node: numbers(read(node.subjects()[0])) for node in self.learning}
+            if notes or any(
+                swamped(x, read(node).values.size // len(x)) for node, x in inputs.items()
+            ):
+                return None
+            curves = tuple((node.text, x) for node, x in inputs.items() if stages[node.text].reach)
+            return assembly, replace(design, curves=curves)
         return None
 
     def _keeps_span(self, node: Node) -> bool:

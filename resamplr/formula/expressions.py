@@ -1,23 +1,30 @@
 """Computing expressions on rows of a table, learning only from the rows asked for."""
 
 import inspect
+from collections import ChainMap
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 
 from resamplr.core.arrays import Ints
 from resamplr.core.checks import suggest
-from resamplr.core.data.columns import Column, Kind
+from resamplr.core.data.columns import Column
 from resamplr.core.errors import FormulaError, LimitError
+from resamplr.core.notes import note
 from resamplr.formula.functions import arithmetic, bases, factors  # noqa: F401  they fill the table
-from resamplr.formula.functions.registry import FUNCTIONS, Function
-from resamplr.formula.functions.values import Matrix, Value, spread
+from resamplr.formula.functions.registry import (
+    BUILT_IN,
+    FUNCTIONS,
+    Function,
+    Stage,
+    users_functions,
+)
+from resamplr.formula.functions.values import Matrix, Value, like_training, numbers, spread
 from resamplr.formula.nodes import Node
 from resamplr.formula.terms import BUILT_IN_NAMES
 
-Stages = dict[str, Any]
+Stages = dict[str, Value]
 """What each call that learns settled on, by the call's text."""
 
 _ELSEWHERE = {
@@ -30,15 +37,18 @@ _ELSEWHERE = {
 
 @dataclass(frozen=True, eq=False)
 class Program:
-    """What it takes to compute expressions again on new data."""
+    """What it takes to compute expressions again on new data.
+
+    `functions` has the users' own, and `columns` each column that was read, without its rows.
+    """
 
     functions: dict[str, Function]
-    kinds: dict[str, Kind] = field(default_factory=dict)
+    columns: dict[str, Column] = field(default_factory=dict)
     stages: Stages = field(default_factory=dict)
 
 
 def functions_for(nodes: Iterable[Node]) -> dict[str, Function]:
-    """The functions that `nodes` call. They travel with the formula to workers and pickles."""
+    """The users' functions that `nodes` call, which travel with the formula in pickles."""
     names: set[str] = set()
     for node in (inner for outer in nodes for inner in outer.walk()):
         if node.type == "dot":
@@ -60,7 +70,7 @@ def functions_for(nodes: Iterable[Node]) -> dict[str, Function]:
             f"{_ELSEWHERE.get(name) or suggest(bare, FUNCTIONS)}To add your own, "
             "use formula_function()."
         )
-    return {name: FUNCTIONS[name] for name in names}
+    return {name: function for name, function in users_functions().items() if name in names}
 
 
 class _NeedsRows(Exception):
@@ -74,14 +84,15 @@ class Evaluator:
     """
 
     def __init__(self, read: Callable[[str], Column | None], n: int, program: Program) -> None:
-        self.read, self.n, self.functions = read, n, program.functions
-        self.kinds, self.stages = dict(program.kinds), dict(program.stages)
+        self.read, self.n, self.own = read, n, program.functions
+        self.functions = ChainMap(self.own, BUILT_IN)
+        self.columns, self.stages = dict(program.columns), dict(program.stages)
         self._whole: dict[str, Value] = {}
         self._learning: set[str] = set()
 
     def program(self, stages: Stages) -> Program:
         """All that has been settled, with the `stages` learned from some rows."""
-        return Program(self.functions, self.kinds, self.stages | stages)
+        return Program(self.own, self.columns, self.stages | stages)
 
     def learns(self, node: Node) -> bool:
         """Whether the expression's value depends on which rows it is learned from."""
@@ -142,24 +153,24 @@ class Evaluator:
                 return self._checked(node, result, n)
             stages[node.text] = result
         stage = stages[node.text]
-        if not callable(stage):
+        if not isinstance(stage, Stage):
             return stage
-        first = node.args[
-            node.keywords.index("x")
-            if "x" in node.keywords
-            else node.keywords.index("")
-            if "" in node.keywords
-            else 0
-        ]
-        return self._checked(node, _guarded(node, stage, value_of(first)), n)
+        given = [value_of(arg) for arg in node.subjects()]
+        result = self._checked(node, _guarded(node, stage, *given), n)
+        if stage.reach and (text := bases.far_text(node.text, numbers(given[0]), stage.reach)):
+            note(text, location="preprocessor")
+        return result
 
     def _name(self, name: str) -> Value:
         # A column called pi in new data must not replace the constant that training used.
-        settled = name in BUILT_IN_NAMES and name not in self.kinds and name in self.stages
+        settled = name in BUILT_IN_NAMES and name not in self.columns and name in self.stages
         column = None if settled else self.read(name)
         if column is None:
             return self.stages.setdefault(name, BUILT_IN_NAMES[name])
-        return column.conform(self.kinds.setdefault(name, column.kind), name)
+        if name in self.columns:
+            return like_training(column, self.columns[name], name)
+        self.columns[name] = Column(np.empty(0), column.kind, zone=column.zone)
+        return column
 
     def _checked(self, node: Node, value: Value, n: int | None) -> Value:
         rows = self.n if n is None else n

@@ -8,24 +8,9 @@ from typing import Any
 from resamplr.core.data.levels import number_text
 
 _SYNTACTIC = re.compile(r"([^\W\d_]|\.(?!\d))[\w.]*")
-_RESERVED = frozenset(
-    [
-        "if",
-        "else",
-        "repeat",
-        "while",
-        "function",
-        "for",
-        "in",
-        "next",
-        "break",
-        "TRUE",
-        "FALSE",
-        "NULL",
-        "Inf",
-        "NaN",
-        "NA",
-    ]
+_RESERVED = re.compile(
+    "if|else|repeat|while|function|for|in|next|break|TRUE|FALSE|NULL|Inf|NaN"
+    "|NA(_character_|_real_|_integer_)?"
 )
 _TIGHT = frozenset(["/", "^", ":", "%%", "%/%"])
 
@@ -60,6 +45,12 @@ class Node:
         """What a column of its values is called: its text, but a name without backticks."""
         return self.value if self.type == "name" else self.text
 
+    def subjects(self) -> tuple["Node", ...]:
+        """What it acts on: both sides of an operator, or a call's `x` or first argument."""
+        keys = self.keywords
+        first = keys.index("x") if "x" in keys else keys.index("") if "" in keys else 0
+        return self.args if self.type == "operator" else self.args[first : first + 1]
+
     def calls(self, function: str) -> bool:
         """Whether this node is a call of `function`."""
         return self.type == "call" and self.value == function
@@ -67,7 +58,7 @@ class Node:
 
 def quoted(name: str) -> str:
     """A column's name as it is written in a formula."""
-    if _SYNTACTIC.fullmatch(name) and name not in _RESERVED:
+    if _SYNTACTIC.fullmatch(name) and not _RESERVED.fullmatch(name):
         return name
     return "`" + name.replace("\\", "\\\\").replace("`", "\\`") + "`"
 
@@ -81,11 +72,15 @@ def constant_node(value: float | str) -> Node:
     """A number or a string."""
     if isinstance(value, str):
         return Node("constant", value, '"' + value.replace("\\", "\\\\").replace('"', '\\"') + '"')
-    return Node("constant", value, number_text(value))
+    if isinstance(value, int) and 2**53 <= abs(value) < 10**80:  # an id, which a float would round
+        return Node("constant", value, str(value))
+    return Node("constant", float(value), number_text(float(value)))
 
 
 def operator_node(operator: str, *args: Node) -> Node:
     """A unary or binary operation."""
+    if operator == "-" and len(args) == 1 and type(args[0].value) is int:
+        return constant_node(-args[0].value)
     joint = operator if operator in _TIGHT else f" {operator} "
     text = operator + args[0].text if len(args) == 1 else joint.join(arg.text for arg in args)
     return _parent("operator", operator, text, args)
@@ -103,12 +98,18 @@ def group_node(inner: Node) -> Node:
 
 
 def call_node(function: str, args: list[Node], keywords: list[str]) -> Node:
-    """A call. A package prefix, as in splines::ns, shows in the text and is otherwise ignored."""
-    parts = (
-        f"{key} = {arg.text}" if key else arg.text for key, arg in zip(keywords, args, strict=True)
+    """A call. A package prefix, as in splines::ns, shows in the text and is otherwise ignored.
+
+    The keyword "~" joins an argument to the one before, as in case_when(), and is in the text only.
+    """
+    joints = {"": ", ", "~": " ~ "}
+    listing = "".join(
+        joints.get(key, f", {key} = ") + arg.text for key, arg in zip(keywords, args, strict=True)
     )
-    text = f"{function}({', '.join(parts)})"
-    return _parent("call", function.rpartition(":")[2], text, tuple(args), tuple(keywords))
+    names = tuple(key.strip("~") for key in keywords)
+    return _parent(
+        "call", function.rpartition(":")[2], f"{function}({listing[2:]})", tuple(args), names
+    )
 
 
 def _parent(

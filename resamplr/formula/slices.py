@@ -1,13 +1,22 @@
 """One design of the whole table, whose rows serve each split in place of a design of its own."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
-from resamplr.core.arrays import Ints
+import numpy as np
+
+from resamplr.core.arrays import Floats, Ints
 from resamplr.core.data.columns import Column
+from resamplr.core.notes import Note
 from resamplr.formula.assembly import Assembly
 from resamplr.formula.contrasts import Coding
 from resamplr.formula.design import Design
+from resamplr.formula.functions.bases import far_text, reach_of
 from resamplr.formula.variables import FrameLayout
+
+if TYPE_CHECKING:
+    from resamplr.splits.plans import Plan
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,3 +52,23 @@ class WholeDesign:
             return design
         levels = tuple(c.levels if c else None for c in assembly.layout.column_codings())
         return replace(design, levels=levels)
+
+
+def swamped(x: Floats, degree: int = 1) -> bool:
+    """Whether an outlier would cost the other rows their digits, in a basis learned from all."""
+    present = x[~np.isnan(x)]
+    low, high = np.quantile(present[:: max(len(present) // 1000, 1)], [0.25, 0.75])
+    return not np.ptp(present) <= (high - low) * 1e7 ** (1 / degree)
+
+
+def far_notes(design: Design, plan: "Plan", splits: Ints) -> Iterator[tuple[int, Note]]:
+    """The notes that each split's own design would give about the `curves` of a whole one."""
+    for name, x in design.curves:
+        extreme = np.zeros(len(x), dtype=bool)
+        extreme[[np.nanargmin(x), np.nanargmax(x)]] = True
+        for split in splits.tolist():
+            held_out = plan.assessment(split)
+            if plan.complementary and not extreme[held_out].any():
+                continue
+            if text := far_text(name, x[held_out], reach_of(x[plan.analysis(split)])):
+                yield split, Note("preprocessor", "warning", text)

@@ -42,6 +42,7 @@ _WORDS = {
     "NaN": math.nan,
     "Inf": math.inf,
 }
+_WORDS |= dict.fromkeys(["NA_character_", "NA_real_", "NA_integer_"], math.nan)
 _ADVICE = {
     "`": "Close the backtick.",
     '"': "Close the quotation mark.",
@@ -179,7 +180,10 @@ class _Parser:
             self.unexpected()
         self.at += 1
         if type == "number":
-            number = constant_node(float(text.removesuffix("L")))
+            digits = text.removesuffix("L")
+            number = constant_node(
+                int(digits) if digits.isdigit() and len(digits) < 80 else float(digits)
+            )
             return Node("constant", number.value, text) if text.endswith("L") else number
         if type in ("string", "backtick"):
             inner = re.sub(r"\\([\\`\"'])", r"\1", text[1:-1])
@@ -207,4 +211,9 @@ class _Parser:
             keywords.append(self.token.text if named else "")
             self.at += 2 * named
             args.append(self.expression())
+            if function.endswith("case_when") and not named:
+                if not self.accept("~"):
+                    self.fail("a case needs a ~", 'Write it as x > 1 ~ "high".')
+                keywords.append("~")
+                args.append(self.expression())
         return call_node(function, args, keywords)

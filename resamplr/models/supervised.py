@@ -15,6 +15,7 @@ from resamplr.core.errors import FormulaError, ModelError
 from resamplr.core.notes import Note
 from resamplr.formula.assembly import dropped_text
 from resamplr.formula.design import Blueprint, Design
+from resamplr.formula.slices import far_notes
 from resamplr.models.base import Model, Task
 from resamplr.models.engine import Engine, Sample
 from resamplr.models.fits import ModelFit
@@ -193,6 +194,7 @@ class SupervisedTask(Task):
     def stand_in(self, design: Design) -> Sample:
         """`whole`, from a design of the whole table."""
         sample = self._sample(design)
+        self._design = design
         self._truth, self._complete, self._gaps = sample.y, design.complete, design.gaps
         self._dropped: Bools = ~design.complete | np.isnan(sample.y)
         if not self._dropped.any():
@@ -211,7 +213,7 @@ class SupervisedTask(Task):
     ) -> Iterator[tuple[int, Block]]:
         for position, solved in self.model.solve(models, self, plan):
             rows, estimate, prob = solved.rows, solved.estimate, solved.prob
-            notes = list(solved.notes)
+            notes = [*solved.notes, *far_notes(self._design, plan, solved.splits)]
             if self._gaps:
                 estimate = np.where(self._complete[rows], estimate, np.nan)
                 prob = None if prob is None else np.where(self._complete[rows, None], prob, np.nan)

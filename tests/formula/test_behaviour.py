@@ -145,7 +145,9 @@ def test_assessment_rows_cannot_change_each_others_predictions(formula):
 
     def predictions(data):
         split = rs.make_splits({"analysis": range(30), "assessment": range(30, 40)}, data)
-        results = rs.manual_rset([split, split], ["A", "B"]).fit_resamples(rs.linear_reg(), formula)
+        rset = rs.manual_rset([split, split], ["A", "B"])
+        with quiet():
+            results = rset.fit_resamples(rs.linear_reg(), formula)
         return results.collect_predictions()[".pred"][:9]
 
     assert_close(predictions(changed), predictions(data), 1e-8)
@@ -154,7 +156,7 @@ def test_assessment_rows_cannot_change_each_others_predictions(formula):
 def test_bs_continues_its_end_pieces():
     x = np.linspace(0, 1, 20)
     model = fit("y ~ bs(x, 5)", pd.DataFrame({"x": x, "y": x**3}))
-    assert_close(model.predict(pd.DataFrame({"x": [-1, 2]}))[".pred"], [-1, 8])
+    assert_close(model.predict(pd.DataFrame({"x": [-0.5, 1.5]}))[".pred"], [-0.125, 3.375])
 
 
 def test_missing_values_go_by_position_and_keep_their_place():

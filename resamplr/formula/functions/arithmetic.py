@@ -2,7 +2,7 @@
 
 import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial, reduce
 from typing import Any
 
@@ -15,7 +15,8 @@ from resamplr.core.data.frames import make_frame
 from resamplr.core.data.levels import collation_key
 from resamplr.core.data.reading import read_series
 from resamplr.core.errors import FormulaError
-from resamplr.formula.functions.registry import define
+from resamplr.core.notes import note
+from resamplr.formula.functions.registry import define, stage
 from resamplr.formula.functions.values import (
     Matrix,
     Value,
@@ -178,12 +179,39 @@ def _as_logical(x: Value) -> Value:
     return _not(_not(x))
 
 
-def _compare(test: Callable[[Any, Any], Any], x: Value, y: Value) -> Value:
+def _ordering(x: Value, y: Value) -> Column | None:
+    """The side whose levels say what is greater, if either's do."""
+    factors = (side for side in (x, y) if isinstance(side, Column) and side.is_nominal)
+    return next((side for side in factors if side.declared or side.kind == "ordered"), None)
+
+
+def _orders_found_levels(x: Value, y: Value) -> bool:
+    factor = _ordering(x, y)
+    return factor is not None and not factor.declared
+
+
+def _order(test: str, x: Value, y: Value) -> Value:
+    """Settle the order of the levels, which new data may hold as plain text."""
+    factor = _ordering(x, y)
+    if factor is None:
+        return _ordered(test, ())
+    levels = (factor if factor.declared else factor.drop_unused()).levels
+    constants = [label for v in (x, y) if not isinstance(v, Column) for label in labels_of(v)]
+    if strays := [label for label in constants if label not in factor.levels]:
+        raise FormulaError(f"{preview(strays)} is not among the levels {preview(levels)}")
+    return _ordered(test, tuple(level for level in factor.levels if level in {*levels, *constants}))
+
+
+def _compare(test: str, order: tuple[str, ...], x: Value, y: Value) -> Value:
     check_recycling(x, y)
     x, y = _as_time_of(x, y), _as_time_of(y, x)
     if is_text(x) or is_text(y):
-        x, y = _ranks(x, y, ordering=test not in (operator.eq, operator.ne))
-    return _logical(lambda a, b: np.where(np.isnan(a) | np.isnan(b), np.nan, test(a, b)), x, y)
+        x, y = _ranks(x, y, order, ordering=test not in ("eq", "ne"))
+    holds = getattr(operator, test)
+    return _logical(lambda a, b: np.where(np.isnan(a) | np.isnan(b), np.nan, holds(a, b)), x, y)
+
+
+_ordered = stage(_compare)
 
 
 def _as_time_of(value: Value, other: Value) -> Value:
@@ -200,26 +228,41 @@ def _as_time_of(value: Value, other: Value) -> Value:
     return seconds / SECONDS_PER_DAY if other.kind == "date" else seconds
 
 
-def _ranks(x: Value, y: Value, *, ordering: bool) -> tuple[Value, Value]:
-    """Two textual values as numbers that compare as their labels do."""
+def _ranks(x: Value, y: Value, order: Sequence[str], *, ordering: bool) -> tuple[Value, Value]:
+    """Two values, one textual, as numbers that compare as their labels do."""
     n = max((len(value) for value in (x, y) if isinstance(value, Column)), default=1)
-    sides = [spread(value, n).as_factor() for value in (x, y)]
+    sides = [spread(str(v) if type(v) is int else v, n).as_factor() for v in (x, y)]
     levels = list(dict.fromkeys(sides[0].levels + sides[1].levels))
-    if ordering:
-        if any(not is_text(value) for value in (x, y)):
+    if order:
+        held = {level for side in sides for level in side.drop_unused().levels}
+        if strays := sorted(held - set(order)):
+            note(
+                f"{preview(strays)} is not among the ordered levels {preview(order)}, "
+                "so a comparison with it is missing.",
+                location="preprocessor",
+            )
+        levels = list(order)
+    elif ordering and _are_long_integers(levels):
+        levels.sort(key=int)
+    elif ordering:
+        if not (is_text(x) and is_text(y)):
             numbers(x), numbers(y)
-        declared = next(
-            (side.levels for side in sides if side.declared or side.kind == "ordered"), None
-        )
-        if declared and (strays := [level for level in levels if level not in declared]):
-            raise FormulaError(f"{preview(strays)} is not among the levels {preview(declared)}")
-        levels = list(declared) if declared else sorted(levels, key=collation_key)
-    x, y = (Column(np.where(side.missing(), np.nan, side.recode(levels).values)) for side in sides)
+        levels.sort(key=collation_key)
+    codes = (side.recode(levels).values for side in sides)
+    x, y = (Column(np.where(ranks < 0, np.nan, ranks)) for ranks in codes)
     return x, y
 
 
-for _name, _test in {"==": "eq", "!=": "ne", "<": "lt", "<=": "le", ">": "gt", ">=": "ge"}.items():
-    define(_name)(partial(_compare, getattr(operator, _test)))
+def _are_long_integers(labels: Sequence[str]) -> bool:
+    """Integers that floats would merge are held as text."""
+    digits = [label.removeprefix("-") for label in labels]
+    return all(map(str.isdecimal, digits)) and any(int(text[:20]) >= 2**53 for text in digits)
+
+
+define("==")(partial(_compare, "eq", ()))
+define("!=")(partial(_compare, "ne", ()))
+for _name, _test in {"<": "lt", "<=": "le", ">": "gt", ">=": "ge"}.items():
+    define(_name, learns=_orders_found_levels)(partial(_order, _test))
 
 
 @define("%in%")
@@ -256,6 +299,21 @@ def _ifelse(test: Value, yes: Value, no: Value) -> Value:
         for side, value in zip(sides, (yes, no), strict=True)
     )
     return Column(chosen, "logical" if logical else "number")
+
+
+@define("case_when")
+def _case_when(*sides: Value, _default: Value = math.nan) -> Value:
+    """The parser gives each `test ~ value` as two arguments. A missing test does not hold."""
+    n = max((len(side) for side in sides if isinstance(side, Column)), default=0)
+    if len(sides) % 2 or not any(isinstance(side, Column) for side in sides):
+        raise FormulaError(
+            'write it as case_when(x > 1 ~ "high", x > 0 ~ "low", .default = "none")'
+        )
+    result = _default
+    for test, value in zip(sides[-2::-2], sides[::-2], strict=True):
+        holds = Column(np.nan_to_num(numbers(spread(test, n))), "logical")
+        result = value if test is True else _ifelse(holds, value, result)
+    return result
 
 
 @define("c")

@@ -6,14 +6,16 @@ from functools import partial
 import numpy as np
 
 from resamplr.core.arrays import Floats, quantiles
+from resamplr.core.checks import plural
 from resamplr.core.data.columns import Column
 from resamplr.core.errors import FormulaError
 from resamplr.core.limits import check_limit
 from resamplr.core.notes import note
-from resamplr.formula.functions.registry import define
+from resamplr.formula.functions.registry import define, stage
 from resamplr.formula.functions.values import (
     Value,
     column_of,
+    is_constant,
     listed,
     numbered_matrix,
     numbers,
@@ -38,6 +40,7 @@ class Polynomials:
         if raw:
             return cls(degree)
         x = x[~np.isnan(x)]
+        x = x[:1] if len(x) and is_constant(x.min(), x.max()) else x
         if len(np.unique(x[:200])) <= degree and (distinct := len(np.unique(x))) <= degree:
             raise FormulaError(
                 f"the degree {degree} must be less than the number of distinct values, {distinct}"
@@ -86,7 +89,7 @@ class Splines:
         """Place the knots: as given, or at as many quantiles of `x` as `df` leaves room for."""
         x = x[~np.isnan(x)]
         low, high = (x.min(), x.max()) if boundary is None else np.sort(boundary)
-        if not low < high:
+        if is_constant(low, high):
             raise FormulaError("a spline needs at least two distinct values")
         if knots is None:
             count = max((df or 0) - intercept - (1 if natural else degree), 0)
@@ -139,20 +142,40 @@ def _inner_knots(x: Floats, count: int, low: float, high: float) -> Floats:
     return knots
 
 
-def _whole(value: Value, what: str, most: int) -> int:
+def reach_of(x: Floats) -> tuple[float, float]:
+    """The range of the values that are not missing."""
+    return float(np.fmin.reduce(x)), float(np.fmax.reduce(x))
+
+
+def far_text(name: str, x: Floats, reach: tuple[float, float]) -> str | None:
+    """The note, if any, that a curve is used beyond its training range by over half that range."""
+    low, high = reach
+    far = x[np.abs(x - (low / 2 + high / 2)) > high - low]
+    if not len(far):
+        return None
+    return (
+        f"{name} is used far outside its training range in {plural(len(far), 'row')}, where the "
+        f"curve is a guess.\nIt was learned from {low:.4g} to {high:.4g}, but got {far[0]:.4g}."
+    )
+
+
+def whole(value: Value, what: str, most: int) -> int:
+    """A constant that must be a whole number from 1 to `most`."""
     number = scalar(value, what)
     if not 1 <= number <= most or number % 1:
         raise FormulaError(f"`{what}` must be a whole number from 1 to {most:,}, not {number:g}")
     return int(number)
 
 
-def _finite(x: Value) -> Floats:
+def finite(x: Value) -> Floats:
+    """A column's numbers, if a basis can be learned from them."""
     values = numbers(column_of(x))
     if np.isinf(values).any() or np.isnan(values).all():
         raise FormulaError("it needs finite values to learn from")
     return values
 
 
+@stage
 def _expand(basis: Polynomials | Splines, x: Value) -> Value:
     width = basis.degree if isinstance(basis, Polynomials) else basis.mixing.shape[1]
     check_limit("cells", len(x) * width, what="This basis", fix="Ask for fewer columns")
@@ -161,9 +184,9 @@ def _expand(basis: Polynomials | Splines, x: Value) -> Value:
 
 @define("poly", learns=True, keeps_span=True)
 def _poly(x: Value, degree: Value = 1.0, *, raw: Value = False) -> Value:
-    return partial(
-        _expand, Polynomials.learn(_finite(x), _whole(degree, "degree", MAX_DEGREE), raw=bool(raw))
-    )
+    values = finite(x)
+    basis = Polynomials.learn(values, whole(degree, "degree", MAX_DEGREE), raw=bool(raw))
+    return _expand(basis, reach=reach_of(values))
 
 
 @define("bs", learns=True)
@@ -182,15 +205,15 @@ def _bs(
     if len(listed(knots)) > MAX_KNOTS:
         raise FormulaError(f"a spline takes at most {MAX_KNOTS:,} knots")
     splines = Splines.learn(
-        _finite(x),
+        finite(x),
         natural=natural,
-        df=None if df is None else _whole(df, "df", MAX_KNOTS),
+        df=None if df is None else whole(df, "df", MAX_KNOTS),
         knots=None if knots is None else numbers(listed(knots)),
-        degree=_whole(degree, "degree", MAX_DEGREE),
+        degree=whole(degree, "degree", MAX_DEGREE),
         intercept=bool(intercept),
         boundary=None if Boundary_knots is None else numbers(Boundary_knots),
     )
-    return partial(_expand, splines)
+    return _expand(splines, reach=reach_of(numbers(x)))
 
 
 @define("ns", learns=True)
@@ -205,21 +228,23 @@ def _ns(
 
 
 @define("scale", learns=True, keeps_span=True)
-def _scale(x: Value, center: Value = True, scale: Value = True) -> Value:
-    values = _finite(x)
+def _scale(x: Value, center: Value = True, scale: Value = True, ddof: Value = 1.0) -> Value:
+    values = finite(x)
     values = values[~np.isnan(values)]
-    shift = (
-        (values.mean() if center else 0.0) if isinstance(center, bool) else scalar(center, "center")
-    )
-    spread = np.sqrt(np.square(values - shift).sum() / max(len(values) - 1, 1))
+    shift = values.mean() * center if isinstance(center, bool) else scalar(center, "center")
+    count = max(len(values) - scalar(ddof, "ddof"), 1)
+    spread = np.sqrt(np.square(values - shift).sum() / count)
     unit = (spread if scale else 1.0) if isinstance(scale, bool) else scalar(scale, "scale")
-    if unit == 0 or (scale is True and center is True and values.min() == values.max()):
+    constant = center is True and is_constant(*reach_of(values))
+    if unit == 0 or (scale is True and constant):
         raise FormulaError("the values do not vary, so they cannot be scaled")
-    return partial(_rescale, shift, unit)
+    return _rescale(shift, unit, np.abs(values - shift).max() if constant else 0.0)
 
 
 define("center", learns=True, keeps_span=True)(partial(_scale, scale=False))
 
 
-def _rescale(shift: float, unit: float, x: Value) -> Value:
-    return Column((numbers(x) - shift) / unit)
+@stage
+def _rescale(shift: float, unit: float, rounding: float, x: Value) -> Value:
+    centred = numbers(x) - shift
+    return Column((centred * (np.abs(centred) > rounding) if rounding else centred) / unit)

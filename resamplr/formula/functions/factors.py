@@ -11,10 +11,19 @@ from resamplr.core.data.columns import Column, Kind
 from resamplr.core.data.levels import interval_names
 from resamplr.core.errors import FormulaError
 from resamplr.core.limits import check_limit
-from resamplr.formula.functions.registry import define
-from resamplr.formula.functions.values import Value, column_of, labels_of, listed, numbers, scalar
+from resamplr.formula.functions.registry import define, stage
+from resamplr.formula.functions.values import (
+    Value,
+    column_of,
+    is_constant,
+    labels_of,
+    listed,
+    numbers,
+    scalar,
+)
 
 
+@stage
 def _as_factor(
     kind: Kind, levels: tuple[str, ...] | None, labels: tuple[str, ...] | None, x: Value
 ) -> Column:
@@ -45,7 +54,7 @@ def _factor(x: Value, levels: Value = None, labels: Value = None, ordered: Value
                 f"there are {len(names)} labels for the {len(kept)} levels {preview(kept)}"
             )
     is_ordered = factor.kind == "ordered" if ordered is None else ordered
-    return partial(_as_factor, "ordered" if is_ordered else "factor", kept, names)
+    return _as_factor("ordered" if is_ordered else "factor", kept, names)
 
 
 define("ordered", "as.ordered", learns=_labels_found_levels)(partial(_factor, ordered=True))
@@ -76,9 +85,10 @@ def _relevel(x: Value, ref: Value) -> Value:
         raise FormulaError(
             f"{shown(ref)} is not a level. {suggest(ref, levels)}The levels are {preview(levels)}"
         )
-    return partial(_lead_with, ref)
+    return _lead_with(ref)
 
 
+@stage
 def _lead_with(ref: str, x: Value) -> Column:
     factor = column_of(x).as_factor()
     return replace(factor.recode(list(dict.fromkeys((ref, *factor.levels)))), kind="factor")
@@ -92,18 +102,20 @@ def _has_found_levels(x: Value, whole: Value = False) -> bool:
 def _as_numeric(x: Value, whole: Value = False) -> Value:
     column = column_of(x)
     if column.kind not in ("factor", "ordered"):
-        return partial(_parse_numbers, bool(whole))
-    return partial(_level_numbers, (column if column.declared else column.drop_unused()).levels)
+        return _parse_numbers(bool(whole))
+    return _level_numbers((column if column.declared else column.drop_unused()).levels)
 
 
 define("as.integer", learns=_has_found_levels)(partial(_as_numeric, whole=True))
 
 
+@stage
 def _level_numbers(levels: tuple[str, ...], x: Value) -> Column:
     codes = column_of(x).as_factor().recode(levels).values
     return Column(np.where(codes < 0, np.nan, codes + 1.0))
 
 
+@stage
 def _parse_numbers(whole: bool, x: Value) -> Column:
     column = column_of(x)
     values = column.values
@@ -168,7 +180,7 @@ def _cut(
     if counted:
         edges[[0, -1]] = -np.inf, np.inf  # new rows beyond the learned range join the end bins
     kind: Kind = "number" if labels is False else "ordered" if ordered_result else "factor"
-    return partial(_bin, edges, tuple(names), bool(right), bool(include_lowest), kind)
+    return _bin(edges, tuple(names), bool(right), bool(include_lowest), kind)
 
 
 def _even_edges(values: Array, count: float) -> Array:
@@ -176,6 +188,7 @@ def _even_edges(values: Array, count: float) -> Array:
         raise FormulaError("the number of intervals must be at least 2")
     check_limit("columns", int(count), what="This cut()", fix="Ask for fewer intervals")
     low, high = np.nanmin(values), np.nanmax(values)
+    high = low if is_constant(low, high) else high
     margin = (high - low or abs(low) or 1) / 1000
     edges = (
         np.linspace(low, high, int(count) + 1)
@@ -186,6 +199,7 @@ def _even_edges(values: Array, count: float) -> Array:
     return edges
 
 
+@stage
 def _bin(
     edges: Array, names: tuple[str, ...], right: bool, closed: bool, kind: Kind, x: Value
 ) -> Column:

@@ -1,15 +1,19 @@
 """What expressions compute on: columns, matrices, and constants as plain Python values."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from resamplr.core.arrays import Array, Bools, Ints
 from resamplr.core.data.columns import Column, text_column
+from resamplr.core.data.frames import make_frame
 from resamplr.core.data.levels import label_text
+from resamplr.core.data.reading import read_series
 from resamplr.core.data.untidy import describe_text
 from resamplr.core.errors import FormulaError
+from resamplr.core.least_squares import varies
+from resamplr.core.notes import note
 
 Value: TypeAlias = Any
 """A `Column`, a `Matrix`, or a constant: a float, a bool, a str, None, or a list of them."""
@@ -72,6 +76,27 @@ def scalar(value: Value, what: str) -> float:
     if len(items) != 1 or isinstance(items[0], str) or not np.isfinite(items[0]):
         raise FormulaError(f"`{what}` must be one number")
     return float(items[0])
+
+
+def is_constant(low: float, high: float) -> bool:
+    """Whether values from `low` to `high` differ by no more than rounding."""
+    return not varies(np.asarray(high / 2 - low / 2), np.asarray(high))
+
+
+def like_training(column: Column, training: Column, name: str) -> Column:
+    """A column of new data with the type and the time zone that it had in `training`."""
+    if {column.kind, training.kind} <= {"date", "datetime"} and column.zone != training.zone:
+        if column.zone and training.zone:
+            return replace(column, zone=training.zone)
+        times = make_frame({name: column}, "pandas")[name].dt.tz_localize(None)
+        times = times.dt.tz_localize(training.zone, ambiguous="NaT", nonexistent="NaT")
+        column = read_series(times, name)
+        note(
+            f"Column {name!r} has a time zone in only one of the training data and the new data, "
+            "so its times were taken as those on the same clock.",
+            location="preprocessor",
+        )
+    return column.conform(training.kind, name)
 
 
 def column_of(value: Value) -> Column:
