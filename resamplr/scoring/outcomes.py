@@ -26,11 +26,13 @@ class PredictionKind(NamedTuple):
 
     `columns(outcome, values)` lays its array out for a frame. `field` is where a `Prediction` keeps
     that array, "estimate" or "prob"; without one, it is computed only when `predict` asks for it.
+    A `long` kind, such as a curve, gives each row as many lines as its outcome's `lines`.
     """
 
     name: str
     columns: Callable[[Any, Floats], dict[str, Values]]
     field: str | None = None
+    long: bool = False
 
 
 class Outcome(ABC):

@@ -91,7 +91,10 @@ class Prediction:
         columns: dict[str, Values] = {}
         for kind in self.outcome.predictions:
             if kind.field and (values := getattr(self, kind.field)) is not None:
-                columns |= kind.columns(self.outcome, values)
+                lines = 1 if kind.long else self.outcome.lines
+                columns |= kind.columns(
+                    self.outcome, values.repeat(lines, 0) if lines > 1 else values
+                )
         return columns
 
     def truth_columns(self) -> dict[str, Values]:
