@@ -22,6 +22,7 @@ from resamplr.evaluation.running.workers import check_jobs
 from resamplr.formula.design import INTERCEPT
 from resamplr.formula.encoder import FormulaBlueprint
 from resamplr.inference.coefficients import Coefficients, bind, tidied
+from resamplr.inference.pivots import exact, pivots
 from resamplr.inference.statistics import (
     Replicates,
     check_function,
@@ -66,7 +67,8 @@ def permutation_test(
     statistics : Workflow or callable
         A function of a split, which returns what `int_pctl` describes. Or a workflow: its
         coefficients are tested by their t or z statistics, those alone that the shuffle cuts loose
-        from the outcome.
+        from the outcome. A very steep effect, whose z would shrink, gets the signed root of its
+        likelihood ratio.
     alternative : {"two.sided", "less", "greater"}, optional
         "two.sided" doubles the smaller tail. It is the default, except that a metric is by default
         tested for being better than chance.
@@ -179,14 +181,16 @@ class _Refit:
         except ResamplrError as failure:
             note(f"A fit failed, so it is left out: {failure}")
             return {"term": INTERCEPT, "estimate": np.nan}
-        return tidied(fit)
+        found = pivots(fit, Replicates.of_results([tidied(fit)]))
+        keys = {key: column.labels() for key, column in found.key_columns().items()}
+        return keys | {"estimate": found.estimate[0]}
 
 
 def _coefficients(
     flow: Workflow, shuffles: Rset[Any], n_jobs: int | None, seed: Seed
 ) -> tuple[Replicates, Replicates]:
     model = Coefficients(flow, shuffles.table, seed, n_jobs)
-    observed = _pivots(model.observed)
+    observed = pivots(model.fit, model.observed)
     if isinstance(model.fit, ModelFit):
         terms = observed.key_columns()["term"].labels()
         tested = np.flatnonzero(np.isin(terms, _cut_loose(model.fit, shuffles)))
@@ -197,16 +201,8 @@ def _coefficients(
                 "outcome.\nPermute the outcome alone, or the predictors to be tested."
             )
         if (values := _least_squares(model.fit, shuffles)) is not None:
-            return observed, replace(model.observed, estimate=values, error=None)
-    return observed, _pivots(of_function(shuffles, _Refit(flow, model.seed), n_jobs))
-
-
-def _pivots(found: Replicates) -> Replicates:
-    """Estimates in standard errors, whose null distribution hardly depends on the other terms."""
-    if found.error is None:
-        return found
-    with np.errstate(all="ignore"):
-        return replace(found, estimate=found.estimate / found.error, error=None)
+            return observed, replace(model.observed, estimate=exact(values), error=None)
+    return observed, of_function(shuffles, _Refit(flow, model.seed), n_jobs)
 
 
 def _cut_loose(fit: ModelFit, shuffles: Rset[Any]) -> list[str]:

@@ -104,26 +104,17 @@ def _of_recipe(recipe: Recipe, table: Table, exclude: list[str]) -> Variables:
     encoder = replace(recipe, steps=settled).encoder(table, exclude=exclude, needs=_ANYTHING)
     rows = np.arange(table.n)
     design = encoder.apply(encoder.learn(rows, 0)[0], rows)
-    places = np.full(table.n, -1)
-    places[design.rows] = np.arange(len(design.rows))
-
-    def spread(column: Column) -> Column:
-        """With a gap for each row that a step dropped."""
-        gap = -1 if column.is_nominal else np.nan
-        return replace(column, values=np.where(places < 0, gap, column.values[places]))
-
     predictors = {
-        name: spread(
-            Column(x)
-            if levels is None
-            else Column(np.nan_to_num(x, nan=-1).astype(int), "factor", levels)
-        )
+        name: Column(x)
+        if levels is None
+        else Column(np.nan_to_num(x, nan=-1).astype(np.intp), "factor", levels)
         for name, x, levels in zip(design.names, np.asarray(design.x).T, design.levels, strict=True)
     }
     behind = readable(table, (name for names in design.variables for name in names))
     name = str(encoder.outcome_name)
-    y = None if design.y is None else spread(design.y)
-    return Variables(name, y, readable(table, [name]), predictors, behind, {}, _factors(behind))
+    return Variables(
+        name, design.y, readable(table, [name]), predictors, behind, {}, _factors(behind)
+    )
 
 
 def _factors(columns: dict[str, Column]) -> dict[str, Column]:

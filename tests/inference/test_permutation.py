@@ -55,6 +55,39 @@ def test_a_workflow_agrees_with_a_function_that_refits_it(data, formula, model, 
         assert_close(found[name], list(plain[name])[-len(found) :])
 
 
+@pytest.mark.parametrize(
+    ("outcome", "formula", "model"),
+    [
+        (lambda a: a > 0, "y ~ a + b", rs.logistic_reg()),
+        (lambda a: a > 0, "y ~ 0 + a", rs.logistic_reg()),
+        (lambda a: (a > 0) & (np.arange(60) % 4 > 0), "y ~ I(a > 0) + b", rs.logistic_reg()),
+        (lambda a: (a > 0) * (1 + np.arange(60) % 4), "y ~ I(a > 0) + b", rs.poisson_reg()),
+        (lambda a: np.array([*"uvw"])[np.digitize(a, [-0.4, 0.4])], "y ~ a + b", rs.multinom_reg()),
+        (lambda a: 3 * a + 1, "y ~ a + b", rs.linear_reg()),
+    ],
+)
+def test_a_perfect_predictor_is_seen_and_the_noise_beside_it_is_not(outcome, formula, model):
+    a, b = np.random.default_rng(1).normal(size=(2, 60))
+    shuffles = rs.permutations(pd.DataFrame({"a": a, "b": b, "y": outcome(a)}), "y", 49, seed=1)
+
+    with quiet():
+        found = shuffles.permutation_test(rs.workflow(formula, model))
+
+    noise = found["term"] == "b"
+    assert set(found["p.value"][~noise]) == {0.04}
+    assert (found["p.value"][noise] > 0.2).all()
+
+
+def test_shuffles_that_fit_exactly_tie_with_the_data():
+    data = pd.DataFrame({"x": [0.1, 0.1, 0.7, 0.7], "y": [0.3, 0.3, 0.9, 0.9]})
+
+    found = rs.permutations(data, "y", 600, seed=1).permutation_test(
+        rs.workflow("y ~ x", rs.linear_reg()), "greater"
+    )
+
+    assert found["p.value"][0] == pytest.approx(1 / 6, abs=0.04)
+
+
 def test_ties_count_against_the_observed_value(backend):
     data = frame({"y": np.arange(20) / 10, "x": np.arange(20)}, backend)
     shuffles = rs.permutations(data, "y", 30, seed=1)

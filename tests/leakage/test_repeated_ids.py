@@ -78,3 +78,16 @@ def test_real_measurements_are_not_ids():
 
 def test_a_workflow_is_audited_by_its_formula():
     assert suspects(firms(), rs.workflow("y ~ x", rs.linear_reg())) == {"firm"}
+
+
+def test_a_recipe_is_audited_as_its_model_would_see_the_data(backend):
+    data = frame(firms().assign(total=lambda d: d["x"] + d["y"], g=["u"] + ["v"] * 199), backend)
+    leaky = rs.recipe("y ~ .", data).update_role("firm", new_role="id").step_dummy("g")
+    sound = leaky.step_rm("total").step_normalize("x")
+
+    assert suspects(data, leaky.step_normalize("x", "total"), "outcome_leak") == {"x, total"}
+    assert suspects(data, sound, "outcome_leak") == set()
+    assert suspects(data, sound, "unseen_levels") == {"g"}
+    assert suspects(data, sound.step_naomit("x")) == {"firm"}
+    tuned = rs.workflow(sound.step_poly("x", degree=rs.tune()), rs.linear_reg())
+    assert suspects(data, tuned) == {"firm"}
