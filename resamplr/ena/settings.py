@@ -147,11 +147,7 @@ class EnaSettings(Model):
             return 1 if self.graph.counts_codes else math.inf
         if isinstance(window, str) and window == "conversation":
             return window
-        if (
-            is_number(window)
-            and (lines := float(window)) >= 1
-            and (lines == math.inf or lines % 1 == 0)
-        ):
+        if is_number(window) and (n := float(window)) >= 1 and (n == math.inf or n % 1 == 0):
             return n if n == math.inf else int(n)
         raise ArgumentError(
             f"`window` cannot be {shown(window)}.\n"
