@@ -6,6 +6,7 @@ import importlib
 import inspect
 import math
 import numbers
+import re
 import reprlib
 from collections.abc import Callable, Collection, Iterable, Sequence
 from itertools import islice
@@ -49,10 +50,29 @@ def plural(count: int, noun: str) -> str:
 
 
 def suggest(name: object, choices: Iterable[str]) -> str:
-    """ "Did you mean ...? " for the nearest choice, or nothing."""
+    """ "Did you mean ...? " for the nearest choice, or nothing if none is much like `name`."""
+    given = str(name)[:200].casefold().strip()
     folded = {choice.casefold().strip(): choice for choice in choices}
-    close = difflib.get_close_matches(str(name)[:200].casefold().strip(), folded, n=1)
-    return f"Did you mean {folded[close[0]]!r}? " if close else ""
+    nearest = difflib.get_close_matches(given, folded, n=10, cutoff=0.4)
+    close = next((folded[choice] for choice in nearest if _alike(given, choice)), None)
+    return "" if close is None else f"Did you mean {close!r}? "
+
+
+def _alike(one: str, other: str) -> bool:
+    """Whether two names differ by a slip, or one is part of the other.
+
+    The words that both have do not count, or step_foo would be like step_log.
+    """
+    words, others = (re.findall(r"[^\W_]+", name) or [name] for name in (one, other))
+    own = "".join(word for word in words if word not in others)
+    short, long = sorted([own, "".join(word for word in others if word not in words)], key=len)
+    if set(short) == set(long) and len(long) - len(short) <= 1:  # letters swapped or doubled
+        return True
+    if difflib.SequenceMatcher(None, short, long).ratio() >= 0.75:
+        return True
+    slips = sum(map(str.__ne__, short, long))
+    near = slips == 0 or (slips == 1 and len(long) - len(short) <= len(short) // 4)
+    return near and len(short or min(one, other, key=len)) >= 3
 
 
 def is_number(value: object) -> bool:

@@ -2,11 +2,13 @@
 
 import math
 import numbers
+import threading
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, NamedTuple, TypeAlias
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -272,13 +274,15 @@ def _resolve(picks: Ints, n: int) -> Ints:
     return drawn
 
 
-_shared: Stream | None = None
+_seeded: WeakKeyDictionary[threading.Thread, Stream | None] = WeakKeyDictionary()
 _lent: ContextVar[Stream | None] = ContextVar("stream", default=None)
 
 
 @verb
 def set_seed(seed: int | np.random.Generator | None) -> None:
     """R's ``set.seed``, for a stream that is private to this package.
+
+    A thread that calls it has a stream of its own, and any other shares the main thread's.
 
     Parameters
     ----------
@@ -294,8 +298,7 @@ def set_seed(seed: int | np.random.Generator | None) -> None:
     [178, 13, 194]
     >>> rs.set_seed(None)
     """
-    global _shared
-    _shared = None if seed is None else stream_for(seed)
+    _seeded[threading.current_thread()] = None if seed is None else stream_for(seed)
 
 
 @contextmanager
@@ -311,7 +314,8 @@ def lending(stream: Stream) -> Iterator[None]:
 def stream_for(seed: Any) -> Stream:
     """The stream that a call's `seed` argument asks for."""
     if seed is None:
-        return _lent.get() or _shared or NumpyStream(np.random.default_rng())
+        shared = _seeded.get(threading.current_thread(), _seeded.get(threading.main_thread()))
+        return _lent.get() or shared or NumpyStream(np.random.default_rng())
     if isinstance(seed, Stream):
         return seed
     if isinstance(seed, np.random.Generator):

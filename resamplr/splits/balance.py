@@ -3,7 +3,7 @@
 import heapq
 import math
 from bisect import bisect_right
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -16,7 +16,7 @@ from resamplr.core.notes import note
 from resamplr.core.streams import Stream
 from resamplr.splits.plans import Chosen, Drawn, Draws, Folds, Plan, fits_in_memory
 from resamplr.splits.rset import check_draws
-from resamplr.splits.strata import RARE, Strata, find_strata, members_of
+from resamplr.splits.strata import RARE, Strata, find_strata, members_of, remark_on
 from resamplr.splits.units import Grouped, Groups, column_names, find_groups, groups_of
 
 _MOST_TRADES = 3_000
@@ -38,7 +38,19 @@ class Dealer:
         """From a scheme's arguments."""
         groups = find_groups(table, group)
         as_classes = strata is not None and _reads_as_text(table, groups, strata, pool)
-        return cls(groups, find_strata(table, strata, breaks, pool, as_classes=as_classes))
+        found = find_strata(table, strata, breaks, pool, as_classes=as_classes)
+        if (
+            found
+            and pool is None
+            and not as_classes
+            and _reads_as_text(table, groups, strata, RARE)
+        ):
+            found = replace(found, unlike_r=True)
+        return cls(groups, found)
+
+    def remark(self, stream: Stream) -> str:
+        """`remark_on` the strata, unless they vary inside a group, which rsample refuses."""
+        return "" if self.mixed else remark_on(self.strata, stream)
 
     @cached_property
     def profile(self) -> Ints:

@@ -1,5 +1,7 @@
 """Schemes that keep the rows of a group together."""
 
+from dataclasses import replace
+
 from resamplr.core.checks import check_choice, check_count, check_flag, check_prop, shown, verb
 from resamplr.core.data.frames import FrameT
 from resamplr.core.data.snapshots import snapshot
@@ -48,7 +50,7 @@ def group_initial_split(
     <.../2930>
     """
     once = group_mc_cv(data, group, prop, 1, strata=strata, breaks=breaks, pool=pool, seed=seed)
-    return Split(once.table, once.plan, sides=INITIAL)
+    return Split(once.table, once.plan, sides=INITIAL, remark=once.remark)
 
 
 @scheme
@@ -94,10 +96,11 @@ def group_vfold_cv(
     <220/124>  Resample3
     """
     table, repeats = snapshot(data, trim=True), check_count(repeats, arg="repeats")
-    dealer = Dealer.create(table, group, strata, breaks, pool)
-    plan = deal_groups(dealer, v, repeats, balance, stream_for(seed), f"groups of {shown(group)}")
+    dealer, stream = Dealer.create(table, group, strata, breaks, pool), stream_for(seed)
+    plan = deal_groups(dealer, v, repeats, balance, stream, f"groups of {shown(group)}")
     title = repeated(f"Group {plan.v}-fold cross-validation", repeats)
-    return Rset(table, plan, numbered("Resample", plan.v, repeats=repeats), titled(title, strata))
+    ids = numbered("Resample", plan.v, repeats=repeats)
+    return Rset(table, plan, ids, titled(title, strata), remark=dealer.remark(stream))
 
 
 @scheme
@@ -135,9 +138,12 @@ def group_mc_cv(
         check_prop(prop),
         check_count(times, arg="times"),
     )
-    plan = Dealer.create(table, group, strata, breaks, pool).holdouts(prop, times, stream_for(seed))
-    title = titled(f"Group {mc_title(prop, times)}", strata)
-    return Rset(table, plan, numbered("Resample", times), title)
+    dealer, stream = Dealer.create(table, group, strata, breaks, pool), stream_for(seed)
+    plan, title = (
+        dealer.holdouts(prop, times, stream),
+        titled(f"Group {mc_title(prop, times)}", strata),
+    )
+    return Rset(table, plan, numbered("Resample", times), title, remark=dealer.remark(stream))
 
 
 @scheme
@@ -172,8 +178,10 @@ def group_bootstraps(
     """
     table, times = snapshot(data, trim=True), check_count(times, arg="times")
     apparent = check_flag(apparent, arg="apparent")
-    plan = Dealer.create(table, group, strata, breaks, pool).bootstraps(times, stream_for(seed))
-    return bootstrap_rset(table, plan, titled("Group bootstrap sampling", strata), apparent)
+    dealer, stream = Dealer.create(table, group, strata, breaks, pool), stream_for(seed)
+    title = titled("Group bootstrap sampling", strata)
+    rset = bootstrap_rset(table, dealer.bootstraps(times, stream), title, apparent)
+    return replace(rset, remark=dealer.remark(stream))
 
 
 def deal_groups(

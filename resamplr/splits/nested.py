@@ -88,6 +88,7 @@ def nested_cv(
         arguments={"outside": outer} if isinstance(outside, Rset) else {},
         inner_resamples=tuple(inners),
         outer=outer,
+        remark=max(rset.remark for rset in (outer, *inners)),
     )
 
 

@@ -29,7 +29,7 @@ from resamplr.splits.plans import (
 )
 from resamplr.splits.rset import Rset, check_draws, check_resamples, scheme
 from resamplr.splits.split import INITIAL, Split
-from resamplr.splits.strata import Strata, find_strata, titled
+from resamplr.splits.strata import Strata, find_strata, remark_on, titled
 from resamplr.splits.units import Names, column_names
 
 __all__ = ["apparent", "bootstraps", "initial_split", "loo_cv", "mc_cv", "permutations", "vfold_cv"]
@@ -64,7 +64,7 @@ def initial_split(
     <274/70/344>
     """
     once = mc_cv(data, prop, 1, strata, breaks, pool, seed=seed)
-    return Split(once.table, once.plan, sides=INITIAL)
+    return Split(once.table, once.plan, sides=INITIAL, remark=once.remark)
 
 
 @scheme
@@ -121,7 +121,8 @@ def vfold_cv(
     found, stream = find_strata(table, strata, breaks, pool), stream_for(seed)
     plan = Folds([_deal_folds(table.n, v, found, stream) for _ in range(repeats)], v)
     title = repeated(f"{v}-fold cross-validation", repeats)
-    return Rset(table, plan, numbered("Fold", v, repeats=repeats), titled(title, found))
+    ids = numbered("Fold", v, repeats=repeats)
+    return Rset(table, plan, ids, titled(title, found), remark=remark_on(found, stream))
 
 
 @scheme
@@ -159,13 +160,14 @@ def mc_cv(
         check_prop(prop),
         check_count(times, arg="times"),
     )
-    found = find_strata(table, strata, breaks, pool)
-    plan = draw_rows(table.n, prop, times, found, stream_for(seed), replace=False)
+    found, stream = find_strata(table, strata, breaks, pool), stream_for(seed)
+    plan = draw_rows(table.n, prop, times, found, stream, replace=False)
     if not len(plan.analysis(0)):
         raise ArgumentError(
             f"`prop` is {prop:g}, which leaves none of the {table.n:,} rows to fit on. Raise it."
         )
-    return Rset(table, plan, numbered("Resample", times), titled(mc_title(prop, times), found))
+    title = titled(mc_title(prop, times), found)
+    return Rset(table, plan, numbered("Resample", times), title, remark=remark_on(found, stream))
 
 
 @scheme
@@ -201,8 +203,9 @@ def bootstraps(
     """
     table, times = snapshot(data, trim=True), check_count(times, arg="times")
     apparent, found = check_flag(apparent, arg="apparent"), find_strata(table, strata, breaks, pool)
-    plan = draw_rows(table.n, 1, times, found, stream_for(seed), replace=True)
-    return bootstrap_rset(table, plan, titled("Bootstrap sampling", found), apparent)
+    plan = draw_rows(table.n, 1, times, found, stream := stream_for(seed), replace=True)
+    rset = bootstrap_rset(table, plan, titled("Bootstrap sampling", found), apparent)
+    return replace(rset, remark=remark_on(found, stream))
 
 
 @scheme

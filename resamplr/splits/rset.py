@@ -47,6 +47,8 @@ class Rset(Chainable, Generic[FrameT]):
         How many analysis rows each assessment frame starts with. They are never scored.
     uncut : Rset or None
         For a `validation_set`, the same split as positions in the frame with the testing rows.
+    remark : str
+        Why the rows are not R's although the seed is, and how to get those. It ends the printout.
 
     Examples
     --------
@@ -70,6 +72,7 @@ class Rset(Chainable, Generic[FrameT]):
     outer: "Rset[FrameT] | None" = None
     lag: int = 0
     uncut: "Rset[FrameT] | None" = None
+    remark: str = ""
 
     reverse_splits = chained(lambda: resamplr.reverse_splits)
     reshuffle_rset = chained(lambda: resamplr.reshuffle_rset)
@@ -111,7 +114,9 @@ class Rset(Chainable, Generic[FrameT]):
 
     def _split(self, i: int) -> Split[FrameT]:
         ids = {name: labels.text(labels.codes.item(i)) for name, labels in self.labels.items()}
-        return Split(self.table, self.plan, i, ids, permuted=self.permuted, lag=self.lag)
+        return Split(
+            self.table, self.plan, i, ids, permuted=self.permuted, lag=self.lag, remark=self.remark
+        )
 
     def __getstate__(self) -> dict[str, Any]:
         arguments = {name: _portable(value) for name, value in self.arguments.items()}
@@ -231,7 +236,7 @@ class Rset(Chainable, Generic[FrameT]):
         ids = {name: [split.ids[name] for split in head] for name in self.labels}
         inner = [plural(len(rset), "split") for rset in self.inner_resamples[:SHOWN_ROWS]]
         table = {"splits": sizes, **ids} | ({"inner_resamples": inner} if inner else {})
-        return Summary(self.title, table, len(self))
+        return Summary(self.title, table, len(self), self.remark)
 
 
 def check_resamples(count: int) -> None:

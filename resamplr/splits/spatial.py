@@ -213,7 +213,8 @@ def _cluster(values: Floats, v: int, function: Any, n: int, stream: Stream) -> I
         from sklearn.cluster import KMeans
 
         points = squareform(values) if values.ndim == 1 else values
-        state = int(stream.integers(2**31 - 1, 1)[0])
+        state = int(stream.mark().resume().integers(2**31 - 1, 1)[0])
+        stream.sample(n, v)  # R draws its first centres, and later calls have to stay in step
         with gathering():  # too few distinct points are refused below
             labels = KMeans(v, random_state=state).fit_predict(points)
     elif function == "hclust":

@@ -157,6 +157,7 @@ class Split(Chainable, Generic[FrameT]):
     sides: tuple[str, str] = ("Analysis", "Assess")
     permuted: tuple[str, ...] = ()
     lag: int = 0
+    remark: str = ""
 
     analysis = analysis
     assessment = assessment
@@ -223,7 +224,7 @@ class Split(Chainable, Generic[FrameT]):
 
     def _summary(self) -> Summary:
         sizes = f"<{len(self.in_id)}/{len(self.out_id)}/{self.table.n}>"
-        return Summary(f"<{self.sides[0]}/{self.sides[1]}/Total>\n{sizes}")
+        return Summary(f"<{self.sides[0]}/{self.sides[1]}/Total>\n{sizes}", footer=self.remark)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -240,6 +241,7 @@ class ValidationSplit(Chainable, Generic[FrameT]):
 
     table: Table
     plan: Plan
+    remark: str = ""
 
     training = training
     validation = validation
@@ -287,7 +289,9 @@ class ValidationSplit(Chainable, Generic[FrameT]):
 
     def _summary(self) -> Summary:
         sizes = "/".join(str(len(rows)) for rows in (self.train_id, self.val_id, self.test_id))
-        return Summary(f"<Training/Validation/Testing/Total>\n<{sizes}/{self.table.n}>")
+        return Summary(
+            f"<Training/Validation/Testing/Total>\n<{sizes}/{self.table.n}>", footer=self.remark
+        )
 
 
 def side_column(sides: Ints) -> Column:

@@ -30,11 +30,13 @@ class Strata:
     """A stratum per row, and -1 for rows that are dealt to a stratum at random.
 
     `rare` says that rsample would have pooled a class away, so its rows need not be matched.
+    `unlike_r` says that the same call gives other rows in R, and ``pool=0.1`` would give those.
     """
 
     codes: Ints
     levels: tuple[str, ...]
     rare: bool = False
+    unlike_r: bool = False
 
     @property
     def count(self) -> int:
@@ -68,6 +70,16 @@ def members_of(codes: Ints, count: int) -> list[Ints]:
 def titled(title: str, strata: object) -> str:
     """An rset's title, which says whether it has strata."""
     return title if strata is None else f"{title} using stratification"
+
+
+def remark_on(strata: Strata | None, stream: Stream) -> str:
+    """What a printout says if a seed that should give R's rows did not, for rare classes."""
+    if not (strata and strata.unlike_r and stream.in_step):
+        return ""
+    return (
+        f"These are not R's rows: rsample does not stratify classes under {RARE:.0%}.\n"
+        f"For R's rows, set pool={RARE}."
+    )
 
 
 @verb
@@ -139,7 +151,8 @@ def cut_strata(
         for name in names
     ]
     if len(columns) == 1:
-        return _pool(columns[0], names[0], pool)
+        found = _pool(columns[0], names[0], pool)
+        return replace(found, unlike_r=found.rare)
     codes = columns[0].values
     for more in (column.values for column in columns[1:]):
         joint = codes * (more.max() + 1.0) + more

@@ -21,7 +21,7 @@ from resamplr.splits.random import draw_rows
 from resamplr.splits.rset import Rset
 from resamplr.splits.sliding import place_cuts
 from resamplr.splits.split import ValidationSplit, check_three_way
-from resamplr.splits.strata import RARE, cut_strata, find_strata
+from resamplr.splits.strata import RARE, cut_strata, find_strata, remark_on
 from resamplr.splits.units import Names, Subset, groups_of
 
 __all__ = [
@@ -65,7 +65,7 @@ def initial_validation_split(
     with one_warning():
         found = find_strata(table, strata, breaks, pool)
         plan = draw_rows(table.n, first, 1, found, stream, replace=False)
-        rest = plan.assessment(0)
+        rest, remark = plan.assessment(0), remark_on(found, stream)
         if found and (found.codes[rest] >= 0).any():
             pool = None if found.rare else (RARE if pool is None else pool) / (1 - first)
             later = cut_strata(Subset(table, rest), strata, breaks, pool)
@@ -73,7 +73,7 @@ def initial_validation_split(
         else:
             found = None
         chosen = draw_rows(len(rest), second, 1, found, stream, replace=False)
-    return _three_way(table, plan.analysis(0), rest[chosen.analysis(0)], prop)
+    return _three_way(table, plan.analysis(0), rest[chosen.analysis(0)], prop, remark)
 
 
 @verb
@@ -118,7 +118,8 @@ def group_initial_validation_split(
         else:
             later = Dealer(groups_of(codes[rest]), dealer.strata and dealer.strata.take(rest))
         chosen: Plan = later.holdouts(second, 1, stream)
-    return _three_way(table, np.flatnonzero(~held_out[codes]), rest[chosen.analysis(0)], prop)
+    train = np.flatnonzero(~held_out[codes])
+    return _three_way(table, train, rest[chosen.analysis(0)], prop, dealer.remark(stream))
 
 
 @verb
@@ -172,7 +173,12 @@ def validation_set(split: ValidationSplit[FrameT], /) -> Rset[FrameT]:
     table, cut = split.table.take(np.concatenate(pair)), len(pair[0])
     title = f"Validation Set ({cut / table.n:.2g}/{1 - cut / table.n:.2g})"
     uncut: Rset[FrameT] = Rset(
-        split.table, Listed([pair], split.table.n), named(["validation"]), title, "validation_set"
+        split.table,
+        Listed([pair], split.table.n),
+        named(["validation"]),
+        title,
+        "validation_set",
+        remark=split.remark,
     )
     plan = Ranges(np.array([[0, cut, cut, table.n]]), table.n)
     return replace(uncut, table=table, plan=plan, uncut=uncut)
@@ -192,10 +198,12 @@ def _shares(prop: Any) -> tuple[float, float]:
     return first, second / (1 - first)
 
 
-def _three_way(table: Table, train: Ints, val: Ints, prop: Any) -> ValidationSplit[Any]:
+def _three_way(
+    table: Table, train: Ints, val: Ints, prop: Any, remark: str
+) -> ValidationSplit[Any]:
     if not len(train) or not len(val) or len(train) + len(val) == table.n:
         raise ArgumentError(
             f"`prop` is {shown(prop)}, which leaves a part with none of the {table.n:,} rows.\n"
             "Make the shares more even."
         )
-    return ValidationSplit(table, Listed([(train, val)], table.n))
+    return ValidationSplit(table, Listed([(train, val)], table.n), remark)

@@ -1,0 +1,77 @@
+"""How an object prints: in a terminal, on a web page, and in a report of any other format."""
+
+import html
+import re
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+SHOWN_ROWS = 10
+
+_ENTITIES = {ord(mark): f"&#{ord(mark)};" for mark in "$*_`~^[]\\@{}"}
+
+
+class Summary(NamedTuple):
+    """A title over a small table, which may be the head of `rows` rows, over a `footer`."""
+
+    title: str
+    table: Mapping[str, Sequence[object] | np.ndarray] | None = None
+    rows: int = 0
+    footer: str = ""
+
+    def text(self) -> str:
+        """For a terminal."""
+        lines, below = self._cells()
+        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+        body = ["  ".join(map(str.ljust, line, widths)).rstrip() for line in lines]
+        return "\n".join(filter(None, [self.title, *body, *below]))
+
+    def html(self) -> str:
+        """For a notebook or a web page."""
+        lines, below = self._cells()
+        parts = [f"<div><strong>{_in_html(self.title)}</strong></div>"]
+        if lines:
+            head, *body = (
+                "<tr>" + "".join(f"<{tag}>{_in_html(cell)}</{tag}>" for cell in line) + "</tr>"
+                for line, tag in zip(lines, ["th"] + ["td"] * len(lines), strict=False)
+            )
+            parts.append(
+                '<table class="table table-sm small" style="width:auto" '
+                f'data-quarto-disable-processing="true"><thead>{head}</thead>'
+                f"<tbody>{''.join(body)}</tbody></table>"
+            )
+        parts += [f"<div>{_in_html(line)}</div>" for line in below]
+        return f'<div class="resamplr tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
+
+    def markdown(self) -> str:
+        """For Word, PDF and slides, which drop HTML: the terminal's text, as one block of code.
+
+        Nothing in such a block is read as markup, and it is never spread over several slides.
+        """
+        text = self.text()
+        fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
+        return f'{fence}{{shortcodes="false"}}\n{text}\n{fence}\n'
+
+    def _cells(self) -> tuple[list[list[str]], list[str]]:
+        """The table's lines, its header first, and the lines below it."""
+        below = [self.footer] if self.footer else []
+        if not self.table:
+            return [], below
+        columns = [[name, *map(_cell, cells[:SHOWN_ROWS])] for name, cells in self.table.items()]
+        hidden = max(self.rows, *map(len, self.table.values())) - (len(columns[0]) - 1)
+        more = [f"... and {hidden:,} more"] if hidden > 0 else []
+        return [list(line) for line in zip(*columns, strict=True)], more + below
+
+
+def _cell(value: object) -> str:
+    if value is None or value != value:
+        return "NA"
+    if not isinstance(value, float | np.floating):
+        return str(value)
+    return f"{value:.0f}" if 1e4 <= abs(float(value)) < 1e9 else f"{value:.4g}"
+
+
+def _in_html(text: str) -> str:
+    """Keep text as text, also where a report reads the HTML again as Markdown."""
+    return html.escape(text).translate(_ENTITIES).replace("\n", "<br>")
