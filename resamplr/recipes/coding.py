@@ -45,6 +45,8 @@ class Coder:
         names, runs = [], {}
         for _, (first, *rest) in groupby(data.having(PREDICTOR), data.storage):
             check_text(data[first], first)
+            if needs.predictors == "dense":
+                data.check_not_an_id(first)
             names.append(first)
             if isinstance(data[first], SparseColumn):
                 runs[first] = (first, *rest)

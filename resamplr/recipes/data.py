@@ -13,6 +13,8 @@ from resamplr.core.data.columns import Column
 from resamplr.core.data.frames import Backend
 from resamplr.core.data.tables import Table
 from resamplr.core.errors import DataError
+from resamplr.formula.assembly import is_like_an_id
+from resamplr.formula.functions.values import is_constant
 
 if TYPE_CHECKING:
     from scipy.sparse import csc_array, csr_array
@@ -20,7 +22,6 @@ if TYPE_CHECKING:
 Roles: TypeAlias = Mapping[str, tuple[str, ...]]
 
 PREDICTOR, OUTCOME = "predictor", "outcome"
-_ROUNDING = 1e-14
 
 
 class SparseColumn(Column):
@@ -52,7 +53,9 @@ class Data:
 
     `catchalls` holds each column and level that a step added for values that training rows lack.
     `weights` holds the rows' frequency weights, if there are any. `sparse` says that the model
-    takes a sparse matrix, so a step that makes mostly zeros should leave them out.
+    takes a sparse matrix, so a step that makes mostly zeros should leave them out. `dotted`
+    names the columns that only a formula's dot let in. `shared` says that the rows are those of
+    all splits, on trial for whether the steps learn anything.
     """
 
     columns: dict[str, Column]
@@ -63,6 +66,8 @@ class Data:
     catchalls: frozenset[tuple[str, str]] = frozenset()
     weights: Floats | None = None
     sparse: bool = False
+    dotted: frozenset[str] = frozenset()
+    shared: bool = False
 
     @classmethod
     def read(cls, table: Table, roles: Roles, weights: Floats | None = None) -> "Data":
@@ -119,6 +124,16 @@ class Data:
     def having(self, role: str) -> list[str]:
         """The names of the columns with a role."""
         return [name for name in self.columns if role in self.roles[name]]
+
+    def check_not_an_id(self, name: str) -> None:
+        """Refuse to make dense dummies of an id that nobody asked for."""
+        if name in self.dotted and not self.sparse and is_like_an_id(self[name]):
+            raise DataError(
+                f"The . in the formula lets in {name!r}, which looks like an id: it has "
+                f"{len(self[name].levels):,} levels in {len(self):,} rows.\n"
+                f'Keep it out with update_role({name!r}, new_role="id"), or pool it with '
+                "step_other(). To make all its dummies, add it to the formula by name."
+            )
 
     def present(self, name: str, *, na_rm: bool = True) -> Floats:
         """A column's numbers to learn from: those not missing, which must be finite."""
@@ -182,7 +197,7 @@ class Data:
 def is_flat(values: Floats) -> bool:
     """Whether some numbers, none missing, are equal but for rounding. Whole numbers are exact."""
     low, high = float(values.min()), float(values.max())
-    return low == high or high - low < min(_ROUNDING * abs(high), 1)
+    return low == high or (high - low < 1 and is_constant(low, high))
 
 
 def _settled(column: Column) -> Column:
@@ -194,7 +209,7 @@ def _settled(column: Column) -> Column:
     if column.kind != "number" or type(column) is SparseColumn or not len(values := column.values):
         return column
     first, last = values.item(0), values.item(-1)
-    if not first or abs(first - last) > _ROUNDING * abs(first):  # most columns show it at once
+    if not first or abs(first - last) > 1e-12 * abs(first):  # most columns show it at once
         return column
     known = values[~np.isnan(values)]
     if not len(known) or not is_flat(known):

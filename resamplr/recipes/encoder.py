@@ -4,12 +4,15 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from resamplr.core.arrays import Ints
+import numpy as np
+
+from resamplr.core.arrays import Floats, Ints
 from resamplr.core.checks import preview
 from resamplr.core.data.columns import Column
 from resamplr.core.errors import ArgumentError, ResamplrError
 from resamplr.core.notes import gathering, note
 from resamplr.formula.design import Blueprint, Design, Encoder, Needs
+from resamplr.formula.slices import swamped
 from resamplr.recipes.coding import Coder, Sources
 from resamplr.recipes.data import OUTCOME, PREDICTOR, Data
 from resamplr.recipes.declaring import Step, train_steps
@@ -38,7 +41,7 @@ class RecipeEncoder(Encoder):
                 break
             with gathering() as notes:
                 try:
-                    trained, result = step.train(data)
+                    trained, result = step.train(replace(data, shared=True))
                 except ResamplrError:  # each split will meet the fault, or not, by itself
                     break
             invents = (data.gaps(self.outcome_name) & ~result.gaps(self.outcome_name)).any()
@@ -46,7 +49,7 @@ class RecipeEncoder(Encoder):
                 break
             self.leading.append(trained)
             data = result
-        self.data, self.steps = data, steps[len(self.leading) :]
+        self.data, self.steps = replace(data, shared=False), steps[len(self.leading) :]
 
     def learn(self, rows: Ints, seed: int) -> tuple[PreparedRecipe, Design]:
         trained, data = train_steps(self.steps, self.data.take(rows), seed)
@@ -78,10 +81,17 @@ class RecipeEncoder(Encoder):
         if self.outcome() is None or any(s.skip or s.depends not in allowed for s in self.steps):
             return None
         with gathering() as notes, suppress(ResamplrError):
-            trained, data = train_steps(self.steps, self.data, 0)
-            if all(step.depends in allowed for step in trained) and _slices_agree(trained, data):
-                design = self._code([*self.leading, *trained], data, keep_all=True)[1]
-                return None if notes else design
+            data, done, curves = replace(self.data, shared=True).settle(self.data.columns), [], []
+            for step in self.steps:
+                trained, after = step.train(data)
+                for part in trained.learned.parts if trained.depends == "span" else ():
+                    if _swamped(x := data[part.reads[0]].values, len(part.writes)):
+                        return None
+                    curves += [(trained.label(part), x)] if part.reach else []
+                data, done = after, [*done, trained]
+            if all(step.depends in allowed for step in done) and _slices_agree(done, data):
+                design = self._code([*self.leading, *done], data, keep_all=True)[1]
+                return None if notes else replace(design, curves=tuple(curves))
         return None
 
     def _code(
@@ -105,6 +115,14 @@ def _sources(steps: Sequence[Trained], outcome: str | None) -> Sources:
                 )
             sources |= {name: read for name in part.writes if name != outcome}
     return sources
+
+
+def _swamped(x: Floats, degree: int) -> bool:
+    """`swamped`, but not merely because most rows hold one value, as in a dummy."""
+    if not swamped(x, degree):
+        return False
+    low, middle, high = np.nanquantile(x, [0.25, 0.5, 0.75])
+    return bool(low < high) or swamped(x[x != middle], degree)
 
 
 def _slices_agree(steps: Sequence[Trained], data: Data) -> bool:

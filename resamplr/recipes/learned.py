@@ -22,6 +22,7 @@ from resamplr.core.errors import ColumnError, DataError, ResamplrError
 from resamplr.core.limits import check_limit
 from resamplr.core.notes import note
 from resamplr.core.streams import Stream
+from resamplr.formula.functions.bases import far_text
 from resamplr.recipes.data import Data, SparseColumn
 from resamplr.recipes.selectors import TYPES
 from resamplr.recipes.tables import Card
@@ -81,11 +82,15 @@ class Call:
 
 @dataclass(frozen=True, eq=False)
 class Part:
-    """Columns made from others: `compute` gets those it `reads`, and returns those it `writes`."""
+    """Columns made from others: `compute` gets those it `reads`, and returns those it `writes`.
+
+    A curve has the `reach` of the values that it was learned on.
+    """
 
     reads: tuple[str, ...]
     writes: tuple[str, ...]
     compute: Callable[..., Sequence[Column]]
+    reach: tuple[float, float] | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -154,6 +159,10 @@ class Trained:
     learned: Learned
     predictors: frozenset[str]
 
+    def label(self, part: Part) -> str:
+        """Such as "step_ns(age)"."""
+        return f"{self.card.name}({', '.join(part.reads)})"
+
     def replay(self, data: Data) -> Data:
         """Make and remove the columns of new rows."""
         with blamed(self.card.name):
@@ -166,6 +175,9 @@ class Trained:
                         f"The new data lacks {preview(absent)}.\n"
                         f"It is needed to make the predictor {part.writes[0]!r}."
                     )
+                x = data.columns.get(part.reads[0]) if part.reach else None
+                if x and part.reach and (text := far_text(self.label(part), x.values, part.reach)):
+                    note(text, location="preprocessor")
         return result
 
 

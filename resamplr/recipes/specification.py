@@ -10,13 +10,15 @@ import resamplr
 from resamplr.core.arrays import Floats
 from resamplr.core.checks import check_columns, check_flag, preview, shown, verb
 from resamplr.core.data.frames import Frame, FrameT
-from resamplr.core.data.tables import Table, as_table, backend_of
+from resamplr.core.data.snapshots import snapshot
+from resamplr.core.data.tables import Table, backend_of
 from resamplr.core.errors import ArgumentError, ColumnError
 from resamplr.core.interface.chaining import Summary, chained
 from resamplr.core.interface.shared_verbs import dispatch
 from resamplr.core.notes import one_warning
 from resamplr.core.streams import Seed, stream_for
 from resamplr.formula.design import PLAIN, Needs
+from resamplr.formula.syntax import parse_formula
 from resamplr.recipes.arguments import check_label
 from resamplr.recipes.data import OUTCOME, PREDICTOR, Data, Roles
 from resamplr.recipes.declaring import StepList, train_steps
@@ -71,7 +73,7 @@ def prep(
     """
     if not isinstance(recipe, Recipe):
         raise ArgumentError(f"prep() needs a recipe that is not yet prepared, not {shown(recipe)}.")
-    table = recipe.table if training is None else as_table(training, arg="training")
+    table = recipe.table if training is None else snapshot(training, arg="training")
     if not table.n:
         raise ArgumentError("This recipe has lost its rows to butcher(). Give them as `training`.")
     stream = stream_for(seed)
@@ -112,6 +114,7 @@ class Recipe(StepList, Generic[FrameT]):
 
     table: Table[FrameT]
     strings_as_factors: bool = True
+    dotted: frozenset[str] = frozenset()
     frequencies: Floats | None = None
 
     prep = prep
@@ -173,7 +176,8 @@ class Recipe(StepList, Generic[FrameT]):
         self, table: Table, *, exclude: Collection[str] = (), needs: Needs = PLAIN
     ) -> RecipeEncoder:
         """Bind to a table, whose columns `exclude` are not to be taken as predictors."""
-        return RecipeEncoder(self.steps, self.read(table, exclude), self.strings_as_factors, needs)
+        data = replace(self.read(table, exclude), dotted=self.dotted)
+        return RecipeEncoder(self.steps, data, self.strings_as_factors, needs)
 
     def read(self, table: Table, exclude: Collection[str] = ()) -> Data:
         """Training rows as the first step sees them, once the recipe is ready to learn."""
@@ -257,7 +261,7 @@ def recipe(
     """
     if backend_of(formula):
         formula, data = data, formula
-    table: Table = as_table(data)
+    table: Table = snapshot(data)
     if formula is not None and (vars is not None or roles is not None):
         raise ArgumentError("Give either a formula, or `vars` and `roles`, not both.")
     given = (
@@ -266,7 +270,9 @@ def recipe(
         else formula_roles(formula, table.names)
     )
     flag = check_flag(strings_as_factors, arg="strings_as_factors")
-    return Recipe(Data.read(table, given).outline(), (), table, flag)
+    named = given if formula is None else parse_formula(formula)[1].names()
+    dotted = frozenset(given).difference(named)
+    return Recipe(Data.read(table, given).outline(), (), table, flag, dotted)
 
 
 def _listed_roles(

@@ -86,6 +86,22 @@ def test_text_of_training_stays_text_when_new_data_orders_it():
     assert list(prepared.bake(ordered)["late"]) == [False, False, True]
 
 
+def test_times_are_read_on_the_clock_of_training(backend):
+    naive = pd.DataFrame({"at": pd.to_datetime(["2024-03-01 00:30", "2024-03-31 23:30"])})
+    zoned = naive.assign(at=naive["at"].dt.tz_localize("America/New_York"))
+    for train, new in ((zoned, naive), (naive, zoned)):
+        prepared = rs.recipe("~ at", frame(train, backend)).step_date("at", features="mday").prep()
+        with pytest.warns(rs.ResamplrWarning, match="time zone"):
+            assert list(prepared.bake(frame(new, backend))["at_mday"]) == [1, 31]
+
+
+def test_a_recipe_is_not_changed_by_later_edits_of_an_array():
+    values = np.arange(6.0).reshape(3, 2)
+    recipe = rs.recipe("y ~ x", pd.DataFrame(values, columns=["y", "x"], copy=False))
+    values[:] = 0
+    assert list(recipe.step_center("x").prep().juice()["x"]) == [-2, 0, 2]
+
+
 def test_mutate_learns_aggregates_and_takes_functions_and_polars_expressions(recipe, plots):
     baked = (
         recipe.step_mutate(

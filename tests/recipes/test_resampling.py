@@ -328,6 +328,60 @@ def test_one_new_row_cannot_change_the_prediction_for_another(name, way):
         fit.predict(new)
 
 
+@pytest.mark.parametrize("step", [rs.step_bs, rs.step_ns, rs.step_poly])
+def test_a_curve_far_outside_its_range_is_noted(step):
+    rows = simulate(80, 1)
+    recipe, far = step(rs.recipe("y ~ a", rows), "a"), rows.copy()
+    far.loc[7, "a"] = 25
+    with pytest.warns(rs.ResamplrWarning, match=rf"{step.__name__}\(a\) is used far outside"):
+        rs.linear_reg().fit(recipe, rows).predict(far)
+    with quiet():
+        notes = rs.vfold_cv(far, v=4, seed=1).fit_resamples(rs.linear_reg(), recipe).collect_notes()
+    assert notes["note"].str.contains("far outside").sum() == 1
+
+
+@pytest.mark.parametrize("step", [rs.step_center, rs.step_normalize, rs.step_poly])
+def test_a_huge_value_in_an_unused_row_changes_nothing(step):
+    found = []
+    for value in (1.0, 1e18):
+        rows = simulate(81, 1)
+        rows.loc[80, "a"] = value
+        sides = {"analysis": list(range(60)), "assessment": list(range(60, 80))}
+        splits = rs.manual_rset([rs.make_splits(sides, rows)] * 2, ids=["A", "B"])
+        results = splits.fit_resamples(rs.linear_reg(), step(rs.recipe("y ~ a", rows), "a"))
+        found.append(results.collect_predictions()[".pred"])
+    assert_close(*found)
+
+
+@pytest.mark.parametrize("dummies", [False, True])
+def test_an_id_that_a_dot_lets_in_is_named(dummies, backend):
+    data = frame(simulate(600, 1)[["y", "a"]].assign(tag=[f"t{i}x" for i in range(600)]), backend)
+
+    def fit(recipe):
+        recipe = recipe.step_dummy(rs.all_nominal_predictors()) if dummies else recipe
+        with quiet():
+            return rs.linear_reg().fit(recipe, data).tidy()
+
+    with pytest.raises(rs.DataError, match="'tag', which looks like an id"):
+        fit(rs.recipe("y ~ .", data))
+    assert len(fit(rs.recipe("y ~ .", data).step_other("tag"))) == 3
+    assert len(fit(rs.recipe("y ~ tag", data))) == 600
+
+
+def test_a_function_that_learns_is_never_shown_assessment_rows():
+    sizes = set()
+
+    @rs.formula_function(learns=True)
+    def counted(x):
+        sizes.add(len(x))
+        return 1.0
+
+    data = simulate(80, 1)
+    recipe = rs.recipe("y ~ a", data).step_mutate(a="a * counted(a)")
+    rs.vfold_cv(data, v=4, seed=1).fit_resamples(rs.linear_reg(), recipe)
+    assert sizes == {60}
+
+
 ROUNDED = {
     "normalize": lambda r: r.step_normalize("k"),
     "centre, then scale": lambda r: r.step_center("k").step_scale("k"),

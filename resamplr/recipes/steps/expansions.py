@@ -1,6 +1,7 @@
 """Steps that turn numbers into splines, polynomials or principal components."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Annotated, Any
 
@@ -13,7 +14,7 @@ from resamplr.core.checks import check_count, check_flag, check_number, preview
 from resamplr.core.data.columns import Column
 from resamplr.core.errors import ArgumentError, DataError, FormulaError
 from resamplr.core.threads import blas_for
-from resamplr.formula.functions.bases import MAX_DEGREE, MAX_KNOTS, Polynomials, Splines
+from resamplr.formula.functions.bases import MAX_DEGREE, MAX_KNOTS, Polynomials, Splines, reach_of
 from resamplr.recipes.arguments import Checked, Flag, Label, Share, check_interval, check_options
 from resamplr.recipes.data import PREDICTOR, Data
 from resamplr.recipes.declaring import declare
@@ -216,7 +217,7 @@ def _expanded(
         else:
             made = numbered(f"{name}_{word}_", basis.mixing.shape[1])
         check_size(len(made), len(data), f"The basis of {name!r}", "Ask for fewer columns")
-        parts.append(on_numbers(name, basis, made))
+        parts.append(replace(on_numbers(name, basis, made), reach=reach_of(data[name].values)))
     return parts
 
 

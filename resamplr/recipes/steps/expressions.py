@@ -134,6 +134,8 @@ def _learn_expression(name: str, node: Node, data: Data) -> tuple[Part, Column, 
     check_names(node, data.columns)
     functions, stages = functions_for([node]), dict[str, Any]()
     evaluator = Evaluator(data.columns.get, len(data), Program(functions))
+    if data.shared and evaluator.learns(node):
+        raise DataError(f"`{name}` has to be learned on each split.")
     column = column_of(evaluator.column(node, None, stages))
     reads = tuple(used for used in node.names() if used in data.columns)
     part = Part(reads, (name,), Call.of(_evaluate, node, evaluator.program(stages), reads))

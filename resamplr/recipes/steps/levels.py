@@ -59,6 +59,7 @@ def step_dummy(
         kept = coding.levels[not one_hot :]
         fix = "If it is an id, give it another role; or pool its levels with step_other()"
         check_size(len(kept), 1 if data.sparse else len(data), f"The dummies of {name!r}", fix)
+        data.check_not_an_id(name)
         if len(coding.levels) < 2 - one_hot:
             note(
                 f"{name} has fewer than two levels in the training rows, so it gives no dummies.",
