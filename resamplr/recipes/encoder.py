@@ -81,7 +81,11 @@ class RecipeEncoder(Encoder):
         if self.outcome() is None or any(s.skip or s.depends not in allowed for s in self.steps):
             return None
         with gathering() as notes, suppress(ResamplrError):
-            data, done, curves = replace(self.data, shared=True).settle(self.data.columns), [], []
+            data, done, curves = (
+                replace(self.data, shared=True).settle(self.data.columns),
+                list[Trained](),
+                [],
+            )
             for step in self.steps:
                 trained, after = step.train(data)
                 for part in trained.learned.parts if trained.depends == "span" else ():

@@ -1,7 +1,7 @@
 """What a step learns, and replaying it on any rows.
 
 It is all plain state: arrays, names, numbers, and frozen dataclasses of those. Our functions appear
-only by name, in a `Call`.
+only by name, in a `Stage`.
 """
 
 from collections import Counter
@@ -9,12 +9,12 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Literal, TypeAlias
 
 import numpy as np
 
 from resamplr.core.arrays import Floats
-from resamplr.core.checks import F, plural, preview
+from resamplr.core.checks import plural, preview
 from resamplr.core.data.columns import Column
 from resamplr.core.data.frames import Values
 from resamplr.core.data.untidy import describe_text
@@ -23,6 +23,7 @@ from resamplr.core.limits import check_limit
 from resamplr.core.notes import note
 from resamplr.core.streams import Stream
 from resamplr.formula.functions.bases import far_text
+from resamplr.formula.functions.registry import Stage, stage
 from resamplr.recipes.data import Data, SparseColumn
 from resamplr.recipes.selectors import TYPES
 from resamplr.recipes.tables import Card
@@ -54,35 +55,10 @@ _TAKES = {
 }
 
 
-_REPLAYS: dict[str, Callable[..., Any]] = {}
-
-
-def replays(function: F) -> F:
-    """Let a `Call` find this function. It takes what was learned, and then what to apply it to."""
-    if _REPLAYS.setdefault(function.__name__, function).__module__ != function.__module__:
-        raise ValueError(f"Two steps replay with a function called {function.__name__}.")
-    return function
-
-
-@dataclass(frozen=True, eq=False)
-class Call:
-    """The name of a function that `replays`, and its first arguments."""
-
-    name: str
-    state: tuple[object, ...]
-
-    @classmethod
-    def of(cls, function: Callable[..., object], *state: object) -> "Call":
-        """As `functools.partial`."""
-        return cls(function.__name__, state)
-
-    def __call__(self, *args: object, **kwargs: object) -> Any:
-        return _REPLAYS[self.name](*self.state, *args, **kwargs)
-
-
 @dataclass(frozen=True, eq=False)
 class Part:
-    """Columns made from others: `compute` gets those it `reads`, and returns those it `writes`.
+    """Columns made from others: `compute` gets the number of rows and the columns it `reads`, and
+    returns those it `writes`.
 
     A curve has the `reach` of the values that it was learned on.
     """
@@ -105,7 +81,7 @@ class Learned:
 
     parts: Sequence[Part] = ()
     removes: Sequence[str] = ()
-    rows: Call | None = None
+    rows: Stage | None = None
     tidy: Mapping[str, Tidy] = field(default_factory=dict)
     catchalls: Sequence[tuple[str, str]] = ()
     depends: Depends | None = None
@@ -123,7 +99,7 @@ class Learned:
         columns = dict(data.columns)
         for part in parts:
             if all(name in columns for name in part.reads):
-                made = part.compute(*(columns[name] for name in part.reads), n=len(data))
+                made = part.compute(len(data), *(columns[name] for name in part.reads))
                 columns.update(zip(part.writes, made, strict=True))
             else:
                 columns = {name: columns[name] for name in columns if name not in part.writes}
@@ -251,12 +227,12 @@ def on_numbers(
     name: str, function: Callable[[Floats], Floats], writes: Sequence[str] | None = None
 ) -> Part:
     """A function of one column's numbers, whose result replaces them or is called `writes`."""
-    return Part((name,), tuple(writes or [name]), Call.of(_on_numbers, name, function))
+    return Part((name,), tuple(writes or [name]), _on_numbers(name, function))
 
 
-@replays
+@stage
 def _on_numbers(
-    name: str, function: Callable[[Floats], Floats], column: Column, *, n: int
+    name: str, function: Callable[[Floats], Floats], n: int, column: Column
 ) -> list[Column]:
     with np.errstate(all="ignore"):
         made = as_columns(function(column.values))

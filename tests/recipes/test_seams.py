@@ -12,7 +12,6 @@ from sklearn.preprocessing import OneHotEncoder
 import resamplr as rs
 from resamplr.core.data.tables import as_table
 from resamplr.formula.design import Needs
-from resamplr.formula.expressions import Program
 from tests.helpers import frame, quiet
 from tests.recipes.test_resampling import ANALYSIS, USES, simulate
 
@@ -87,8 +86,6 @@ def test_a_design_says_which_variables_each_column_comes_from():
 
 
 def leaves(value):
-    if isinstance(value, Program):  # what an expression learns is tested with formulas
-        return []
     if dataclasses.is_dataclass(value):
         assert value.__dataclass_params__.frozen
         value = [getattr(value, field.name) for field in dataclasses.fields(value)]

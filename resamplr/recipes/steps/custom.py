@@ -14,10 +14,11 @@ from resamplr.core.data.columns import Column
 from resamplr.core.data.frames import Frame, make_frame
 from resamplr.core.data.reading import read_vector
 from resamplr.core.errors import ArgumentError, DataError
+from resamplr.formula.functions.registry import stage
 from resamplr.recipes.arguments import Checked, Flag, Label
 from resamplr.recipes.data import OUTCOME, PREDICTOR, Data
 from resamplr.recipes.declaring import R, declare
-from resamplr.recipes.learned import Call, Learned, Part, as_columns, check_size, numbered, replays
+from resamplr.recipes.learned import Learned, Part, as_columns, check_size, numbered
 from resamplr.recipes.selectors import Selection
 from resamplr.recipes.steps.rowwise import foreign, rowwise
 
@@ -74,8 +75,8 @@ def recipe_step(function: Callable[..., Any], /) -> Callable[Concatenate[R, ...]
                 raise ArgumentError(
                     f"It must return a function to apply to any rows, not {shown(replay)}."
                 )
-            compute = Call.of(_replay, name, replay)
-            width = len(compute(data[name], n=len(data)))
+            compute = _users_step(name, replay)
+            width = len(compute(len(data), data[name]))
             single = width == 1 and not keep_original_cols
             parts.append(
                 Part((name,), (name,) if single else numbered(f"{name}_{word}_", width), compute)
@@ -142,7 +143,7 @@ def step_sklearn(
         sparse = data.sparse and hasattr(result, "tocsc")
         made = _columns(result, sparse)
         names = _output_names(fitted, columns, len(made), prefix)
-    part = Part(columns, names, Call.of(_transform, fitted, columns, len(names), sparse))
+    part = Part(columns, names, _transform(fitted, columns, len(names), sparse))
     return Learned([part], sparse=sparse, training=data.assign(zip(names, made, strict=True)))
 
 
@@ -166,8 +167,10 @@ def _plain(column: Column) -> Array:
     return column.labels() if column.is_nominal else column.values.copy()
 
 
-@replays
-def _replay(name: str, function: Callable[[Array], Any], column: Column, *, n: int) -> list[Column]:
+@stage
+def _users_step(
+    name: str, function: Callable[[Array], Any], n: int, column: Column
+) -> list[Column]:
     def compute(rows: Ints) -> list[Column]:
         with foreign(f"Applying it to {name!r}"):
             result = function(_plain(column.take(rows)))
@@ -211,9 +214,9 @@ def _output_names(
     return numbered(prefix or f"{type(fitted).__name__.lower()}_", width)
 
 
-@replays
+@stage
 def _transform(
-    fitted: Any, names: Sequence[str], width: int, sparse: bool, *columns: Column, n: int
+    fitted: Any, names: Sequence[str], width: int, sparse: bool, n: int, *columns: Column
 ) -> list[Column]:
     if not n:
         return as_columns(np.empty((0, width)))

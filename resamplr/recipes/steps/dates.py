@@ -9,10 +9,11 @@ from resamplr.core.arrays import Floats
 from resamplr.core.checks import check_choice
 from resamplr.core.data.columns import SECONDS_PER_DAY, Column
 from resamplr.core.data.levels import collation_key
+from resamplr.formula.functions.registry import stage
 from resamplr.recipes.arguments import Checked, Flag, Label
 from resamplr.recipes.data import PREDICTOR, Data
 from resamplr.recipes.declaring import declare
-from resamplr.recipes.learned import Call, Learned, Part, listing, replays
+from resamplr.recipes.learned import Learned, Part, listing
 from resamplr.recipes.selectors import Selection
 
 if TYPE_CHECKING:
@@ -78,7 +79,7 @@ def step_date(
         Part(
             (name,),
             tuple(f"{name}_{feature}" for feature in features),
-            Call.of(_calendar, features, levels, ordinal, data[name].zone),
+            _calendar(features, levels, ordinal, data[name].zone),
         )
         for name in columns
     ]
@@ -90,15 +91,14 @@ def step_date(
     return Learned(parts, tidy=tidy)
 
 
-@replays
+@stage
 def _calendar(
     features: Sequence[str],
     levels: dict[str, tuple[str, ...]],
     ordinal: bool,
     zone: str | None,
-    column: Column,
-    *,
     n: int,
+    column: Column,
 ) -> list[Column]:
     import pandas as pd
 

@@ -15,11 +15,11 @@ from resamplr.core.data.columns import Column
 from resamplr.core.errors import ArgumentError, DataError, FormulaError
 from resamplr.core.threads import blas_for
 from resamplr.formula.functions.bases import MAX_DEGREE, MAX_KNOTS, Polynomials, Splines, reach_of
+from resamplr.formula.functions.registry import stage
 from resamplr.recipes.arguments import Checked, Flag, Label, Share, check_interval, check_options
 from resamplr.recipes.data import PREDICTOR, Data
 from resamplr.recipes.declaring import declare
 from resamplr.recipes.learned import (
-    Call,
     Learned,
     Part,
     Tidy,
@@ -28,7 +28,6 @@ from resamplr.recipes.learned import (
     listing,
     numbered,
     on_numbers,
-    replays,
 )
 from resamplr.recipes.selectors import Selection
 from resamplr.recipes.steps.scaling import covariance
@@ -192,8 +191,8 @@ def step_pca(
     shares = variances / (variances.sum() or 1)
     count = num_comp if threshold is None else int((np.cumsum(shares) < threshold).sum()) + 1
     kept = axes[:count].copy()
-    part = Part(columns, numbered(prefix, len(kept)), Call.of(_project, shift, unit, kept))
-    scores = part.compute(*(data[name] for name in columns), n=len(data))
+    part = Part(columns, numbered(prefix, len(kept)), _project(shift, unit, kept))
+    scores = part.compute(len(data), *(data[name] for name in columns))
     noise = 1e-12 * np.abs(kept) @ np.abs(x).max(axis=0)
     scores = [  # dependent columns leave components of mere rounding, which must not be scaled up
         score if np.abs(score.values).max() > floor else Column(np.zeros(len(data)))
@@ -269,8 +268,8 @@ def _components(x: Floats, weights: Floats | None) -> tuple[Floats, Floats]:
     return sizes**2 / max(len(x) - 1, 1), axes
 
 
-@replays
-def _project(shift: Floats, unit: Floats, axes: Floats, *columns: Column, n: int) -> list[Column]:
+@stage
+def _project(shift: Floats, unit: Floats, axes: Floats, n: int, *columns: Column) -> list[Column]:
     x = (np.array([column.values for column in columns]) - shift[:, None]) / unit[:, None]
     with blas_for(axes.size * n), np.errstate(invalid="ignore"):
         return as_columns((axes @ x).T)

@@ -18,16 +18,16 @@ from resamplr.core.data.reading import read_vector
 from resamplr.core.errors import ArgumentError, DataError, FormulaError
 from resamplr.core.notes import note
 from resamplr.formula.expressions import Evaluator, Program, functions_for
+from resamplr.formula.functions.registry import stage
 from resamplr.formula.functions.values import column_of
 from resamplr.formula.layout import Layout
 from resamplr.formula.nodes import Node, constant_node, quoted
-from resamplr.formula.syntax import parse_formula
+from resamplr.formula.syntax import parse_expression, parse_formula
 from resamplr.formula.terms import Terms, check_names, expand
 from resamplr.recipes.arguments import Checked, Flag, Label, check_label
-from resamplr.recipes.cases import parse_with_cases
 from resamplr.recipes.data import PREDICTOR, Data
 from resamplr.recipes.declaring import declare
-from resamplr.recipes.learned import Call, Learned, Part, as_columns, listing, replays
+from resamplr.recipes.learned import Learned, Part, as_columns, listing
 from resamplr.recipes.selectors import SELECTORS, select
 from resamplr.recipes.steps.rowwise import foreign, rowwise, same
 
@@ -74,7 +74,7 @@ def step_mutate(
     for name, expression in expressions.items():
         if isinstance(expression, str) or is_number(expression):
             node = (
-                parse_with_cases(expression)
+                parse_expression(expression)
                 if isinstance(expression, str)
                 else constant_node(float(expression))
             )
@@ -138,13 +138,13 @@ def _learn_expression(name: str, node: Node, data: Data) -> tuple[Part, Column, 
         raise DataError(f"`{name}` has to be learned on each split.")
     column = column_of(evaluator.column(node, None, stages))
     reads = tuple(used for used in node.names() if used in data.columns)
-    part = Part(reads, (name,), Call.of(_evaluate, node, evaluator.program(stages), reads))
+    part = Part(reads, (name,), _evaluate(node, evaluator.program(stages), reads))
     return part, column, not evaluator.learns(node)
 
 
-@replays
+@stage
 def _evaluate(
-    node: Node, program: Program, names: Sequence[str], *columns: Column, n: int
+    node: Node, program: Program, names: Sequence[str], n: int, *columns: Column
 ) -> list[Column]:
     evaluator = Evaluator(dict(zip(names, columns, strict=True)).get, n, program)
     return [column_of(evaluator.column(node, None, dict(program.stages)))]
@@ -155,12 +155,12 @@ def _learn_function(name: str, function: Any, data: Data) -> tuple[Part, Column]
     polars = nw.dependencies.get_polars()
     backend, reads = data.backend, tuple(data.columns)
     if polars and isinstance(function, polars.Expr):
-        function, backend = Call.of(_select, function), "polars"
+        function, backend = _select(function), "polars"
     elif not callable(function):
         raise ArgumentError(
             f"`{name}` must be an R expression or a function of a frame, not {shown(function)}."
         )
-    [column] = _call(name, function, backend, reads, *data.columns.values(), n=len(data))
+    [column] = _call(name, function, backend, reads)(len(data), *data.columns.values())
     spare = [other for other in reads if PREDICTOR not in data.roles.get(other, (PREDICTOR,))]
     for other in spare:  # the outcome and ids count as read only if the function needs them
         fewer = tuple(used for used in reads if used != other)
@@ -168,22 +168,22 @@ def _learn_function(name: str, function: Any, data: Data) -> tuple[Part, Column]
             frame = make_frame({used: data[used] for used in fewer}, backend)
             [again] = _on_rows(name, function, frame, np.arange(len(data)))
             reads = fewer if same(again, column) else reads
-    return Part(reads, (name,), Call.of(_call, name, function, backend, reads)), column
+    return Part(reads, (name,), _call(name, function, backend, reads)), column
 
 
-@replays
+@stage
 def _select(expression: Any, frame: Frame) -> Any:
     return frame.with_columns(expression.alias("")).get_column("")
 
 
-@replays
+@stage
 def _call(
     name: str,
     function: Callable[[Frame], object],
     backend: Backend,
     names: Sequence[str],
-    *columns: Column,
     n: int,
+    *columns: Column,
 ) -> list[Column]:
     frame = make_frame(dict(zip(names, columns, strict=True)), backend)
     fix = 'Write it as text, as in "x - mean(x)", to learn from training rows.'
@@ -245,7 +245,7 @@ def _product(names: Sequence[str], data: Data, sep: str) -> Part:
     """One interaction. Categories are coded as in a formula that also has their main effects."""
     columns = [data[name] for name in names]
     if not any(map(_is_coded, columns)):
-        return Part(tuple(names), (sep.join(names),), Call.of(_multiply))
+        return Part(tuple(names), (sep.join(names),), _multiply())
     mains = tuple((i,) for i in range(len(names)))
     nodes = tuple(Node("name", name, name) for name in names)
     terms = Terms("", None, nodes, (*mains, tuple(range(len(names)))), True, ())
@@ -257,19 +257,17 @@ def _product(names: Sequence[str], data: Data, sep: str) -> Part:
     layout = replace(
         layout, terms=replace(terms, intercept=False), parts=layout.parts[-1:], names=made
     )
-    return Part(
-        tuple(names), tuple(name.replace(":", sep) for name in made), Call.of(_code, layout)
-    )
+    return Part(tuple(names), tuple(name.replace(":", sep) for name in made), _code(layout))
 
 
-@replays
-def _multiply(*columns: Column, n: int) -> list[Column]:
+@stage
+def _multiply(n: int, *columns: Column) -> list[Column]:
     with np.errstate(invalid="ignore"):
         return [
             Column(math.prod((column.values for column in columns[1:]), start=columns[0].values))
         ]
 
 
-@replays
-def _code(layout: Layout, *columns: Column, n: int) -> list[Column]:
+@stage
+def _code(layout: Layout, n: int, *columns: Column) -> list[Column]:
     return as_columns(layout.matrix(columns, n))

@@ -12,10 +12,11 @@ from resamplr.core.checks import check_number, plural
 from resamplr.core.data.columns import Column
 from resamplr.core.errors import DataError
 from resamplr.core.notes import note
+from resamplr.formula.functions.registry import stage
 from resamplr.recipes.arguments import Checked, Count
 from resamplr.recipes.data import Data, with_levels
 from resamplr.recipes.declaring import declare
-from resamplr.recipes.learned import Call, Learned, Part, commonest, listing, replays
+from resamplr.recipes.learned import Learned, Part, commonest, listing
 from resamplr.recipes.selectors import Selection, all_predictors, as_selectors, select
 from resamplr.recipes.steps.levels import fill_level
 
@@ -81,7 +82,7 @@ def step_impute_mode(
         column = _with_values(data, name)
         modes.append(column.levels[commonest(data.counts(name))])
         like = replace(column, values=np.empty(0), declared=True)
-        parts.append(Part((name,), (name,), Call.of(fill_level, like, modes[-1])))
+        parts.append(Part((name,), (name,), fill_level(like, modes[-1])))
     return Learned(parts, tidy=listing(terms=columns, value=modes))
 
 
@@ -144,7 +145,7 @@ class _Neighbours:
     ranges: dict[str, float]
     count: int
 
-    def __call__(self, *columns: Column, n: int) -> list[Column]:
+    def __call__(self, n: int, *columns: Column) -> list[Column]:
         new = {
             name: with_levels(column, known) if known.is_nominal else column
             for (name, known), column in zip(self.known.items(), columns, strict=True)
@@ -243,12 +244,12 @@ def _filled(
     parts, values = [], []
     for name in names:
         values.append(centre(data.present(name), data.present_weights(name)))
-        parts.append(Part((name,), (name,), Call.of(_fill_number, values[-1])))
+        parts.append(Part((name,), (name,), _fill_number(values[-1])))
     return Learned(parts, tidy=listing(terms=names, value=np.array(values, dtype=float)))
 
 
-@replays
-def _fill_number(value: float, column: Column, *, n: int) -> list[Column]:
+@stage
+def _fill_number(value: float, n: int, column: Column) -> list[Column]:
     missing = column.missing()
     values = np.where(missing, value, column.values) if missing.any() else column.values
     return [Column(values)]

@@ -10,19 +10,18 @@ from resamplr.core.data.columns import Column, Kind
 from resamplr.core.errors import ArgumentError, DataError
 from resamplr.core.notes import note
 from resamplr.formula.contrasts import Coding
+from resamplr.formula.functions.registry import stage
 from resamplr.formula.nodes import quoted
 from resamplr.recipes.arguments import Flag, Label, Size
 from resamplr.recipes.data import PREDICTOR, Data, with_levels
 from resamplr.recipes.declaring import declare
 from resamplr.recipes.learned import (
-    Call,
     Learned,
     Part,
     as_columns,
     check_size,
     listing,
     numbered,
-    replays,
 )
 from resamplr.recipes.selectors import Selection
 
@@ -73,7 +72,7 @@ def step_dummy(
         seen = Coding(tuple(coding.levels[code] for code in known), coding.shares[known])
         places = np.array([*known, len(coding.levels), -1])
         names = numbered(f"{name}_", len(kept)) if coding.ordered else _dummy_names(name, kept)
-        compute = Call.of(_dummies, name, coding, seen, places, one_hot, data.sparse)
+        compute = _dummies(name, coding, seen, places, one_hot, data.sparse)
         parts.append(Part((name,), names, compute))
         terms += [name] * len(kept)
         labels += kept
@@ -167,12 +166,12 @@ def step_unknown(
     for name in columns:
         levels = _extended(name, data[name].levels, new_level, "new_level")
         like = Column(np.empty(0), _factor_kind(data[name]), levels, declared=True)
-        parts.append(Part((name,), (name,), Call.of(fill_level, like, new_level)))
+        parts.append(Part((name,), (name,), fill_level(like, new_level)))
     return _with_level(parts, new_level)
 
 
-@replays
-def fill_level(like: Column, level: str, column: Column, *, n: int) -> list[Column]:
+@stage
+def fill_level(like: Column, level: str, n: int, column: Column) -> list[Column]:
     """Put one of the levels of `like` in place of missing values."""
     column = with_levels(column, like)
     codes = np.where(column.values < 0, like.levels.index(level), column.values)
@@ -194,7 +193,7 @@ def _dummy_names(name: str, levels: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(names)
 
 
-@replays
+@stage
 def _dummies(
     name: str,
     coding: Coding,
@@ -202,9 +201,8 @@ def _dummies(
     places: Ints,
     full: bool,
     sparse: bool,
-    column: Column,
-    *,
     n: int,
+    column: Column,
 ) -> list[Column]:
     columns = coding.sparse_columns if sparse else coding.columns
     return as_columns(columns(places[seen.codes(column, name)], full))
@@ -223,11 +221,11 @@ def _extended(name: str, levels: tuple[str, ...], level: str, arg: str) -> tuple
 
 
 def _catching(name: str, kept: tuple[str, ...], level: str, kind: Kind, *, arg: str) -> Part:
-    return Part((name,), (name,), Call.of(_catch, _extended(name, kept, level, arg), kind))
+    return Part((name,), (name,), _catch(_extended(name, kept, level, arg), kind))
 
 
-@replays
-def _catch(levels: tuple[str, ...], kind: Kind, column: Column, *, n: int) -> list[Column]:
+@stage
+def _catch(levels: tuple[str, ...], kind: Kind, n: int, column: Column) -> list[Column]:
     codes = column.recode(levels).values
     codes = np.where((codes < 0) & (column.values >= 0), len(levels) - 1, codes)
     return [Column(codes, kind, levels, declared=True)]

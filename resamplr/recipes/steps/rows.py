@@ -11,10 +11,11 @@ from resamplr.core.arrays import Ints, group_rows
 from resamplr.core.checks import check_count, preview
 from resamplr.core.errors import ArgumentError, DataError
 from resamplr.core.limits import check_limit
+from resamplr.formula.functions.registry import stage
 from resamplr.recipes.arguments import Checked, Size
 from resamplr.recipes.data import Data
 from resamplr.recipes.declaring import declare
-from resamplr.recipes.learned import Call, Learned, replays
+from resamplr.recipes.learned import Learned
 from resamplr.recipes.selectors import Selection
 from resamplr.scoring.outcomes import Classes
 
@@ -47,7 +48,7 @@ def step_naomit(
     >>> birds.step_naomit(rs.all_predictors()).prep().juice().shape
     (342, 7)
     """
-    return Learned(rows=Call.of(_complete_rows, columns))
+    return Learned(rows=_complete_rows(columns))
 
 
 @declare(rewrites=False)
@@ -98,7 +99,7 @@ def step_upsample(
     return _balanced(data, columns, max, over_ratio, seed)
 
 
-@replays
+@stage
 def _complete_rows(names: tuple[str, ...], data: Data) -> Ints:
     missing = np.zeros(len(data), dtype=bool)
     for name in data.columns.keys() & names:

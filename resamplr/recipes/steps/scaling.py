@@ -7,10 +7,11 @@ from resamplr.core.checks import preview
 from resamplr.core.data.columns import Column
 from resamplr.core.errors import ArgumentError
 from resamplr.core.notes import note
+from resamplr.formula.functions.registry import stage
 from resamplr.recipes.arguments import Flag, Number, Size
 from resamplr.recipes.data import Data, is_flat
 from resamplr.recipes.declaring import declare
-from resamplr.recipes.learned import Call, Learned, Part, listing, on_numbers, replays
+from resamplr.recipes.learned import Learned, Part, listing, on_numbers
 from resamplr.recipes.selectors import Selection
 
 __all__ = ["step_center", "step_normalize", "step_range", "step_scale"]
@@ -121,7 +122,7 @@ def step_range(
     lows = np.array([data.present(name).min() for name in columns])
     highs = np.array([data.present(name).max() for name in columns])
     parts = [
-        on_numbers(name, Call.of(_stretch, low, width, min, max, clipping))
+        on_numbers(name, _stretch(low, width, min, max, clipping))
         for name, low, width in zip(columns, lows, _usable(columns, highs - lows), strict=True)
     ]
     return Learned(parts, tidy=listing(terms=columns, min=lows, max=highs))
@@ -164,17 +165,17 @@ def _usable(names: tuple[str, ...], spreads: Floats) -> Floats:
 
 def _rescaled(names: tuple[str, ...], shifts: Floats, units: Floats) -> list[Part]:
     return [
-        Part((name,), (name,), Call.of(_rescale, shift, unit))
+        Part((name,), (name,), _shift_and_scale(shift, unit))
         for name, shift, unit in zip(names, shifts.tolist(), units.tolist(), strict=True)
     ]
 
 
-@replays
-def _rescale(shift: float, unit: float, column: Column, *, n: int) -> list[Column]:
+@stage
+def _shift_and_scale(shift: float, unit: float, n: int, column: Column) -> list[Column]:
     return [Column((column.values - shift) / unit)]
 
 
-@replays
+@stage
 def _stretch(low: float, width: float, start: float, end: float, clip: bool, x: Floats) -> Floats:
     stretched = (x - low) * (end - start) / width + start
     return np.clip(stretched, start, end) if clip else stretched

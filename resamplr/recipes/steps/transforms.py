@@ -9,10 +9,11 @@ from resamplr.core.arrays import Floats
 from resamplr.core.checks import preview
 from resamplr.core.errors import ArgumentError
 from resamplr.core.notes import note
+from resamplr.formula.functions.registry import Stage, stage
 from resamplr.recipes.arguments import Count, Flag, Interval, Number, Size
 from resamplr.recipes.data import Data
 from resamplr.recipes.declaring import declare
-from resamplr.recipes.learned import Call, Learned, listing, on_numbers, replays
+from resamplr.recipes.learned import Learned, listing, on_numbers
 from resamplr.recipes.selectors import Selection
 
 __all__ = ["step_BoxCox", "step_YeoJohnson", "step_log", "step_sqrt"]
@@ -46,7 +47,7 @@ def step_log(
         raise ArgumentError(f"`base` must be positive and not 1, but it is {base:g}.")
     if signed and offset:
         raise ArgumentError("A signed logarithm takes no `offset`. Leave out one of the two.")
-    parts = [on_numbers(name, Call.of(_log, base, offset, signed)) for name in columns]
+    parts = [on_numbers(name, _log(base, offset, signed)) for name in columns]
     return Learned(parts, tidy=listing(terms=columns, base=np.full(len(columns), base)))
 
 
@@ -63,7 +64,7 @@ def step_sqrt(
     >>> birds.step_sqrt("body_mass_g").prep().juice()["body_mass_g"].round(1)[0].item()
     61.2
     """
-    return Learned([on_numbers(name, Call.of(_sqrt)) for name in columns])
+    return Learned([on_numbers(name, _sqrt()) for name in columns])
 
 
 @declare("numeric", rescales=True)
@@ -135,7 +136,7 @@ def step_BoxCox(
     return _powered(_box_cox, powers)
 
 
-@replays
+@stage
 def _log(base: float, offset: float, signed: bool, x: Floats) -> Floats:
     size = np.maximum(np.abs(x), 1) if signed else x + offset
     logs = (
@@ -148,7 +149,7 @@ def _log(base: float, offset: float, signed: bool, x: Floats) -> Floats:
     return np.sign(x) * logs if signed else logs
 
 
-@replays
+@stage
 def _sqrt(x: Floats) -> Floats:
     return np.sqrt(x)
 
@@ -158,12 +159,12 @@ def _bend(power: float, logs: Floats) -> Floats:
     return logs if abs(power) < _NEAR else np.expm1(power * logs) / power
 
 
-@replays
+@stage
 def _box_cox(power: float, x: Floats) -> Floats:
     return _bend(power, np.log(x))
 
 
-@replays
+@stage
 def _yeo_johnson(power: float, x: Floats) -> Floats:
     logs = np.log1p(np.abs(x))
     return np.where(x < 0, -_bend(2 - power, logs), _bend(power, logs))
@@ -191,9 +192,7 @@ def _best_power(upper: Floats, lower: Floats, limits: tuple[float, float]) -> fl
     return float(power) if limits[0] + _NEAR < power < limits[1] - _NEAR else None
 
 
-def _powered(
-    transform: Callable[[float, Floats], Floats], powers: dict[str, float | None]
-) -> Learned:
+def _powered(transform: Callable[[float], Stage], powers: dict[str, float | None]) -> Learned:
     found = {name: power for name, power in powers.items() if power is not None}
-    parts = [on_numbers(name, Call.of(transform, power)) for name, power in found.items()]
+    parts = [on_numbers(name, transform(power)) for name, power in found.items()]
     return Learned(parts, tidy=listing(terms=list(found), value=np.array(list(found.values()))))
