@@ -36,8 +36,6 @@ Depends: TypeAlias = Literal["nothing", "levels", "span", "rows"]
 nothing that, beside an intercept, changes the span of the columns; or more."""
 
 Tidy: TypeAlias = Mapping[str, Values]
-
-
 Takes: TypeAlias = Literal["numeric", "nominal", "date"]
 
 _TAKES = {
