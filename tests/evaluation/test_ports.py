@@ -101,7 +101,7 @@ def test_case_when_learns_aggregates_and_may_leave_text_missing():
 
 @pytest.mark.parametrize("text", ["case_when()", "case_when(sex)", "case_when(TRUE ~ 1, a = 2)"])
 def test_a_malformed_case_when_shows_the_form(text):
-    with pytest.raises(rs.FormulaError, match=r"write it as|keyword argument 'a'"):
+    with pytest.raises(rs.FormulaError, match=r"[Ww]rite it as|keyword argument 'a'"):
         rs.recipe("~ sex", BIRDS).step_mutate(x=text).prep()
 
 
