@@ -160,6 +160,8 @@ class PreparedRecipe(Chainable, Blueprint, Generic[FrameT]):
                     column = like_training(table.column(name), like, name)
                     if like.is_nominal and not like.declared and column.kind != like.kind:
                         column = replace(column, kind=like.kind, declared=False).sort_levels()
+                    elif like.kind == "number":
+                        column = Column(column.values)
                     columns[name] = with_levels(column, like) if like.declared else column
         return Data(columns, self.after.roles, np.arange(table.n), table.backend)
 

@@ -102,6 +102,12 @@ def test_a_recipe_is_not_changed_by_later_edits_of_an_array():
     assert list(recipe.step_center("x").prep().juice()["x"]) == [-2, 0, 2]
 
 
+def test_floats_of_training_stay_floats_when_new_data_has_integers(backend):
+    recipe = rs.recipe("~ k", frame({"k": [1.0, 2.0]}, backend))
+    prepared = recipe.step_mutate(cube=lambda d: d["k"] ** 3).prep()
+    assert_close(prepared.bake(frame({"k": [10**7]}, backend))["cube"], [1e21])
+
+
 def test_mutate_learns_aggregates_and_takes_functions_and_polars_expressions(recipe, plots):
     baked = (
         recipe.step_mutate(
