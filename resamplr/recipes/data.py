@@ -87,7 +87,7 @@ class Data:
         blocks = {key: block[rows] for key, block in blocks.items()}
         columns = {
             name: SparseColumn(blocks[id(c.block)], c.position)
-            if type(c) is SparseColumn
+            if type(c) is SparseColumn and len(rows)
             else c.take(rows)
             for name, c in self.columns.items()
         }
@@ -100,10 +100,7 @@ class Data:
 
     def outline(self, keeping: Collection[str] = ()) -> "Data":
         """The columns without their rows, or undeclared levels but those of `keeping`."""
-        plain = self.assign(
-            (n, c.held()) for n, c in self.columns.items() if type(c) is SparseColumn
-        )
-        return plain.take(np.empty(0, dtype=np.intp)).settle(self.columns.keys() - keeping)
+        return self.take(np.empty(0, dtype=np.intp)).settle(self.columns.keys() - keeping)
 
     def blank(self, names: Iterable[str | None], rows: Bools) -> "Data":
         """With these columns missing in some rows."""

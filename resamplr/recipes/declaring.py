@@ -218,7 +218,7 @@ class Step:
             return True
         return self.declaration.rewrites and name in select(self.selectors, data, strict=False)
 
-    def train(self, data: Data) -> tuple["Trained", Data]:
+    def train(self, data: Data) -> tuple[Trained, Data]:
         """Learn from training rows, and give them as the next step sees them."""
         with blamed(self.name):
             names = select(self.selectors, data)

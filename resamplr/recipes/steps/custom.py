@@ -13,7 +13,7 @@ from resamplr.core.checks import shown, verb
 from resamplr.core.data.columns import Column
 from resamplr.core.data.frames import Frame, make_frame
 from resamplr.core.data.reading import read_vector
-from resamplr.core.errors import ArgumentError, DataError
+from resamplr.core.errors import ArgumentError
 from resamplr.formula.functions.registry import stage
 from resamplr.recipes.arguments import Checked, Flag, Label
 from resamplr.recipes.data import OUTCOME, PREDICTOR, Data
@@ -174,16 +174,9 @@ def _users_step(
     def compute(rows: Ints) -> list[Column]:
         with foreign(f"Applying it to {name!r}"):
             result = function(_plain(column.take(rows)))
-            made = (
-                as_columns(np.asarray(result))
-                if np.ndim(result) == 2
-                else [read_vector(result, "the result")]
-            )
-        if any(len(new) != len(rows) for new in made):
-            raise DataError(
-                f"It gives {len(made[0]):,} values for {len(rows):,} rows. It needs one for each."
-            )
-        return made
+            if np.ndim(result) == 2:
+                return as_columns(np.asarray(result))
+            return [read_vector(result, "the result")]
 
     fix = "Compute means, ranks and the like from the training values, outside the inner function."
     return rowwise(compute, [column], n, f"The result for {name!r}", fix)

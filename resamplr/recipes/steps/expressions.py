@@ -197,12 +197,7 @@ def _on_rows(
     with foreign(f"Computing `{name}`"):
         pandas = nw.dependencies.is_pandas_dataframe(frame)
         result = function(frame.take(rows).reset_index(drop=True) if pandas else frame[rows])
-    column = read_vector(result, name)
-    if len(column) != len(rows):
-        raise DataError(
-            f"`{name}` has {len(column):,} values for {len(rows):,} rows. It needs one for each."
-        )
-    return [column]
+    return [read_vector(result, name)]
 
 
 def _spelt_out(node: Node, data: Data) -> str:

@@ -35,6 +35,8 @@ def rowwise(
     """
     every = np.arange(n)
     made = compute(every)
+    if wrong := [len(column) for column in made if len(column) != n]:
+        raise DataError(f"{what} has {wrong[0]:,} values for {n:,} rows. It needs one for each.")
     if n < 2:
         return made
     alone = every if n <= _ALONE else list(dict.fromkeys(islice(_telling(inputs, made), _ALONE)))
@@ -54,6 +56,8 @@ def rowwise(
 
 def same(one: Column, other: Column, slack: float = 0) -> bool:
     """Whether two columns hold the same values, but for rounding."""
+    if len(one) != len(other):
+        return False
     if one.is_nominal or other.is_nominal:
         return np.array_equal(one.labels(), other.labels())
     one = one.conform(other.kind, "") if one.kind in ("date", "datetime") else one
