@@ -2,20 +2,22 @@
 
 from dataclasses import replace
 
+from resamplr.core.arrays import Ints
 from resamplr.core.checks import check_choice, check_count, check_flag, check_prop, shown, verb
 from resamplr.core.data.frames import FrameT
 from resamplr.core.data.snapshots import snapshot
-from resamplr.core.errors import ArgumentError
+from resamplr.core.data.tables import Table
+from resamplr.core.errors import ArgumentError, DataError
 from resamplr.core.notes import note
 from resamplr.core.streams import Seed, Stream, stream_for
 from resamplr.splits.balance import Dealer
-from resamplr.splits.ids import numbered
+from resamplr.splits.ids import APPARENT, named, numbered
 from resamplr.splits.plans import Folds
 from resamplr.splits.random import bootstrap_rset, check_folds, mc_title, repeated
 from resamplr.splits.rset import Rset, scheme
 from resamplr.splits.split import INITIAL, Split
 from resamplr.splits.strata import titled
-from resamplr.splits.units import Names
+from resamplr.splits.units import Names, column_names
 
 __all__ = ["group_bootstraps", "group_initial_split", "group_mc_cv", "group_vfold_cv"]
 
@@ -64,6 +66,7 @@ def group_vfold_cv(
     strata: Names | None = None,
     breaks: int = 4,
     pool: float | None = None,
+    name_folds: bool = False,
     seed: Seed = None,
 ) -> Rset[FrameT]:
     """Deal whole groups into `v` folds, and assess on each fold in turn.
@@ -82,6 +85,9 @@ def group_vfold_cv(
         Whether the folds get about as many groups as each other, or about as many rows.
     strata : str or list of str, optional
         Columns whose classes or quantile bins are spread evenly. They may vary inside a group.
+    name_folds : bool, default False
+        Where each group is a fold, give each split the name of the group that it holds out as its
+        id, in place of Resample1 and so on.
     breaks, pool, seed
         As in `vfold_cv`.
 
@@ -100,6 +106,8 @@ def group_vfold_cv(
     plan = deal_groups(dealer, v, repeats, balance, stream, f"groups of {shown(group)}")
     title = repeated(f"Group {plan.v}-fold cross-validation", repeats)
     ids = numbered("Resample", plan.v, repeats=repeats)
+    if check_flag(name_folds, arg="name_folds"):
+        ids = named(_held_out_names(table, group, plan, dealer.groups.first))
     return Rset(table, plan, ids, titled(title, strata), remark=dealer.remark(stream))
 
 
@@ -182,6 +190,26 @@ def group_bootstraps(
     title = titled("Group bootstrap sampling", strata)
     rset = bootstrap_rset(table, dealer.bootstraps(times, stream), title, apparent)
     return replace(rset, remark=dealer.remark(stream))
+
+
+def _held_out_names(table: Table, group: Names, folds: Folds, first: Ints) -> list[str]:
+    """The name of each fold's one group, given the `first` row of every group."""
+    if folds.v < len(first):
+        raise ArgumentError(
+            f"`name_folds` needs a fold for each of the {len(first):,} groups, but `v` is "
+            f"{folds.v:,}.\nSet v={len(first)}, or leave out `name_folds`."
+        )
+    rows = first[folds.labels[0][first].argsort()]
+    parts = [
+        table.column(name).take(rows).labels() for name in column_names(table, group, arg="group")
+    ]
+    names = list(map("/".join, zip(*parts, strict=True)))
+    if len({*names, APPARENT}) <= len(names):
+        raise DataError(
+            f"The groups of {shown(group)} cannot serve as ids: two read alike, or one is "
+            f"{APPARENT!r}.\nRename them, or leave out `name_folds`."
+        )
+    return names
 
 
 def deal_groups(

@@ -1,7 +1,7 @@
 """Plans: the row positions of a series of splits, each kind stored in its smallest form."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -40,6 +40,10 @@ class Plan(ABC):
     def counts(self, i: int) -> Ints:
         """How many times split `i` fits on each row."""
         return np.bincount(self.analysis(i), minlength=self.n)
+
+    def sides(self, chosen: Ints) -> Iterator[tuple[Ints, Ints]]:
+        """The analysis and assessment rows of each `chosen` split."""
+        return ((self.analysis(i), self.assessment(i)) for i in chosen.tolist())
 
     def left_out(self) -> Ints | None:
         """If each split holds out one row and fits on all the rest, that row of each."""
@@ -133,9 +137,25 @@ class Ranges(Plan):
     def assessment(self, i: int) -> Ints:
         return np.arange(self.edges.item(i, 2), self.edges.item(i, 3))
 
+    def sides(self, chosen: Ints) -> Iterator[tuple[Ints, Ints]]:
+        a, b, c, d = self.edges.take(chosen, axis=0).T.astype(np.intp)
+        return zip(_views(a, b), _views(c, d), strict=True)
+
     def sums(self, values: Ints) -> Ints:
         before = np.cumulative_sum(values, include_initial=True)
         return before[self.edges[:, 1::2]] - before[self.edges[:, ::2]]
+
+
+def _views(starts: Ints, stops: Ints) -> Iterator[Ints]:
+    """Runs of positions as views of one array, which is quicker than making each anew."""
+    first, sizes, steps = starts.min(initial=2**62), stops - starts, starts[1:] - starts[:-1]
+    rows = np.arange(first, stops.max(initial=first))
+    if len(steps) and (sizes == sizes[0]).all() and (steps == abs(steps[0])).all():
+        strides = steps[0] * rows.itemsize, rows.itemsize
+        return iter(np.ndarray((len(starts), sizes[0]), rows.dtype, rows, strides=strides))
+    return (
+        rows[a:b] for a, b in zip((starts - first).tolist(), (stops - first).tolist(), strict=True)
+    )
 
 
 class Listed(Plan):

@@ -148,8 +148,8 @@ class Rset(Chainable, Generic[FrameT]):
     def is_apparent(self) -> Bools:
         """Which splits score on the very rows that they fit on."""
         labels = self.labels["id"]
-        codes = [labels.count + i for i, name in enumerate(labels.named) if name == APPARENT]
-        return np.isin(labels.codes, codes)
+        named = [*labels.named, APPARENT]
+        return labels.codes == labels.count + named.index(APPARENT)
 
     def fingerprint(self) -> str:
         """A short text that is equal just for rsets whose splits hold the same rows."""
@@ -223,8 +223,8 @@ class Rset(Chainable, Generic[FrameT]):
                 f"These splits are of {self.table.n:,} rows, but `X` has {rows:,}.\n"
                 "Make the splits from the very rows that `X` holds."
             )
-        scored = np.flatnonzero(~self.is_apparent()).tolist() or range(len(self))
-        return ((self.plan.analysis(i), self.plan.assessment(i)) for i in scored)
+        apparent = self.is_apparent()
+        return self.plan.sides(np.flatnonzero(apparent == apparent.all()))
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
         """How many splits `split` gives; it leaves out the apparent one, as summaries do."""
@@ -252,15 +252,18 @@ def check_draws(times: int, n: int) -> None:
 
 def scheme(function: F) -> F:
     """Mark a public function that makes an rset, which then records its name and arguments."""
-    signature = inspect.signature(function)
+    parameters = inspect.signature(function).parameters
+    defaults = {name: parameter.default for name, parameter in parameters.items()}
 
     @wraps(function)
-    def recorded(*args: Any, **kwargs: Any) -> Any:
-        rset, call = function(*args, **kwargs), signature.bind(*args, **kwargs)
-        call.apply_defaults()
+    def recorded(*args: Any, **kwargs: Any) -> Rset:
+        rset, call = (
+            function(*args, **kwargs),
+            defaults | dict(zip(defaults, args, strict=False)) | kwargs,
+        )
         arguments = {
             name: list(value) if isinstance(value, list) else value
-            for name, value in call.arguments.items()
+            for name, value in call.items()
             if name not in ("data", "seed")
         }
         return replace(rset, scheme=function.__name__, arguments=arguments | rset.arguments)

@@ -153,9 +153,7 @@ def sliding_window(
         snapshot(data, trim=True),
         Window(lookback, assess_start, assess_stop, complete, step, skip),
     )
-    return _slices(
-        table, window.over_periods(np.arange(table.n), "rows"), "Sliding window resampling"
-    )
+    return _slices(table, window.over_rows(table.n), "Sliding window resampling")
 
 
 @scheme
@@ -279,40 +277,62 @@ class Window:
     step: int
     skip: int
 
+    def over_rows(self, n: int) -> Ints:
+        """The `Ranges` edges of a split for each of `n` rows."""
+        back, start, stop = self._reaches()
+        first = back if self._complete() and back < math.inf else 0
+        kept = range(int(first), n - int(stop if stop < math.inf else 0))[self._kept(start > stop)]
+        now = np.arange(kept.start, kept.stop, min(kept.step, n)) if kept else np.arange(0)
+        edges = np.add.outer(
+            np.array([-min(back, n), 1, min(start, n), min(stop + 1, n)], int), now
+        )
+        return self._checked(edges.clip(0, n, out=edges).T, n, "rows")
+
     def over_periods(self, periods: Ints, what: str) -> Ints:
-        """The `Ranges` edges of a split for each distinct one of these ascending periods."""
+        """The same for each distinct one of these ascending periods."""
         now = periods[np.append(True, np.diff(periods) > 0)].astype(float)
-        opens = now - _reach(self.lookback, "lookback", 0)
-        starts = now + float(check_count(self.assess_start, arg="assess_start"))
-        stops = now + _reach(self.assess_stop, "assess_stop", 1)
-        return self.edges(periods.astype(float), now, opens, starts, stops, what)
+        back, start, stop = self._reaches()
+        return self.edges(periods.astype(float), now, now - back, now + start, now + stop, what)
 
     def edges(
         self, times: Floats, now: Floats, opens: Floats, starts: Floats, stops: Floats, what: str
     ) -> Ints:
         """Splits that fit from `opens` to `now`, and assess from `starts` to `stops`."""
-        step, skip = (
-            check_count(self.step, arg="step"),
-            check_count(self.skip, arg="skip", minimum=0),
+        fits = (stops <= times[-1]) | np.isinf(stops)
+        if self._complete():
+            fits &= (opens >= times[0]) | np.isinf(opens)
+        kept = np.flatnonzero(fits)[self._kept(bool((starts > stops).any()))]
+        edges = np.empty((len(kept), 4), dtype=np.min_scalar_type(len(times)))
+        for k, values in enumerate([opens, now, starts, stops]):
+            edges[:, k] = times.searchsorted(values[kept], "right" if k % 2 else "left")
+        return self._checked(edges, 1 + int(np.count_nonzero(np.diff(times))), what)
+
+    def _reaches(self) -> tuple[float, float, float]:
+        start = float(check_count(self.assess_start, arg="assess_start"))
+        return (
+            _reach(self.lookback, "lookback", 0),
+            start,
+            _reach(self.assess_stop, "assess_stop", 1),
         )
-        if (starts > stops).any():
+
+    def _complete(self) -> bool:
+        return check_flag(self.complete, arg="complete")
+
+    def _kept(self, backwards: bool) -> slice:
+        if backwards:
             raise ArgumentError(
                 f"`assess_start` ({self.assess_start}) is after `assess_stop` ({self.assess_stop})."
                 "\nRaise `assess_stop`."
             )
-        fits = (stops <= times[-1]) | np.isinf(stops)
-        if check_flag(self.complete, arg="complete"):
-            fits &= (opens >= times[0]) | np.isinf(opens)
-        kept = np.flatnonzero(fits)[skip::step]
-        sides = [(opens, "left"), (now, "right"), (starts, "left"), (stops, "right")]
-        edges = np.empty((len(kept), 4), dtype=np.min_scalar_type(len(times)))
-        for k, (values, side) in enumerate(sides):
-            edges[:, k] = times.searchsorted(values[kept], side)  # type: ignore[call-overload]
-        if not len(kept):
+        step = check_count(self.step, arg="step")
+        return slice(check_count(self.skip, arg="skip", minimum=0), None, step)
+
+    def _checked(self, edges: Ints, count: int, what: str) -> Ints:
+        if not len(edges):
             raise ArgumentError(
-                f"The window is longer than the data: the {len(np.unique(times)):,} {what} leave "
+                f"The window is longer than the data: the {count:,} {what} leave "
                 f"no split with lookback={self.lookback}, assess_stop={self.assess_stop} and "
-                f"skip={skip}.\nLower one of them."
+                f"skip={self.skip}.\nLower one of them."
             )
         if (edges[:, 2] == edges[:, 3]).all():
             raise ArgumentError(

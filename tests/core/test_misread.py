@@ -27,11 +27,21 @@ def read(text, backend):
         (CSV.replace(",", "\t"), r"wrong separator.*\n.*'\\t'"),
         ("Sales 2024,,\n" + CSV, "a title, 'Sales 2024'.*'name', 'x', 'y' are in row 0"),
         ("Sales,,\nin euros,,\n,,\n" + CSV, "a title, 'Sales'.*row 2"),
+        ("Shop,,Sales\n" + CSV, "a title, 'Shop'"),
         (CSV + "Total," + SUMS, "'Total', is a row of totals.*'x', 'y'"),
         (CSV + "All shops," + SUMS + ",,\n", "row of totals"),
         (CSV + "," + SUMS, "row of totals"),
     ],
-    ids=["semicolons", "tabs", "title", "titles", "total", "other label", "no label"],
+    ids=[
+        "semicolons",
+        "tabs",
+        "title",
+        "titles",
+        "two headers",
+        "total",
+        "other label",
+        "no label",
+    ],
 )
 def test_the_cause_is_named(text, message, backend):
     with pytest.raises(rs.DataError, match=message):

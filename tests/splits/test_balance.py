@@ -30,7 +30,7 @@ def test_tiny_classes_carry_their_remainders(backend):
     assert len(rs.initial_split(data, prop=0.8, strata="y", seed=1).in_id) == 80
     assert len(rs.group_initial_split(data, "row", 0.8, strata="y", seed=1).in_id) == 80
     three = rs.initial_validation_split(data, strata="y", seed=1)
-    assert repr(three).endswith("<60/20/20/100>")
+    assert repr(three).splitlines()[1] == "<60/20/20/100>"
 
 
 def test_pool_0_stratifies_both_cuts_of_a_three_way_split(backend):

@@ -224,3 +224,14 @@ def test_what_is_neither_a_position_nor_a_list_of_ids_is_refused():
     for ids in (None, folds.ids):
         with pytest.raises(rs.ArgumentError, match="`ids` must be a list"):
             rs.manual_rset(folds, ids)
+
+
+def test_group_folds_can_be_named_after_the_group_that_they_hold_out(backend):
+    birds = rs.datasets.penguins(backend=backend)
+    folds = rs.group_vfold_cv(birds, ["island", "species"], name_folds=True, seed=1)
+    for split in folds:
+        held_out = split.assessment()
+        pairs = set(zip(held_out["island"], held_out["species"], strict=True))
+        assert pairs == {tuple(split.ids["id"].split("/"))}
+    with pytest.raises(rs.ArgumentError, match="Set v=3"):
+        rs.group_vfold_cv(birds, "island", v=2, name_folds=True)

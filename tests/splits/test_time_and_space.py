@@ -182,3 +182,16 @@ def test_inner_time_splits_look_forward_though_the_outer_rows_are_shuffled(insid
         for split in inner:
             assert split.in_id.max() < split.out_id.min()
             assert {*split.in_id, *split.out_id} <= {*outer.in_id}
+
+
+@pytest.mark.parametrize("lookback", [0, 3, math.inf])
+@pytest.mark.parametrize("stop", [2, 4, math.inf])
+@pytest.mark.parametrize("complete", [True, False])
+@pytest.mark.parametrize("step", [1, 3, 100])
+def test_windows_of_rows_are_windows_of_periods_of_one_row(lookback, stop, complete, step):
+    data = frame({"t": range(20)}, "pandas")
+    options = {"assess_start": 2, "assess_stop": stop, "complete": complete, "step": step}
+    rows = rs.sliding_window(data, lookback=lookback, skip=1, **options)
+    periods = rs.sliding_period(data, "t", lookback=lookback, skip=1, **options)
+    expected = [(split.in_id.tolist(), split.out_id.tolist()) for split in periods]
+    assert [(a.tolist(), b.tolist()) for a, b in rows.split()] == expected

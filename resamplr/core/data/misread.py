@@ -1,11 +1,12 @@
 """Spotting a frame whose file was read wrongly, or holds more than a header and rows."""
 
 import re
+from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from resamplr.core.checks import is_number, preview, shown
+from resamplr.core.checks import preview, shown
 from resamplr.core.data.untidy import looks_like_number
 from resamplr.core.errors import DataError
 
@@ -17,6 +18,7 @@ _TOTAL = re.compile(
     r"\W*((grand|overall|sub)[ -]?)?(tota+l[es]?|sum|s[uo]mme|suma|gesamt\w*)\W*",
     re.IGNORECASE,
 )
+_NUMBERS = (int, float, np.number, Decimal)
 _TITLE_ROWS = 10
 _MOST_SUMS = 6
 _FEWEST_SUMMED = 6  # fewer numbers, such as 1, 2 and 3, often add up by chance
@@ -25,7 +27,8 @@ _FEWEST_SUMMED = 6  # fewer numbers, such as 1, 2 and 3, often add up by chance
 def check_header(table: "Table", *, arg: str) -> None:
     """Refuse a frame whose names are a whole line of its file, or a title above the header."""
     first, *others = table.names
-    if others and not all(map(_UNNAMED.fullmatch, others)):
+    named = list(map(_UNNAMED.fullmatch, others)).count(None)
+    if 2 * named > len(others):
         return
     # Where rows have more fields than the header, pandas puts the first ones in the index.
     spilled = not others and table.backend == "pandas" and not any(table.native.index.names)
@@ -45,7 +48,9 @@ def check_header(table: "Table", *, arg: str) -> None:
             )
     for place, row in enumerate(rows[:-2]):
         words = [cell for cell in row if _is_word(cell)]
-        if len(set(words)) == len(row) and (others or _has_numbers(rows[place + 1 :])):
+        if len(set(words)) == len(row) and (
+            (others and not named) or _has_numbers(rows[place + 1 :])
+        ):
             option = "skiprows" if table.backend == "pandas" else "skip_rows"
             raise DataError(
                 f"`{arg}` seems to have a title, {shown(first)}, in place of its header: the names "
@@ -71,16 +76,15 @@ def check_totals(table: "Table", place: int, row: list[object], *, arg: str) -> 
 
     One sum is enough beside a label such as "Total"; without one it takes two.
     """
+    if place < 2:
+        return
     named = [table.native.index[place]] if table.backend == "pandas" else []
     label = next((t for t in row + named if isinstance(t, str) and _TOTAL.fullmatch(t)), None)
-    cells = {name: cell for name, cell in zip(table.names, row, strict=True) if is_number(cell)}
-    if place < 2 or (not label and (len(cells) < 2 or place < _FEWEST_SUMMED)):
-        return
-    above = dict(zip(table.names, table.row(place - 1), strict=True))
-    if not label:  # the row above rules out nearly every honest column, unread
-        cells = {name: cell for name, cell in cells.items() if _towers(cell, above[name])}
+    # Without a label, the row above rules out nearly every honest column unread.
+    pairs = zip(table.names, row, table.row(place - 1), strict=True)
+    cells = [name for name, cell, above in pairs if _towers(cell, 0 if label else above)]
     needed, fewest = (1, 2) if label else (2, _FEWEST_SUMMED)
-    tried = list(cells)[:_MOST_SUMS] if len(cells) >= needed else []
+    tried = cells[:_MOST_SUMS] if len(cells) >= needed else []
     found = [name for name in tried if _adds_up(table, name, place, fewest)]
     if len(found) >= needed and not (label and _is_a_level(table, row, label)):
         raise DataError(
@@ -105,7 +109,9 @@ def _is_a_level(table: "Table", row: list[object], label: str) -> bool:
 
 
 def _towers(total: Any, part: Any) -> bool:
-    return not is_number(part) or abs(total) > 3 * abs(part)
+    return isinstance(total, _NUMBERS) and not (
+        isinstance(part, _NUMBERS) and abs(total) <= 3 * abs(part)
+    )
 
 
 def _has_numbers(rows: list[list[object]]) -> bool:

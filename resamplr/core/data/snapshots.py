@@ -1,7 +1,7 @@
 """Tables that outlive the call that made them, and so must not change with the user's data."""
 
 import sys
-from functools import cache
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from resamplr.core.data.tables import Table, as_table
 from resamplr.core.errors import DataError
 from resamplr.core.notes import note
 
-_COPIED_BELOW = 10_000  # rows: to copy a shorter column is quicker than to ask who else holds it
+_COPIED_BELOW = 10_000  # rows: shorter columns are copied more quickly all at once
 
 
 def snapshot(data: FrameT, *, arg: str = "data", trim: bool = False) -> Table[FrameT]:
@@ -39,42 +39,36 @@ def snapshot(data: FrameT, *, arg: str = "data", trim: bool = False) -> Table[Fr
 
 def _own_polars(frame: Frame) -> Frame:
     """polars takes over NumPy arrays of numbers and times, and cannot say which it has."""
-    import polars as pl
-
-    plain = frame.select(pl.selectors.numeric() | pl.selectors.temporal())
-    return frame.with_columns(pl.concat([plain, plain[:1]], rechunk=True)[: len(frame)])
-
-
-def _own_pandas(frame: Frame) -> Frame:
-    """Copy-on-write guards against edits of the frame, but not of the arrays behind it."""
-    import pandas as pd
-
-    if len(frame) < _COPIED_BELOW:
-        frame = frame.copy()
-        if not any(isinstance(dtype, pd.ArrowDtype) for dtype in frame.dtypes.tolist()):
-            return frame
-    for place, dtype in enumerate(frame.dtypes.tolist()):
-        if isinstance(dtype, pd.ArrowDtype):  # whose copy() copies nothing
-            frame.isetitem(place, frame.iloc[:, place].array.take(np.arange(len(frame))))
-        elif getattr(dtype, "storage", None) != "pyarrow" and (
-            not isinstance(dtype, np.dtype) or _holders(frame, place) > _fewest_holders()
-        ):
-            frame.isetitem(place, frame.iloc[:, place].copy())
+    for place, column in enumerate(frame.get_columns()):
+        if (dtype := column.dtype).is_numeric() or dtype.is_temporal():
+            joined = column.slice(0, 1).append(column).rechunk(in_place=True)
+            frame.replace_column(place, joined.slice(1))
     return frame
 
 
-def _holders(frame: Frame, place: int) -> float:
-    """How many references there are to the memory behind a NumPy column, if that can be told."""
-    owner = frame.iloc[:, place].to_numpy().base
-    return (
-        sys.getrefcount(owner) if isinstance(owner, np.ndarray) and owner.base is None else np.inf
-    )
+def _own_pandas(frame: Frame) -> Frame:
+    """Copy-on-write guards against edits of the frame, but not of the arrays behind it.
 
-
-@cache
-def _fewest_holders() -> float:
-    """What `_holders` gives where only a frame and its shallow copy can reach the memory."""
+    Only memory that something else may reach is copied, so a frame read from a file costs nothing.
+    """
     import pandas as pd
 
-    private = pd.DataFrame({"x": [0.0]})
-    return _holders(private.copy(deep=False), 0)
+    shared = [block for block in frame._mgr.blocks if _is_shared(block.values)]
+    if len(frame) < _COPIED_BELOW and any(not block.is_extension for block in shared):
+        frame, shared = frame.copy(), [b for b in shared if isinstance(b.dtype, pd.ArrowDtype)]
+    for place in (place for block in shared for place in block.mgr_locs):
+        values = frame.iloc[:, place].copy()
+        if isinstance(values.dtype, pd.ArrowDtype):  # whose copy() copies nothing
+            values = values.array.take(np.arange(len(frame)))
+        frame.isetitem(place, values)
+    return frame
+
+
+def _is_shared(values: Any) -> bool:
+    """Whether more than the user's frame and our view of it may hold a block's memory."""
+    if not isinstance(values, np.ndarray):
+        return not (values.dtype.type is str and getattr(values.dtype, "storage", "") == "pyarrow")
+    if not (isinstance(values.base, np.ndarray) and values.base.flags.owndata):
+        return True
+    one_view = np.empty(1)[:]
+    return sys.getrefcount(values.base) > sys.getrefcount(one_view.base) + 1

@@ -25,7 +25,7 @@ class Table(Generic[FrameT]):
 
     def __init__(self, native: FrameT, backend: Backend, *, arg: str = "data") -> None:
         self.native, self.backend, self.n = native, backend, len(native)
-        labels = list(native.columns)
+        labels = native.columns.tolist() if backend == "pandas" else native.columns
         if any(isinstance(label, tuple) for label in labels):
             raise DataError(
                 f"`{arg}` has a MultiIndex for its columns, such as {shown(labels[0])}.\n"
@@ -83,8 +83,15 @@ class Table(Generic[FrameT]):
         """The values of one row, with None or NaN where they are missing."""
         if self.backend == "polars":
             return list(self.native.row(place))
-        row = self.native.iloc[place]
-        return (row if row.dtype.kind == "f" else row.to_numpy(object, na_value=None)).tolist()
+        import pandas as pd
+
+        cells: list[object] = [None] * len(self.names)
+        for block in self.native._mgr.blocks:  # iloc takes as long as dealing small folds does
+            flat = block.values.ndim == 1
+            found = [block.values[place]] if flat else block.values[:, place].tolist()
+            for column, cell in zip(block.mgr_locs.as_array.tolist(), found, strict=True):
+                cells[column] = None if cell is pd.NA or cell is pd.NaT else cell
+        return cells
 
     def rows(self, rows: Ints) -> FrameT:
         """The given rows as the user's kind of frame, with their dtypes and labels."""
