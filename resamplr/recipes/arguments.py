@@ -3,10 +3,11 @@
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import Annotated, Any, TypeAlias, get_args
+from typing import Annotated, Any, TypeAlias, TypedDict, get_args
 
 from resamplr.core.checks import check_choice, check_count, check_flag, check_number, shown
 from resamplr.core.errors import ArgumentError
+from resamplr.recipes.data import PREDICTOR
 
 
 def check_label(value: object, *, arg: str) -> str:
@@ -55,3 +56,20 @@ Size: TypeAlias = Annotated[float, Checked(partial(check_number, minimum=0))]
 Share: TypeAlias = Annotated[float, Checked(partial(check_number, minimum=0, maximum=1))]
 Count: TypeAlias = Annotated[int, Checked(check_count)]
 Interval: TypeAlias = Annotated[tuple[float, float], Checked(check_interval)]
+
+
+class Common(TypedDict, total=False):
+    """The arguments of every step: end its signature with ``**_: Unpack[Common]``."""
+
+    skip: bool
+    id: str | None
+
+
+class Making(Common, total=False):
+    """The arguments of a step that makes new columns in place of the chosen ones."""
+
+    keep_original_cols: Flag
+    role: Label
+
+
+DEFAULTS = {"keep_original_cols": False, "role": PREDICTOR, "skip": False, "id": None}

@@ -5,7 +5,17 @@ import inspect
 import reprlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Concatenate, ParamSpec, Self, TypeVar, get_type_hints
+from typing import (
+    Any,
+    Concatenate,
+    ParamSpec,
+    Self,
+    TypeVar,
+    Unpack,
+    get_args,
+    get_origin,
+    get_type_hints,
+)
 
 from resamplr.core.checks import check_flag, preview, shown, suggest, verb
 from resamplr.core.data.untidy import check_text
@@ -13,7 +23,7 @@ from resamplr.core.errors import ArgumentError, DataError
 from resamplr.core.interface.chaining import Chainable
 from resamplr.core.interface.placeholder import Tune
 from resamplr.core.streams import stream_for
-from resamplr.recipes.arguments import check_label, check_of
+from resamplr.recipes.arguments import DEFAULTS, check_label, check_of
 from resamplr.recipes.data import PREDICTOR, Data
 from resamplr.recipes.learned import (
     Depends,
@@ -61,7 +71,7 @@ def declare(
     """Turn a function that learns from training rows into the verb that adds it to a recipe.
 
     The function has the verb's signature, but gets `Data` for the recipe and names for selectors.
-    The arguments `skip`, `id`, `role` and `keep_original_cols` are acted on for it.
+    The arguments `skip`, `id`, `role` and `keep_original_cols` are acted on for it; see `Making`.
 
     Parameters
     ----------
@@ -79,6 +89,15 @@ def declare(
     def make_verb(learn: Callable[..., Learned]) -> Any:
         signature = inspect.signature(learn)
         hints = get_type_hints(learn)  # without the checks, which would clutter help()
+        *own, last = signature.parameters.values()
+        if get_origin(last.annotation) is Unpack:
+            [shared] = get_args(last.annotation)
+            own += [
+                inspect.Parameter(name, last.KEYWORD_ONLY, default=default, annotation=annotation)
+                for name, default in DEFAULTS.items()
+                if (annotation := shared.__annotations__.get(name))
+            ]
+            signature, hints = signature.replace(parameters=own), hints | get_type_hints(shared)
         first, *rest = (
             item.replace(annotation=hints.get(name, item.annotation))
             for name, item in signature.parameters.items()

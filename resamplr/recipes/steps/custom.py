@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import Annotated, Any, Concatenate
+from typing import Annotated, Any, Concatenate, Unpack
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from resamplr.core.data.frames import Frame, make_frame
 from resamplr.core.data.reading import read_vector
 from resamplr.core.errors import ArgumentError
 from resamplr.formula.functions.registry import stage
-from resamplr.recipes.arguments import Checked, Flag, Label
+from resamplr.recipes.arguments import Checked, Flag, Label, Making
 from resamplr.recipes.data import OUTCOME, PREDICTOR, Data
 from resamplr.recipes.declaring import R, declare
 from resamplr.recipes.learned import Learned, Part, as_columns, check_size, numbered
@@ -111,10 +111,7 @@ def step_sklearn(
     transformer: Annotated[Any, Checked(_check_transformer)],
     *columns: Selection,
     prefix: Label | None = None,
-    keep_original_cols: Flag = False,
-    role: Label = PREDICTOR,
-    skip: bool = False,
-    id: str | None = None,
+    **_: Unpack[Making],
 ) -> Learned:
     """Replace columns with what a scikit-learn transformer makes of them.
 

@@ -1,7 +1,7 @@
 """The step that reads the calendar."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Unpack
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from resamplr.core.checks import check_choice
 from resamplr.core.data.columns import SECONDS_PER_DAY, Column
 from resamplr.core.data.levels import collation_key
 from resamplr.formula.functions.registry import stage
-from resamplr.recipes.arguments import Checked, Flag, Label
+from resamplr.recipes.arguments import Checked, Common, Flag, Label
 from resamplr.recipes.data import PREDICTOR, Data
 from resamplr.recipes.declaring import declare
 from resamplr.recipes.learned import Learned, Part, listing
@@ -48,8 +48,7 @@ def step_date(
     ordinal: Flag = False,
     keep_original_cols: Flag = True,
     role: Label = PREDICTOR,
-    skip: bool = False,
-    id: str | None = None,
+    **_: Unpack[Common],
 ) -> Learned:
     """Add parts of dates or times, as they read in the column's own time zone.
 

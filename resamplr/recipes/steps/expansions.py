@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
-from typing import Annotated, Any
+from typing import Annotated, Any, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,8 +16,15 @@ from resamplr.core.errors import ArgumentError, DataError, FormulaError
 from resamplr.core.threads import blas_for
 from resamplr.formula.functions.bases import MAX_DEGREE, MAX_KNOTS, Polynomials, Splines, reach_of
 from resamplr.formula.functions.registry import stage
-from resamplr.recipes.arguments import Checked, Flag, Label, Share, check_interval, check_options
-from resamplr.recipes.data import PREDICTOR, Data
+from resamplr.recipes.arguments import (
+    Checked,
+    Label,
+    Making,
+    Share,
+    check_interval,
+    check_options,
+)
+from resamplr.recipes.data import Data
 from resamplr.recipes.declaring import declare
 from resamplr.recipes.learned import (
     Learned,
@@ -60,10 +67,7 @@ def step_ns(
     *columns: Selection,
     deg_free: _Freedom = 2,
     options: _SplineOptions | None = None,
-    keep_original_cols: Flag = False,
-    role: Label = PREDICTOR,
-    skip: bool = False,
-    id: str | None = None,
+    **_: Unpack[Making],
 ) -> Learned:
     """Replace numbers with `deg_free` natural cubic splines, with knots at training quantiles.
 
@@ -88,10 +92,7 @@ def step_bs(
     deg_free: _Freedom | None = None,
     degree: _Degree = 3,
     options: _SplineOptions | None = None,
-    keep_original_cols: Flag = False,
-    role: Label = PREDICTOR,
-    skip: bool = False,
-    id: str | None = None,
+    **_: Unpack[Making],
 ) -> Learned:
     """Replace numbers with `deg_free` B-splines of a `degree`; `options` is as in `step_ns`.
 
@@ -113,10 +114,7 @@ def step_poly(
     *columns: Selection,
     degree: _Degree = 2,
     options: _PolyOptions | None = None,
-    keep_original_cols: Flag = False,
-    role: Label = PREDICTOR,
-    skip: bool = False,
-    id: str | None = None,
+    **_: Unpack[Making],
 ) -> Learned:
     """Replace numbers with orthogonal polynomials, or with powers if ``options={"raw": True}``.
 
@@ -141,10 +139,7 @@ def step_pca(
     threshold: Share | None = None,
     options: _PcaOptions | None = None,
     prefix: Label = "PC",
-    keep_original_cols: Flag = False,
-    role: Label = PREDICTOR,
-    skip: bool = False,
-    id: str | None = None,
+    **_: Unpack[Making],
 ) -> Learned:
     """Replace numbers with their principal components. Put `step_normalize` first.
 

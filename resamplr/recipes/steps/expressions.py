@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import Annotated, Any
+from typing import Annotated, Any, Unpack
 
 import narwhals as nw
 import numpy as np
@@ -24,7 +24,7 @@ from resamplr.formula.layout import Layout
 from resamplr.formula.nodes import Node, constant_node, quoted
 from resamplr.formula.syntax import parse_expression, parse_formula
 from resamplr.formula.terms import Terms, check_names, expand
-from resamplr.recipes.arguments import Checked, Flag, Label, check_label
+from resamplr.recipes.arguments import Checked, Common, Flag, Label, check_label
 from resamplr.recipes.data import PREDICTOR, Data
 from resamplr.recipes.declaring import declare
 from resamplr.recipes.learned import Learned, Part, as_columns, listing
@@ -98,8 +98,7 @@ def step_interact(
     sep: Label = "_x_",
     keep_original_cols: Flag = True,
     role: Label = PREDICTOR,
-    skip: bool = False,
-    id: str | None = None,
+    **_: Unpack[Common],
 ) -> Learned:
     """Add the products that a formula's interactions describe. Put `step_dummy` first.
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Annotated
+from typing import Annotated, Unpack
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from resamplr.core.least_squares import drop_aliased, triangle
 from resamplr.core.limits import check_limit
 from resamplr.core.notes import note
 from resamplr.core.threads import blas_for
-from resamplr.recipes.arguments import Checked, Label, Share, Size
+from resamplr.recipes.arguments import Checked, Common, Label, Share, Size
 from resamplr.recipes.data import Data, SparseColumn, is_flat
 from resamplr.recipes.declaring import declare
 from resamplr.recipes.learned import Depends, Learned, listing
@@ -32,9 +32,7 @@ _Use = Annotated[
 
 
 @declare(depends="nothing", rewrites=False)
-def step_rm(
-    data: Data, /, *columns: Selection, skip: bool = False, id: str | None = None
-) -> Learned:
+def step_rm(data: Data, /, *columns: Selection, **_: Unpack[Common]) -> Learned:
     """Remove columns.
 
     Examples
@@ -49,12 +47,7 @@ def step_rm(
 
 @declare(depends="span", rewrites=False)
 def step_zv(
-    data: Data,
-    /,
-    *columns: Selection,
-    group: Label | None = None,
-    skip: bool = False,
-    id: str | None = None,
+    data: Data, /, *columns: Selection, group: Label | None = None, **_: Unpack[Common]
 ) -> Learned:
     """Remove columns that hold at most one value: overall, or within any level of `group`.
 
@@ -86,8 +79,7 @@ def step_nzv(
     *columns: Selection,
     freq_cut: Size = 95 / 5,
     unique_cut: _Percent = 10,
-    skip: bool = False,
-    id: str | None = None,
+    **_: Unpack[Common],
 ) -> Learned:
     """Remove columns that hardly vary.
 
@@ -129,8 +121,7 @@ def step_corr(
     threshold: Share = 0.9,
     use: _Use = "pairwise.complete.obs",
     method: _Method = "pearson",
-    skip: bool = False,
-    id: str | None = None,
+    **_: Unpack[Common],
 ) -> Learned:
     """Of each pair correlated beyond `threshold`, remove the one more correlated with the rest.
 
@@ -168,9 +159,7 @@ def step_corr(
 
 
 @declare("numeric", rewrites=False)
-def step_lincomb(
-    data: Data, /, *columns: Selection, skip: bool = False, id: str | None = None
-) -> Learned:
+def step_lincomb(data: Data, /, *columns: Selection, **_: Unpack[Common]) -> Learned:
     """Remove each column that is, on the complete rows, a linear combination of earlier ones.
 
     Examples

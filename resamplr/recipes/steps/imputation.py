@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Annotated
+from typing import Annotated, Unpack
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from resamplr.core.data.columns import Column
 from resamplr.core.errors import DataError
 from resamplr.core.notes import note
 from resamplr.formula.functions.registry import stage
-from resamplr.recipes.arguments import Checked, Count
+from resamplr.recipes.arguments import Checked, Common, Count
 from resamplr.recipes.data import Data, with_levels
 from resamplr.recipes.declaring import declare
 from resamplr.recipes.learned import Learned, Part, commonest, listing
@@ -28,7 +28,7 @@ _BLOCK_CELLS = 1 << 15
 
 @declare("numeric")
 def step_impute_mean(
-    data: Data, /, *columns: Selection, trim: _Trim = 0, skip: bool = False, id: str | None = None
+    data: Data, /, *columns: Selection, trim: _Trim = 0, **_: Unpack[Common]
 ) -> Learned:
     """Fill in with the training mean, leaving out the share `trim` at each end.
 
@@ -49,9 +49,7 @@ def step_impute_mean(
 
 
 @declare("numeric")
-def step_impute_median(
-    data: Data, /, *columns: Selection, skip: bool = False, id: str | None = None
-) -> Learned:
+def step_impute_median(data: Data, /, *columns: Selection, **_: Unpack[Common]) -> Learned:
     """Fill in with the training median.
 
     Examples
@@ -65,9 +63,7 @@ def step_impute_median(
 
 
 @declare("nominal")
-def step_impute_mode(
-    data: Data, /, *columns: Selection, skip: bool = False, id: str | None = None
-) -> Learned:
+def step_impute_mode(data: Data, /, *columns: Selection, **_: Unpack[Common]) -> Learned:
     """Fill in with the commonest training level; of several, the first.
 
     Examples
@@ -93,8 +89,7 @@ def step_impute_knn(
     *columns: Selection,
     neighbors: Count = 5,
     impute_with: Selection = None,
-    skip: bool = False,
-    id: str | None = None,
+    **_: Unpack[Common],
 ) -> Learned:
     """Fill in with the mean or the commonest level of the nearest training rows.
 

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from typing import Unpack
 
 import numpy as np
 
@@ -12,8 +13,8 @@ from resamplr.core.notes import note
 from resamplr.formula.contrasts import Coding
 from resamplr.formula.functions.registry import stage
 from resamplr.formula.nodes import quoted
-from resamplr.recipes.arguments import Flag, Label, Size
-from resamplr.recipes.data import PREDICTOR, Data, with_levels
+from resamplr.recipes.arguments import Common, Flag, Label, Making, Size
+from resamplr.recipes.data import Data, with_levels
 from resamplr.recipes.declaring import declare
 from resamplr.recipes.learned import (
     Learned,
@@ -30,14 +31,7 @@ __all__ = ["step_dummy", "step_novel", "step_other", "step_unknown"]
 
 @declare("nominal", depends="levels")
 def step_dummy(
-    data: Data,
-    /,
-    *columns: Selection,
-    one_hot: Flag = False,
-    keep_original_cols: Flag = False,
-    role: Label = PREDICTOR,
-    skip: bool = False,
-    id: str | None = None,
+    data: Data, /, *columns: Selection, one_hot: Flag = False, **_: Unpack[Making]
 ) -> Learned:
     """Replace categories with a column of 0 and 1 for each level but the first.
 
@@ -86,8 +80,7 @@ def step_other(
     *columns: Selection,
     threshold: Size = 0.05,
     other: Label = "other",
-    skip: bool = False,
-    id: str | None = None,
+    **_: Unpack[Common],
 ) -> Learned:
     """Pool rare levels into one, which also takes levels that are new.
 
@@ -121,12 +114,7 @@ def step_other(
 
 @declare("nominal")
 def step_novel(
-    data: Data,
-    /,
-    *columns: Selection,
-    new_level: Label = "new",
-    skip: bool = False,
-    id: str | None = None,
+    data: Data, /, *columns: Selection, new_level: Label = "new", **_: Unpack[Common]
 ) -> Learned:
     """Add a level, which takes any value outside the levels of training.
 
@@ -146,12 +134,7 @@ def step_novel(
 
 @declare("nominal")
 def step_unknown(
-    data: Data,
-    /,
-    *columns: Selection,
-    new_level: Label = "unknown",
-    skip: bool = False,
-    id: str | None = None,
+    data: Data, /, *columns: Selection, new_level: Label = "unknown", **_: Unpack[Common]
 ) -> Learned:
     """Add a level, which takes the missing values.
 

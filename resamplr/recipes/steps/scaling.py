@@ -1,5 +1,7 @@
 """Steps that shift and stretch numbers."""
 
+from typing import Unpack
+
 import numpy as np
 
 from resamplr.core.arrays import Floats
@@ -8,7 +10,7 @@ from resamplr.core.data.columns import Column
 from resamplr.core.errors import ArgumentError
 from resamplr.core.notes import note
 from resamplr.formula.functions.registry import stage
-from resamplr.recipes.arguments import Flag, Number, Size
+from resamplr.recipes.arguments import Common, Flag, Number, Size
 from resamplr.recipes.data import Data, is_flat
 from resamplr.recipes.declaring import declare
 from resamplr.recipes.learned import Learned, Part, listing, on_numbers
@@ -19,12 +21,7 @@ __all__ = ["step_center", "step_normalize", "step_range", "step_scale"]
 
 @declare("numeric", depends="span", rescales=True)
 def step_center(
-    data: Data,
-    /,
-    *columns: Selection,
-    na_rm: Flag = True,
-    skip: bool = False,
-    id: str | None = None,
+    data: Data, /, *columns: Selection, na_rm: Flag = True, **_: Unpack[Common]
 ) -> Learned:
     """Subtract the training mean.
 
@@ -42,13 +39,7 @@ def step_center(
 
 @declare("numeric", depends="span", rescales=True)
 def step_scale(
-    data: Data,
-    /,
-    *columns: Selection,
-    factor: Size = 1,
-    na_rm: Flag = True,
-    skip: bool = False,
-    id: str | None = None,
+    data: Data, /, *columns: Selection, factor: Size = 1, na_rm: Flag = True, **_: Unpack[Common]
 ) -> Learned:
     """Divide by `factor` times the training standard deviation.
 
@@ -68,12 +59,7 @@ def step_scale(
 
 @declare("numeric", depends="span", rescales=True)
 def step_normalize(
-    data: Data,
-    /,
-    *columns: Selection,
-    na_rm: Flag = True,
-    skip: bool = False,
-    id: str | None = None,
+    data: Data, /, *columns: Selection, na_rm: Flag = True, **_: Unpack[Common]
 ) -> Learned:
     """Subtract the training mean, and divide by the training standard deviation.
 
@@ -104,8 +90,7 @@ def step_range(
     min: Number = 0,
     max: Number = 1,
     clipping: Flag = True,
-    skip: bool = False,
-    id: str | None = None,
+    **_: Unpack[Common],
 ) -> Learned:
     """Map the training range onto `min` to `max`. With `clipping`, new values stay inside it.
 

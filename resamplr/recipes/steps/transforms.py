@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from typing import Unpack
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from resamplr.core.checks import preview
 from resamplr.core.errors import ArgumentError
 from resamplr.core.notes import note
 from resamplr.formula.functions.registry import Stage, stage
-from resamplr.recipes.arguments import Count, Flag, Interval, Number, Size
+from resamplr.recipes.arguments import Common, Count, Flag, Interval, Number, Size
 from resamplr.recipes.data import Data
 from resamplr.recipes.declaring import declare
 from resamplr.recipes.learned import Learned, listing, on_numbers
@@ -29,8 +30,7 @@ def step_log(
     base: Size = math.e,
     offset: Number = 0,
     signed: Flag = False,
-    skip: bool = False,
-    id: str | None = None,
+    **_: Unpack[Common],
 ) -> Learned:
     """Take the logarithm of each value plus `offset`.
 
@@ -52,9 +52,7 @@ def step_log(
 
 
 @declare("numeric", depends="nothing", rescales=True)
-def step_sqrt(
-    data: Data, /, *columns: Selection, skip: bool = False, id: str | None = None
-) -> Learned:
+def step_sqrt(data: Data, /, *columns: Selection, **_: Unpack[Common]) -> Learned:
     """Take square roots.
 
     Examples
@@ -75,8 +73,7 @@ def step_YeoJohnson(
     limits: Interval = (-5, 5),
     num_unique: Count = 5,
     na_rm: Flag = True,
-    skip: bool = False,
-    id: str | None = None,
+    **_: Unpack[Common],
 ) -> Learned:
     """Apply the Yeo-Johnson power that makes the training values most nearly normal.
 
@@ -107,8 +104,7 @@ def step_BoxCox(
     *columns: Selection,
     limits: Interval = (-5, 5),
     num_unique: Count = 5,
-    skip: bool = False,
-    id: str | None = None,
+    **_: Unpack[Common],
 ) -> Learned:
     """Apply the Box-Cox power that makes the training values most nearly normal.
 
