@@ -66,7 +66,7 @@ class PairedFit(PairFit):
         return self.inner.extract_fit_engine()
 
     def tidy_columns(self) -> dict[str, Values]:
-        return self.inner.engine.tidy(conf_int=False, conf_level=0.95, exponentiate=False)
+        return self.inner.tidy_columns()
 
     def read(self, table: Table, *, scoring: bool = False) -> Rows:
         return self.predicted(self.blueprint.encode(table), scoring)

@@ -9,7 +9,6 @@ import numpy as np
 from scipy import linalg
 
 from resamplr.core.arrays import Bools, Floats, Ints, row_blocks
-from resamplr.core.data.columns import Column
 from resamplr.core.data.tables import Table
 from resamplr.core.errors import LimitError, ResamplrError
 from resamplr.core.interface.shared_verbs import tidy
@@ -43,10 +42,7 @@ def bind(flow: Workflow, table: Table) -> Task:
 
 def tidied(fit: Any) -> Any:
     """A fit's tidy frame, or merely its columns where that saves building one."""
-    if not isinstance(fit, ModelFit):
-        return tidy(fit)
-    columns = fit.engine.tidy(conf_int=False, conf_level=0.95, exponentiate=False)
-    return {name: v.labels() if isinstance(v, Column) else v for name, v in columns.items()}
+    return fit.tidy_columns() if isinstance(fit, ModelFit) else tidy(fit)
 
 
 class Coefficients:
@@ -85,8 +81,8 @@ class Coefficients:
         if not (isinstance(self.task, SupervisedTask) and isinstance(self.fit.engine, GlmEngine)):
             return None
         engine = self.fit.engine
-        sample = self.task.whole() if self.task.one_column else None
-        if sample is None or sample.design.names != engine.sample.design.names:
+        sample = self.task.whole()
+        if sample is None or sample.design.names != engine.names:
             return None
         solver = BatchedGlm.create(engine.family, sample)
         return solver if solver and np.array_equal(solver.kept, engine.solution.kept) else None

@@ -32,6 +32,7 @@ from resamplr.inference.statistics import (
     whole_sample,
 )
 from resamplr.inference.tails import ALTERNATIVES, permutation_columns
+from resamplr.models.engine import needed
 from resamplr.models.engines.glm import LmEngine
 from resamplr.models.fits import ModelFit
 from resamplr.splits.rset import Rset
@@ -229,7 +230,11 @@ def _least_squares(fit: ModelFit, shuffles: Rset[Any]) -> Floats | None:
     engine, permuted = fit.engine, set(shuffles.permuted)
     if not (isinstance(engine, LmEngine) and isinstance(fit.blueprint, FormulaBlueprint)):
         return None
-    terms, sample, kept = fit.blueprint.layout.terms, engine.sample, engine.solution.kept
+    terms, sample, kept = (
+        fit.blueprint.layout.terms,
+        needed(fit.sample, "The test"),
+        engine.solution.kept,
+    )
     if (
         terms.response is None
         or not permuted.issuperset(terms.response.names())

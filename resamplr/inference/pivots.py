@@ -8,10 +8,11 @@ import numpy as np
 from resamplr.core.arrays import Floats
 from resamplr.core.errors import ModelError
 from resamplr.inference.statistics import Replicates
-from resamplr.models.engine import Sample
+from resamplr.models.engine import needed
 from resamplr.models.engines.glm import GlmEngine, LmEngine
 from resamplr.models.engines.multinomial import MultinomEngine
 from resamplr.models.fits import ModelFit
+from resamplr.models.sample import Sample
 from resamplr.models.solvers.families import Binomial, Family, maximise
 
 _STEEP = 4  # on the link's scale, across a column's range
@@ -31,7 +32,7 @@ def pivots(fit: object, found: Replicates) -> Replicates:
     with np.errstate(all="ignore"):
         values = estimate / found.error[0]
     if isinstance(fit, ModelFit) and isinstance(engine := fit.engine, GlmEngine | MultinomEngine):
-        sample = engine.sample
+        sample = needed(fit.sample, "The test")
         spans = np.ptp(sample.design.x, axis=0)
         spans[spans == 0] = np.nan  # the intercept is not tested
         effects = np.abs(estimate).reshape(-1, len(spans)) * spans

@@ -11,12 +11,14 @@ import resamplr
 from resamplr.core.arrays import Ints
 from resamplr.core.checks import preview, shown, suggest, verb
 from resamplr.core.data.frames import Frame
-from resamplr.core.data.tables import as_table, backend_of
+from resamplr.core.data.snapshots import snapshot
+from resamplr.core.data.tables import backend_of
 from resamplr.core.errors import ArgumentError, ModelError
 from resamplr.core.interface.chaining import Chainable, Summary, chained
 from resamplr.core.interface.placeholder import Tune
 from resamplr.core.notes import one_warning
 from resamplr.core.streams import Seed, split_seeds
+from resamplr.formula.design import Preprocessor
 from resamplr.models.source import Source
 from resamplr.models.weights import CaseWeights, as_weights
 from resamplr.scoring.metric import Metric
@@ -95,7 +97,7 @@ class Model(Chainable, ABC):
     @verb
     def fit(
         self,
-        formula: Any = None,
+        formula: str | Preprocessor | Frame = None,
         data: Frame = None,
         *,
         case_weights: str | CaseWeights | None = None,
@@ -105,7 +107,7 @@ class Model(Chainable, ABC):
         if backend_of(formula):
             formula, data = data, formula
         self.check_settled()
-        table = as_table(data)
+        table = snapshot(data)
         with one_warning():
             task = self.task(Source(table, formula, as_weights(case_weights)))
             return task.fit(self, np.arange(table.n), int(split_seeds(seed, 1)[0]))

@@ -1,87 +1,73 @@
-"""What a model of an outcome is trained on, and what it gives back."""
+"""A trained model: the middle stage of a fit."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn, Self
 
 import numpy as np
 
-from resamplr.core.arrays import Floats, Ints
+from resamplr.core.arrays import Floats
 from resamplr.core.data.frames import Values
 from resamplr.core.errors import ModelError
-from resamplr.formula.design import Design
-from resamplr.scoring.outcomes import Outcome
-
-__all__ = ["Sample"]
+from resamplr.models.sample import Rows, Sample
 
 
-@dataclass(frozen=True, eq=False)
-class Sample:
-    """Training rows: their design, the outcome as numbers or class codes, and any weights.
+class Tidying(NamedTuple):
+    """The arguments of `tidy`."""
 
-    Examples
-    --------
-    >>> import resamplr as rs
-    >>> from sklearn.neighbors import KNeighborsRegressor
-    >>> class RootNeighbors(rs.ModelSpec):
-    ...     def estimator(self, sample: rs.Sample):
-    ...         return KNeighborsRegressor(round(len(sample.y) ** 0.5))
-    >>> RootNeighbors().fit("Sale_Price ~ Lot_Area", rs.datasets.ames()).extract_fit_engine()
-    KNeighborsRegressor(n_neighbors=54)
-    """
+    conf_int: bool = False
+    conf_level: float = 0.95
+    exponentiate: bool = False
 
-    design: Design
-    outcome: Outcome
-    y: Floats
-    weights: Floats | None = None
-
-    @property
-    def has_classes(self) -> bool:
-        """Whether the outcome is classes rather than numbers."""
-        return bool(self.outcome.levels)
-
-    @property
-    def width(self) -> int:
-        """How many columns of predictors there are."""
-        return len(self.design.names) - self.design.intercept
-
-    def classes(self) -> tuple[Ints, Ints]:
-        """The codes of the classes that these rows hold, and each row's position among them."""
-        codes = self.y.astype(np.intp)
-        held = np.bincount(codes) > 0
-        return np.flatnonzero(held), (np.cumsum(held) - 1)[codes]
+    def scaled(self, values: Floats) -> Floats:
+        """Estimates or limits as they are to be shown."""
+        return np.exp(values) if self.exponentiate else values
 
 
 class Engine(ABC):
-    """A trained model. `x` is a design's whole matrix, intercept included."""
+    """What a model learned, as a frozen dataclass of arrays, names and numbers.
+
+    It keeps no training rows unless it predicts from them. A method that may want them gets them
+    as `sample`, which is None after `butcher`.
+    """
 
     @abstractmethod
-    def predict(self, x: Floats, offset: Floats | None) -> tuple[Floats, Floats | None]:
+    def predict(self, new: Rows) -> tuple[Floats, Floats | None]:
         """Numbers or class codes, and each class's probability if the model has one."""
 
-    @abstractmethod
-    def native(self) -> Any:
-        """The underlying library's own fitted object."""
+    def predict_type(self, new: Rows, type: str, level: float) -> tuple[Floats, Floats | None]:
+        """The values of any other kind of prediction, and their standard errors if they have any.
 
-    def link(self, x: Floats, offset: Floats | None) -> Floats:
-        """The linear predictor."""
-        self._lacks("a linear predictor")
+        "raw" is the linear predictor, and an interval is two columns of limits.
+        """
+        self._lacks(f'predictions of type="{type}"')
 
-    def interval(
-        self, x: Floats, offset: Floats | None, type: str, level: float
-    ) -> dict[str, Floats]:
-        """The columns of a "conf_int" or "pred_int" prediction, with `.std_error` last."""
-        self._lacks("intervals")
-
-    def tidy(self, *, conf_int: bool, conf_level: float, exponentiate: bool) -> dict[str, Values]:
+    def tidy(self, options: Tidying, sample: Sample | None) -> dict[str, Values]:
         """A row per coefficient."""
         self._lacks("coefficients")
 
-    def glance(self) -> dict[str, Any]:
+    def glance(self, sample: Sample | None) -> dict[str, float]:
         """Summary statistics."""
         self._lacks("summary statistics")
+
+    def native(self, sample: Sample | None) -> Any:
+        """The underlying library's own fitted object, if it is not this one."""
+        return self
+
+    def summarised(self, sample: Sample) -> Self:
+        """This engine with all that `tidy` and `glance` will need once the rows are gone."""
+        return self
 
     def _lacks(self, what: str) -> NoReturn:
         raise ModelError(
             f"This model does not have {what}.\nSee what it does have with extract_fit_engine()."
         )
+
+
+def needed(sample: Sample | None, what: str) -> Sample:
+    """The training rows, for something that cannot do without them."""
+    if sample is None:
+        raise ModelError(
+            f"{what} needs the training rows, which butcher() dropped.\n"
+            "Use the fit as it was before, or fit it again."
+        )
+    return sample

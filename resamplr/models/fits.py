@@ -1,15 +1,16 @@
 """A fitted model of an outcome, as users hold it."""
 
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
 
 import resamplr
 from resamplr.core.arrays import Floats
-from resamplr.core.checks import check_choice, check_flag, check_prop, plural, verb
+from resamplr.core.checks import check_flag, check_prop, plural, verb
 from resamplr.core.data.columns import Column
-from resamplr.core.data.frames import Backend, Frame, Values, make_frame
+from resamplr.core.data.frames import Backend, FrameT, make_frame
 from resamplr.core.data.tables import Table, as_table
 from resamplr.core.errors import ArgumentError, ModelError
 from resamplr.core.interface.chaining import Chainable, Summary, chained
@@ -17,11 +18,31 @@ from resamplr.core.interface.shared_verbs import dispatch
 from resamplr.core.notes import note, one_warning
 from resamplr.formula.design import Blueprint, Design
 from resamplr.models.base import Model
-from resamplr.models.engine import Engine
+from resamplr.models.engine import Engine, Tidying
+from resamplr.models.sample import Rows, Sample
 from resamplr.scoring.outcomes import Outcome
 from resamplr.scoring.prediction import Prediction
 
-__all__ = ["ModelFit", "extract_fit_engine"]
+__all__ = ["ModelFit", "butcher", "extract_fit_engine"]
+
+T = TypeVar("T")
+NewFrameT = TypeVar("NewFrameT")
+
+
+def butcher(x: T, /) -> T:
+    """A fit without its training rows. It is small, and still predicts, tidies and glances.
+
+    A model that predicts from rows, such as nearest neighbours, keeps those.
+
+    Examples
+    --------
+    >>> import pickle
+    >>> import resamplr as rs
+    >>> fit = rs.linear_reg().fit("Sale_Price ~ Lot_Area", rs.datasets.ames())
+    >>> len(pickle.dumps(rs.butcher(fit))) < 10_000 < len(pickle.dumps(fit))
+    True
+    """
+    return dispatch("butcher", x, "a fitted model of an outcome", (), {})
 
 
 def extract_fit_engine(x: Any, /) -> Any:
@@ -38,8 +59,11 @@ def extract_fit_engine(x: Any, /) -> Any:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ModelFit(Chainable):
-    """A fitted model together with what its formula or recipe learned.
+class ModelFit(Chainable, Generic[FrameT]):
+    """A fitted model, in three stages: what its formula or recipe learned (`blueprint`), what the
+    model learned (`engine`), and optionally `post`, which adjusts each `Prediction`.
+
+    The training rows are apart, in `sample`, and only diagnostics use them.
 
     Examples
     --------
@@ -57,6 +81,8 @@ class ModelFit(Chainable):
     outcome: Outcome
     n: int
     backend: Backend
+    sample: Sample | None = None
+    post: Callable[[Prediction], Prediction] | None = None
 
     extract_fit_parsnip = chained(lambda: resamplr.extract_fit_parsnip)
     extract_spec_parsnip = chained(lambda: resamplr.extract_spec_parsnip)
@@ -65,12 +91,12 @@ class ModelFit(Chainable):
     @verb
     def predict(
         self,
-        new_data: Frame,
+        new_data: NewFrameT,
         type: str | None = None,
         *,
         level: float = 0.95,
         std_error: bool = False,
-    ) -> Frame:
+    ) -> NewFrameT:
         """A row for each row of `new_data`; a missing predictor gives a missing prediction.
 
         Parameters
@@ -82,88 +108,93 @@ class ModelFit(Chainable):
         std_error : bool, default False
             Add the standard error to intervals.
         """
-        usual = ["class", "prob"] if self.outcome.levels else ["numeric"]
-        type = check_choice(type or usual[0], [*usual, "conf_int", "pred_int", "raw"], arg="type")
-        if (std_error or level != 0.95) and not type.endswith("_int"):
-            raise ArgumentError(
-                f'`level` and `std_error` have no effect on type="{type}".\n'
-                'Write type="conf_int" or type="pred_int".'
-            )
+        kind, errors = self.outcome.prediction_kind(type), None
+        level, std_error = check_prop(level, arg="level"), check_flag(std_error, arg="std_error")
         table = as_table(new_data, arg="new_data", allow_empty=True)
         with one_warning():
             design = self._encode(table)
-            if type in usual:
-                columns = self.prediction(design).columns()
-                first = {name: columns.pop(name) for name in list(columns)[:1]}
-                if type == "prob" and not columns:
-                    raise ModelError('This model gives no probabilities. Use type="class".')
-                return table.aligned(columns if type == "prob" else first)
-            x, offset = _complete_part(design)
-            found = (
-                {".pred_raw": self.engine.link(x, offset)}
-                if type == "raw"
-                else self.engine.interval(x, offset, type, check_prop(level, arg="level"))
+            if kind.field:
+                values = getattr(self.prediction(design), kind.field)
+            elif self.post:
+                raise ModelError(f'The fit\'s post-processor cannot adjust type="{kind.name}".')
+            else:
+                values, errors = self.engine.predict_type(complete_rows(design), kind.name, level)
+                values = _restore_gaps(values, design)
+        if values is None:
+            raise ModelError('This model gives no probabilities. Use type="class".')
+        if errors is None and (std_error or level != 0.95):
+            raise ArgumentError(
+                f'`level` and `std_error` have no effect on type="{kind.name}".\n'
+                'Write type="conf_int" or type="pred_int".'
             )
-        if not check_flag(std_error, arg="std_error"):
-            found.pop(".std_error", None)
-        return table.aligned(
-            {name: _restore_gaps(values, design) for name, values in found.items()}
-        )
+        columns = kind.columns(self.outcome, values)
+        if std_error and errors is not None:
+            columns[".std_error"] = _restore_gaps(errors, design)
+        if kind.long:
+            return table.frame({".row": np.arange(table.n).repeat(self.outcome.lines), **columns})
+        return table.aligned(columns)
 
     @verb
-    def augment(self, new_data: Frame) -> Frame:
+    def augment(self, new_data: NewFrameT) -> NewFrameT:
         """`new_data` with the predictions, and the residuals if it has a numeric outcome."""
         table = as_table(new_data, arg="new_data", allow_empty=True)
         with one_warning():
             prediction = self.prediction(self._encode(table))
+        if self.outcome.lines > 1:
+            table = table.take(np.arange(table.n).repeat(self.outcome.lines))
         return table.beside(prediction.augmented())
 
     @verb
     def tidy(
         self, *, conf_int: bool = False, conf_level: float = 0.95, exponentiate: bool = False
-    ) -> Frame:
+    ) -> FrameT:
         """A row per coefficient, as broom gives it. An aliased column has a missing estimate."""
+        options = Tidying(
+            check_flag(conf_int, arg="conf_int"),
+            check_prop(conf_level, arg="conf_level"),
+            check_flag(exponentiate, arg="exponentiate"),
+        )
         with one_warning():
-            columns = self.engine.tidy(
-                conf_int=check_flag(conf_int, arg="conf_int"),
-                conf_level=check_prop(conf_level, arg="conf_level"),
-                exponentiate=check_flag(exponentiate, arg="exponentiate"),
-            )
-        return make_frame(columns, self.backend)
+            return make_frame(self.engine.tidy(options, self.sample), self.backend)
 
     @verb
-    def glance(self) -> Frame:
+    def glance(self) -> FrameT:
         """One row of summary statistics, as broom gives it."""
-        return make_frame({k: np.array([v]) for k, v in self.engine.glance().items()}, self.backend)
+        statistics = self.engine.glance(self.sample)
+        return make_frame({k: np.array([v]) for k, v in statistics.items()}, self.backend)
+
+    def butcher(self) -> Self:
+        """This fit without its training rows."""
+        engine = self.engine.summarised(self.sample) if self.sample else self.engine
+        return replace(self, engine=engine, sample=None)
 
     def extract_fit_engine(self) -> Any:
         """The underlying library's fitted object."""
-        return self.engine.native()
+        return self.engine.native(self.sample)
 
-    def prediction(self, design: Design, weights: Floats | None = None) -> Prediction:
-        """The predictions for a design, in arrays."""
-        x, offset = _complete_part(design)
-        if len(x):
-            estimate, prob = self.engine.predict(x, offset)
+    def tidy_columns(self) -> dict[str, np.ndarray | Sequence[Any]]:
+        """The columns of `tidy`, as plain arrays and lists."""
+        columns = self.engine.tidy(Tidying(), self.sample)
+        return {name: v.labels() if isinstance(v, Column) else v for name, v in columns.items()}
+
+    def prediction(
+        self, design: Design, weights: Floats | None = None, new: Rows | None = None
+    ) -> Prediction:
+        """The predictions for a design, in arrays. `new` is its `complete_rows`, if at hand."""
+        new, count = new or complete_rows(design), len(self.outcome.levels)
+        if len(new.design.rows):
+            estimate, prob = self.engine.predict(new)
         else:
-            estimate, prob = (
-                np.empty(0),
-                np.empty((0, len(self.outcome.levels))) if self.outcome.levels else None,
-            )
-        y = design.y
-        known = (
-            y is not None
-            and y.values.size == len(y)
-            and bool(self.outcome.levels or not y.is_nominal)
-        )
-        return Prediction(
+            estimate, prob = np.empty(0), np.empty((0, count)) if count else None
+        prediction = Prediction(
             design.rows,
             self.outcome,
-            self.outcome.encode(y).reshape(-1) if known and y is not None else None,
+            self.outcome.truth(design.y),
             _restore_gaps(estimate, design),
             None if prob is None else _restore_gaps(prob, design),
             weights,
         )
+        return self.post(prediction) if self.post else prediction
 
     def _encode(self, table: Table) -> Design:
         design = self.blueprint.encode(table)
@@ -174,22 +205,14 @@ class ModelFit(Chainable):
     def _summary(self) -> Summary:
         title = f"{self.model.title()} of {self.outcome.name}, fitted to {plural(self.n, 'row')}"
         try:
-            table: dict[str, Values] = self.engine.tidy(
-                conf_int=False, conf_level=0.95, exponentiate=False
-            )
+            return Summary(title, self.tidy_columns())
         except ModelError:
             return Summary(title)
-        return Summary(
-            title, {k: v.labels() if isinstance(v, Column) else v for k, v in table.items()}
-        )
 
 
-def _complete_part(design: Design) -> tuple[Floats, Floats | None]:
-    if design.complete.all():
-        return design.x, design.offset
-    return design.x[design.complete], None if design.offset is None else design.offset[
-        design.complete
-    ]
+def complete_rows(design: Design) -> Rows:
+    """The rows of a design that can be predicted."""
+    return Rows(design if design.complete.all() else design.take(np.flatnonzero(design.complete)))
 
 
 def _restore_gaps(values: Floats, design: Design) -> Floats:

@@ -1,8 +1,6 @@
 """A table with its preprocessor and weights: what every model of one call is fitted from."""
 
-from collections.abc import Callable
 from functools import cached_property
-from typing import Any, TypeVar
 
 import numpy as np
 
@@ -10,35 +8,45 @@ from resamplr.core.arrays import Floats, Ints
 from resamplr.core.checks import shown
 from resamplr.core.data.tables import Table
 from resamplr.core.errors import ArgumentError, ModelError
-from resamplr.core.notes import Note, gathering, note
-from resamplr.formula.design import Blueprint, Design, Encoder, Preprocessor
+from resamplr.formula.design import PLAIN, Blueprint, Design, Encoder, Needs, Preprocessor
 from resamplr.formula.encoder import FormulaEncoder
+from resamplr.models.sample import Shared
 from resamplr.models.weights import CaseWeights
-
-T = TypeVar("T")
 
 
 class Source:
     """Models that share a source share its designs: each split is preprocessed once for all."""
 
     def __init__(
-        self, table: Table, preprocessor: Any = None, case_weights: CaseWeights | None = None
+        self,
+        table: Table,
+        preprocessor: str | Preprocessor | None = None,
+        case_weights: CaseWeights | None = None,
     ) -> None:
         self.table, self.preprocessor, self.case_weights = table, preprocessor, case_weights
         self.weights = case_weights.read(table) if case_weights else None
-        self._latest: dict[str, tuple[Ints, Any, list[Note]]] = {}
+        self.needs, self.shared = PLAIN, Shared("preprocessor")
+        self._others: dict[Needs, Source] = {}
+
+    def needing(self, needs: Needs) -> "Source":
+        """The source whose designs meet these needs. Models that need the same get the same."""
+        needs = Needs(needs.predictors, needs.missing, groups=needs.groups)
+        if needs != self.needs and needs not in self._others:
+            self._others[needs] = Source(self.table, self.preprocessor, self.case_weights)
+            self._others[needs].needs = needs
+        return self._others.get(needs, self)
 
     @cached_property
     def encoder(self) -> Encoder:
         """The formula or recipe, bound to the table."""
         exclude = [self.case_weights.column] if self.case_weights else []
         if isinstance(self.preprocessor, str):
-            return FormulaEncoder(self.preprocessor, self.table, exclude=exclude)
+            return FormulaEncoder(self.preprocessor, self.table, exclude=exclude, needs=self.needs)
         if isinstance(self.preprocessor, Preprocessor):
             recipe = self.preprocessor
             if self.case_weights and self.case_weights.scored and hasattr(recipe, "counting"):
                 recipe = recipe.counting(self.weights)
-            return recipe.encoder(self.table, exclude=exclude)
+            return recipe.encoder(self.table, exclude=exclude, needs=self.needs)
         given = (
             "none was given"
             if self.preprocessor is None
@@ -51,11 +59,11 @@ class Source:
 
         Rows of weight 0 are left out. Only under importance weights do a recipe's steps see them.
         """
-        return self._remember("learn", rows, lambda: self._learn(rows, seed))
+        return self.shared("learn", lambda: self._learn(rows, seed), rows)
 
     def apply(self, blueprint: Blueprint, rows: Ints) -> Design:
         """`Encoder.apply`, remembered likewise."""
-        return self._remember("apply", rows, lambda: self.encoder.apply(blueprint, rows))
+        return self.shared("apply", lambda: self.encoder.apply(blueprint, rows), rows, blueprint)
 
     def scoring_weights(self, rows: Ints) -> Floats | None:
         """The weights that the metrics give these rows, if any."""
@@ -63,6 +71,7 @@ class Source:
         return self.weights[rows] if scored and self.weights is not None else None
 
     def _learn(self, rows: Ints, seed: int) -> tuple[Blueprint, Design]:
+        self.shared.latest.clear()  # the last split's rows
         if self.case_weights is None or self.weights is None or self.weights.all():
             return self.encoder.learn(rows, seed)
         if self.weights[rows].any():
@@ -72,14 +81,3 @@ class Source:
             if len(kept := np.flatnonzero(self.weights[design.rows])):
                 return blueprint, design.take(kept)
         raise ModelError("Every row to fit on has a case weight of 0.")
-
-    def _remember(self, step: str, rows: Ints, compute: Callable[[], T]) -> T:
-        if step not in self._latest or self._latest[step][0] is not rows:
-            if step == "learn":
-                self._latest.clear()
-            with gathering() as notes:
-                self._latest[step] = (rows, compute(), notes)
-        _, result, notes = self._latest[step]
-        for item in notes:
-            note(item.text, location="preprocessor")
-        return result

@@ -1,34 +1,53 @@
 """Models with parsnip's grammar: main arguments, a mode, an engine and the engine's arguments."""
 
-from collections.abc import Callable, Hashable, Mapping
+import re
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import partial
 from typing import Any, ClassVar, Self, TypeVar, dataclass_transform
 
 import numpy as np
 
-from resamplr.core.checks import check_choice, check_count, check_number, preview, shown, verb
+from resamplr.core.checks import (
+    check_choice,
+    check_count,
+    check_number,
+    import_extra,
+    preview,
+    shown,
+    verb,
+)
+from resamplr.core.data.frames import Backend, Frame, make_frame
 from resamplr.core.errors import ArgumentError
 from resamplr.core.interface.chaining import Summary
 from resamplr.core.interface.placeholder import Tune
+from resamplr.formula.design import Needs
 from resamplr.models.base import Model
-from resamplr.models.supervised import Supervised
+from resamplr.models.engine import Engine
+from resamplr.models.registry import ENGINES, EngineSpec, engines_of
+from resamplr.models.sample import Sample
+from resamplr.models.supervised import Solved, Supervised, SupervisedTask
+from resamplr.splits.plans import Plan
 
-__all__ = ["set_args", "set_engine", "set_mode"]
+__all__ = ["set_args", "set_engine", "set_mode", "show_engines"]
 
 M = TypeVar("M", bound=Model)
 S = TypeVar("S", bound=Supervised)
 E = TypeVar("E", bound="Spec")
+T = TypeVar("T")
 
 _NOT_SETTINGS = ("mode", "engine", "engine_args")
 
 
-def setting(check: Callable[..., Any], **limits: Any) -> Any:
-    """A main argument, whose values pass through `check`. None leaves it to the engine."""
-    return field(default=None, metadata={"check": partial(check, **limits)})
+def setting(check: Callable[..., object], *, off: object = None, **limits: object) -> Any:
+    """A main argument, whose values pass through `check`. None leaves it to the engine.
+
+    An engine that does not take it still accepts the value `off`.
+    """
+    return field(default=None, metadata={"check": partial(check, **limits), "off": off})
 
 
-def check_positive(value: Any, *, arg: str, maximum: float = np.inf) -> float:
+def check_positive(value: object, *, arg: str, maximum: float = np.inf) -> float:
     """A finite number above 0."""
     if not (number := check_number(value, arg=arg, minimum=0, maximum=maximum)):
         raise ArgumentError(f"`{arg}` must be above 0.")
@@ -94,7 +113,7 @@ def set_engine(object: E, /, engine: str, **engine_args: Any) -> E:
     return replace(object, engine=engine, engine_args=engine_args)
 
 
-def _check_kind(model: Any, kind: type, name: str) -> None:
+def _check_kind(model: object, kind: type, name: str) -> None:
     if not isinstance(model, kind):
         hint = (
             "\nGive a scikit-learn estimator its arguments directly."
@@ -111,12 +130,12 @@ def _check_kind(model: Any, kind: type, name: str) -> None:
 class Spec(Supervised):
     """A subclass is a dataclass by itself, and its fields are the model's main arguments.
 
-    `engines` starts with the default, and `stand_ins` gives the engine for each R package's name.
+    The engines that `add_engine` offered it do the fitting. `called` is its function's name, if
+    that is not the class's in snake case.
     """
 
     label: ClassVar[str] = ""
-    engines: ClassVar[tuple[str, ...]] = ("sklearn",)
-    stand_ins: ClassVar[Mapping[str, str]] = {}
+    called: ClassVar[str] = ""
 
     engine: str | None = None
     engine_args: Mapping[str, Any] = field(default_factory=dict)
@@ -131,25 +150,72 @@ class Spec(Supervised):
     def __post_init__(self) -> None:
         check_choice(self.mode, ("unknown", *self.modes), arg="mode")
         if self.engine is not None:
-            name = check_choice(self.engine, [*self.engines, *self.stand_ins], arg="engine")
-            object.__setattr__(self, "engine", self.stand_ins.get(name, name))
+            names = {engine.name: engine.name for engine in self.engines()}
+            for engine in self.engines():
+                names |= {name: engine.name for name in engine.r_names if name not in names}
+            name = names[check_choice(self.engine, names, arg="engine")]
+            object.__setattr__(self, "engine", name)
         for item in fields(self):
             value = getattr(self, item.name)
             if "check" in item.metadata and value is not None and not isinstance(value, Tune):
                 object.__setattr__(self, item.name, item.metadata["check"](value, arg=item.name))
         super().__post_init__()
 
-    def engine_name(self) -> str:
-        """The engine that was set, or else the default."""
-        return self.engine or self.engines[0]
+    @classmethod
+    def engines(cls) -> list[EngineSpec[Any]]:
+        """The engines that can fit it, with the default first."""
+        return engines_of(cls)
 
-    def check_engine_args(self, *known: str) -> None:
-        """Refuse engine arguments other than these."""
+    def engine_spec(self) -> EngineSpec[Any]:
+        """The engine that was set, or else the first that takes the arguments that were given."""
+        engines = self.engines()
+        if self.engine:
+            return next(engine for engine in engines if engine.name == self.engine)
+        given = {name for name, value in self.main_settings().items() if value is not None}
+        return next((engine for engine in engines if given <= engine.arguments.keys()), engines[0])
+
+    @property
+    def needs(self) -> Needs:
+        return self.engine_spec().needs
+
+    def gives_probabilities(self) -> bool:
+        return self.engine_spec().probabilities
+
+    def train(self, sample: Sample, seed: int) -> Engine:
+        return self.engine_spec().train(self, sample, seed)
+
+    def train_many(
+        self, models: Sequence[Self], sample: Sample, seed: int
+    ) -> Sequence[Engine] | None:
+        return self.engine_spec().train_many(models, sample, seed)
+
+    def solve(
+        self, models: Sequence[Self], task: SupervisedTask, plan: Plan
+    ) -> Iterator[tuple[int, Solved]]:
+        return self.engine_spec().solve(models, task, plan)
+
+    def check(self) -> None:
+        engine = self.engine_spec()
+        known = self.engine_args if engine.options is None else engine.options
         if unknown := [name for name in self.engine_args if name not in known]:
             raise ArgumentError(
-                f"The engine {self.engine_name()!r} has no argument `{unknown[0]}`.\n"
+                f"The engine {engine.name!r} has no argument `{unknown[0]}`.\n"
                 + (f"Its arguments are: {preview(known, 20)}." if known else "Leave it out.")
             )
+
+    def check_settled(self) -> None:
+        super().check_settled()
+        engine, offs = self.engine_spec(), {f.name: f.metadata.get("off") for f in fields(self)}
+        for name, value in self.main_settings().items():
+            if name not in engine.arguments and value not in (None, offs[name]):
+                others = [other.name for other in self.engines() if name in other.arguments]
+                raise ArgumentError(
+                    f"The engine {engine.name!r} takes no {name}, but `{name}` is {shown(value)}.\n"
+                    + (f'Write set_engine("{others[0]}").' if others else "Leave it out.")
+                )
+        if engine.extra:
+            import_extra(engine.extra, extra=engine.extra)
+        engine.check(self)
 
     def main_settings(self) -> dict[str, Any]:
         """The settings that do not depend on the engine."""
@@ -163,23 +229,63 @@ class Spec(Supervised):
         engine_args = {k: settings.get(k, v) for k, v in self.engine_args.items()}
         return replace(self, engine_args=engine_args, **main)
 
-    def all_but(self, *names: str) -> Hashable:
-        """A `family` of the models that differ from this one in the named settings at most."""
-        others = {k: v for k, v in self.settings().items() if k not in names}
-        return type(self), self.mode, self.engine_name(), frozen(others)
+    def family(self) -> Hashable:
+        engine = self.engine_spec()
+        others = {k: v for k, v in self.settings().items() if k not in engine.submodels}
+        return type(self), self.mode, engine.name, frozen(others)
 
     def title(self) -> str:
         return self.label or super().title()
 
     def _summary(self) -> Summary:
         own = super()._summary().table or {"setting": [], "value": []}
-        lead = {"engine": shown(self.engine_name())}
+        lead = {"engine": shown(self.engine_spec().name)}
         if self.mode != "unknown" and len(self.modes) > 1:
             lead = {"mode": shown(self.mode), **lead}
         return Summary(
             self.title(),
             {"setting": [*lead, *own["setting"]], "value": [*lead.values(), *own["value"]]},
         )
+
+
+@verb
+def show_engines(x: str | None = None, *, backend: Backend = "pandas") -> Frame:
+    """A row for each engine and mode of the model named `x`, or of every model.
+
+    `r_names` are the R engines that it stands in for, and `submodels` the arguments whose values
+    share one fit. The first engine of a model is its default.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> rs.show_engines("svm_linear")[["engine", "mode", "r_names"]].tail(2)
+       engine            mode  r_names
+    2  libsvm      regression  kernlab
+    3  libsvm  classification  kernlab
+    """
+    kinds = {
+        kind.called or re.sub("(?<=.)(?=[A-Z])", "_", kind.__name__).lower(): kind
+        for kind, _ in ENGINES
+        if issubclass(kind, Spec)
+    }
+    rows = [
+        {
+            "model": name,
+            "engine": engine.name,
+            "mode": mode,
+            "r_names": ", ".join(engine.r_names),
+            "arguments": ", ".join(engine.arguments),
+            "submodels": ", ".join(engine.submodels),
+            "predictors": engine.needs.predictors,
+            "case_weights": engine.needs.weights,
+            "missing": engine.needs.missing,
+        }
+        for name in (sorted(kinds) if x is None else [check_choice(x, kinds, arg="x")])
+        for engine in kinds[name].engines()
+        for mode in kinds[name].modes
+    ]
+    check_choice(backend, ("pandas", "polars"), arg="backend")
+    return make_frame({name: np.array([row[name] for row in rows]) for name in rows[0]}, backend)
 
 
 def frozen(value: Any) -> Hashable:
@@ -195,6 +301,6 @@ def frozen(value: Any) -> Hashable:
     return (type(value), value) if isinstance(value, Hashable) else id(value)
 
 
-def either(value: Any, default: Any) -> Any:
+def either(value: T | None, default: T) -> T:
     """`value`, unless it is None."""
     return default if value is None else value

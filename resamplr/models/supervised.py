@@ -3,29 +3,30 @@
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Protocol, Self
+from typing import TYPE_CHECKING, ClassVar, Protocol, Self
 
 import numpy as np
 
 from resamplr.core.arrays import Bools, Floats, Ints, run_sums
 from resamplr.core.checks import check_choice, preview
 from resamplr.core.data.columns import Column
+from resamplr.core.data.frames import FrameT
 from resamplr.core.data.untidy import describe_text
 from resamplr.core.errors import FormulaError, ModelError
 from resamplr.core.notes import Note
+from resamplr.core.streams import Seed
 from resamplr.formula.assembly import dropped_text
-from resamplr.formula.design import Blueprint, Design
+from resamplr.formula.design import PLAIN, Blueprint, Design, Needs, Preprocessor
 from resamplr.formula.slices import far_notes
 from resamplr.models.base import Model, Task
-from resamplr.models.engine import Engine, Sample
-from resamplr.models.fits import ModelFit
+from resamplr.models.engine import Engine
+from resamplr.models.fits import ModelFit, complete_rows
+from resamplr.models.sample import Sample
 from resamplr.models.source import Source
-from resamplr.models.variables import source_for
-from resamplr.scoring.classes import accuracy
-from resamplr.scoring.numeric import rmse, rsq
+from resamplr.models.weights import CaseWeights
+from resamplr.scoring.metric import Metric
 from resamplr.scoring.outcomes import Classes, Numbers, Outcome
 from resamplr.scoring.prediction import Block, Prediction
-from resamplr.scoring.probabilities import brier_class, roc_auc
 from resamplr.splits.plans import Plan
 
 MODES = ("regression", "classification")
@@ -46,17 +47,29 @@ class Solved(Protocol):
 class Supervised(Model):
     """A model that predicts an outcome from a design matrix. A subclass defines `train`.
 
-    From a formula, it gets the rows with missing predictors too if it `takes_missing`, and a pandas
-    frame of the variables in place of the matrix if it `takes_variables`.
+    Its outcome is read as the first of `outcomes` that suits the column and the mode.
     """
 
     modes: ClassVar[tuple[str, ...]] = MODES
-    takes_offset: ClassVar[bool] = False
-    takes_missing: ClassVar[bool] = False
-    takes_variables: ClassVar[bool] = False
-    probabilities: ClassVar[bool] = True
+    outcomes: ClassVar[tuple[type[Outcome], ...]] = (Numbers, Classes)
 
     mode: str = "unknown"
+
+    if TYPE_CHECKING:
+
+        def fit(  # type: ignore[override]
+            self,
+            formula: str | Preprocessor,
+            data: FrameT,
+            *,
+            case_weights: str | CaseWeights | None = None,
+            seed: Seed = None,
+        ) -> ModelFit[FrameT]: ...
+
+    @property
+    def needs(self) -> Needs:
+        """What its formula or recipe must deliver, and what it can take."""
+        return PLAIN
 
     @abstractmethod
     def train(self, sample: Sample, seed: int) -> Engine:
@@ -76,56 +89,60 @@ class Supervised(Model):
 
     def gives_probabilities(self) -> bool:
         """Whether classes come with probabilities."""
-        return self.probabilities
+        return True
 
     def check_outcome(self, outcome: Outcome, y: Column) -> None:
-        """Refuse an outcome that is of the right mode but still does not suit the model."""
-        if y.values.size != len(y):
-            raise ModelError(
-                f"{outcome.name} has several columns, but this model takes one outcome.\n"
-                "Fit a model to each."
-            )
+        """Refuse an outcome that is of the right kind but still does not suit the model."""
+
+    def rows_of(self, sample: Sample) -> Sample:
+        """The sample in the form that its engines take."""
+        return sample
 
     def check(self) -> None:
         check_choice(self.mode, ("unknown", *self.modes), arg="mode")
 
     def task(self, source: Source) -> "SupervisedTask":
-        wanted = source_for(source, missing=self.takes_missing, variables=self.takes_variables)
-        return SupervisedTask(self, wanted)
+        return SupervisedTask(self, source.needing(self.needs))
 
     def outcome_of(self, name: str, y: Column) -> Outcome:
-        """Read `y` as numbers or classes, as this model's mode demands or `y` makes plain."""
+        """Read `y` as this model's mode demands or `y` makes plain."""
         modes = self.modes if self.mode == "unknown" else (self.mode,)
-        classes = Classes.read(name, y.drop_unused() if y.is_nominal else y)
-        if "regression" in modes and (y.is_numeric or (len(modes) == 1 and not y.is_nominal)):
-            if classes and len(modes) == 2:
-                raise ModelError(
-                    f"{name} holds only 0 and 1, so it could be numbers or classes.\n"
-                    'Set mode="classification" or mode="regression".'
-                )
-            outcome = Numbers(name)
-        elif "classification" in modes and classes:
-            if len(classes.levels) < 2:
-                raise ModelError(
-                    f"{name} has only the class {preview(classes.levels)}, "
-                    "so there is nothing to tell apart."
-                )
-            outcome = classes
-        elif y.is_nominal:
-            advice = describe_text(y) or "For classes, use a classifier such as logistic_reg()."
+        y = y.drop_unused() if y.is_nominal else y
+        found = [
+            own for kind in self.outcomes if kind.mode in modes and (own := kind.read(name, y))
+        ]
+        if not found:
+            raise ModelError(self._unreadable(name, y))
+        if y.is_numeric and len({outcome.mode for outcome in found}) > 1:
             raise ModelError(
-                f"{self.title()} needs a numeric outcome, but {name} holds {y.holds}: "
-                f"{preview(y.levels, 4)}.\n"
-                f"{advice}"
+                f"{name} holds only 0 and 1, so it could be numbers or classes.\n"
+                'Set mode="classification" or mode="regression".'
             )
-        else:
+        outcome = next((own for own in found if own.levels), found[0])  # Booleans are classes
+        if y.is_nominal and len(y.levels) < 2:
             raise ModelError(
-                f"{self.title()} needs classes as its outcome, but {name} holds {y.holds}.\n"
-                f"If they stand for classes, write factor({name}); "
-                "otherwise use a regression such as linear_reg()."
+                f"{name} has only the class {preview(y.levels)}, so there is nothing to tell apart."
             )
         self.check_outcome(outcome, y)
         return outcome
+
+    def _unreadable(self, name: str, y: Column) -> str:
+        if y.values.size != len(y):
+            return (
+                f"{name} has several columns, but this model takes one outcome.\n"
+                "Fit a model to each; for successes and failures, use logistic_reg()."
+            )
+        if y.is_nominal:
+            advice = describe_text(y) or "For classes, use a classifier such as logistic_reg()."
+            return (
+                f"{self.title()} needs a numeric outcome, but {name} holds {y.holds}: "
+                f"{preview(y.levels, 4)}.\n{advice}"
+            )
+        return (
+            f"{self.title()} needs classes as its outcome, but {name} holds {y.holds}.\n"
+            f"If they stand for classes, write factor({name}); "
+            "otherwise use a regression such as linear_reg()."
+        )
 
 
 class SupervisedTask(Task):
@@ -144,22 +161,12 @@ class SupervisedTask(Task):
         if y is None:  # only its type is read, to choose the metrics
             y = encoder.learn(np.arange(source.table.n), 0)[1].y
         assert y is not None
-        self.outcome, self.one_column = model.outcome_of(self.name, y), y.values.size == len(y)
-        self.metrics, self.scores = [rmse, rsq], ["numeric", "model"]
-        if self.outcome.levels:
-            self.metrics, self.scores = [accuracy], ["class", "model"]
-            if model.gives_probabilities():
-                self.metrics, self.scores = (
-                    [accuracy, roc_auc, brier_class],
-                    ["class", "prob", "model"],
-                )
+        self.outcome, self.needs = model.outcome_of(self.name, y), model.needs
+        lacking = () if model.gives_probabilities() else ("prob",)
+        self.scores = [kind for kind in self.outcome.metric_kinds if kind not in lacking]
+        self.metrics = [m for m in self.outcome.default_metrics() if m.kind in self.scores]
 
-    def check_metric(self, metric: Any) -> None:
-        if not self.one_column:
-            raise ModelError(
-                f"{self.name} has several columns, which metrics cannot score.\n"
-                "Give successes and failures a row each, with their counts as `case_weights`."
-            )
+    def check_metric(self, metric: Metric) -> None:
         super().check_metric(metric)
         metric.estimator_for(self.outcome)
 
@@ -181,7 +188,8 @@ class SupervisedTask(Task):
 
     def predict(self, fit: ModelFit, rows: Ints) -> Prediction:
         design = self.source.apply(fit.blueprint, rows)
-        return fit.prediction(design, self.source.scoring_weights(design.rows))
+        new = self.source.shared("new", lambda: complete_rows(design), design)
+        return fit.prediction(design, self.source.scoring_weights(design.rows), new)
 
     def whole(self, *, span_only: bool = False) -> Sample | None:
         """All rows as one sample, where the encoder allows it; see `Encoder.whole`.
@@ -196,17 +204,15 @@ class SupervisedTask(Task):
         sample = self._sample(design)
         self._design = design
         self._truth, self._complete, self._gaps = sample.y, design.complete, design.gaps
-        self._dropped: Bools = ~design.complete | np.isnan(sample.y)
-        if not self._dropped.any():
-            return sample
-        design.x[~design.complete] = 0
-        offset = None if design.offset is None else np.nan_to_num(design.offset)
-        weights = ~self._dropped * (1.0 if sample.weights is None else sample.weights)
-        if sample.weights is not None:
-            self._dropped &= sample.weights > 0  # the others are not missed
-        return Sample(
-            replace(design, offset=offset), sample.outcome, np.nan_to_num(sample.y), weights
-        )
+        unknown = np.isnan(sample.y).reshape(len(sample.y), -1).any(axis=1)
+        self._dropped: Bools = ~design.complete | unknown
+        if self._dropped.any():
+            design.x[~design.complete] = 0
+            offset = None if design.offset is None else np.nan_to_num(design.offset)
+            prior, y = sample.weights_or_ones(), np.nan_to_num(sample.y)
+            sample = Sample(replace(design, offset=offset), self.outcome, y, ~self._dropped * prior)
+            self._dropped &= prior > 0  # the others are not missed
+        return self.model.rows_of(sample)
 
     def batch(
         self, models: Sequence[Supervised], plan: Plan, seeds: Ints
@@ -246,35 +252,35 @@ class SupervisedTask(Task):
 
     def _training(self, rows: Ints, seed: int) -> tuple[Blueprint, Sample]:
         blueprint, design = self.source.learn(rows, seed)
-        sample = self._sample(design)
-        if sample.outcome.levels and self.one_column and sample.y.min() == sample.y.max():
+        own = self._sample(design)
+        sample = self.source.shared("sample", lambda: own, design, own.outcome)
+        if sample.has_classes and sample.y.ndim == 1 and sample.y.min() == sample.y.max():
             only = sample.outcome.levels[int(sample.y[0])]
             raise ModelError(
                 f"Every row to fit on has the class {only!r} of {self.name}.\n"
                 "Split with `strata`, so that each class is in every analysis set."
             )
-        return blueprint, sample
+        return blueprint, self.model.rows_of(sample)
 
     def _sample(self, design: Design) -> Sample:
-        if design.offset is not None and not self.model.takes_offset:
+        if design.offset is not None and not self.needs.offset:
             raise ModelError(
                 f"{self.model.title()} cannot use an offset().\n"
                 "Remove it, or use poisson_reg() or its kin."
             )
-        assert design.y is not None
-        outcome = self.outcome if self.fixed else self.model.outcome_of(self.name, design.y)
-        y = outcome.encode(design.y)
-        weights = self.source.weights
-        return Sample(
-            design,
-            outcome,
-            y.reshape(-1) if self.one_column else y,
-            None if weights is None else weights[design.rows],
-        )
+        weights, y = self.source.weights, design.y
+        if weights is not None and not self.needs.weights:
+            raise ModelError(
+                f"{self.model.title()} cannot use case weights.\n"
+                "Leave out `case_weights`, or choose another model."
+            )
+        assert y is not None
+        outcome = self.outcome if self.fixed else self.model.outcome_of(self.name, y)
+        own = None if weights is None else weights[design.rows]
+        return Sample(design, outcome, outcome.encode(y), own)
 
     def _wrap(
         self, model: Supervised, blueprint: Blueprint, sample: Sample, engine: Engine
     ) -> ModelFit:
-        return ModelFit(
-            model, blueprint, engine, sample.outcome, len(sample.y), self.source.table.backend
-        )
+        backend, rows = self.source.table.backend, replace(sample)  # without its shared work
+        return ModelFit(model, blueprint, engine, sample.outcome, len(sample.y), backend, rows)

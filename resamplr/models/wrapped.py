@@ -7,15 +7,15 @@ from typing import Any, Self
 from resamplr.core.checks import check_choice, shown, verb
 from resamplr.core.errors import ArgumentError
 from resamplr.core.interface.chaining import Summary
+from resamplr.formula.design import Needs
 from resamplr.models.base import Model
-from resamplr.models.engine import Engine, Sample
-from resamplr.models.engines.estimators import fit_estimator, fit_tree_counts
+from resamplr.models.engine import Engine
+from resamplr.models.engines.estimators import Estimator, fit_estimator, fit_tree_counts
 from resamplr.models.engines.tree_counts import tree_count_name
 from resamplr.models.fits import ModelFit
-from resamplr.models.source import Source
+from resamplr.models.sample import Sample
 from resamplr.models.spec import frozen, set_args, set_engine, set_mode
-from resamplr.models.supervised import Supervised, SupervisedTask
-from resamplr.models.variables import source_for
+from resamplr.models.supervised import Supervised
 
 __all__ = ["sklearn_model"]
 
@@ -24,7 +24,7 @@ __all__ = ["sklearn_model"]
 class SklearnModel(Supervised):
     """An estimator that is cloned for every fit. Its parameters are the model's settings."""
 
-    estimator: Any = None
+    estimator: Estimator = None
     by_name: bool = False
 
     set_args = set_args
@@ -46,9 +46,9 @@ class SklearnModel(Supervised):
     def gives_probabilities(self) -> bool:
         return hasattr(self.estimator, "predict_proba")
 
-    def task(self, source: Source) -> SupervisedTask:
-        missing = _takes_missing(self.estimator)
-        return SupervisedTask(self, source_for(source, missing=missing, variables=self.by_name))
+    @property
+    def needs(self) -> Needs:
+        return Needs("frame" if self.by_name else "dense", _takes_missing(self.estimator))
 
     def family(self) -> Hashable:
         if (name := tree_count_name(self.estimator)) is None:
@@ -56,15 +56,15 @@ class SklearnModel(Supervised):
         return self.mode, self.by_name, frozen(self._clone().set_params(**{name: 1}))
 
     def train(self, sample: Sample, seed: int) -> Engine:
-        return fit_estimator(self._clone(), sample, seed, by_name=self.by_name)
+        return fit_estimator(self._clone(), sample, seed)
 
     def train_many(
         self, models: Sequence[Self], sample: Sample, seed: int
     ) -> Sequence[Engine] | None:
         estimators = [model._clone() for model in models]
-        return fit_tree_counts(estimators, sample, seed, by_name=self.by_name)
+        return fit_tree_counts(estimators, sample, seed)
 
-    def _clone(self) -> Any:
+    def _clone(self) -> Estimator:
         from sklearn.base import clone
 
         return clone(self.estimator)
@@ -73,12 +73,12 @@ class SklearnModel(Supervised):
         return Summary(f"scikit-learn's {self.estimator!r}")
 
 
-def _parts(estimator: Any) -> list[Any]:
+def _parts(estimator: Estimator) -> list[Estimator]:
     """An estimator and all those inside it."""
     return [estimator, *(v for v in estimator.get_params().values() if hasattr(v, "get_params"))]
 
 
-def _takes_missing(estimator: Any) -> bool:
+def _takes_missing(estimator: Estimator) -> bool:
     """Whether it has an imputer, or each of its parts says that it takes NaN."""
     from sklearn.utils import get_tags
 
@@ -92,7 +92,7 @@ def _takes_missing(estimator: Any) -> bool:
     )
 
 
-def _encodes(estimator: Any) -> bool:
+def _encodes(estimator: Estimator) -> bool:
     """Whether it picks its own columns or codes its own categories."""
     return any(
         hasattr(part, "transformers")
@@ -103,7 +103,7 @@ def _encodes(estimator: Any) -> bool:
 
 
 @verb
-def sklearn_model(estimator: Any, *, indicators: str | None = None) -> SklearnModel:
+def sklearn_model(estimator: Estimator, *, indicators: str | None = None) -> SklearnModel:
     """Wrap a scikit-learn estimator, to chain from it. Verbs that take a model do this themselves.
 
     Any parameter, however deeply nested, may be `tune()`. A `random_state` that is None is set from
@@ -146,7 +146,7 @@ def sklearn_model(estimator: Any, *, indicators: str | None = None) -> SklearnMo
     return SklearnModel(_mode_of(estimator), clone(estimator), by_name)
 
 
-def _mode_of(estimator: Any) -> str:
+def _mode_of(estimator: Estimator) -> str:
     from sklearn.base import is_classifier, is_regressor
 
     if not hasattr(estimator, "__sklearn_tags__"):
@@ -156,7 +156,7 @@ def _mode_of(estimator: Any) -> str:
     return "regression" if is_regressor(estimator) else "unknown"
 
 
-def as_model(model: Any) -> Model:
+def as_model(model: Model | Estimator) -> Model:
     """A model, from a model or an estimator."""
     if isinstance(model, ModelFit):
         raise ArgumentError(

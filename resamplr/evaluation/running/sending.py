@@ -17,6 +17,7 @@ from resamplr.core.limits import LIMITS
 from resamplr.core.notes import silenced
 from resamplr.core.streams import Stream, set_seed, stream_for
 from resamplr.formula.functions.registry import FUNCTIONS, Function, users_functions
+from resamplr.models.registry import ENGINES, EngineSpec, users_engines
 
 _PANDAS_GROUPS = ("compute", "future", "mode")  # the options that can change a result
 
@@ -27,6 +28,7 @@ class Settings:
 
     limits: dict[str, int]
     functions: dict[str, Function]
+    engines: dict[tuple[type, str], EngineSpec[Any]]
     numpy: dict[str, Any]
     pandas: dict[str, object]
     sklearn: dict[str, object]
@@ -41,6 +43,7 @@ class Settings:
         return cls(
             dict(LIMITS),
             users_functions(),
+            users_engines(),
             {**np.geterr(), "call": np.geterrcall()},
             _pandas_options(),
             _sklearn_changes(),
@@ -58,6 +61,7 @@ class Settings:
         """A worker's context for one item."""
         LIMITS.update(self.limits)
         FUNCTIONS.update(self.functions)
+        ENGINES.update(self.engines)
         if self.folder:
             os.chdir(self.folder)
         with ExitStack() as stack:

@@ -10,7 +10,7 @@ from resamplr.core.arrays import Ints
 from resamplr.core.checks import preview, shown
 from resamplr.core.data.levels import label_text
 from resamplr.core.errors import ArgumentError
-from resamplr.models.engine import Sample
+from resamplr.models.sample import Sample
 from resamplr.scoring.outcomes import Outcome
 
 _GRIDS = ("param_grid", "param_distributions")

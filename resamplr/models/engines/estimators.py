@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -11,51 +11,48 @@ from resamplr.core.arrays import Floats, Ints
 from resamplr.core.checks import preview, suggest
 from resamplr.core.data.frames import Values
 from resamplr.core.errors import ArgumentError, ModelError, ResamplrError
-from resamplr.formula.design import INTERCEPT
-from resamplr.models.engine import Engine, Sample
+from resamplr.formula.design import INTERCEPT, Needs
+from resamplr.models.engine import Engine, Tidying
 from resamplr.models.engines.class_settings import class_codes, coded_settings
 from resamplr.models.engines.tree_counts import first_trees, tree_count_name
+from resamplr.models.registry import EngineSpec
+from resamplr.models.sample import Rows, Sample
 from resamplr.models.spec import Spec
-from resamplr.models.variables import as_variables
 
 __all__ = ["ModelSpec"]
+
+Estimator: TypeAlias = Any
+"""Anything with scikit-learn's interface."""
+S = TypeVar("S", bound=Spec)
 
 
 @dataclass(frozen=True, eq=False)
 class SklearnEngine(Engine):
     """A fitted estimator, whose classes 0, 1, ... are the `present` ones of the outcome's `levels`.
 
-    It takes a frame if `by_name`. With `likeliest`, the class is read from the probabilities.
+    With `likeliest`, the class is read from the probabilities.
     """
 
-    estimator: Any
+    estimator: Estimator
     names: tuple[str, ...]
-    intercept: bool
     levels: tuple[str, ...]
     present: Ints
-    by_name: bool = False
     likeliest: bool = False
 
-    def inputs(self, x: Floats) -> Any:
-        """What the estimator takes, from a design's `x`."""
-        if self.by_name:
-            return as_variables(x, self.names, self.intercept)
-        return x[:, int(self.intercept) :]
-
-    def predict(self, x: Floats, offset: Floats | None) -> tuple[Floats, Floats | None]:
-        x, prob = self.inputs(x), None
+    def predict(self, new: Rows) -> tuple[Floats, Floats | None]:
+        x, prob = new.design.predictors, None
         if not self.levels:
             return np.asarray(self.estimator.predict(x), dtype=float).reshape(-1), None
         if hasattr(self.estimator, "predict_proba"):
-            prob = np.zeros((len(x), len(self.levels)))  # a class absent from training gets 0
+            prob = np.zeros((x.shape[0], len(self.levels)))  # a class absent from training gets 0
             prob[:, self.present] = self.estimator.predict_proba(x)
             if self.likeliest:
                 return prob.argmax(axis=1), prob
         return self.present[np.asarray(self.estimator.predict(x), dtype=int).reshape(-1)], prob
 
-    def tidy(self, *, conf_int: bool, conf_level: float, exponentiate: bool) -> dict[str, Values]:
-        names, last = list(self.names[self.intercept :]), self.estimator
-        if conf_int:
+    def tidy(self, options: Tidying, sample: Sample | None) -> dict[str, Values]:
+        names, last = list(self.names), self.estimator
+        if options.conf_int:
             self._lacks("intervals")
         if len(getattr(last, "steps", ())) > 1:
             try:
@@ -64,7 +61,7 @@ class SklearnEngine(Engine):
                 self._lacks("names for the columns that its pipeline makes")
         last = last.steps[-1][1] if hasattr(last, "steps") else last
         if hasattr(last, "feature_importances_"):
-            if exponentiate:
+            if options.exponentiate:
                 self._lacks("coefficients to exponentiate")
             return {"term": names, "importance": last.feature_importances_.astype(float)}
         slopes = np.atleast_2d(getattr(last, "coef_", []))
@@ -76,7 +73,7 @@ class SklearnEngine(Engine):
             estimates = -estimates
         columns: dict[str, Values] = {
             "term": [INTERCEPT, *names] * len(slopes),
-            "estimate": np.exp(estimates) if exponentiate else estimates,
+            "estimate": options.scaled(estimates),
         }
         if len(slopes) == 1:
             return columns
@@ -85,7 +82,7 @@ class SklearnEngine(Engine):
         classes = [self.levels[code] for code in self.present for _ in range(len(names) + 1)]
         return {"class": classes, **columns}
 
-    def native(self) -> Any:
+    def native(self, sample: Sample | None) -> Estimator:
         return self.estimator
 
     def shortened(self, counts: Sequence[int]) -> list[Self]:
@@ -94,17 +91,11 @@ class SklearnEngine(Engine):
 
 
 def fit_estimator(
-    estimator: Any,
-    sample: Sample,
-    seed: int,
-    *,
-    by_name: bool = False,
-    event: int | None = None,
-    **options: Any,
+    estimator: Estimator, sample: Sample, seed: int, *, event: int | None = None, **options: object
 ) -> SklearnEngine:
     """Fit an estimator of our own in place, seeding each `random_state` that is not set."""
     design, levels = sample.design, sample.outcome.levels
-    check_predictors(sample)
+    sample.check_predictors()
     present, y, settings = np.empty(0, dtype=int), sample.y, estimator.get_params()
     changes = {k: seed for k, v in settings.items() if k.endswith("random_state") and v is None}
     if levels:
@@ -115,35 +106,16 @@ def fit_estimator(
         estimator.set_params(**changes)
     if sample.weights is not None:
         options[_weights_argument(estimator)] = sample.weights
-    engine = SklearnEngine(estimator, design.names, design.intercept, levels, present, by_name)
     try:
-        estimator.fit(engine.inputs(design.x), y, **options)
+        estimator.fit(design.predictors, y, **options)
     except (ResamplrError, MemoryError):
         raise
     except Exception as error:
         raise ModelError(f"{type(estimator).__name__} could not be fitted: {error}") from error
-    return engine
+    return SklearnEngine(estimator, design.names[design.intercept :], levels, present)
 
 
-def check_predictors(sample: Sample) -> None:
-    """Refuse a design that has none."""
-    if not sample.width:
-        raise ModelError("This model needs at least one predictor. For none, use null_model().")
-
-
-def refuse_weights(name: str, sample: Sample) -> None:
-    """Refuse case weights, for a model that has no use for them."""
-    if sample.weights is not None:
-        raise _no_weights(name)
-
-
-def _no_weights(name: str) -> ModelError:
-    return ModelError(
-        f"{name} cannot use case weights.\nLeave out `case_weights`, or choose another model."
-    )
-
-
-def _weights_argument(estimator: Any) -> str:
+def _weights_argument(estimator: Estimator) -> str:
     from sklearn import get_config
     from sklearn.utils.metadata_routing import MetadataRouter, get_routing_for_object
     from sklearn.utils.validation import has_fit_parameter
@@ -156,12 +128,15 @@ def _weights_argument(estimator: Any) -> str:
     if has_fit_parameter(estimator, "sample_weight") or hasattr(estimator, "estimators"):
         return "sample_weight"
     if (inner := getattr(estimator, "regressor", getattr(estimator, "estimator", None))) is None:
-        raise _no_weights(type(estimator).__name__)
+        raise ModelError(
+            f"{type(estimator).__name__} cannot use case weights.\n"
+            "Leave out `case_weights`, or choose another model."
+        )
     return _weights_argument(inner)
 
 
 def fit_tree_counts(
-    estimators: Sequence[Any], sample: Sample, seed: int, **options: Any
+    estimators: Sequence[Estimator], sample: Sample, seed: int, event: int | None = None
 ) -> list[SklearnEngine] | None:
     """Fit ensembles that differ only in their number of trees, by fitting the largest."""
     if (name := tree_count_name(estimators[0])) is None:
@@ -170,7 +145,80 @@ def fit_tree_counts(
     if not all(isinstance(count, int | np.integer) and count > 0 for count in counts):
         return None
     largest = estimators[int(np.argmax(counts))]
-    return fit_estimator(largest, sample, seed, **options).shortened(counts)
+    return fit_estimator(largest, sample, seed, event=event).shortened(counts)
+
+
+class EstimatorSpec(EngineSpec[S]):
+    """An engine that is a scikit-learn estimator. A subclass defines `estimator`.
+
+    The arguments of `set_engine` reach it. `renamed` has R's names for them, each with its name
+    here, or None if it would change nothing. With `scaled`, the predictors are standardised first.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> rs.rand_forest().engine_spec().renamed["num_threads"]
+    'n_jobs'
+    """
+
+    name, options = "sklearn", None
+    renamed: ClassVar[Mapping[str, str | None]] = {}
+    scaled: bool = False
+
+    @abstractmethod
+    def estimator(self, model: S, sample: Sample) -> Estimator:
+        """A new estimator for these training rows; `sample.has_classes` tells the mode."""
+
+    def check(self, model: S) -> None:
+        mains = {own: name for name, own in self.arguments.items() if own}
+        for name in model.engine_args:
+            main = mains.get(self.renamed.get(name) or name)
+            if main and getattr(model, main) is not None:
+                raise ArgumentError(f"`{name}` would override `{main}`.\nGive only one of them.")
+
+    def configured(self, model: S, sample: Sample) -> Estimator:
+        """`estimator`, with the engine's arguments."""
+        from sklearn.base import clone
+
+        sample.check_predictors()
+        estimator = self.estimator(model, sample)
+        given = {self.renamed.get(name, name): value for name, value in model.engine_args.items()}
+        given.pop(None, None)
+        if not given:
+            return estimator
+        known = estimator.get_params()
+        if unknown := [name for name in given if name not in known]:
+            raise ArgumentError(
+                f"The engine, {type(estimator).__name__}, has no argument `{unknown[0]}`.\n"
+                f"{suggest(unknown[0], known)}Its arguments are: {preview(known, 50)}."
+            )
+        return estimator.set_params(**clone(given, safe=False))
+
+    def completed(self, estimator: Estimator, sample: Sample) -> Estimator:
+        """The configured estimator inside whatever must surround it."""
+        if not self.scaled:
+            return estimator
+        from sklearn.pipeline import make_pipeline
+        from sklearn.preprocessing import StandardScaler
+
+        return make_pipeline(StandardScaler(), estimator)
+
+    def event(self, model: S, sample: Sample) -> int:
+        """The code of the class that settings such as `scale_pos_weight` favour."""
+        return sample.outcome.event_code(model.engine_args.get("event_level"))
+
+    def train(self, model: S, sample: Sample, seed: int) -> SklearnEngine:
+        from sklearn import config_context
+
+        estimator = self.completed(inner := self.configured(model, sample), sample)
+        if sample.has_classes and self.probabilities and not hasattr(estimator, "predict_proba"):
+            raise ModelError(
+                f"The estimator of {model.title()} gives no probabilities.\n"
+                "Set `probabilities = False` in its class."
+            )
+        # Wrappers that the user did not make have asked for no metadata.
+        with config_context(enable_metadata_routing=None if estimator is inner else False):
+            return fit_estimator(estimator, sample, seed, event=self.event(model, sample))
 
 
 class ModelSpec(Spec):
@@ -197,54 +245,25 @@ class ModelSpec(Spec):
     """
 
     scaled: ClassVar[bool] = False
-    renamed: ClassVar[Mapping[str, str | None]] = {}
-    """R's engine arguments, each with its name here; None if it would change nothing."""
+    takes_missing: ClassVar[bool] = False
+    probabilities: ClassVar[bool] = True
 
     @abstractmethod
-    def estimator(self, sample: Sample) -> Any:
+    def estimator(self, sample: Sample) -> Estimator:
         """A new estimator for these training rows; `sample.has_classes` tells the mode."""
 
-    def configured(self, sample: Sample) -> Any:
-        """`estimator`, with the engine's arguments."""
-        estimator = self.estimator(sample)
-        given = {self.renamed.get(name, name): value for name, value in self.engine_args.items()}
-        given.pop(None, None)
-        if not given:
-            return estimator
-        known = estimator.get_params()
-        if unknown := [name for name in given if name not in known]:
-            raise ArgumentError(
-                f"The engine, {type(estimator).__name__}, has no argument `{unknown[0]}`.\n"
-                f"{suggest(unknown[0], known)}Its arguments are: {preview(known, 50)}."
-            )
-        from sklearn.base import clone
+    @classmethod
+    def engines(cls) -> list[EngineSpec[Any]]:
+        return [_Declared(cls), *super().engines()]
 
-        return estimator.set_params(**clone(given, safe=False))
 
-    def completed(self, estimator: Any, sample: Sample) -> Any:
-        """The configured estimator inside whatever must surround it."""
-        if not self.scaled:
-            return estimator
-        from sklearn.pipeline import make_pipeline
-        from sklearn.preprocessing import StandardScaler
+class _Declared(EstimatorSpec[ModelSpec]):
+    """The engine that a `ModelSpec` brings with it."""
 
-        return make_pipeline(StandardScaler(), estimator)
+    def __init__(self, kind: type[ModelSpec]) -> None:
+        self.scaled, self.probabilities = kind.scaled, kind.probabilities
+        self.needs = Needs(missing=kind.takes_missing)
+        self.arguments = dict.fromkeys(kind.__dataclass_fields__)  # type: ignore[misc]
 
-    def event_of(self, sample: Sample) -> int:
-        """The code of the class that settings such as `scale_pos_weight` favour."""
-        return sample.outcome.event
-
-    def train(self, sample: Sample, seed: int) -> SklearnEngine:
-        from sklearn import config_context
-
-        check_predictors(sample)
-        estimator = self.completed(inner := self.configured(sample), sample)
-        wanted = sample.has_classes and self.gives_probabilities()
-        if wanted and not hasattr(estimator, "predict_proba"):
-            raise ModelError(
-                f"The estimator of {self.title()} gives no probabilities.\n"
-                "Set `probabilities = False` in its class."
-            )
-        # Wrappers that the user did not make have asked for no metadata.
-        with config_context(enable_metadata_routing=None if estimator is inner else False):
-            return fit_estimator(estimator, sample, seed, event=self.event_of(sample))
+    def estimator(self, model: ModelSpec, sample: Sample) -> Estimator:
+        return model.estimator(sample)

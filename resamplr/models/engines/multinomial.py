@@ -1,17 +1,19 @@
 """Several classes, each with a linear predictor of its own."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 from scipy import linalg, special
 
 from resamplr.core.arrays import Floats, Ints
 from resamplr.core.data.frames import Values
-from resamplr.models.engine import Engine, Sample
+from resamplr.models.engine import Engine, Tidying, needed
+from resamplr.models.sample import Rows, Sample
 from resamplr.models.solvers.elastic_net import class_information
 
 
+@dataclass(frozen=True)
 class Multinomial:
     """The counterpart of a `Family`. Outcomes and predictors have a row for each class."""
 
@@ -44,62 +46,63 @@ class ClassesEngine(Engine):
     levels: tuple[str, ...]
     present: Ints
 
-    def predict(self, x: Floats, offset: Floats | None) -> tuple[Floats, Floats | None]:
-        return class_predictions(self.coefficients @ x.T, self.present, len(self.levels))
+    def predict(self, new: Rows) -> tuple[Floats, Floats | None]:
+        return class_predictions(self.coefficients @ new.design.x.T, self.present, len(self.levels))
 
-    def tidy(self, *, conf_int: bool, conf_level: float, exponentiate: bool) -> dict[str, Values]:
-        if conf_int:
+    def tidy(self, options: Tidying, sample: Sample | None) -> dict[str, Values]:
+        if options.conf_int:
             self._lacks("intervals")
-        estimate = self.coefficients.ravel()
         return {
             "class": [self.levels[code] for code in self.present for _ in self.names],
             "term": [*self.names] * len(self.present),
-            "estimate": np.exp(estimate) if exponentiate else estimate,
+            "estimate": options.scaled(self.coefficients.ravel()),
         }
-
-    def native(self) -> Any:
-        return self
 
 
 @dataclass(frozen=True, eq=False)
 class MultinomEngine(ClassesEngine):
     """The unpenalised fit, reported as nnet reports it: each class against the first."""
 
-    sample: Sample
+    errors: Floats | None = None
+    statistics: dict[str, float] | None = None
 
-    def _fitted(self) -> tuple[Floats, Floats]:
-        sample = self.sample
-        weights = np.ones(len(sample.y)) if sample.weights is None else sample.weights
-        return Multinomial().mean(self.coefficients @ sample.design.x.T), weights
+    def summarised(self, sample: Sample) -> Self:
+        return replace(self, errors=self._errors(sample), statistics=self.glance(sample))
 
-    def tidy(self, *, conf_int: bool, conf_level: float, exponentiate: bool) -> dict[str, Values]:
-        prob, weights = self._fitted()
-        information = class_information(self.sample.design.x, prob[1:], weights)
+    def _fitted(self, sample: Sample) -> Floats:
+        return Multinomial().mean(self.coefficients @ sample.design.x.T)
+
+    def _errors(self, sample: Sample) -> Floats:
+        prob, weights = self._fitted(sample), sample.weights_or_ones()
+        information = class_information(sample.design.x, prob[1:], weights)
         norms = np.sqrt(np.maximum(information.diagonal(), np.finfo(float).tiny))
-        error = (
-            np.sqrt(np.abs(linalg.pinvh(information / norms / norms[:, None]).diagonal())) / norms
-        )
+        scaled = linalg.pinvh(information / norms / norms[:, None])
+        return np.sqrt(np.abs(scaled.diagonal())) / norms
+
+    def tidy(self, options: Tidying, sample: Sample | None) -> dict[str, Values]:
+        error = self._errors(needed(sample, "tidy()")) if self.errors is None else self.errors
         estimate = (self.coefficients[1:] - self.coefficients[0]).ravel()
-        scale = np.exp if exponentiate else np.asarray
         with np.errstate(all="ignore"):
             columns: dict[str, Values] = {
                 "y.level": [self.levels[code] for code in self.present[1:] for _ in self.names],
                 "term": [*self.names] * (len(self.present) - 1),
-                "estimate": scale(estimate),
+                "estimate": options.scaled(estimate),
                 "std.error": error,
                 "statistic": estimate / error,
                 "p.value": 2 * special.ndtr(-np.abs(estimate / error)),
             }
-            if conf_int:
-                margin = special.ndtri((1 + conf_level) / 2) * error
-                columns["conf.low"] = scale(estimate - margin)
-                columns["conf.high"] = scale(estimate + margin)
+            if options.conf_int:
+                margin = special.ndtri((1 + options.conf_level) / 2) * error
+                columns["conf.low"] = options.scaled(estimate - margin)
+                columns["conf.high"] = options.scaled(estimate + margin)
         return columns
 
-    def glance(self) -> dict[str, Any]:
-        prob, weights = self._fitted()
-        deviance = Multinomial().deviance(self.sample.y == self.present[:, None], prob, weights)
-        x = self.sample.design.x
+    def glance(self, sample: Sample | None) -> dict[str, float]:
+        if self.statistics:
+            return self.statistics
+        sample = needed(sample, "glance()")
+        x, y = sample.design.x, sample.y == self.present[:, None]
+        deviance = Multinomial().deviance(y, self._fitted(sample), sample.weights_or_ones())
         rank = np.linalg.matrix_rank(x / np.maximum(np.abs(x).max(axis=0), np.finfo(float).tiny))
         edf = (len(self.present) - 1) * int(rank)
         return {"edf": edf, "deviance": deviance, "AIC": deviance + 2 * edf, "nobs": len(x)}

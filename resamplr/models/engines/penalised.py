@@ -7,7 +7,7 @@ squares, the second part is divided by the outcome's deviation.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy import linalg
@@ -17,8 +17,10 @@ from resamplr.core.data.frames import Values
 from resamplr.core.errors import ModelError
 from resamplr.core.least_squares import cross_products, safe_cholesky, varies
 from resamplr.core.notes import gathering, note
-from resamplr.models.engine import Engine, Sample
+from resamplr.models.engine import Engine, Tidying
+from resamplr.models.engines.glm import linear_predictor
 from resamplr.models.engines.multinomial import ClassesEngine, Multinomial, class_predictions
+from resamplr.models.sample import Rows, Sample
 from resamplr.models.solvers.batched import Batch
 from resamplr.models.solvers.elastic_net import Newton, Quadratic, Start
 from resamplr.models.solvers.families import Family, Gaussian
@@ -58,7 +60,7 @@ class Path:
             range(len(penalties)), key=lambda k: (-penalties[k][1], -penalties[k][0])
         )
         x, self.first = sample.design.x, int(sample.design.intercept)
-        weights = np.ones(len(x)) if sample.weights is None else sample.weights
+        weights = sample.weights_or_ones()
         self.weights = weights / weights.sum()
         origin = x[weights.argmax()]  # a constant column must come out as exactly 0
         z = x - origin
@@ -283,39 +285,36 @@ class PenalisedEngine(Engine):
     family: Family
     coefficients: Floats
     names: tuple[str, ...]
-    facts: dict[str, Any]
+    facts: dict[str, float]
 
-    def glance(self) -> dict[str, Any]:
+    def glance(self, sample: Sample | None) -> dict[str, float]:
         return self.facts
 
-    def link(self, x: Floats, offset: Floats | None) -> Floats:
-        return x @ self.coefficients + (0 if offset is None else offset)
+    def predict(self, new: Rows) -> tuple[Floats, Floats | None]:
+        return self.family.predictions(linear_predictor(new.design, self.coefficients))
 
-    def predict(self, x: Floats, offset: Floats | None) -> tuple[Floats, Floats | None]:
-        return self.family.predictions(self.link(x, offset))
+    def predict_type(self, new: Rows, type: str, level: float) -> tuple[Floats, Floats | None]:
+        if type != "raw":
+            self._lacks("intervals")
+        return linear_predictor(new.design, self.coefficients), None
 
-    def tidy(self, *, conf_int: bool, conf_level: float, exponentiate: bool) -> dict[str, Values]:
-        if conf_int:
+    def tidy(self, options: Tidying, sample: Sample | None) -> dict[str, Values]:
+        if options.conf_int:
             self._lacks("intervals")
         return {
             "term": list(self.names),
-            "estimate": np.exp(self.coefficients) if exponentiate else self.coefficients,
+            "estimate": options.scaled(self.coefficients),
             "penalty": np.full(len(self.names), self.facts["penalty"]),
         }
-
-    def native(self) -> Any:
-        return self
 
 
 @dataclass(frozen=True, eq=False)
 class PenalisedClassesEngine(ClassesEngine):
-    facts: dict[str, Any]
+    facts: dict[str, float]
 
-    def glance(self) -> dict[str, Any]:
+    def glance(self, sample: Sample | None) -> dict[str, float]:
         return self.facts
 
-    def tidy(self, **options: Any) -> dict[str, Values]:
-        return {
-            **super().tidy(**options),
-            "penalty": np.full(self.coefficients.size, self.facts["penalty"]),
-        }
+    def tidy(self, options: Tidying, sample: Sample | None) -> dict[str, Values]:
+        penalty = np.full(self.coefficients.size, self.facts["penalty"])
+        return {**super().tidy(options, sample), "penalty": penalty}

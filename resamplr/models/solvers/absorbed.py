@@ -16,7 +16,7 @@ from resamplr.core.errors import ModelError
 from resamplr.core.least_squares import Solution, cross_products, safe_cholesky
 from resamplr.core.notes import Note
 from resamplr.formula.contrasts import unseen_text
-from resamplr.models.engine import Sample
+from resamplr.models.sample import Sample
 from resamplr.models.solvers.batched import Batch
 from resamplr.models.solvers.families import Family, reweigh
 from resamplr.splits.plans import Plan
@@ -56,7 +56,7 @@ def absorbed_batches(
 ) -> Iterator[Batch]:
     """Predictions for each split in which no other column is aliased.
 
-    The design's column `name` stands for `factor`, and weights of 0 mark the incomplete rows.
+    The design's column `name` stands for `factor`, and weights of 0 mark the rows not to fit on.
     """
     design, count = sample.design, len(factor.levels)
     x = np.delete(design.x, [0, design.names.index(name)], axis=1)

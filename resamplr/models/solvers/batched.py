@@ -18,7 +18,7 @@ from resamplr.core.arrays import Bools, Floats, Ints, bounds_of, row_blocks
 from resamplr.core.errors import ModelError
 from resamplr.core.least_squares import cross_products, drop_aliased, safe_cholesky, triangle
 from resamplr.core.notes import Note
-from resamplr.models.engine import Sample
+from resamplr.models.sample import Sample
 from resamplr.models.solvers.families import Family, Gaussian, maximise
 from resamplr.models.solvers.moments import Moments, count_matrix
 from resamplr.splits.plans import Plan

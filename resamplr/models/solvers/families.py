@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 from scipy.special import gammaln, xlogy
@@ -16,10 +17,11 @@ _MAX_STEPS = 25
 _TOLERANCE = 1e-8
 
 
+@dataclass(frozen=True)
 class Family(ABC):
     """How the mean follows from the linear predictor `eta`, and how the outcome varies round it."""
 
-    name: str
+    name: ClassVar[str]
 
     @abstractmethod
     def mean(self, eta: Floats) -> Floats: ...
@@ -119,6 +121,7 @@ class Estimate:
     """A maximum-likelihood fit. It is `diverging` if the estimates were still running away."""
 
     solution: Solution
+    deviance: float
     converged: bool = True
     diverging: bool = False
 
@@ -159,7 +162,9 @@ def reweigh(
     """Least squares, reweighted with R's starting values and stopping rule unless Gaussian."""
     shift = 0.0 if offset is None else offset
     if isinstance(family, Gaussian):
-        return Estimate(regress(y - shift, weights)[0])
+        solution, fitted = regress(y - shift, weights)
+        errors = y - shift - fitted
+        return Estimate(solution, float(errors @ (errors if weights is None else errors * weights)))
     prior = np.ones(len(y)) if weights is None else weights
     eta = family.start(y, prior)
     mu = family.mean(eta)
@@ -178,5 +183,8 @@ def reweigh(
         if converged := abs(deviance - before) / (abs(deviance) + 0.1) < _TOLERANCE:
             break
     return Estimate(
-        solution, converged, bool(np.abs(eta - previous).max(where=prior > 0, initial=0) > 0.5)
+        solution,
+        deviance,
+        converged,
+        bool(np.abs(eta - previous).max(where=prior > 0, initial=0) > 0.5),
     )

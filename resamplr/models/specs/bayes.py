@@ -1,7 +1,6 @@
 """Classifiers that model the predictors within each class: naive Bayes and discriminants."""
 
 from dataclasses import dataclass
-from typing import ClassVar
 
 import numpy as np
 from scipy import linalg
@@ -13,11 +12,12 @@ from resamplr.core.data.tables import Table
 from resamplr.core.errors import ArgumentError, ModelError
 from resamplr.core.least_squares import deviations
 from resamplr.core.notes import note
-from resamplr.models.engine import Engine, Sample
-from resamplr.models.engines.estimators import check_predictors, refuse_weights
+from resamplr.formula.design import Needs
+from resamplr.models.engine import Engine
 from resamplr.models.engines.multinomial import ClassesEngine, class_predictions
+from resamplr.models.registry import EngineSpec, add_engine
+from resamplr.models.sample import Rows, Sample
 from resamplr.models.spec import Spec, amount, positive, setting
-from resamplr.models.variables import as_variables
 
 __all__ = ["discrim_linear", "naive_Bayes"]
 
@@ -103,43 +103,40 @@ class _Kernels:
 class NaiveBayesEngine(Engine):
     """The log share of each `present` class, and each predictor's distribution within them."""
 
-    names: tuple[str, ...]
-    intercept: bool
     classes: int
     present: Ints
     log_prior: Floats
     predictors: dict[str, _Shares | _Normals | _Kernels]
 
-    def predict(self, x: Floats, offset: Floats | None) -> tuple[Floats, Floats | None]:
-        table = Table(as_variables(x, self.names, self.intercept), "pandas")
-        evidence = np.tile(self.log_prior[:, None], len(x))
+    def predict(self, new: Rows) -> tuple[Floats, Floats | None]:
+        table = Table(new.design.x, "pandas")
+        evidence = np.tile(self.log_prior[:, None], table.n)
         for name, distribution in self.predictors.items():
             evidence += np.nan_to_num(distribution.log_density(table.column(name)))
         return class_predictions(evidence, self.present, self.classes)
 
-    def native(self) -> "NaiveBayesEngine":
-        return self
-
 
 class NaiveBayes(Spec):
-    label, modes, engines = "Naive Bayes", ("classification",), ("resamplr",)
-    stand_ins: ClassVar = {"klaR": "resamplr", "naivebayes": "resamplr"}
-    takes_missing = takes_variables = True
+    label, called, modes = "Naive Bayes", "naive_Bayes", ("classification",)
 
     smoothness: float | None = positive()
     Laplace: float | None = amount()
 
-    def check(self) -> None:
-        self.check_engine_args("usekernel")
-        kernels = check_flag(self.engine_args.get("usekernel", True), arg="usekernel")
-        if self.smoothness and not kernels:
+
+@add_engine(NaiveBayes)
+class Densities(EngineSpec[NaiveBayes]):
+    name, r_names, options = "resamplr", ("klaR", "naivebayes"), ("usekernel",)
+    needs = Needs("frame", missing=True, weights=False)
+    arguments = dict.fromkeys(["smoothness", "Laplace"])
+
+    def check(self, model: NaiveBayes) -> None:
+        kernels = check_flag(model.engine_args.get("usekernel", True), arg="usekernel")
+        if model.smoothness and not kernels:
             raise ArgumentError("`smoothness` has no effect with usekernel=False.\nLeave one out.")
 
-    def train(self, sample: Sample, seed: int) -> Engine:
-        check_predictors(sample)
-        refuse_weights(self.title(), sample)
-        design, (present, codes) = sample.design, sample.classes()
-        table = Table(as_variables(design.x, design.names, design.intercept), "pandas")
+    def train(self, model: NaiveBayes, sample: Sample, seed: int) -> Engine:
+        sample.check_predictors()
+        table, (present, codes) = Table(sample.design.x, "pandas"), sample.classes()
         predictors: dict[str, _Shares | _Normals | _Kernels] = {}
         for name in table.names:
             known = ~table.column(name).missing()
@@ -148,39 +145,40 @@ class NaiveBayes(Spec):
             if not in_all or not deviations(column.values, constant=0):
                 continue  # it cannot tell the classes apart
             if column.is_nominal or np.isin(column.values, (0, 1)).all():
-                predictors[name] = _Shares.learn(column, own, len(present), self.Laplace or 0.0)
+                predictors[name] = _Shares.learn(column, own, len(present), model.Laplace or 0.0)
                 continue
             groups = [column.values[own == k] for k in range(len(present))]
             predictors[name] = (
-                _Kernels.learn(groups, column.values.std(), self.smoothness or 1)
-                if self.engine_args.get("usekernel", True)
+                _Kernels.learn(groups, column.values.std(), model.smoothness or 1)
+                if model.engine_args.get("usekernel", True)
                 else _Normals.learn(groups, column.values.std())
             )
         log_prior, classes = np.log(np.bincount(codes)), len(sample.outcome.levels)
-        return NaiveBayesEngine(
-            design.names, design.intercept, classes, present, log_prior, predictors
-        )
+        return NaiveBayesEngine(classes, present, log_prior, predictors)
 
 
 class DiscrimLinear(Spec):
-    label, modes, engines = "Linear discriminant", ("classification",), ("resamplr",)
-    stand_ins: ClassVar = {"MASS": "resamplr"}
+    label, modes = "Linear discriminant", ("classification",)
 
     penalty: float | None = amount(maximum=1)
     regularization_method: str | None = setting(check_choice, choices=("diagonal", "shrink_cov"))
 
-    def check(self) -> None:
-        self.check_engine_args()
-        if self.penalty is not None and self.regularization_method:
+
+@add_engine(DiscrimLinear)
+class Discriminant(EngineSpec[DiscrimLinear]):
+    name, r_names, needs = "resamplr", ("MASS",), Needs(weights=False)
+    arguments = dict.fromkeys(["penalty", "regularization_method"])
+
+    def check(self, model: DiscrimLinear) -> None:
+        if model.penalty is not None and model.regularization_method:
             raise ArgumentError("Give `penalty` or `regularization_method`, not both.")
 
-    def train(self, sample: Sample, seed: int) -> Engine:
+    def train(self, model: DiscrimLinear, sample: Sample, seed: int) -> Engine:
         """scikit-learn's own divides the covariance by the rows, and MASS by degrees of freedom."""
-        check_predictors(sample)
-        refuse_weights(self.title(), sample)
+        sample.check_predictors()
         design, (present, codes) = sample.design, sample.classes()
         if not design.intercept:
-            raise ModelError(f"{self.title()} needs an intercept.\nRemove the 0 or -1.")
+            raise ModelError(f"{model.title()} needs an intercept.\nRemove the 0 or -1.")
         centre, sizes = design.predictors.mean(axis=0), np.bincount(codes)
         x = design.predictors - centre
         means = (codes == np.arange(len(sizes))[:, None]) @ x / sizes[:, None]
@@ -191,8 +189,8 @@ class DiscrimLinear(Spec):
             names = [design.names[j + 1] for j in np.flatnonzero(flat)]
             note(f"Left out, for being constant within each class: {preview(names)}.")
             spread[flat] = np.inf
-        shrinkage = self.penalty or float(self.regularization_method == "diagonal")
-        if self.regularization_method == "shrink_cov":
+        shrinkage = model.penalty or float(model.regularization_method == "diagonal")
+        if model.regularization_method == "shrink_cov":
             from sklearn.covariance import ledoit_wolf_shrinkage
 
             shrinkage = ledoit_wolf_shrinkage(x / spread, assume_centered=True)

@@ -1,29 +1,91 @@
 """Boosted trees, by scikit-learn, XGBoost or LightGBM."""
 
-from dataclasses import replace
 from inspect import signature
 from typing import Any, ClassVar
 
 import numpy as np
 
-from resamplr.core.checks import check_choice, check_prop, import_extra, verb
+from resamplr.core.checks import check_prop, verb
 from resamplr.core.errors import ArgumentError
-from resamplr.models.engine import Sample
+from resamplr.formula.design import Needs
 from resamplr.models.engines.class_settings import class_codes
-from resamplr.models.engines.estimators import SklearnEngine, fit_estimator
-from resamplr.models.source import Source
+from resamplr.models.engines.estimators import Estimator, SklearnEngine, fit_estimator
+from resamplr.models.registry import add_engine
+from resamplr.models.sample import Sample
 from resamplr.models.spec import amount, count, positive
-from resamplr.models.specs.trees import Ensemble
-from resamplr.models.supervised import SupervisedTask
-from resamplr.models.variables import source_for
+from resamplr.models.specs.trees import Ensemble, EnsembleSpec
 
 __all__ = ["boost_tree"]
 
-_EVENT_LEVELS = ("first", "second")
-
 
 class BoostTree(Ensemble):
-    label, engines = "Boosted trees", ("sklearn", "xgboost", "lightgbm")
+    label = "Boosted trees"
+
+    tree_depth: int | None = count()
+    learn_rate: float | None = positive()
+    loss_reduction: float | None = amount()
+    sample_size: float | None = positive(maximum=1)
+    stop_iter: int | None = count()
+
+    def validation(self) -> float:
+        """The share of rows that `stop_iter` watches."""
+        return check_prop(self.engine_args.get("validation", 0.1), arg="validation")
+
+
+def _arguments(mtry: str, min_n: str, loss_reduction: str, stop_iter: str) -> dict[str, str]:
+    return {
+        "mtry": mtry,
+        "trees": "n_estimators",
+        "min_n": min_n,
+        "tree_depth": "max_depth",
+        "learn_rate": "learning_rate",
+        "loss_reduction": loss_reduction,
+        "sample_size": "subsample",
+        "stop_iter": stop_iter,
+    }
+
+
+def _parsnip_defaults(model: BoostTree) -> dict[str, float]:
+    return {
+        "n_estimators": model.trees or 15,
+        "max_depth": model.tree_depth or 6,
+        "learning_rate": model.learn_rate or 0.3,
+        "subsample": model.sample_size or 1.0,
+    }
+
+
+class _Boosting(EnsembleSpec[BoostTree]):
+    def check(self, model: BoostTree) -> None:
+        super().check(model)
+        if "validation" in model.engine_args and not model.stop_iter:
+            raise ArgumentError("`validation` has no effect without `stop_iter`.\nGive both.")
+
+
+@add_engine(BoostTree)
+class GradientBoosting(_Boosting):
+    arguments = _arguments(
+        "max_features", "min_samples_leaf", "min_impurity_decrease", "n_iter_no_change"
+    )
+    renamed: ClassVar = {"event_level": None, "validation": None}
+
+    def estimator(self, model: BoostTree, sample: Sample) -> Estimator:
+        from sklearn.ensemble import GradientBoostingClassifier, GradientBoostingRegressor
+
+        rows = sample.weights_or_ones().sum() * (model.sample_size or 1)
+        return (GradientBoostingClassifier if sample.has_classes else GradientBoostingRegressor)(
+            max_features=model.columns_tried(sample, sample.width),
+            min_samples_leaf=model.min_n or 1,
+            min_impurity_decrease=(model.loss_reduction or 0) / rows,  # it is measured per row
+            n_iter_no_change=model.stop_iter,
+            validation_fraction=model.validation(),
+            **_parsnip_defaults(model),
+        )
+
+
+class _Library(_Boosting):
+    """A library that stops early only if it is given the rows to watch."""
+
+    needs = Needs(missing=True)
     renamed: ClassVar = {
         "alpha": "reg_alpha",
         "event_level": None,
@@ -35,99 +97,73 @@ class BoostTree(Ensemble):
         "validation": None,
     }
 
-    tree_depth: int | None = count()
-    learn_rate: float | None = positive()
-    loss_reduction: float | None = amount()
-    sample_size: float | None = positive(maximum=1)
-    stop_iter: int | None = count()
-
-    def check(self) -> None:
-        if "validation" in self.engine_args and not self.stop_iter:
-            raise ArgumentError("`validation` has no effect without `stop_iter`.\nGive both.")
-        check_choice(self.engine_args.get("event_level", "first"), _EVENT_LEVELS, arg="event_level")
-
-    def event_of(self, sample: Sample) -> int:
-        level = self.engine_args.get("event_level")
-        return _EVENT_LEVELS.index(level) if level else super().event_of(sample)
-
-    def task(self, source: Source) -> SupervisedTask:
-        if outside := (name := self.engine_name()) != "sklearn":
-            import_extra(name, extra=name)
-        return SupervisedTask(self, source_for(source, missing=outside, variables=False))
-
-    def estimator(self, sample: Sample) -> Any:
-        name, kind = self.engine_name(), "Classifier" if sample.has_classes else "Regressor"
-        tried, gain = self.columns_tried(sample, sample.width), self.loss_reduction or 0.0
-        if name == "lightgbm":
-            return getattr(import_extra(name, extra=name), f"LGBM{kind}")(
-                n_estimators=self.trees or 100,
-                max_depth=self.tree_depth or -1,
-                learning_rate=self.learn_rate or 0.1,
-                feature_fraction_bynode=tried / sample.width,
-                min_child_samples=self.min_n or 20,
-                min_split_gain=gain,
-                subsample=self.sample_size or 1.0,
-                subsample_freq=1,
-                scale_pos_weight=None,
-                early_stopping_rounds=self.stop_iter,
-                n_jobs=1,
-                deterministic=True,
-                force_col_wise=True,
-                verbose=-1,
-            )
-        shared = {
-            "n_estimators": self.trees or 15,
-            "max_depth": self.tree_depth or 6,
-            "learning_rate": self.learn_rate or 0.3,
-            "subsample": self.sample_size or 1.0,
-        }
-        if name == "xgboost":
-            return getattr(import_extra(name, extra=name), f"XGB{kind}")(
-                colsample_bynode=min((tried + 0.01) / sample.width, 1),  # XGBoost rounds down
-                min_child_weight=self.min_n or 1,
-                gamma=gain,
-                early_stopping_rounds=self.stop_iter,
-                n_jobs=1,
-                **shared,
-            )
-        from sklearn import ensemble
-
-        rows = len(sample.y) if sample.weights is None else sample.weights.sum()
-        return getattr(ensemble, f"GradientBoosting{kind}")(
-            max_features=tried,
-            min_samples_leaf=self.min_n or 1,
-            min_impurity_decrease=gain / (rows * shared["subsample"]),  # it is measured per row
-            n_iter_no_change=self.stop_iter,
-            validation_fraction=self._validation(),
-            **shared,
-        )
-
-    def train(self, sample: Sample, seed: int) -> SklearnEngine:
-        if not self.stop_iter or self.engine_name() == "sklearn":
-            return super().train(sample, seed)
-        y = sample.y
-        held = np.random.default_rng(seed).permutation(len(y)) < self._validation() * len(y)
+    def train(self, model: BoostTree, sample: Sample, seed: int) -> SklearnEngine:
+        if not model.stop_iter:
+            return super().train(model, sample, seed)
+        y, event = sample.y, self.event(model, sample)
+        held = np.random.default_rng(seed).permutation(len(y)) < model.validation() * len(y)
+        estimator = self.configured(model, sample)
         if sample.has_classes:
-            y = sample.classes()[1]
+            y = class_codes(estimator, sample, event)[1]
             held[np.unique(y, return_index=True)[1]] = False  # every class stays in the fit
-        design, weights = sample.design, sample.weights
-        rest = Sample(replace(design, x=design.x[~held]), sample.outcome, sample.y[~held])
-        estimator, x, event = self.configured(rest), design.predictors[held], self.event_of(sample)
-        y = class_codes(estimator, sample, event)[1][held] if sample.has_classes else y[held]
-        options: dict[str, Any] = {"eval_set": [(x, y)]}
+        x, is_xgboost = sample.design.predictors[held], self.name == "xgboost"
+        options: dict[str, Any] = {"eval_set": [(x, y[held])]}
         if "eval_X" in signature(estimator.fit).parameters:  # LightGBM, from 4.7
-            options = {"eval_X": x, "eval_y": y}
-        if is_xgboost := self.engine_name() == "xgboost":
+            options = {"eval_X": x, "eval_y": y[held]}
+        if is_xgboost:
             options["verbose"] = False
-        if weights is not None:
+        if sample.weights is not None:
             name = "sample_weight_eval_set" if is_xgboost else "eval_sample_weight"
-            options[name], weights = [weights[held]], weights[~held]
-        return fit_estimator(
-            estimator, replace(rest, weights=weights), seed, event=event, **options
+            options[name] = [sample.weights[held]]
+        rest = sample.take(np.flatnonzero(~held))
+        return fit_estimator(estimator, rest, seed, event=event, **options)
+
+
+@add_engine(BoostTree)
+class Xgboost(_Library):
+    name = extra = "xgboost"
+    arguments = _arguments("colsample_bynode", "min_child_weight", "gamma", "early_stopping_rounds")
+
+    def estimator(self, model: BoostTree, sample: Sample) -> Estimator:
+        from xgboost import XGBClassifier, XGBRegressor
+
+        tried = model.columns_tried(sample, sample.width)
+        return (XGBClassifier if sample.has_classes else XGBRegressor)(
+            colsample_bynode=min((tried + 0.01) / sample.width, 1),  # XGBoost rounds down
+            min_child_weight=model.min_n or 1,
+            gamma=model.loss_reduction or 0.0,
+            early_stopping_rounds=model.stop_iter,
+            n_jobs=1,
+            **_parsnip_defaults(model),
         )
 
-    def _validation(self) -> float:
-        return check_prop(self.engine_args.get("validation", 0.1), arg="validation")
+
+@add_engine(BoostTree)
+class Lightgbm(_Library):
+    name = extra = "lightgbm"
+    arguments = _arguments(
+        "feature_fraction_bynode", "min_child_samples", "min_split_gain", "early_stopping_rounds"
+    )
+
+    def estimator(self, model: BoostTree, sample: Sample) -> Estimator:
+        from lightgbm import LGBMClassifier, LGBMRegressor
+
+        return (LGBMClassifier if sample.has_classes else LGBMRegressor)(
+            n_estimators=model.trees or 100,
+            max_depth=model.tree_depth or -1,
+            learning_rate=model.learn_rate or 0.1,
+            feature_fraction_bynode=model.columns_tried(sample, sample.width) / sample.width,
+            min_child_samples=model.min_n or 20,
+            min_split_gain=model.loss_reduction or 0.0,
+            subsample=model.sample_size or 1.0,
+            subsample_freq=1,
+            scale_pos_weight=None,
+            early_stopping_rounds=model.stop_iter,
+            n_jobs=1,
+            deterministic=True,
+            force_col_wise=True,
+            verbose=-1,
+        )
 
 
 @verb

@@ -1,8 +1,9 @@
 """Linear, logistic, Poisson and multinomial regression, plain or penalised."""
 
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import replace
-from typing import Any, ClassVar, Self
+from typing import ClassVar
 
 import numpy as np
 
@@ -11,16 +12,19 @@ from resamplr.core.checks import check_flag, check_number, plural, preview, show
 from resamplr.core.data.columns import Column
 from resamplr.core.errors import ArgumentError, ModelError
 from resamplr.core.threads import blas_for_design
-from resamplr.models.engine import Engine, Sample
+from resamplr.formula.design import Needs
+from resamplr.models.engine import Engine
 from resamplr.models.engines.glm import fit_glm
 from resamplr.models.engines.multinomial import ClassesEngine, MultinomEngine, Multinomial
 from resamplr.models.engines.penalised import Path, Penalty
+from resamplr.models.registry import EngineSpec, add_engine
+from resamplr.models.sample import Sample
 from resamplr.models.solvers.absorbed import absorbed_batches
 from resamplr.models.solvers.batched import Batch, BatchedGlm
 from resamplr.models.solvers.families import Binomial, Family, Gaussian, Poisson
 from resamplr.models.spec import Spec, amount, either
 from resamplr.models.supervised import Solved, SupervisedTask
-from resamplr.scoring.outcomes import Outcome, Trials
+from resamplr.scoring.outcomes import Classes, Outcome, Trials
 from resamplr.splits.plans import Plan
 
 __all__ = ["linear_reg", "logistic_reg", "multinom_reg", "poisson_reg"]
@@ -35,80 +39,159 @@ class Linear(Spec):
 
     distribution: ClassVar[Family | Multinomial]
 
-    penalty: float | None = amount()
+    penalty: float | None = amount(off=0)
     mixture: float | None = amount(maximum=1)
 
-    @property
-    def penalised(self) -> bool:
-        """Whether it is fitted on glmnet's objective."""
-        return self.engine_name() == "glmnet"
 
-    def engine_name(self) -> str:
-        unpenalised = self.penalty is None and self.mixture is None
-        return self.engine or (self.engines[0] if unpenalised else "glmnet")
+class Glm(Linear):
+    """A generalised linear model with its canonical link."""
 
-    def check(self) -> None:
-        if self.penalised:
-            self.check_engine_args("standardize", "penalty_factor", *_PRECISION_ARGS)
-            check_flag(self.engine_args.get("standardize", True), arg="standardize")
-        else:
-            self.check_engine_args()
+    distribution: ClassVar[Family]
 
-    def check_settled(self) -> None:
-        super().check_settled()
-        if self.penalised and self.penalty is None:
-            raise ArgumentError(
-                "The engine 'glmnet' needs a `penalty`.\nGive one, such as 0.01, or tune()."
+
+class LinearReg(Glm):
+    label, modes, distribution = "Linear regression", ("regression",), Gaussian()
+
+
+class LogisticReg(Glm):
+    label, modes, distribution = "Logistic regression", ("classification",), Binomial()
+    outcomes = (Trials, Classes)
+
+    def check_outcome(self, outcome: Outcome, y: Column) -> None:
+        if len(outcome.levels) > 2:
+            raise ModelError(
+                f"Logistic regression needs two classes, but {outcome.name} has "
+                f"{len(outcome.levels)}: {preview(outcome.levels)}.\n"
+                "Use multinom_reg(), or reduce the outcome to two classes."
             )
-        if (self.penalty or self.mixture is not None) and not self.penalised:
-            name = "penalty" if self.penalty else "mixture"
-            raise ArgumentError(
-                f"The engine {self.engine!r} takes no penalty, "
-                f"but `{name}` is {getattr(self, name):g}.\n"
-                'Write set_engine("glmnet").'
-            )
-
-    def family(self) -> Hashable:
-        return self.all_but("penalty", "mixture")
 
     def rows_of(self, sample: Sample) -> Sample:
-        """The sample with one value of the outcome for each row."""
-        return sample
+        """Successes and failures become a share, weighted by the trials."""
+        if sample.y.ndim == 1:
+            return sample
+        trials = sample.y.sum(axis=1)
+        if not (weights := trials * sample.weights_or_ones()).any():
+            raise ModelError(f"No row to fit on has a trial of {sample.outcome.name}.")
+        share = np.divide(sample.y[:, 0], trials, out=np.zeros(len(trials)), where=trials > 0)
+        return replace(sample, y=share, weights=weights)
 
-    def train(self, sample: Sample, seed: int) -> Engine:
-        return self.train_many([self], sample, seed)[0]
 
-    def train_many(self, models: Sequence[Self], sample: Sample, seed: int) -> list[Engine]:
+class PoissonReg(Glm):
+    label, modes, distribution = "Poisson regression", ("regression",), Poisson()
+
+    def check_outcome(self, outcome: Outcome, y: Column) -> None:
+        if len(negative := y.values[y.values < 0]):
+            raise ModelError(
+                f"Poisson regression needs counts, but {outcome.name} holds {shown(negative[0])}."
+                "\nUse linear_reg() for an outcome that can be negative."
+            )
+
+
+class MultinomReg(Linear):
+    label, modes, distribution = "Multinomial regression", ("classification",), Multinomial()
+
+
+@add_engine(LinearReg, LogisticReg, PoissonReg)
+class MaximumLikelihood(EngineSpec[Glm]):
+    name, needs = "glm", Needs(offset=True)
+
+    def train(self, model: Glm, sample: Sample, seed: int) -> Engine:
         with _blas(sample):
-            return self._path(models, self.rows_of(sample)).engines()
+            return fit_glm(model.distribution, sample)
 
     def solve(
-        self, models: Sequence[Any], task: SupervisedTask, plan: Plan
+        self, models: Sequence[Glm], task: SupervisedTask, plan: Plan
+    ) -> Iterator[tuple[int, Solved]]:
+        for batch in self._batches(models[0].distribution, task, plan):
+            yield from ((k, batch) for k in range(len(models)))
+
+    def _batches(self, family: Family, task: SupervisedTask, plan: Plan) -> Iterator[Batch]:
+        closed_form = isinstance(family, Gaussian) and plan.left_out() is not None
+        absorbable = not closed_form and not isinstance(task.outcome, Trials)  # some may have none
+        if absorbable and (found := task.source.encoder.whole_but_factor()):
+            absorbed = task.stand_in(found[0])
+            with _blas(absorbed):
+                yield from absorbed_batches(family, absorbed, *found[1:], plan)
+        elif len(plan) > 1 and (sample := task.whole(span_only=True)):
+            with _blas(sample):
+                if solver := BatchedGlm.create(family, sample):
+                    yield from solver.predictions(plan)
+
+
+@add_engine(LinearReg)
+class LeastSquares(MaximumLikelihood):
+    name, default = "lm", True
+
+
+class _OnPath(EngineSpec[Linear]):
+    """Fits all its models along one path of penalties."""
+
+    def penalty(self, model: Linear) -> Penalty:
+        return Penalty(0, 0)
+
+    def train(self, model: Linear, sample: Sample, seed: int) -> Engine:
+        return self.train_many([model], sample, seed)[0]
+
+    def train_many(self, models: Sequence[Linear], sample: Sample, seed: int) -> list[Engine]:
+        with _blas(sample):
+            return self._path(models, sample).engines()
+
+    def solve(
+        self, models: Sequence[Linear], task: SupervisedTask, plan: Plan
     ) -> Iterator[tuple[int, Solved]]:
         sample = task.whole() if len(plan) > 1 else None
         if sample is None:
             return
-        iterative = not isinstance(self.distribution, Gaussian)
+        iterative = not isinstance(models[0].distribution, Gaussian)
         if iterative and len(models) > 1 and len(models) * sample.design.x.size > _LONG_PATH:
             return  # the splits share little, and one by one they can go to other workers
         with _blas(sample):
             yield from self._path(models, sample).batches(plan)
 
-    def _path(self, models: Sequence[Self], sample: Sample) -> Path:
-        penalties = [
-            Penalty(model.penalty or 0, either(model.mixture, 1) if model.penalised else 0)
-            for model in models
-        ]
-        standardize = self.engine_args.get("standardize", True)
-        factors = _penalty_factors(self.engine_args.get("penalty_factor", {}), sample)
-        return Path(self.distribution, sample, penalties, factors, standardize=standardize)
+    def _path(self, models: Sequence[Linear], sample: Sample) -> Path:
+        given, penalties = models[0].engine_args, list(map(self.penalty, models))
+        factors = _penalty_factors(given.get("penalty_factor", {}), sample)
+        standardize = given.get("standardize", True)
+        return Path(models[0].distribution, sample, penalties, factors, standardize=standardize)
 
 
-def _blas(sample: Sample) -> Any:
+@add_engine(MultinomReg)
+class Nnet(_OnPath):
+    name = "nnet"
+
+    def train_many(self, models: Sequence[Linear], sample: Sample, seed: int) -> list[Engine]:
+        fit = super().train_many(models[:1], sample, seed)[0]
+        assert isinstance(fit, ClassesEngine)
+        return [MultinomEngine(fit.coefficients, fit.names, fit.levels, fit.present)] * len(models)
+
+
+@add_engine(LinearReg, LogisticReg, PoissonReg)
+class Glmnet(_OnPath):
+    name, needs, submodels = "glmnet", Needs(offset=True), ("penalty", "mixture")
+    arguments: ClassVar = {"penalty": "lambda", "mixture": "alpha"}
+    options = ("standardize", "penalty_factor", *_PRECISION_ARGS)
+
+    def check(self, model: Linear) -> None:
+        check_flag(model.engine_args.get("standardize", True), arg="standardize")
+        if model.penalty is None:
+            raise ArgumentError(
+                "The engine 'glmnet' needs a `penalty`.\nGive one, such as 0.01, or tune()."
+            )
+
+    def penalty(self, model: Linear) -> Penalty:
+        return Penalty(model.penalty or 0, either(model.mixture, 1))
+
+
+@add_engine(MultinomReg)
+class MultinomialGlmnet(Glmnet):
+    needs = Needs()
+
+
+def _blas(sample: Sample) -> AbstractContextManager[object]:
     return blas_for_design(*sample.design.x.shape)
 
 
-def _penalty_factors(given: Any, sample: Sample) -> Floats:
+def _penalty_factors(given: Mapping[str, float] | Sequence[float], sample: Sample) -> Floats:
     """From a list, or a dict by column name; rescaled to a mean of 1, as in glmnet."""
     names = sample.design.names[sample.design.intercept :]
     if isinstance(given, Mapping):
@@ -127,103 +210,6 @@ def _penalty_factors(given: Any, sample: Sample) -> Floats:
         )
     factors = np.array([check_number(value, arg="penalty_factor", minimum=0) for value in given])
     return factors / (factors.mean() or 1)
-
-
-class Glm(Linear):
-    """A generalised linear model with its canonical link."""
-
-    takes_offset = True
-    engines: ClassVar[tuple[str, ...]] = ("glm", "glmnet")
-    distribution: ClassVar[Family]
-
-    def train_many(self, models: Sequence[Self], sample: Sample, seed: int) -> list[Engine]:
-        if self.penalised:
-            return super().train_many(models, sample, seed)
-        with _blas(sample):
-            return [fit_glm(self.distribution, self.rows_of(sample))] * len(models)
-
-    def solve(
-        self, models: Sequence[Any], task: SupervisedTask, plan: Plan
-    ) -> Iterator[tuple[int, Solved]]:
-        if self.penalised:
-            yield from super().solve(models, task, plan)
-        else:
-            for batch in self._batches(task, plan):
-                yield from ((k, batch) for k in range(len(models)))
-
-    def _batches(self, task: SupervisedTask, plan: Plan) -> Iterator[Batch]:
-        weights = task.source.weights
-        closed_form = isinstance(self.distribution, Gaussian) and plan.left_out() is not None
-        absorbable = not closed_form and (weights is None or weights.all())
-        if absorbable and (found := task.source.encoder.whole_but_factor()):
-            absorbed = task.stand_in(found[0])
-            with _blas(absorbed):
-                yield from absorbed_batches(self.distribution, absorbed, *found[1:], plan)
-        elif len(plan) > 1 and (sample := task.whole(span_only=True)):
-            with _blas(sample):
-                if solver := BatchedGlm.create(self.distribution, sample):
-                    yield from solver.predictions(plan)
-
-
-class LinearReg(Glm):
-    modes, distribution, engines = ("regression",), Gaussian(), ("lm", "glm", "glmnet")
-    label = "Linear regression"
-
-
-class LogisticReg(Glm):
-    modes, distribution = ("classification",), Binomial()
-    label = "Logistic regression"
-
-    def outcome_of(self, name: str, y: Column) -> Outcome:
-        if trials := Trials.read(name, y):
-            return trials
-        return super().outcome_of(name, y)
-
-    def check_outcome(self, outcome: Outcome, y: Column) -> None:
-        if len(outcome.levels) > 2:
-            raise ModelError(
-                f"Logistic regression needs two classes, but {outcome.name} has "
-                f"{len(outcome.levels)}: {preview(outcome.levels)}.\n"
-                "Use multinom_reg(), or reduce the outcome to two classes."
-            )
-
-    def rows_of(self, sample: Sample) -> Sample:
-        if sample.y.ndim == 2:
-            trials = sample.y.sum(axis=1)
-            share = np.divide(sample.y[:, 0], trials, out=np.zeros(len(trials)), where=trials > 0)
-            sample = replace(
-                sample,
-                y=share,
-                weights=trials if sample.weights is None else trials * sample.weights,
-            )
-        return sample
-
-
-class PoissonReg(Glm):
-    modes, distribution = ("regression",), Poisson()
-    label = "Poisson regression"
-
-    def check_outcome(self, outcome: Outcome, y: Column) -> None:
-        super().check_outcome(outcome, y)
-        if len(negative := y.values[y.values < 0]):
-            raise ModelError(
-                f"Poisson regression needs counts, but {outcome.name} holds {shown(negative[0])}."
-                "\nUse linear_reg() for an outcome that can be negative."
-            )
-
-
-class MultinomReg(Linear):
-    modes, distribution, engines = ("classification",), Multinomial(), ("nnet", "glmnet")
-    label = "Multinomial regression"
-
-    def train_many(self, models: Sequence[Self], sample: Sample, seed: int) -> list[Engine]:
-        engines = super().train_many(models, sample, seed)
-        if self.penalised:
-            return engines
-        fit = engines[0]
-        assert isinstance(fit, ClassesEngine)
-        engine = MultinomEngine(fit.coefficients, fit.names, fit.levels, fit.present, sample)
-        return [engine] * len(models)
 
 
 @verb

@@ -1,8 +1,8 @@
 """Nearest neighbours, weighted by kknn's kernels."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from scipy.special import ndtri
@@ -12,8 +12,11 @@ from resamplr.core.checks import check_choice, check_flag, plural, verb
 from resamplr.core.errors import ModelError
 from resamplr.core.least_squares import deviations
 from resamplr.core.notes import silenced
-from resamplr.models.engine import Engine, Sample
-from resamplr.models.engines.estimators import check_predictors, refuse_weights
+from resamplr.formula.design import Needs
+from resamplr.models.engine import Engine
+from resamplr.models.engines.estimators import Estimator
+from resamplr.models.registry import EngineSpec, add_engine
+from resamplr.models.sample import Rows, Sample
 from resamplr.models.spec import Spec, count, positive, setting
 
 __all__ = ["nearest_neighbor"]
@@ -46,34 +49,27 @@ _KERNELS: dict[str, Callable[[Floats, int, int], Floats]] = {
 }
 
 
+@dataclass(frozen=True, eq=False)
 class _Search:
-    """The training rows nearest to new ones. If `shared`, the latest answer serves again."""
+    """An index of the training rows, less `centre` and over `scale`."""
 
-    def __init__(self, model: "NearestNeighbor", sample: Sample, *, shared: bool) -> None:
+    index: Estimator
+    centre: Floats
+    scale: Floats
+
+    @classmethod
+    def learn(cls, x: Floats, depth: int, power: float, scaled: bool) -> Self:
         from sklearn.neighbors import NearestNeighbors
 
-        x, self.first = sample.design.predictors, int(sample.design.intercept)
-        self.centre, self.scale = x.mean(axis=0), np.ones(x.shape[1])
-        if model.engine_args.get("scale", True):
-            self.scale = deviations(x, constant=np.inf)
-        power = model.dist_power or 2
-        self.index = NearestNeighbors(
-            n_neighbors=min(model.depth(), len(x)),
-            p=power,
-            algorithm="brute" if power < 1 or (power == 2 and x.shape[1] > 6) else "auto",
-        )
+        centre = x.mean(axis=0)
+        scale = deviations(x, constant=np.inf) if scaled else np.ones(x.shape[1])
+        algorithm = "brute" if power < 1 or (power == 2 and x.shape[1] > 6) else "auto"
+        index = NearestNeighbors(n_neighbors=min(depth, len(x)), p=power, algorithm=algorithm)
         with silenced():  # that a power below 1 gives no true metric
-            self.index.fit((x - self.centre) / self.scale)
-        self.shared = shared
-        self.latest: tuple[Floats, tuple[Floats, Ints]] | None = None
+            return cls(index.fit((x - centre) / scale), centre, scale)
 
-    def nearest(self, x: Floats) -> tuple[Floats, Ints]:
-        if self.latest and np.array_equal(self.latest[0], x):
-            return self.latest[1]
-        found = self.index.kneighbors((x[:, self.first :] - self.centre) / self.scale)
-        if self.shared:
-            self.latest = x, found
-        return found
+    def nearest(self, new: Rows) -> tuple[Floats, Ints]:
+        return self.index.kneighbors((new.design.predictors - self.centre) / self.scale)
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,59 +80,57 @@ class NeighborEngine(Engine):
     k: int
     kernel: str
 
-    def predict(self, x: Floats, offset: Floats | None) -> tuple[Floats, Floats | None]:
-        (distances, rows), k = self.search.nearest(x), self.k
+    def predict(self, new: Rows) -> tuple[Floats, Floats | None]:
+        search, k, n = self.search, self.k, len(new.design.rows)
+        distances, rows = new.shared(
+            f"nearest {search.index.n_neighbors}", lambda: search.nearest(new), search
+        )
         reach = np.maximum(distances[:, k : k + 1], 1e-6)
         shares = np.clip(distances[:, :k] / reach, 1e-6, 1 - 1e-6)
         weights = _KERNELS[self.kernel](shares, k, len(self.search.scale))
         weights, near = weights / weights.sum(axis=1, keepdims=True), self.y[rows[:, :k]]
         if not self.classes:
             return (weights * near).sum(axis=1), None
-        cells = near.astype(np.intp) + self.classes * np.arange(len(x))[:, None]
-        prob = np.bincount(cells.ravel(), weights.ravel(), self.classes * len(x))
-        prob = np.minimum(prob.reshape(len(x), -1), 1)
+        cells = near.astype(np.intp) + self.classes * np.arange(n)[:, None]
+        prob = np.bincount(cells.ravel(), weights.ravel(), self.classes * n)
+        prob = np.minimum(prob.reshape(n, -1), 1)
         return prob.argmax(axis=1), prob
 
-    def native(self) -> Any:
+    def native(self, sample: Sample | None) -> Estimator:
         return self.search.index
 
 
 class NearestNeighbor(Spec):
-    label, stand_ins = "Nearest neighbors", {"kknn": "sklearn"}
+    label = "Nearest neighbors"
 
     neighbors: int | None = count()
     weight_func: str | None = setting(check_choice, choices=tuple(_KERNELS))
     dist_power: float | None = positive()
 
-    def check(self) -> None:
-        self.check_engine_args("scale")
-        check_flag(self.engine_args.get("scale", True), arg="scale")
 
-    def depth(self) -> int:
-        """How many rows to find. Which of two equally near ones is found can depend on this."""
-        return max(1 << (self.neighbors or 5).bit_length(), 16)
+@add_engine(NearestNeighbor)
+class Neighbors(EngineSpec[NearestNeighbor]):
+    name, r_names, options, needs = "sklearn", ("kknn",), ("scale",), Needs(weights=False)
+    arguments = dict.fromkeys(["neighbors", "weight_func", "dist_power"])
+    submodels = ("neighbors", "weight_func")
 
-    def family(self) -> Hashable:
-        return self.all_but("neighbors", "weight_func"), self.depth()
+    def check(self, model: NearestNeighbor) -> None:
+        check_flag(model.engine_args.get("scale", True), arg="scale")
 
-    def train(self, sample: Sample, seed: int) -> Engine:
-        return self.train_many([self], sample, seed)[0]
-
-    def train_many(self, models: Sequence[Self], sample: Sample, seed: int) -> list[Engine]:
-        check_predictors(sample)
-        refuse_weights(self.title(), sample)
-        counts = [model.neighbors or 5 for model in models]
-        if max(counts) >= len(sample.y):
+    def train(self, model: NearestNeighbor, sample: Sample, seed: int) -> Engine:
+        sample.check_predictors()
+        if (k := model.neighbors or 5) >= len(sample.y):
             raise ModelError(
-                f"`neighbors` is {max(counts)}, but there are only {plural(len(sample.y), 'row')} "
+                f"`neighbors` is {k}, but there are only {plural(len(sample.y), 'row')} "
                 "to fit on.\nAsk for fewer neighbors than rows."
             )
-        search = _Search(self, sample, shared=len(models) > 1)
-        classes = len(sample.outcome.levels)
-        return [
-            NeighborEngine(search, sample.y, classes, k, model.weight_func or "optimal")
-            for model, k in zip(models, counts, strict=True)
-        ]
+        # Which of two equally near rows is found can depend on the depth, so `k` alone sets it.
+        depth = max(1 << k.bit_length(), 16)
+        asked = depth, model.dist_power or 2, model.engine_args.get("scale", True)
+        x = sample.design.predictors
+        search = sample.shared(f"search {depth}", lambda: _Search.learn(x, *asked), *asked)
+        kernel = model.weight_func or "optimal"
+        return NeighborEngine(search, sample.y, len(sample.outcome.levels), k, kernel)
 
 
 @verb

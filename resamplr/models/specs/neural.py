@@ -1,51 +1,58 @@
 """A neural network with one hidden layer."""
 
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from resamplr.core.checks import check_choice, verb
-from resamplr.core.errors import ArgumentError
 from resamplr.core.limits import check_limit
 from resamplr.core.notes import silenced
-from resamplr.models.engine import Sample
-from resamplr.models.engines.estimators import ModelSpec, SklearnEngine
-from resamplr.models.spec import amount, count, positive, setting
+from resamplr.models.engines.estimators import Estimator, EstimatorSpec, SklearnEngine
+from resamplr.models.registry import add_engine
+from resamplr.models.sample import Sample
+from resamplr.models.spec import Spec, amount, count, positive, setting
 
 __all__ = ["mlp"]
 
 _ACTIVATIONS = {"sigmoid": "logistic", "relu": "relu", "tanh": "tanh", "linear": "identity"}
 
 
-class Mlp(ModelSpec):
-    label, stand_ins, scaled = "Neural network", {"nnet": "sklearn"}, True
-    renamed: ClassVar = {"MaxNWts": None, "trace": None}
+class Mlp(Spec):
+    label = "Neural network"
 
     hidden_units: int | None = count()
     penalty: float | None = amount()
-    dropout: float | None = amount(maximum=1)
+    dropout: float | None = amount(maximum=1, off=0)
     epochs: int | None = count()
     activation: str | None = setting(check_choice, choices=tuple(_ACTIVATIONS))
     learn_rate: float | None = positive()
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.dropout:
-            raise ArgumentError("This engine has no `dropout`.\nUse `penalty` in its place.")
 
-    def estimator(self, sample: Sample) -> Any:
+@add_engine(Mlp)
+class Perceptron(EstimatorSpec[Mlp]):
+    r_names, scaled = ("nnet",), True
+    renamed: ClassVar = {"MaxNWts": None, "trace": None}
+    arguments: ClassVar = {
+        "hidden_units": "hidden_layer_sizes",
+        "penalty": "alpha",
+        "epochs": "max_iter",
+        "activation": "activation",
+        "learn_rate": "learning_rate_init",
+    }
+
+    def estimator(self, model: Mlp, sample: Sample) -> Estimator:
         from sklearn.neural_network import MLPClassifier, MLPRegressor
 
-        cells = (self.hidden_units or 0) * (len(sample.y) + sample.width)
+        cells = (model.hidden_units or 0) * (len(sample.y) + sample.width)
         check_limit("cells", cells, what="The hidden layer", fix="Use fewer `hidden_units`")
         return (MLPClassifier if sample.has_classes else MLPRegressor)(
-            hidden_layer_sizes=(self.hidden_units or 5,),
-            activation=_ACTIVATIONS[self.activation or "sigmoid"],
-            alpha=(self.penalty or 0.0) * (2 if sample.has_classes else 1),  # nnet's decay
-            max_iter=self.epochs or 100,
-            solver="adam" if self.learn_rate else "lbfgs",
-            learning_rate_init=self.learn_rate or 0.001,
+            hidden_layer_sizes=(model.hidden_units or 5,),
+            activation=_ACTIVATIONS[model.activation or "sigmoid"],
+            alpha=(model.penalty or 0.0) * (2 if sample.has_classes else 1),  # nnet's decay
+            max_iter=model.epochs or 100,
+            solver="adam" if model.learn_rate else "lbfgs",
+            learning_rate_init=model.learn_rate or 0.001,
         )
 
-    def completed(self, estimator: Any, sample: Sample) -> Any:
+    def completed(self, estimator: Estimator, sample: Sample) -> Estimator:
         from sklearn.compose import TransformedTargetRegressor
         from sklearn.preprocessing import StandardScaler
 
@@ -53,12 +60,12 @@ class Mlp(ModelSpec):
             estimator = TransformedTargetRegressor(estimator, transformer=StandardScaler())
         return super().completed(estimator, sample)
 
-    def train(self, sample: Sample, seed: int) -> SklearnEngine:
+    def train(self, model: Mlp, sample: Sample, seed: int) -> SklearnEngine:
         from sklearn.exceptions import ConvergenceWarning
 
         # Stopping after `epochs` is what was asked for.
         with silenced(ConvergenceWarning):
-            return super().train(sample, seed)
+            return super().train(model, sample, seed)
 
 
 @verb

@@ -7,7 +7,9 @@ import numpy as np
 from resamplr.core.arrays import Floats
 from resamplr.core.checks import verb
 from resamplr.core.data.frames import Values
-from resamplr.models.engine import Engine, Sample
+from resamplr.models.engine import Engine, Tidying
+from resamplr.models.registry import EngineSpec, add_engine
+from resamplr.models.sample import Rows, Sample
 from resamplr.models.spec import Spec
 from resamplr.scoring.outcomes import Outcome
 
@@ -22,28 +24,26 @@ class NullEngine(Engine):
     value: float
     shares: Floats | None = None
 
-    def predict(self, x: Floats, offset: Floats | None) -> tuple[Floats, Floats | None]:
-        return np.full(len(x), self.value), None if self.shares is None else np.tile(
-            self.shares, (len(x), 1)
-        )
+    def predict(self, new: Rows) -> tuple[Floats, Floats | None]:
+        n = len(new.design.rows)
+        return np.full(n, self.value), None if self.shares is None else np.tile(self.shares, (n, 1))
 
-    def tidy(self, *, conf_int: bool, conf_level: float, exponentiate: bool) -> dict[str, Values]:
-        if conf_int or exponentiate:
-            self._lacks("intervals" if conf_int else "coefficients to exponentiate")
+    def tidy(self, options: Tidying, sample: Sample | None) -> dict[str, Values]:
+        if options.conf_int or options.exponentiate:
+            self._lacks("intervals" if options.conf_int else "coefficients to exponentiate")
         return {"value": self.outcome.decode(np.array([self.value]))}
-
-    def native(self) -> "NullEngine":
-        return self
 
 
 class NullModel(Spec):
-    label, engines = "Null model", ("parsnip",)
+    label = "Null model"
 
-    def check(self) -> None:
-        self.check_engine_args()
 
-    def train(self, sample: Sample, seed: int) -> Engine:
-        if not sample.outcome.levels:
+@add_engine(NullModel)
+class Average(EngineSpec[NullModel]):
+    name = "parsnip"
+
+    def train(self, model: NullModel, sample: Sample, seed: int) -> Engine:
+        if not sample.has_classes:
             return NullEngine(sample.outcome, float(np.average(sample.y, weights=sample.weights)))
         counts = np.bincount(sample.y.astype(int), sample.weights, len(sample.outcome.levels))
         return NullEngine(sample.outcome, float(counts.argmax()), counts / counts.sum())

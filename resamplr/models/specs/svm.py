@@ -1,7 +1,7 @@
 """Support vector machines, on the scales of kernlab and LiblineaR."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import ClassVar, TypeVar
 
 import numpy as np
 
@@ -9,9 +9,10 @@ from resamplr.core.arrays import Floats
 from resamplr.core.checks import verb
 from resamplr.core.least_squares import deviations
 from resamplr.core.notes import note
-from resamplr.models.engine import Sample
-from resamplr.models.engines.estimators import ModelSpec, SklearnEngine
-from resamplr.models.spec import amount, either, positive
+from resamplr.models.engines.estimators import Estimator, EstimatorSpec, SklearnEngine
+from resamplr.models.registry import add_engine
+from resamplr.models.sample import Rows, Sample
+from resamplr.models.spec import Spec, amount, either, positive
 
 __all__ = ["svm_linear", "svm_rbf"]
 
@@ -23,33 +24,58 @@ _PAIRS = 2_000
 class _CalibratedEngine(SklearnEngine):
     """Classes come from the machine itself, and only probabilities from its calibration."""
 
-    def predict(self, x: Floats, offset: Floats | None) -> tuple[Floats, Floats | None]:
+    def predict(self, new: Rows) -> tuple[Floats, Floats | None]:
         scaler, calibrated = self.estimator
         machine = calibrated.calibrated_classifiers_[0].estimator
-        codes = machine.predict(scaler.transform(self.inputs(x)))
-        return self.present[codes], super().predict(x, offset)[1]
+        codes = machine.predict(scaler.transform(new.design.predictors))
+        return self.present[codes], super().predict(new)[1]
 
 
-class Svm(ModelSpec):
+class Svm(Spec):
+    cost: float | None = positive()
+    margin: float | None = amount()
+
+
+class SvmLinear(Svm):
+    label = "Linear support vector machine"
+
+
+class SvmRbf(Svm):
+    label = "Radial support vector machine"
+
+    rbf_sigma: float | None = positive()
+
+
+S = TypeVar("S", bound=Svm)
+
+
+class _Machine(EstimatorSpec[S]):
+    arguments: ClassVar = {"cost": "C", "margin": "epsilon"}
+
+    def configured(self, model: S, sample: Sample) -> Estimator:
+        if sample.has_classes and model.margin is not None:
+            note("`margin` has no effect on classes. Leave it out.")
+        return super().configured(model, sample)
+
+
+class _Libsvm(_Machine[S]):
     """scikit-learn standardises by the population deviation, and kernlab by the sample's."""
 
-    scaled = True
+    r_names, scaled = ("kernlab",), True
 
-    cost: float | None = positive()
-
-    def machine(self, sample: Sample, margin: float | None, stretch: float, **kernel: Any) -> Any:
+    def machine(self, model: S, sample: Sample, stretch: float, **kernel: object) -> Estimator:
         """The machine. Stretching a regression's cost and margin standardises its outcome."""
         from sklearn.svm import SVC, SVR
 
-        cost = (self.cost or 1) * stretch
+        cost = (model.cost or 1) * stretch
         if sample.has_classes:
             return SVC(C=cost, **kernel)
         spread = (len(sample.y) > 1 and sample.y.std(ddof=1)) or 1
         return SVR(
-            C=cost * spread, epsilon=either(margin, 0.1) * spread, tol=1e-3 * spread, **kernel
+            C=cost * spread, epsilon=either(model.margin, 0.1) * spread, tol=1e-3 * spread, **kernel
         )
 
-    def completed(self, estimator: Any, sample: Sample) -> Any:
+    def completed(self, estimator: Estimator, sample: Sample) -> Estimator:
         if not sample.has_classes:
             return super().completed(estimator, sample)
         from sklearn.calibration import CalibratedClassifierCV
@@ -64,25 +90,21 @@ class Svm(ModelSpec):
         calibrated = CalibratedClassifierCV(estimator, cv=splits, ensemble=False)
         return super().completed(calibrated, sample)
 
-    def train(self, sample: Sample, seed: int) -> SklearnEngine:
-        if sample.has_classes and self.settings()["margin"] is not None:
-            note("`margin` has no effect on classes. Leave it out.")
-        engine = super().train(sample, seed)
-        if not (sample.has_classes and self.gives_probabilities()):
+    def train(self, model: S, sample: Sample, seed: int) -> SklearnEngine:
+        engine = super().train(model, sample, seed)
+        if not sample.has_classes:
             return engine
         return _CalibratedEngine(**{**vars(engine), "likeliest": True})
 
 
-class SvmRbf(Svm):
-    label, stand_ins = "Radial support vector machine", {"kernlab": "sklearn"}
+@add_engine(SvmRbf)
+class Radial(_Libsvm[SvmRbf]):
+    arguments: ClassVar = {"cost": "C", "rbf_sigma": "gamma", "margin": "epsilon"}
 
-    rbf_sigma: float | None = positive()
-    margin: float | None = amount()
-
-    def estimator(self, sample: Sample) -> Any:
-        gamma = self.rbf_sigma and self.rbf_sigma * (1 - 1 / len(sample.y))
-        gamma = gamma or _usual_sigma(sample.design.predictors)
-        return self.machine(sample, self.margin, 1, gamma=gamma)
+    def estimator(self, model: SvmRbf, sample: Sample) -> Estimator:
+        gamma = model.rbf_sigma and model.rbf_sigma * (1 - 1 / len(sample.y))
+        gamma = gamma or sample.shared("sigma", lambda: _usual_sigma(sample.design.predictors))
+        return self.machine(model, sample, 1, gamma=gamma)
 
 
 def _usual_sigma(x: Floats) -> float:
@@ -92,28 +114,26 @@ def _usual_sigma(x: Floats) -> float:
     return np.mean(1 / np.quantile(squares[squares > 0], [0.1, 0.9])) if squares.any() else 1.0
 
 
-class SvmLinear(Svm):
-    label, engines = "Linear support vector machine", ("liblinear", "libsvm")
-    stand_ins: ClassVar = {"LiblineaR": "liblinear", "sklearn": "liblinear", "kernlab": "libsvm"}
+@add_engine(SvmLinear)
+class Liblinear(_Machine[SvmLinear]):
+    name, r_names, probabilities = "liblinear", ("LiblineaR", "sklearn"), False
 
-    margin: float | None = amount()
-
-    def gives_probabilities(self) -> bool:
-        return self.engine == "libsvm"
-
-    def estimator(self, sample: Sample) -> Any:
-        if self.engine == "libsvm":
-            return self.machine(sample, self.margin, 1 - 1 / len(sample.y), kernel="linear")
+    def estimator(self, model: SvmLinear, sample: Sample) -> Estimator:
         from sklearn.svm import LinearSVC, LinearSVR
 
         if sample.has_classes:
-            return LinearSVC(C=self.cost or 1)
+            return LinearSVC(C=model.cost or 1)
         return LinearSVR(
-            C=self.cost or 1, epsilon=either(self.margin, 0.1), loss="squared_epsilon_insensitive"
+            C=model.cost or 1, epsilon=either(model.margin, 0.1), loss="squared_epsilon_insensitive"
         )
 
-    def completed(self, estimator: Any, sample: Sample) -> Any:
-        return super().completed(estimator, sample) if self.engine == "libsvm" else estimator
+
+@add_engine(SvmLinear)
+class LinearKernel(_Libsvm[SvmLinear]):
+    name = "libsvm"
+
+    def estimator(self, model: SvmLinear, sample: Sample) -> Estimator:
+        return self.machine(model, sample, 1 - 1 / len(sample.y), kernel="linear")
 
 
 @verb

@@ -1,10 +1,10 @@
 """Decision trees and random forests."""
 
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from copy import copy
 from dataclasses import replace
-from typing import Any, ClassVar, Self
+from typing import ClassVar, TypeVar
 
 import numpy as np
 
@@ -12,49 +12,60 @@ from resamplr.core.checks import plural, shown, verb
 from resamplr.core.errors import ArgumentError
 from resamplr.core.limits import check_limit
 from resamplr.core.notes import note
-from resamplr.models.engine import Sample
+from resamplr.formula.design import Needs
 from resamplr.models.engines.estimators import (
-    ModelSpec,
+    Estimator,
+    EstimatorSpec,
     SklearnEngine,
-    check_predictors,
     fit_tree_counts,
 )
-from resamplr.models.spec import amount, count, either
+from resamplr.models.registry import add_engine
+from resamplr.models.sample import Sample
+from resamplr.models.spec import Spec, amount, count, either
 
 __all__ = ["decision_tree", "rand_forest"]
 
 
-class DecisionTree(ModelSpec):
-    label, stand_ins, takes_missing = "Decision tree", {"rpart": "sklearn"}, True
-    renamed: ClassVar = {"minbucket": "min_samples_leaf", "model": None, "xval": None}
+class DecisionTree(Spec):
+    label = "Decision tree"
 
     cost_complexity: float | None = amount()
     tree_depth: int | None = count()
     min_n: int | None = count()
 
-    def estimator(self, sample: Sample) -> Any:
+
+@add_engine(DecisionTree)
+class PrunedTree(EstimatorSpec[DecisionTree]):
+    r_names, needs, submodels = ("rpart",), Needs(missing=True), ("cost_complexity",)
+    arguments: ClassVar = {
+        "cost_complexity": None,
+        "tree_depth": "max_depth",
+        "min_n": "min_samples_split",
+    }
+    renamed: ClassVar = {"minbucket": "min_samples_leaf", "model": None, "xval": None}
+
+    def estimator(self, model: DecisionTree, sample: Sample) -> Estimator:
         from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-        min_n = self.min_n or 20
+        min_n = model.min_n or 20
         return (DecisionTreeClassifier if sample.has_classes else DecisionTreeRegressor)(
-            max_depth=self.tree_depth or 30,
+            max_depth=model.tree_depth or 30,
             min_samples_split=max(min_n, 2),
             min_samples_leaf=max(round(min_n / 3), 1),
         )
 
-    def family(self) -> Hashable:
-        return self.all_but("cost_complexity")
+    def train(self, model: DecisionTree, sample: Sample, seed: int) -> SklearnEngine:
+        return self.train_many([model], sample, seed)[0]
 
-    def train(self, sample: Sample, seed: int) -> SklearnEngine:
-        return self.train_many([self], sample, seed)[0]
-
-    def train_many(self, models: Sequence[Self], sample: Sample, seed: int) -> list[SklearnEngine]:
-        grown = super().train(sample, 0)  # the seed only breaks ties between equally good splits
+    def train_many(
+        self, models: Sequence[DecisionTree], sample: Sample, seed: int
+    ) -> list[SklearnEngine]:
+        grown = super().train(models[0], sample, 0)  # a seed only breaks ties between splits
         trees = [_pruned(grown.estimator, either(m.cost_complexity, 0.01)) for m in models]
         return [replace(grown, estimator=tree, likeliest=True) for tree in trees]
 
 
-def _pruned(grown: Any, cost_complexity: float) -> Any:
+def _pruned(grown: Estimator, cost_complexity: float) -> Estimator:
     """The subtree whose every split repays its cost, which is a share of the root's error.
 
     For classes the error is misclassification, as in rpart; scikit-learn would prune on impurity.
@@ -90,8 +101,8 @@ def _pruned(grown: Any, cost_complexity: float) -> Any:
     return pruned
 
 
-class Ensemble(ModelSpec):
-    """Many trees, of which one fit serves every count."""
+class Ensemble(Spec):
+    """Many trees."""
 
     mtry: int | None = count()
     trees: int | None = count()
@@ -103,24 +114,38 @@ class Ensemble(ModelSpec):
             note(f"`mtry` is {self.mtry}, but there are {plural(sample.width, 'column')} to try.")
         return min(self.mtry or default, sample.width)
 
-    def family(self) -> Hashable:
-        return self.all_but("trees")
 
-    def train(self, sample: Sample, seed: int) -> SklearnEngine:
-        return replace(super().train(sample, seed), likeliest=True)
+class RandForest(Ensemble):
+    label = "Random forest"
+
+
+E = TypeVar("E", bound=Ensemble)
+
+
+class EnsembleSpec(EstimatorSpec[E]):
+    """An estimator of many trees, of which one fit serves every count."""
+
+    submodels = ("trees",)
+
+    def train(self, model: E, sample: Sample, seed: int) -> SklearnEngine:
+        return replace(super().train(model, sample, seed), likeliest=True)
 
     def train_many(
-        self, models: Sequence[Self], sample: Sample, seed: int
+        self, models: Sequence[E], sample: Sample, seed: int
     ) -> list[SklearnEngine] | None:
-        check_predictors(sample)
-        estimators = [model.configured(sample) for model in models]
-        engines = fit_tree_counts(estimators, sample, seed, event=self.event_of(sample))
+        estimators = [self.configured(model, sample) for model in models]
+        engines = fit_tree_counts(estimators, sample, seed, self.event(models[0], sample))
         return engines and [replace(engine, likeliest=True) for engine in engines]
 
 
-class RandForest(Ensemble):
-    label, takes_missing = "Random forest", True
-    stand_ins: ClassVar = {"ranger": "sklearn", "randomForest": "sklearn"}
+@add_engine(RandForest)
+class Forest(EnsembleSpec[RandForest]):
+    r_names, needs = ("ranger", "randomForest"), Needs(missing=True)
+    arguments: ClassVar = {
+        "mtry": "max_features",
+        "trees": "n_estimators",
+        "min_n": "min_samples_split",
+    }
     renamed: ClassVar = {
         "importance": None,
         "num_threads": "n_jobs",
@@ -129,23 +154,24 @@ class RandForest(Ensemble):
         "seed": "random_state",
     }
 
-    def check(self) -> None:
-        importance = self.engine_args.get("importance", "none")
+    def check(self, model: RandForest) -> None:
+        super().check(model)
+        importance = model.engine_args.get("importance", "none")
         if importance not in ("none", "impurity"):
             raise ArgumentError(
                 f'`importance` can only be "impurity", which tidy() shows, not {shown(importance)}.'
                 "\nFor another, give extract_fit_engine() to scikit-learn's permutation_importance."
             )
 
-    def estimator(self, sample: Sample) -> Any:
+    def estimator(self, model: RandForest, sample: Sample) -> Estimator:
         from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
-        cells = (self.trees or 0) * len(sample.y)
+        cells = (model.trees or 0) * len(sample.y)
         check_limit("cells", cells, what="The forest", fix="Use fewer trees")
         return (RandomForestClassifier if sample.has_classes else RandomForestRegressor)(
-            n_estimators=self.trees or 500,
-            max_features=self.columns_tried(sample, math.isqrt(sample.width)),
-            min_samples_split=max(self.min_n or (10 if sample.has_classes else 5), 2),
+            n_estimators=model.trees or 500,
+            max_features=model.columns_tried(sample, math.isqrt(sample.width)),
+            min_samples_split=max(model.min_n or (10 if sample.has_classes else 5), 2),
         )
 
 
