@@ -72,6 +72,8 @@ class HeldOut:
         if metric.kind not in ("class", "prob") or whole is None or whole.truth is None:
             return 0.0
         truth, changed = whole.truth, []
+        if truth.ndim > 1:  # trials
+            return 0.0
         classes = np.unique(truth[~whole.missing])[:_CLASSES_TRIED]
         with gathering(), np.errstate(all="ignore"):
             for own, other in zip(classes, np.roll(classes, 1), strict=True):

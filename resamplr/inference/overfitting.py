@@ -145,8 +145,9 @@ def _scores(metrics: tuple[Metric, ...], prediction: Prediction, rows: Ints) -> 
 
 def _no_information(prediction: Prediction) -> Prediction:
     """Each truth paired with every prediction, or with as many as `_PAIRS` allows."""
-    rows = np.random.default_rng(0).permutation(np.flatnonzero(~prediction.missing))
-    n = len(rows)
+    prediction = prediction.cases()
+    n = len(prediction.rows)
+    rows = np.random.default_rng(0).permutation(n)
     shifts = np.arange(1, max(min(n, _PAIRS // max(n, 1)), 1) + 1)
     truths, guesses = np.tile(rows, len(shifts)), rows[(shifts[:, None] + np.arange(n)) % n].ravel()
     assert prediction.truth is not None
