@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -332,14 +332,6 @@ def stream_for(seed: Any) -> Stream:
     )
 
 
-class FixedSeeds(NamedTuple):
-    """Stands for `seed` in one part of a larger run, whose seeds are drawn already."""
-
-    values: Ints
-
-
-def split_seeds(seed: "Seed | FixedSeeds", count: int) -> Ints:
+def split_seeds(seed: Seed, count: int) -> Ints:
     """A seed for the randomness inside each of `count` fits, fixed before any is run."""
-    if isinstance(seed, FixedSeeds):
-        return seed.values
     return np.random.default_rng(stream_for(seed).entropy()).integers(2**31, size=count)

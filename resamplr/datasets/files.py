@@ -3,8 +3,9 @@
 import json
 from pathlib import Path
 
-from resamplr.extend.checks import check_choice
-from resamplr.extend.frames import Backend, Frame, as_table, make_frame
+from resamplr.core.checks import check_choice
+from resamplr.core.data.frames import Backend, Frame, make_frame
+from resamplr.core.data.tables import as_table
 
 # The wheel holds data/ inside this package; a checkout holds it at the top.
 _HERE = Path(__file__).parent

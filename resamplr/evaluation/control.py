@@ -1,27 +1,36 @@
 """R's `control=` argument, so that calls copied from tidymodels work."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 from resamplr.core.checks import check_choice, check_flag, shown, verb
 from resamplr.core.errors import ArgumentError
-from resamplr.core.interface.chaining import Chainable, Summary
-from resamplr.scoring.metric import metric_set
+from resamplr.core.interface.chaining import Chainable
+from resamplr.core.interface.printing import Summary
+from resamplr.core.streams import Seed
+from resamplr.evaluation.running.jobs import Extract
+from resamplr.evaluation.running.run import Options
+from resamplr.scoring.metric import Metrics
 
 __all__ = ["control_grid", "control_last_fit", "control_race", "control_resamples"]
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Control(Chainable):
     """The options of `control_resamples` that change a result. `race` holds those for a race."""
 
-    extract: Callable[[Any], Any] | None
+    extract: Extract | None
     event_level: str | None
+    allow_par: bool
+    save_pred: bool
     race: dict[str, Any]
 
     def _summary(self) -> Summary:
         options = {"extract": self.extract, "event_level": self.event_level, **self.race}
+        options |= {name: False for name in ("allow_par", "save_pred") if not getattr(self, name)}
         given = {name: shown(value) for name, value in options.items() if value is not None}
         table = {"option": list(given), "value": list(given.values())}
         return Summary("Control options", table if given else None)
@@ -32,7 +41,7 @@ def control_resamples(
     *,
     verbose: bool = False,
     allow_par: bool = True,
-    extract: Callable[[Any], Any] | None = None,
+    extract: Extract | None = None,
     save_pred: bool = True,
     pkgs: Sequence[str] | None = None,
     save_workflow: bool = True,
@@ -53,12 +62,15 @@ def control_resamples(
     extract : callable, optional
         The same as the verb's own `extract`.
     event_level : {"first", "second"}, optional
-        The event, for each metric that does not set its own.
+        The same as the verb's own `event_level`.
+    allow_par : bool, default True
+        False keeps the work in this process, whatever `n_jobs` and joblib say.
+    save_pred : bool, default True
+        False drops each split's predictions once they are scored, to save memory.
     burn_in, num_ties, alpha, randomize
         The same as the arguments of `tune_race_anova`.
-    verbose, allow_par, save_pred, pkgs, save_workflow, parallel_over, verbose_elim
-        These have no effect: predictions and workflows are always kept, a long run shows its
-        progress, and `n_jobs` alone sets the workers.
+    verbose, pkgs, save_workflow, parallel_over, verbose_elim
+        These have no effect: workflows are always kept, and a long run shows its progress.
 
     Examples
     --------
@@ -81,39 +93,40 @@ def control_resamples(
     if event_level is not None:
         check_choice(event_level, ("first", "second"), arg="event_level")
     race = {"burn_in": burn_in, "num_ties": num_ties, "alpha": alpha, "randomize": randomize}
-    return Control(extract, event_level, {k: v for k, v in race.items() if v is not None})
+    rules = {k: v for k, v in race.items() if v is not None}
+    return Control(extract, event_level, allow_par, save_pred, rules)
 
 
 control_grid = control_race = control_last_fit = control_resamples
 
 
-def check_control(control: Any) -> Control:
-    """The options that a verb was given, or the defaults."""
+def options_of(
+    control: Control | None,
+    metrics: Metrics | None,
+    extract: Extract | None,
+    n_jobs: int | None,
+    seed: Seed,
+    event_level: str | None,
+) -> Options:
+    """A run's options, from a verb's own arguments and its `control`."""
     if control is None:
-        return control_resamples()
+        control = control_resamples()
     if not isinstance(control, Control):
         raise ArgumentError(
             f"`control` must come from rs.control_resamples() or its kin, not {shown(control)}."
         )
-    return control
+    return Options(
+        metrics,
+        given_once("extract", extract, control.extract),
+        n_jobs if control.allow_par else 1,
+        seed,
+        given_once("event_level", event_level, control.event_level),
+        control.save_pred,
+    )
 
 
-def extract_of(
-    control: Control | None, extract: Callable[[Any], Any] | None
-) -> Callable[[Any], Any] | None:
-    """The function to extract with, whichever way it was given."""
-    other = check_control(control).extract
-    if extract is not None and other is not None and other is not extract:
-        raise ArgumentError("`extract` is given both to the verb and in `control`. Give it once.")
-    return other if extract is None else extract
-
-
-def metrics_of(control: Control | None, metrics: Any) -> Any:
-    """The metrics, with the control's event. The default metrics are the same for either event."""
-    level = check_control(control).event_level
-    if level is None or metrics is None:
-        return metrics
-    return [
-        metric if "event_level" in metric.options else metric.tweak(event_level=level)
-        for metric in metric_set(metrics)
-    ]
+def given_once(name: str, to_verb: T | None, in_control: T | None) -> T | None:
+    """An option's value, whichever way it was given."""
+    if to_verb is not None and in_control is not None and to_verb != in_control:
+        raise ArgumentError(f"`{name}` is given both to the verb and in `control`. Give it once.")
+    return in_control if to_verb is None else to_verb

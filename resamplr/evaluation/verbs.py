@@ -1,62 +1,47 @@
 """The verbs that evaluate a workflow, or a set of them."""
 
-from collections.abc import Callable
-from typing import Any, TypedDict, Unpack, overload
+from dataclasses import replace
+from typing import Any, TypeAlias
 
 from resamplr.core.checks import shown, verb
+from resamplr.core.data.frames import FrameT
 from resamplr.core.data.tables import backend_of
 from resamplr.core.errors import ArgumentError
 from resamplr.core.streams import Seed
-from resamplr.evaluation.control import Control, extract_of, metrics_of
-from resamplr.evaluation.ledger import Candidate
-from resamplr.evaluation.results import LastFit, Results
-from resamplr.evaluation.runner import evaluate
-from resamplr.evaluation.sets import SetResults, WorkflowSet
+from resamplr.evaluation.control import Control, options_of
+from resamplr.evaluation.results.base import Results
+from resamplr.evaluation.running.jobs import Extract
+from resamplr.evaluation.running.run import evaluate
 from resamplr.models.weights import CaseWeights
+from resamplr.scoring.metric import Metrics
 from resamplr.splits.ids import named
 from resamplr.splits.plans import Listed
 from resamplr.splits.rset import Rset
 from resamplr.splits.split import Split, ValidationSplit
-from resamplr.workflows.stages import Workflow, add_case_weights, gather_workflow
+from resamplr.workflows.candidates import Candidate, gather_candidates
+from resamplr.workflows.sets import Part, WorkflowSet
+from resamplr.workflows.single import Workflow
 
 __all__ = ["fit_resamples", "last_fit"]
 
-
-class _Options(TypedDict, total=False):
-    metrics: Any
-    case_weights: str | CaseWeights | None
-    extract: Callable[[Any], Any] | None
-    n_jobs: int | None
-    seed: Seed
-    control: Control | None
+_OneSplit: TypeAlias = Split[FrameT] | ValidationSplit[FrameT]
 
 
-@overload
+@verb
 def fit_resamples(
-    object: WorkflowSet, /, resamples: Any, **options: Unpack[_Options]
-) -> SetResults: ...
-@overload
-def fit_resamples(
-    object: Rset[Any], flows: WorkflowSet, /, **options: Unpack[_Options]
-) -> SetResults: ...
-@overload
-def fit_resamples(
-    object: Any, /, preprocessor: Any = None, resamples: Any = None, **options: Unpack[_Options]
-) -> Results: ...
-@verb  # type: ignore[misc]  # the overloads pass their options on by name
-def fit_resamples(
-    object: Any,
+    object: Part | Rset[FrameT],
     /,
-    preprocessor: Any = None,
-    resamples: Any = None,
+    preprocessor: Part | Rset[FrameT] = None,
+    resamples: Rset[FrameT] | Part = None,
     *,
-    metrics: Any = None,
+    metrics: Metrics | None = None,
     case_weights: str | CaseWeights | None = None,
-    extract: Callable[[Any], Any] | None = None,
+    extract: Extract | None = None,
     n_jobs: int | None = None,
     seed: Seed = None,
+    event_level: str | None = None,
     control: Control | None = None,
-) -> Results:
+) -> Results[FrameT]:
     """Fit a model on the analysis rows of each split, and score it on the assessment rows.
 
     The model, workflow or `workflow_set`, the formula or recipe, and the rset may come in any
@@ -74,6 +59,9 @@ def fit_resamples(
         Worker processes, as in joblib. The results do not depend on it.
     seed : int or numpy.random.Generator, optional
         For the randomness inside models.
+    event_level : {"first", "second"}, optional
+        The event of two classes, for each metric that does not set its own. By default it is True
+        or 1, and otherwise the first level.
     control : optional
         As in tidymodels; see `control_resamples`.
 
@@ -87,30 +75,24 @@ def fit_resamples(
     rmse     ...
     """
     parts, rset = find_rows([object, preprocessor, resamples], Rset)
-    results = evaluate(
-        gather_candidates(parts, case_weights),
-        rset,
-        metrics=metrics_of(control, metrics),
-        extract=extract_of(control, extract),
-        n_jobs=n_jobs,
-        seed=seed,
-    )
-    return SetResults(**vars(results)) if "wflow_id" in results.candidates[0].labels else results
+    options = options_of(control, metrics, extract, n_jobs, seed, event_level)
+    return evaluate(gather_candidates(parts, case_weights), rset, options)
 
 
 @verb
 def last_fit(
-    object: Any,
+    object: Part | _OneSplit[FrameT],
     /,
-    preprocessor: Any = None,
-    split: Any = None,
+    preprocessor: Part | _OneSplit[FrameT] = None,
+    split: _OneSplit[FrameT] | Part = None,
     *,
-    metrics: Any = None,
+    metrics: Metrics | None = None,
     add_validation_set: bool = False,
     case_weights: str | CaseWeights | None = None,
     seed: Seed = None,
+    event_level: str | None = None,
     control: Control | None = None,
-) -> LastFit:
+) -> Results[FrameT]:
     """Fit once on the training rows of a split, and score on its testing rows.
 
     The arguments are as in `fit_resamples`. ``extract_workflow()`` gives the fit. Given a
@@ -129,13 +111,13 @@ def last_fit(
     ]
     flow, chosen = sort_arguments(parts, Split, case_weights)
     plan = Listed([(chosen.in_id, chosen.out_id)], chosen.table.n)
-    rset: Rset[Any] = Rset(chosen.table, plan, named(["train/test split"]), "The last fit")
-    metrics, extract = metrics_of(control, metrics), extract_of(control, None)
-    results = evaluate([Candidate(flow)], rset, metrics=metrics, extract=_itself, seed=seed)
-    fit = results.extracts[0]
-    if extract is not None:
-        results.ledger.extracts[0, 0] = extract(fit)
-    return LastFit(**vars(results), fitted=fit)
+    rset: Rset[FrameT] = Rset(chosen.table, plan, named(["train/test split"]), "The last fit")
+    options = options_of(control, metrics, None, 1, seed, event_level)
+    results = evaluate([Candidate(flow)], rset, replace(options, extract=lambda fit: fit))
+    fit = results.ledger.extracts.pop((0, 0))
+    if options.extract is not None:
+        results.ledger.extracts[0, 0] = options.extract(fit)
+    return replace(results, final=fit)
 
 
 def find_rows(parts: list[Any], kind: type) -> tuple[list[Any], Any]:
@@ -165,21 +147,3 @@ def sort_arguments(
             "This verb takes one workflow, not a set.\nTake one from it with extract_workflow(id)."
         )
     return gather_candidates(parts, case_weights)[0].workflow, rows
-
-
-def gather_candidates(parts: list[Any], case_weights: str | CaseWeights | None) -> list[Candidate]:
-    """The candidates of a set, or the one that the parts of a workflow make."""
-    given = [part for part in parts if part is not None]
-    if not any(isinstance(part, WorkflowSet) for part in given):
-        flow = gather_workflow(given)
-        return [Candidate(flow if case_weights is None else add_case_weights(flow, case_weights))]
-    if len(given) > 1:
-        raise ArgumentError(
-            "A workflow set holds its own models and formulas, so give it alone, not "
-            f"{' and '.join(map(shown, given))}."
-        )
-    return given[0].weighted(case_weights).candidates()
-
-
-def _itself(fit: Any) -> Any:
-    return fit

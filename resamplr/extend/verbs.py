@@ -1,7 +1,8 @@
 """What makes a verb or an object behave as ours do: chaining, printing, seeds and notes."""
 
 from resamplr.core.checks import verb
-from resamplr.core.interface.chaining import Chainable, Summary, chained
+from resamplr.core.interface.chaining import Chainable, chained
+from resamplr.core.interface.printing import Summary
 from resamplr.core.interface.shared_verbs import dispatch
 from resamplr.core.notes import Note, gathering, one_warning, silenced
 from resamplr.core.streams import Seed, split_seeds, stream_for

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from resamplr.extend.arrays import Floats, Ints
-from resamplr.extend.verbs import Chainable, Summary
+from resamplr.core.arrays import Floats, Ints
+from resamplr.core.interface.chaining import Chainable
+from resamplr.core.interface.printing import Summary
 from resamplr.heuristics.pairs.rules import Custom, Rule
 from resamplr.heuristics.pairs.samples import Samples
 from resamplr.heuristics.tasks import CueModel

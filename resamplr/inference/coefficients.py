@@ -30,7 +30,7 @@ from resamplr.models.supervised import SupervisedTask
 from resamplr.splits.plans import Plan
 from resamplr.splits.rset import Rset
 from resamplr.splits.split import Split
-from resamplr.workflows.stages import Workflow
+from resamplr.workflows.single import Workflow
 
 _NARROW = 40
 

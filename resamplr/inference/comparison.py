@@ -14,7 +14,7 @@ from resamplr.core.data.frames import Frame, Values, repeat_values
 from resamplr.core.errors import ArgumentError, DataError
 from resamplr.core.limits import check_limit
 from resamplr.core.notes import gathering, note, one_warning
-from resamplr.evaluation.results import Results, check_results, joined
+from resamplr.evaluation.results.base import Results, check_results
 from resamplr.inference.influence import HeldOut, scores_of
 from resamplr.inference.margins import Margins
 from resamplr.models.supervised import Supervised
@@ -40,7 +40,7 @@ class _Model(NamedTuple):
         if not held.pooled:
             columns = [self.results.metric_position(name) for name in names]
             return self.results.ledger.scores[self.position][np.ix_(held.splits, columns)]
-        whole = joined(self.results, self.position, held.splits)
+        whole = self.results.joined(self.position, held.splits)
         with gathering(), np.errstate(all="ignore"):
             return scores_of(whole, self.metrics(names))[None]
 

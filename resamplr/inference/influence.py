@@ -9,7 +9,7 @@ import numpy as np
 
 from resamplr.core.arrays import Floats, Ints
 from resamplr.core.notes import gathering
-from resamplr.evaluation.results import Results, joined
+from resamplr.evaluation.results.base import Results
 from resamplr.scoring.metric import Metric
 from resamplr.scoring.prediction import Prediction
 from resamplr.splits.rset import Rset
@@ -68,7 +68,7 @@ class HeldOut:
 
     def grain(self, results: Results, candidate: int, metric: Metric) -> float:
         """About the most that one row of another class would change a metric of classes."""
-        whole = joined(results, candidate, self._sample)
+        whole = results.joined(candidate, self._sample)
         if metric.kind not in ("class", "prob") or whole is None or whole.truth is None:
             return 0.0
         truth, changed = whole.truth, []
@@ -141,7 +141,7 @@ class HeldOut:
 
     def _predictions(self, results: Results, candidate: int) -> Iterator[Prediction]:
         if self.pooled:
-            yield from filter(None, [joined(results, candidate, self.splits)])
+            yield from filter(None, [results.joined(candidate, self.splits)])
             return
         wanted = set(self._sample.tolist())
         for block in results.ledger.blocks[candidate]:

@@ -33,7 +33,7 @@ from resamplr.models.weights import CaseWeights
 from resamplr.splits.random import bootstraps
 from resamplr.splits.rset import Rset
 from resamplr.splits.split import Split
-from resamplr.workflows.stages import Workflow, add_case_weights, workflow
+from resamplr.workflows.single import Workflow, add_case_weights, workflow
 
 __all__ = ["int_bca", "int_pctl", "int_t", "reg_intervals"]
 

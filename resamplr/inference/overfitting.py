@@ -11,8 +11,7 @@ from resamplr.core.data.frames import Frame, repeat_values
 from resamplr.core.errors import ModelError
 from resamplr.core.notes import digest, gathering, note
 from resamplr.core.streams import Seed, split_seeds
-from resamplr.evaluation.ledger import Candidate
-from resamplr.evaluation.runner import evaluate
+from resamplr.evaluation.running.run import Options, evaluate
 from resamplr.evaluation.verbs import sort_arguments
 from resamplr.inference.statistics import check_scheme, resampled_only, whole_sample
 from resamplr.models.weights import CaseWeights
@@ -20,6 +19,7 @@ from resamplr.scoring.metric import Metric
 from resamplr.scoring.prediction import Prediction
 from resamplr.splits.plans import Plan
 from resamplr.splits.rset import Rset
+from resamplr.workflows.candidates import Candidate
 
 __all__ = ["optimism"]
 
@@ -90,7 +90,7 @@ def optimism(
     def run(splits: Rset[Any]) -> Any:
         with gathering():
             results = evaluate(
-                [Candidate(flow)], splits, metrics=metrics, n_jobs=n_jobs, seed=next(seeds)
+                [Candidate(flow)], splits, Options(metrics, n_jobs=n_jobs, seed=next(seeds))
             )
         texts.extend(item.text for _, _, item in results.ledger.notes)
         return results
@@ -126,11 +126,9 @@ def optimism(
         note(f"The run left some notes.\n{digest(texts)}")
     order = np.array(whole.metric_order())
     metric, method = np.repeat(order, len(_METHODS)), np.tile(range(len(_METHODS)), len(order))
-    estimators = whole.metric_columns(summarize=False)[".estimator"]
     return boots.table.frame(
         {
-            ".metric": repeat_values([item.name for item in chosen], metric),
-            ".estimator": repeat_values(estimators, metric),
+            **whole.metric_columns(np.zeros_like(metric), metric),
             ".method": repeat_values(_METHODS, method),
             ".estimate": np.array([apparent, held_out, blend, plus, corrected])[method, metric],
             "n": np.array([np.ones_like(n_out), n_out, n_out, n_out, n_gaps])[method, metric],

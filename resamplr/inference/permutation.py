@@ -15,9 +15,8 @@ from resamplr.core.errors import ArgumentError, LimitError, ModelError, Resamplr
 from resamplr.core.notes import gathering, note, one_warning
 from resamplr.core.streams import Seed, split_seeds
 from resamplr.core.threads import blas_for
-from resamplr.evaluation.ledger import Candidate
-from resamplr.evaluation.results import Results
-from resamplr.evaluation.runner import evaluate
+from resamplr.evaluation.results.base import Results
+from resamplr.evaluation.running.run import Options, evaluate
 from resamplr.evaluation.running.workers import check_jobs
 from resamplr.formula.design import INTERCEPT
 from resamplr.formula.encoder import FormulaBlueprint
@@ -37,7 +36,8 @@ from resamplr.models.engines.glm import LmEngine
 from resamplr.models.fits import ModelFit
 from resamplr.splits.rset import Rset
 from resamplr.splits.split import Split
-from resamplr.workflows.stages import Workflow
+from resamplr.workflows.candidates import Candidate
+from resamplr.workflows.single import Workflow
 
 __all__ = ["permutation_test"]
 
@@ -158,7 +158,7 @@ class _Scorer:
         folds = replace(self.folds, table=table)
         with gathering():
             results = evaluate(
-                [Candidate(self.flow)], folds, metrics=self.metrics, n_jobs=1, seed=self.seed
+                [Candidate(self.flow)], folds, Options(self.metrics, n_jobs=1, seed=self.seed)
             )
         for _, _, item in results.ledger.notes:
             note(item.text)

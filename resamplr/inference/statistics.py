@@ -15,7 +15,7 @@ from resamplr.core.data.tables import Table, as_table
 from resamplr.core.errors import ArgumentError, DataError
 from resamplr.evaluation.flatten import flatten
 from resamplr.evaluation.mapping import apply_to_splits
-from resamplr.evaluation.results import Results
+from resamplr.evaluation.results.base import Results
 from resamplr.scoring.metric import Metric
 from resamplr.splits.ids import APPARENT, named
 from resamplr.splits.plans import Listed

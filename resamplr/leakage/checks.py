@@ -28,7 +28,7 @@ from resamplr.splits.plans import Listed, Plan
 from resamplr.splits.rset import Rset
 from resamplr.splits.split import Split, ValidationSplit
 from resamplr.splits.units import column_names, find_groups
-from resamplr.workflows.stages import Workflow
+from resamplr.workflows.single import Workflow
 
 __all__ = ["audit"]
 

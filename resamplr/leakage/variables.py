@@ -16,7 +16,7 @@ from resamplr.core.notes import gathering
 from resamplr.formula.design import Needs
 from resamplr.formula.encoder import FormulaEncoder
 from resamplr.recipes.specification import Recipe
-from resamplr.workflows.stages import Workflow
+from resamplr.workflows.single import Workflow
 
 _MOST_DUMMIES = 50
 _ANYTHING = Needs("codes", missing=True, groups=True, offset=True)

@@ -14,8 +14,9 @@ from resamplr.core.data.frames import Frame
 from resamplr.core.data.snapshots import snapshot
 from resamplr.core.data.tables import backend_of
 from resamplr.core.errors import ArgumentError, ModelError
-from resamplr.core.interface.chaining import Chainable, Summary, chained
+from resamplr.core.interface.chaining import Chainable, chained
 from resamplr.core.interface.placeholder import Tune
+from resamplr.core.interface.printing import Summary
 from resamplr.core.notes import one_warning
 from resamplr.core.streams import Seed, split_seeds
 from resamplr.formula.design import Preprocessor

@@ -13,7 +13,8 @@ from resamplr.core.data.columns import Column
 from resamplr.core.data.frames import Backend, FrameT, make_frame
 from resamplr.core.data.tables import Table, as_table
 from resamplr.core.errors import ArgumentError, ModelError
-from resamplr.core.interface.chaining import Chainable, Summary, chained
+from resamplr.core.interface.chaining import Chainable, chained
+from resamplr.core.interface.printing import Summary
 from resamplr.core.interface.shared_verbs import dispatch
 from resamplr.core.notes import note, one_warning
 from resamplr.formula.design import Blueprint, Design

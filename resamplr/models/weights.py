@@ -8,7 +8,8 @@ from resamplr.core.arrays import Floats
 from resamplr.core.checks import plural, shown, verb
 from resamplr.core.data.tables import Table
 from resamplr.core.errors import ArgumentError, DataError
-from resamplr.core.interface.chaining import Chainable, Summary
+from resamplr.core.interface.chaining import Chainable
+from resamplr.core.interface.printing import Summary
 
 __all__ = ["frequency_weights", "importance_weights"]
 

@@ -9,9 +9,9 @@ from mizani.breaks import breaks_extended
 
 from resamplr.core.checks import check_choice, check_number, verb
 from resamplr.core.data.frames import repeat_values
-from resamplr.evaluation.learning import LearningCurve
-from resamplr.evaluation.results import Results
-from resamplr.evaluation.sets import SetResults
+from resamplr.evaluation.results.base import Results
+from resamplr.evaluation.results.ranking import ranking
+from resamplr.evaluation.results.shared_rows import compared
 from resamplr.plots.style import colours, plain, plot_data, theme
 
 _NINETY_PERCENT = NormalDist().inv_cdf(0.95)
@@ -19,7 +19,7 @@ _NINETY_PERCENT = NormalDist().inv_cdf(0.95)
 
 @verb
 def plot_workflow_set(
-    results: SetResults,
+    results: Results,
     /,
     rank_metric: str | None = None,
     metric: str | Sequence[str] | None = None,
@@ -45,9 +45,10 @@ def plot_workflow_set(
     >>> folds = rs.vfold_cv(rs.datasets.ames(), seed=1)
     >>> plot = flows.fit_resamples(folds, metrics=rs.mae).autoplot()
     """
+    results = compared(results)
     drawn = _chosen(results, metric)
     names = [item.name for item in results.metrics]
-    ranked = results.ranking(rank_metric or (names[drawn[0]] if metric else None), select_best)
+    ranked = ranking(results, rank_metric or (names[drawn[0]] if metric else None), select_best)
     flows = [results.candidates[c].labels["wflow_id"] for c in ranked]
     lanes = {name: k for k, name in enumerate(dict.fromkeys(flows))}
     lane = np.array([lanes[name] for name in flows])
@@ -84,7 +85,7 @@ def plot_workflow_set(
 
 @verb
 def plot_learning_curve(
-    results: LearningCurve,
+    results: Results,
     /,
     metric: str | Sequence[str] | None = None,
     *,
@@ -100,6 +101,7 @@ def plot_learning_curve(
     >>> flow = rs.workflow("Sale_Price ~ Gr_Liv_Area", rs.linear_reg())
     >>> plot = rs.learning_curve(rs.datasets.ames(), flow, times=3, seed=1).autoplot("rmse")
     """
+    results = compared(results)
     drawn, count = _chosen(results, metric), len(results.candidates)
     names = [item.name for item in results.metrics]
     sizes = results.split_labels["n_analysis"][[group[0] for group in results.split_groups()]]

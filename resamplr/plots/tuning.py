@@ -11,12 +11,12 @@ from resamplr.core.arrays import Floats
 from resamplr.core.checks import is_number, shown, verb
 from resamplr.core.data.frames import Values
 from resamplr.core.errors import ArgumentError
-from resamplr.core.notes import gathering
-from resamplr.evaluation.results import Results
-from resamplr.evaluation.sets import SetResults
-from resamplr.plots.results import plot_results
+from resamplr.evaluation.results.base import Results
+from resamplr.evaluation.results.names import SetResults, TuneResults
+from resamplr.evaluation.results.ranking import Standings
+from resamplr.evaluation.results.shared_rows import compared
+from resamplr.plots.scores import plot_scores
 from resamplr.plots.style import COLOURS, colours, plain, plot_data, theme
-from resamplr.tuning.results import TuneResults
 
 _MOST_LINES, _MOST_PANELS = 8, 4
 
@@ -51,7 +51,7 @@ def plot_tuning(results: Results, /, *, metric: str | Sequence[str] | None = Non
     every = {id: [c.labels[id] for c in results.candidates] for id in results.candidates[0].labels}
     settings = {id: values for id, values in every.items() if len(set(values)) > 1}
     if not settings:  # one candidate, or the outer scores of nested tuning
-        return plot_results(results)
+        return plot_scores(results)
     # The axis goes to the numeric parameter with the most values.
     order = sorted(settings, key=lambda id: (not _numeric(settings[id]), -len(set(settings[id]))))
     settings = {id: settings[id] for id in order}
@@ -82,8 +82,8 @@ def plot_tuning(results: Results, /, *, metric: str | Sequence[str] | None = Non
 
 def _scores(results: Results, metrics: list[int]) -> dict[str, Any]:
     """A row for each metric and candidate."""
-    with gathering():
-        standings = [results.standings(m) for m in metrics]
+    results = compared(results)
+    standings = [Standings.of(results, m) for m in metrics]
     everyone = np.arange(len(results.candidates))
     mean, error = (np.concatenate([s[k] for s in standings]) for k in (0, 2))
     return {

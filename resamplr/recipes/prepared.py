@@ -12,7 +12,8 @@ from resamplr.core.data.columns import Column
 from resamplr.core.data.frames import Frame, FrameT
 from resamplr.core.data.tables import Table, as_table
 from resamplr.core.errors import ArgumentError, ColumnError, DataError
-from resamplr.core.interface.chaining import Chainable, Summary
+from resamplr.core.interface.chaining import Chainable
+from resamplr.core.interface.printing import Summary
 from resamplr.core.limits import check_limit
 from resamplr.core.notes import one_warning
 from resamplr.core.streams import stream_for

@@ -18,7 +18,8 @@ from resamplr.core.checks import (
     verb,
 )
 from resamplr.core.errors import ArgumentError, ColumnError
-from resamplr.core.interface.chaining import Chainable, Summary
+from resamplr.core.interface.chaining import Chainable
+from resamplr.core.interface.printing import Summary
 from resamplr.recipes.data import OUTCOME, PREDICTOR, Data
 
 __all__ = [

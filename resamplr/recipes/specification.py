@@ -13,7 +13,8 @@ from resamplr.core.data.frames import Frame, FrameT
 from resamplr.core.data.snapshots import snapshot
 from resamplr.core.data.tables import Table, backend_of
 from resamplr.core.errors import ArgumentError, ColumnError
-from resamplr.core.interface.chaining import Summary, chained
+from resamplr.core.interface.chaining import chained
+from resamplr.core.interface.printing import Summary
 from resamplr.core.interface.shared_verbs import dispatch
 from resamplr.core.notes import one_warning
 from resamplr.core.streams import Seed, stream_for

@@ -8,7 +8,7 @@ import numpy as np
 from resamplr.core.checks import check_choice, check_count, plural
 from resamplr.core.data.frames import Frame, Values, make_frame
 from resamplr.core.errors import ArgumentError
-from resamplr.core.interface.chaining import Summary
+from resamplr.core.interface.printing import Summary
 from resamplr.recipes.data import Data
 
 _TYPES = {"number": "double", "text": "string"}

@@ -25,7 +25,8 @@ from resamplr.core.checks import (
 from resamplr.core.data.frames import FrameT, Values, repeat_values
 from resamplr.core.data.tables import as_table
 from resamplr.core.errors import ArgumentError, ResamplrError
-from resamplr.core.interface.chaining import Chainable, Summary
+from resamplr.core.interface.chaining import Chainable
+from resamplr.core.interface.printing import Summary
 from resamplr.core.notes import note, one_warning
 from resamplr.scoring.inputs import Inputs, Names, group_by
 from resamplr.scoring.outcomes import Outcome

@@ -18,7 +18,8 @@ from resamplr.core.data.frames import FrameT
 from resamplr.core.data.stacking import stack
 from resamplr.core.data.tables import Table, as_table
 from resamplr.core.errors import ArgumentError, DataError
-from resamplr.core.interface.chaining import SHOWN_ROWS, Chainable, Summary, chained
+from resamplr.core.interface.chaining import Chainable, chained
+from resamplr.core.interface.printing import SHOWN_ROWS, Summary
 from resamplr.core.limits import check_limit
 from resamplr.splits.ids import APPARENT, Labels
 from resamplr.splits.plans import Chosen, Plan

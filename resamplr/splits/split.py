@@ -12,7 +12,8 @@ from resamplr.core.data.columns import Column
 from resamplr.core.data.frames import FrameT
 from resamplr.core.data.tables import Table, as_table
 from resamplr.core.errors import ArgumentError
-from resamplr.core.interface.chaining import Chainable, Summary, chained
+from resamplr.core.interface.chaining import Chainable, chained
+from resamplr.core.interface.printing import Summary
 from resamplr.splits.plans import Listed, Plan, other_rows
 
 __all__ = [

@@ -10,21 +10,22 @@ from resamplr.core.checks import check_count, check_number, preview, shown, verb
 from resamplr.core.data.frames import Frame, Values
 from resamplr.core.data.stacking import stack
 from resamplr.core.errors import ArgumentError, ModelError
-from resamplr.core.interface.chaining import Summary
+from resamplr.core.interface.printing import Summary
 from resamplr.core.limits import check_limit
 from resamplr.core.notes import note, one_warning
 from resamplr.core.streams import Seed
-from resamplr.evaluation.ledger import Candidate
-from resamplr.evaluation.results import Results, check_results
-from resamplr.evaluation.runner import evaluate
+from resamplr.evaluation.results.base import Results, check_results
+from resamplr.evaluation.running.run import Options, evaluate
 from resamplr.tensor.data.labelled import Mode, Tensor, other_axes
 from resamplr.tensor.data.reading import as_tensor
 from resamplr.tensor.fits import loading_columns
 from resamplr.tensor.halving import halves
 from resamplr.tensor.metrics import Pair, Replication
-from resamplr.tensor.model import Modes, parafac
+from resamplr.tensor.model import parafac
+from resamplr.tensor.solving.settings import Modes
 from resamplr.tensor.solving.solutions import DEGENERATE
-from resamplr.workflows.stages import Workflow
+from resamplr.workflows.candidates import Candidate
+from resamplr.workflows.single import Workflow
 
 THRESHOLD = 0.9
 
@@ -101,7 +102,7 @@ def split_half(
     with one_warning():
         rset = halves(x, mode, times, strata=strata, group=group, ordered=ordered, seed=seed)
         return SplitHalfResults(
-            **vars(evaluate(candidates, rset, metrics=metrics, n_jobs=n_jobs, seed=seed))
+            **vars(evaluate(candidates, rset, Options(metrics, n_jobs=n_jobs, seed=seed)))
         )
 
 

@@ -5,8 +5,6 @@ from resamplr.tuning.dials import *
 from resamplr.tuning.extracts import *
 from resamplr.tuning.final import *
 from resamplr.tuning.grids import *
-from resamplr.tuning.nested import *
 from resamplr.tuning.ranges import *
-from resamplr.tuning.results import *
 from resamplr.tuning.search import *
 from resamplr.tuning.selection import *

@@ -3,33 +3,20 @@
 import itertools
 import math
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import Any
 
-import narwhals as nw
-
-from resamplr.core.checks import plural, preview, shown, suggest
+from resamplr.core.checks import plural, preview, shown
 from resamplr.core.data.tables import Table, as_table, backend_of
 from resamplr.core.errors import ArgumentError
 from resamplr.core.notes import note
-from resamplr.evaluation.ledger import Candidate
-from resamplr.evaluation.results import Results
 from resamplr.tuning.dials import Parameter, ParameterSet
-from resamplr.tuning.values import check_grid_size, identity, labels, native, ranks
-from resamplr.workflows.stages import Workflow
+from resamplr.workflows.candidates import RESULT_COLUMNS, Candidate, check_ids, settle
+from resamplr.workflows.single import Workflow
+from resamplr.workflows.values import cells, check_grid_size, identity, labels, native, ranks
 
 Grid = dict[str, list[Any]]
 """A column of values for each parameter, with a row for each candidate."""
-
-RESULT_COLUMNS = ("id", "id2", "mean", "n", "std_err", "wflow_id", "location", "type", "note")
-
-
-@dataclass(frozen=True, eq=False)
-class Tuned(Candidate):
-    """A candidate made by putting `values` in place of each `tune()` of the `template`."""
-
-    values: dict[str, Any] = field(default_factory=dict)
-    template: Workflow = field(default_factory=Workflow)
 
 
 def read_grid(grid: Any) -> Grid:
@@ -61,40 +48,6 @@ def read_grid(grid: Any) -> Grid:
     )
 
 
-def cells(table: Table, name: str) -> list[Any]:
-    """A column's own values, with None for each that is missing."""
-    series = table.series(name)
-    if table.backend == "pandas":
-        series = series.astype(object).where(series.notna(), None)
-    return [None if isinstance(v, float) and v != v else native(v) for v in series.to_list()]
-
-
-def chosen_rows(parameters: Any) -> list[dict[str, Any]]:
-    """The rows of a `parameters` argument, each as values by id."""
-    if nw.dependencies.is_pandas_series(parameters):
-        parameters = parameters.to_dict()
-    if isinstance(parameters, Mapping):
-        return [{str(id): native(value) for id, value in parameters.items()}]
-    if not backend_of(parameters):
-        hint = " Call select_best() on them." if isinstance(parameters, Results) else ""
-        raise ArgumentError(
-            f"`parameters` must be one row, as from select_best(), or a dict, "
-            f"not {shown(parameters)}.{hint}"
-        )
-    table = as_table(parameters, arg="parameters")
-    rows = zip(*(cells(table, id) for id in table.names), strict=True)
-    return [dict(zip(table.names, row, strict=True)) for row in rows]
-
-
-def one_row(parameters: Any) -> dict[str, Any]:
-    """`chosen_rows`, where there must be just one."""
-    if len(rows := chosen_rows(parameters)) > 1:
-        raise ArgumentError(
-            f"`parameters` has {plural(len(rows), 'row')}.\nGive one, as from select_best()."
-        )
-    return rows[0]
-
-
 def share_of(grid: Any, own: Collection[str], marked: Collection[str]) -> Grid:
     """The part of a set's grid for the workflow that tunes `own`, of all those `marked`."""
     if isinstance(grid, Mapping):
@@ -110,18 +63,7 @@ def distinct_rows(grid: Grid) -> Grid:
     return {id: [row[k] for row in rows.values()] for k, id in enumerate(grid)}
 
 
-def check_ids(given: Collection[str], marked: Collection[str], *, arg: str) -> None:
-    """Refuse values for what is not marked `tune()`."""
-    if unknown := [name for name in given if name not in marked]:
-        fix = (
-            f"{suggest(unknown[0], marked)}Those marked are: {preview(marked, 20)}."
-            if marked
-            else f"Nothing is: write {unknown[0]}=rs.tune() in the model or the step."
-        )
-        raise ArgumentError(f"`{arg}` names {preview(unknown)}, which is not marked tune().\n{fix}")
-
-
-def make_candidates(flow: Workflow, grid: Grid) -> list[Tuned]:
+def make_candidates(flow: Workflow, grid: Grid) -> list[Candidate]:
     """A candidate for each distinct row, in the order of their `.config` names.
 
     Candidates with equal recipe settings hold one recipe, so each split prepares it once.
@@ -156,7 +98,7 @@ def make_candidates(flow: Workflow, grid: Grid) -> list[Tuned]:
     }
     flat = {id: labels(grid[id]) for id in marked}
     return [
-        Tuned(
+        Candidate(
             replace(flow, preprocessor=recipes[pre[row]], model=models[mod[row]]),
             {id: flat[id][row] for id in marked},
             config,
@@ -165,16 +107,6 @@ def make_candidates(flow: Workflow, grid: Grid) -> list[Tuned]:
         )
         for config, row in sorted(rows.items())
     ]
-
-
-def settle(flow: Workflow, values: Mapping[str, Any]) -> Workflow:
-    """The workflow with `values` in place of the `tune()`s that have those ids."""
-    marked = flow.tunable()
-    if for_model := {marked[id].name: v for id, v in values.items() if not marked[id].step}:
-        flow = replace(flow, model=flow.given_model().update(**for_model))
-    if for_recipe := {id: v for id, v in values.items() if marked[id].step}:
-        flow = replace(flow, preprocessor=flow.preprocessor.update(**for_recipe))
-    return flow
 
 
 def _numbers(grid: Grid, ids: list[str], size: int) -> list[str]:

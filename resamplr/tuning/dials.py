@@ -22,9 +22,10 @@ from resamplr.core.checks import (
 from resamplr.core.data.frames import Frame
 from resamplr.core.data.tables import as_table
 from resamplr.core.errors import ArgumentError
-from resamplr.core.interface.chaining import Chainable, Summary, chained
+from resamplr.core.interface.chaining import Chainable, chained
+from resamplr.core.interface.printing import Summary
 from resamplr.core.streams import Seed, stream_for
-from resamplr.tuning.values import check_grid_size, labels, native
+from resamplr.workflows.values import check_grid_size, labels, native
 
 __all__ = ["finalize", "new_quant_param", "value_sample", "value_seq"]
 

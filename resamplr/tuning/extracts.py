@@ -1,19 +1,18 @@
 """Taking workflows, fits and results apart."""
 
-from dataclasses import fields, replace
+from dataclasses import replace
 from typing import Any
 
 from resamplr.core.checks import check_choice, check_flag, preview, shown, verb
+from resamplr.core.data.frames import FrameT
 from resamplr.core.errors import ArgumentError
-from resamplr.evaluation.ledger import Candidate
-from resamplr.evaluation.results import LastFit, Results
-from resamplr.evaluation.sets import WorkflowSet
+from resamplr.evaluation.results.base import Results
+from resamplr.evaluation.results.names import LastFit
 from resamplr.formula.design import Preprocessor
 from resamplr.models.base import Model
-from resamplr.tuning.candidates import Tuned
-from resamplr.tuning.nested import NestedResults
-from resamplr.tuning.results import TuneResults, by_workflow
-from resamplr.workflows.stages import Workflow
+from resamplr.workflows.candidates import Candidate, by_workflow
+from resamplr.workflows.sets import WorkflowSet
+from resamplr.workflows.single import Workflow
 
 __all__ = [
     "extract_fit_parsnip",
@@ -44,13 +43,11 @@ def extract_workflow(x: Any, /, id: str | None = None) -> Any:
     if not isinstance(x, Results):
         raise ArgumentError(f"extract_workflow() needs results or a workflow set, not {shown(x)}.")
     candidate = x.candidates[_positions(x, id)[0]]
-    if isinstance(x, LastFit):
-        return x.fitted
-    return candidate.template if isinstance(candidate, Tuned) else candidate.workflow
+    return x.final or candidate.template or candidate.workflow
 
 
 @verb
-def extract_workflow_set_result(results: Results, /, id: str) -> Results:
+def extract_workflow_set_result(results: Results[FrameT], /, id: str) -> Results[FrameT]:
     """The results of one workflow of a set, as if it had been run alone.
 
     Examples
@@ -67,11 +64,7 @@ def extract_workflow_set_result(results: Results, /, id: str) -> Results:
             f"This verb needs the results of a workflow_set(), not {shown(results)}."
         )
     part = results.only(_positions(results, id))
-    state: Any = vars(part) | {"candidates": tuple(map(_unlabelled, part.candidates))}
-    if isinstance(part, NestedResults):
-        return NestedResults(**state | {"searched": tuple(map(_unlabelled, part.searched))})
-    kind = TuneResults if state["candidates"][0].labels else Results
-    return kind(**{item.name: state[item.name] for item in fields(kind)})
+    return replace(part, candidates=tuple(map(_unlabelled, part.candidates)))
 
 
 @verb
@@ -170,5 +163,8 @@ def _positions(results: Results, id: str | None) -> list[int]:
     return groups[check_choice(id, list(map(str, groups)), arg="id")]
 
 
-def _unlabelled(candidate: Candidate) -> Any:
-    return replace(candidate, labels={k: v for k, v in candidate.labels.items() if k != "wflow_id"})
+def _unlabelled(candidate: Candidate) -> Candidate:
+    labels = {name: value for name, value in candidate.labels.items() if name != "wflow_id"}
+    searched = tuple(map(_unlabelled, candidate.searched))
+    template = candidate.template if labels or searched else None
+    return replace(candidate, labels=labels, template=template, searched=searched)

@@ -6,19 +6,21 @@ from resamplr.core.checks import check_flag, verb
 from resamplr.core.data.frames import Frame
 from resamplr.core.errors import ArgumentError
 from resamplr.core.streams import Seed
-from resamplr.evaluation.results import LastFit, Results, check_results
+from resamplr.evaluation.results.base import Results, check_results
+from resamplr.evaluation.results.names import LastFit
 from resamplr.models.base import Model
 from resamplr.splits.rset import Rset
-from resamplr.tuning.candidates import RESULT_COLUMNS, check_ids, one_row, settle
 from resamplr.tuning.extracts import extract_workflow
 from resamplr.tuning.selection import Contest
-from resamplr.workflows.stages import Workflow, check_workflow, workflow
+from resamplr.workflows.candidates import RESULT_COLUMNS, check_ids, settle
+from resamplr.workflows.single import AnyModel, Workflow, check_workflow, workflow
+from resamplr.workflows.values import Parameters, one_row
 
 __all__ = ["finalize_model", "finalize_recipe", "finalize_workflow", "fit_best"]
 
 
 @verb
-def finalize_workflow(flow: Workflow, /, parameters: Any) -> Workflow:
+def finalize_workflow(flow: Workflow, /, parameters: Parameters) -> Workflow:
     """Put values in place of a workflow's `tune()`s.
 
     Parameters
@@ -37,7 +39,7 @@ def finalize_workflow(flow: Workflow, /, parameters: Any) -> Workflow:
 
 
 @verb
-def finalize_model(spec: Any, /, parameters: Any) -> Model:
+def finalize_model(spec: AnyModel, /, parameters: Parameters) -> Model:
     """`finalize_workflow`, for a model alone.
 
     Examples
@@ -50,7 +52,7 @@ def finalize_model(spec: Any, /, parameters: Any) -> Model:
 
 
 @verb
-def finalize_recipe(recipe: Any, /, parameters: Any) -> Any:
+def finalize_recipe(recipe: Any, /, parameters: Parameters) -> Any:
     """`finalize_workflow`, for a recipe alone.
 
     Examples
@@ -70,7 +72,7 @@ def fit_best(
     /,
     metric: str | None = None,
     *,
-    parameters: Any = None,
+    parameters: Parameters | None = None,
     add_validation_set: bool = False,
     seed: Seed = None,
 ) -> Any:
@@ -115,7 +117,7 @@ def _resampled_rows(rset: Rset[Any], add_validation_set: bool) -> Frame:
     return rset.table if len(rows) == rset.table.n else rset.table.rows(rows)
 
 
-def _finalize(flow: Workflow, parameters: Any, *, whole: bool) -> Workflow:
+def _finalize(flow: Workflow, parameters: Parameters, *, whole: bool) -> Workflow:
     """Unless `flow` is the `whole` that was tuned, a row of results may hold others' values too."""
     row, marked = one_row(parameters), flow.tunable()
     values = {

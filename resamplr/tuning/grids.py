@@ -15,7 +15,7 @@ from resamplr.core.streams import Seed, stream_for
 from resamplr.tuning.candidates import Grid, distinct_rows
 from resamplr.tuning.dials import Parameter
 from resamplr.tuning.ranges import parameters
-from resamplr.tuning.values import check_grid_size, values_frame
+from resamplr.workflows.values import check_grid_size, values_frame
 
 __all__ = [
     "grid_latin_hypercube",

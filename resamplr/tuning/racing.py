@@ -1,26 +1,24 @@
 """Racing: dropping candidates as soon as the splits so far show them to be worse than the best."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from statistics import NormalDist
-from typing import Any
 
 import numpy as np
 
-from resamplr.core.arrays import Bools, Floats
+from resamplr.core.arrays import Bools, Floats, Ints
 from resamplr.core.checks import check_count, check_flag, check_prop, plural
-from resamplr.core.errors import ArgumentError, LimitError, ResamplrError
-from resamplr.core.notes import Note, gathering
-from resamplr.core.streams import FixedSeeds, Seed, split_seeds
-from resamplr.evaluation.excerpts import entries_of
-from resamplr.evaluation.ledger import NO_SPLIT, Candidate, Entry, Ledger
-from resamplr.evaluation.ranking import as_losses
-from resamplr.evaluation.results import Results
-from resamplr.evaluation.runner import evaluate, warn_of
-from resamplr.evaluation.running.interruption import salvaging
-from resamplr.evaluation.running.progress import Progress
+from resamplr.core.data.frames import FrameT
+from resamplr.core.errors import ArgumentError
+from resamplr.core.notes import gathering
+from resamplr.evaluation.results.base import Results
+from resamplr.evaluation.results.ranking import as_losses, row_losses
+from resamplr.evaluation.results.shared_rows import compared
+from resamplr.evaluation.running.run import Options, Run
 from resamplr.splits.rset import Rset
-from resamplr.tuning.results import by_workflow
+from resamplr.workflows.candidates import Candidate, by_workflow
+
+_POOLED_STAGES = 10
 
 
 @dataclass(frozen=True)
@@ -39,72 +37,41 @@ class Race:
         check_flag(self.randomize, arg="randomize")
 
     def __call__(
-        self,
-        candidates: Sequence[Candidate],
-        rset: Rset[Any],
-        *,
-        metrics: Any = None,
-        extract: Callable[[Any], Any] | None = None,
-        n_jobs: int | None = None,
-        seed: Seed = None,
-    ) -> Results:
-        seeds = split_seeds(seed, len(rset))
-        order = self._order(rset, int(seeds[0]))
-
-        def run(alive: list[int], splits: list[int], metrics: Any) -> Results:
-            fixed: Any = FixedSeeds(seeds[splits])
-            some = [candidates[c] for c in alive]
-            with gathering():
-                return evaluate(
-                    some, rset[splits], metrics=metrics, extract=extract, n_jobs=n_jobs, seed=fixed
-                )
-
-        everyone, burn_in = list(range(len(candidates))), int(self.burn_in)
-        first = run(everyone, order[:burn_in], metrics)
-        ledger = Ledger(len(candidates), len(rset), len(first.metrics))
-        ledger.notes += [entry for entry in first.ledger.notes if entry[1] == NO_SPLIT]
-        results = replace(first, rset=rset, ledger=ledger)
-        metric = results.metric_position(None)
+        self, candidates: Sequence[Candidate], rset: Rset[FrameT], options: Options
+    ) -> Results[FrameT]:
+        run = Run(candidates, rset, options)
         heats = [_Heat(self, group) for group in by_workflow(candidates).values()]
-        ready, tried = entries_of(first.ledger, everyone, order[:burn_in]), 0
-        with salvaging(lambda: _finish(results, heats)), Progress(len(order)) as progress:
-            for done, split in enumerate(order):
-                if burn_in <= done < rset.get_n_splits():
-                    scores = ledger.scores[:, order[:done], metric]
-                    for heat in heats:
-                        heat.thin(as_losses(scores, first.metrics[metric].direction))
+        alive, stages = list(range(len(candidates))), self._stages(run)
+        # Workers get a split each. What a dropped candidate did ahead is not kept.
+        spare = 0 if run.ledger.pooled else _workers(options.n_jobs) - 1
+        with run:
+            run.advance(alive, stages.pop(0))
+            run.check_fitted()
+            while stages:
+                run.ledger.marks()  # once for each split, and not for each heat's copy
+                for heat in heats:
+                    heat.thin(run.results())
                 alive = [c for heat in heats for c in heat.alive]
-                if (alive[0], split) not in ready:
-                    # Workers get a split each; what a dropped candidate did ahead is not kept.
-                    ahead = len(order) if len(alive) == len(heats) else _workers(n_jobs)
-                    splits = order[done : done + ahead]
-                    try:
-                        ready = entries_of(run(alive, splits, first.metrics).ledger, alive, splits)
-                    except LimitError:
-                        raise
-                    except ResamplrError as error:
-                        ready = {(c, k): failure(c, k, error) for c in alive for k in splits}
-                for c in alive:
-                    ledger.record(ready[c, split], extracting=extract is not None)
-                tried += len(alive)
-                progress.advance(1)
-        warn_of(ledger, tried)
-        return _finish(results, heats)
+                run.eliminated = frozenset(range(len(candidates))).difference(alive)
+                if len(alive) == len(heats):
+                    stages = [np.concatenate(stages)]
+                run.advance(alive, stages.pop(0), ahead=[int(s[0]) for s in stages[:spare]])
+            run.advance(alive, np.flatnonzero(rset.is_apparent()))
+        return run.results()
 
-    def _order(self, rset: Rset[Any], seed: int) -> list[int]:
-        if rset.plan.pooled():
+    def _stages(self, run: Run) -> list[Ints]:
+        """The splits of the burn-in, and then those of each round. Tiny ones go in bundles."""
+        splits, burn_in = np.flatnonzero(~run.rset.is_apparent()), int(self.burn_in)
+        if len(splits) <= burn_in:
             raise ArgumentError(
-                "A race compares the metrics of each split, which leave-one-out lacks.\n"
-                "Use tune_grid(), or vfold_cv()."
-            )
-        splits = np.flatnonzero(~rset.is_apparent())
-        if len(splits) <= self.burn_in:
-            raise ArgumentError(
-                f"A race needs more splits than its `burn_in` of {self.burn_in}, but the rset has "
+                f"A race needs more splits than its `burn_in` of {burn_in}, but the rset has "
                 f"{plural(len(splits), 'split')}.\nUse more splits, or tune_grid()."
             )
-        order = np.random.default_rng(seed).permutation(splits) if self.randomize else splits
-        return [*order.tolist(), *np.flatnonzero(rset.is_apparent()).tolist()]
+        if self.randomize:
+            splits = np.random.default_rng(int(run.job.seeds[0])).permutation(splits)
+        count = max(_POOLED_STAGES, burn_in + 1) if run.ledger.pooled else len(splits)
+        stages = np.array_split(splits, min(count, len(splits)))
+        return [np.concatenate(stages[:burn_in]), *stages[burn_in:]]
 
 
 class _Heat:
@@ -113,12 +80,21 @@ class _Heat:
     def __init__(self, rules: Race, alive: list[int]) -> None:
         self.rules, self.alive, self.ties = rules, alive, 0
 
-    def thin(self, losses: Floats) -> None:
-        """Drop those that the losses so far, by candidate and split, rule out."""
-        losses = losses[self.alive]
-        known = np.isfinite(losses)
-        kept = known.sum(axis=1) == known.sum(axis=1).max()
-        losses = losses[kept][:, known[kept].all(axis=0)]
+    def thin(self, results: Results) -> None:
+        """Drop those that the results so far rule out."""
+        if len(self.alive) == 1:
+            return
+        with gathering():  # the final choice says which rows it left out
+            own = compared(results.only(self.alive))
+        metric = own.metric_position(None)
+        if own.pooled:
+            losses = np.array([row_losses(own, c, metric) for c in range(len(self.alive))])
+            counts = own.ledger.fitted.sum(axis=1) * np.isfinite(losses).any(axis=1)
+        else:
+            losses = as_losses(own.ledger.scores[:, :, metric], own.metrics[metric].direction)
+            counts = np.isfinite(losses).sum(axis=1)
+        kept = counts == counts.max()
+        losses = losses[kept][:, np.isfinite(losses[kept]).all(axis=0)]
         if min(losses.shape) > 1:
             passed = _close_to_best(losses, self.rules.alpha)
             if passed.sum() == 2 and self.ties >= self.rules.num_ties:
@@ -140,16 +116,6 @@ def _close_to_best(losses: Floats, alpha: float) -> Bools:
     pooled = (within**2).sum() / (count * (splits - 1))  # the lesser if splits explain nothing
     error = np.sqrt(2 * min(residual, pooled) / splits)
     return means - means.min() <= NormalDist().inv_cdf(1 - alpha / 2) * error
-
-
-def failure(candidate: int, split: int, error: ResamplrError) -> Entry:
-    """The entry for a fit that was lost with every other in its part of the run."""
-    return Entry(candidate, None, None, [(split, Note("model", "error", str(error)))], error=error)
-
-
-def _finish(results: Results, heats: list[_Heat]) -> Results:
-    alive = {c for heat in heats for c in heat.alive}
-    return replace(results, eliminated=frozenset(range(len(results.candidates))) - alive)
 
 
 def _workers(n_jobs: int | None) -> int:

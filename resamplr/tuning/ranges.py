@@ -10,7 +10,7 @@ from resamplr.models.base import Model
 from resamplr.models.wrapped import SklearnModel
 from resamplr.tuning.catalogue import usual_parameter
 from resamplr.tuning.dials import Parameter, ParameterSet, as_parameter
-from resamplr.workflows.stages import Workflow, gather_workflow
+from resamplr.workflows.single import Workflow, gather_workflow
 
 __all__ = ["extract_parameter_dials", "extract_parameter_set_dials", "parameters"]
 

@@ -5,26 +5,29 @@ from dataclasses import replace
 from typing import Any
 
 from resamplr.core.checks import check_choice, check_count, check_flag, is_number, preview, verb
+from resamplr.core.data.frames import FrameT
 from resamplr.core.errors import ArgumentError
 from resamplr.core.notes import gathering, note, one_warning
-from resamplr.core.streams import Seed
-from resamplr.evaluation.control import Control, check_control, extract_of, metrics_of
-from resamplr.evaluation.results import Results
-from resamplr.evaluation.runner import evaluate
-from resamplr.evaluation.sets import SetResults, WorkflowSet
-from resamplr.evaluation.verbs import find_rows, fit_resamples, gather_candidates
+from resamplr.core.streams import Seed, stream_for
+from resamplr.evaluation.control import Control, given_once, options_of
+from resamplr.evaluation.results.base import Results
+from resamplr.evaluation.running.jobs import Extract
+from resamplr.evaluation.running.run import Options, evaluate
+from resamplr.evaluation.verbs import find_rows, fit_resamples
 from resamplr.models.source import Source
 from resamplr.models.weights import CaseWeights
+from resamplr.scoring.metric import Metrics
 from resamplr.splits.rset import Rset
-from resamplr.tuning.candidates import Grid, Tuned, check_ids, make_candidates, read_grid, share_of
+from resamplr.tuning.candidates import Grid, make_candidates, read_grid, share_of
 from resamplr.tuning.dials import ParameterSet
 from resamplr.tuning.grids import fill_space
-from resamplr.tuning.nested import tune_nested
+from resamplr.tuning.nested import Search, tune_nested
 from resamplr.tuning.racing import Race
 from resamplr.tuning.ranges import extract_parameter_set_dials, parameters
-from resamplr.tuning.results import TuneResults, as_searched
-from resamplr.tuning.values import check_grid_size
-from resamplr.workflows.stages import Workflow
+from resamplr.workflows.candidates import Candidate, check_ids, gather_candidates
+from resamplr.workflows.sets import Part, WorkflowSet
+from resamplr.workflows.single import Workflow
+from resamplr.workflows.values import check_grid_size
 
 __all__ = ["tune_grid", "tune_race_anova", "workflow_map"]
 
@@ -33,20 +36,21 @@ _USUAL_SIZE = 10
 
 @verb
 def tune_grid(
-    object: Any,
+    object: Part | Rset[FrameT],
     /,
-    preprocessor: Any = None,
-    resamples: Any = None,
+    preprocessor: Part | Rset[FrameT] = None,
+    resamples: Rset[FrameT] | Part = None,
     *,
     param_info: Any = None,
     grid: Any = _USUAL_SIZE,
-    metrics: Any = None,
+    metrics: Metrics | None = None,
     case_weights: str | CaseWeights | None = None,
-    extract: Callable[[Any], Any] | None = None,
+    extract: Extract | None = None,
     n_jobs: int | None = None,
     seed: Seed = None,
+    event_level: str | None = None,
     control: Control | None = None,
-) -> TuneResults:
+) -> Results[FrameT]:
     """Resample a workflow, or a set of them, once for each candidate value of its `tune()`s.
 
     Each split prepares a recipe once per setting, and one fit serves a whole penalty path or all
@@ -61,7 +65,7 @@ def tune_grid(
         A dict of lists is crossed; a frame or a list has a row for each candidate; a number asks
         for `grid_space_filling`. Values may be any objects. Each workflow of a set takes the
         columns that it needs, or its own grid from a dict by `wflow_id`.
-    metrics, case_weights, extract, n_jobs, seed, control
+    metrics, case_weights, extract, n_jobs, seed, event_level, control
         As in `fit_resamples`. Here too, the first three arguments may come in any order.
 
     Returns
@@ -78,36 +82,37 @@ def tune_grid(
        penalty          .config
     0    0.001  pre0_mod1_post0
     """
-    with one_warning():
-        parts, rset = find_rows([object, preprocessor, resamples], Rset)
-        candidates = _candidates(parts, rset, grid, param_info, case_weights)
-        return _run(evaluate, candidates, rset, control, metrics, extract, n_jobs=n_jobs, seed=seed)
+    options = options_of(control, metrics, extract, n_jobs, seed, event_level)
+    parts = [object, preprocessor, resamples]
+    return search_grid(evaluate, parts, grid, param_info, case_weights, options)
 
 
 @verb
 def tune_race_anova(
-    object: Any,
+    object: Part | Rset[FrameT],
     /,
-    preprocessor: Any = None,
-    resamples: Any = None,
+    preprocessor: Part | Rset[FrameT] = None,
+    resamples: Rset[FrameT] | Part = None,
     *,
     param_info: Any = None,
     grid: Any = _USUAL_SIZE,
-    metrics: Any = None,
+    metrics: Metrics | None = None,
     burn_in: int | None = None,
     num_ties: int | None = None,
     alpha: float | None = None,
     randomize: bool | None = None,
     case_weights: str | CaseWeights | None = None,
-    extract: Callable[[Any], Any] | None = None,
+    extract: Extract | None = None,
     n_jobs: int | None = None,
     seed: Seed = None,
+    event_level: str | None = None,
     control: Control | None = None,
-) -> TuneResults:
+) -> Results[FrameT]:
     """Like `tune_grid`, but drop a candidate as soon as it is clearly worse than the best.
 
     After each split, a repeated-measures ANOVA of the first metric compares the candidates that are
-    left. The scores that a race does compute are those of `tune_grid`.
+    left. The scores that a race does compute are those of `tune_grid`. Splits that are so small
+    that they are pooled go in ten bundles, and their rows give the error.
 
     Parameters
     ----------
@@ -129,29 +134,25 @@ def tune_race_anova(
     >>> race.collect_metrics(all_configs=True)["n"].tolist()
     [10, 3]
     """
-    rules = {"burn_in": burn_in, "num_ties": num_ties, "alpha": alpha, "randomize": randomize}
-    given: dict[str, Any] = {name: value for name, value in rules.items() if value is not None}
-    if twice := [name for name in check_control(control).race if name in given]:
-        raise ArgumentError(
-            f"`{twice[0]}` is given both to the verb and in `control`. Give it once."
-        )
-    race = Race(**check_control(control).race | given)
-    with one_warning():
-        parts, rset = find_rows([object, preprocessor, resamples], Rset)
-        candidates = _candidates(parts, rset, grid, param_info, case_weights)
-        return _run(race, candidates, rset, control, metrics, extract, n_jobs=n_jobs, seed=seed)
+    options = options_of(control, metrics, extract, n_jobs, seed, event_level)
+    given = {"burn_in": burn_in, "num_ties": num_ties, "alpha": alpha, "randomize": randomize}
+    controlled = control.race if control else {}
+    rules: dict[str, Any] = {k: given_once(k, v, controlled.get(k)) for k, v in given.items()}
+    race = Race(**{name: value for name, value in rules.items() if value is not None})
+    parts = [object, preprocessor, resamples]
+    return search_grid(race, parts, grid, param_info, case_weights, options)
 
 
 @verb
 def workflow_map(
     flows: WorkflowSet,
     /,
-    fn: Any = "tune_grid",
-    resamples: Any = None,
+    fn: str | Callable[..., Results] | Rset[FrameT] = "tune_grid",
+    resamples: Rset[FrameT] | None = None,
     *,
     verbose: bool = False,
     **options: Any,
-) -> SetResults:
+) -> Results[FrameT]:
     """Evaluate every workflow of a set on the same splits. One with no `tune()` is just resampled.
 
     Parameters
@@ -178,30 +179,34 @@ def workflow_map(
             "workflow_map() needs a workflow_set() first. For one, use tune_grid()."
         )
     if isinstance(fn, Rset) and resamples is None:
-        fn, resamples = "tune_grid", fn
+        return workflow_map(flows, resamples=fn, **options)
     verbs: dict[str, Any] = {f.__name__: f for f in (tune_grid, tune_race_anova, fit_resamples)}
     name = check_choice(getattr(fn, "__name__", fn), verbs, arg="fn")
+    if options.get("seed") is None:
+        stream_for(None).skip(10_000, 1)  # R draws a seed here
     return verbs[name](flows, resamples, **options)
 
 
-def _run(
-    search: Callable[..., Results],
-    candidates: list[Tuned],
-    rset: Rset[Any],
-    control: Control | None,
-    metrics: Any,
-    extract: Any,
-    **options: Any,
-) -> TuneResults:
-    options |= {"metrics": metrics_of(control, metrics), "extract": extract_of(control, extract)}
-    if rset.inner_resamples:
-        return tune_nested(search, candidates, rset, **options)
-    return as_searched(search(candidates, rset, **options))
+def search_grid(
+    search: Search,
+    parts: list[Any],
+    grid: Any,
+    param_info: Any,
+    case_weights: str | CaseWeights | None,
+    options: Options,
+) -> Results:
+    """Run a search of a grid's candidates, inside each outer split if the rset is nested."""
+    with one_warning():
+        parts, rset = find_rows(parts, Rset)
+        candidates = _candidates(parts, rset, grid, param_info, case_weights)
+        if rset.inner_resamples:
+            return tune_nested(search, candidates, rset, options)
+        return search(candidates, rset, options)
 
 
 def _candidates(
     parts: list[Any], rset: Rset[Any], grid: Any, param_info: Any, case_weights: Any
-) -> list[Tuned]:
+) -> list[Candidate]:
     """The candidates of each workflow in turn."""
     members = gather_candidates(parts, case_weights)
     ids = [member.labels.get("wflow_id") for member in members]

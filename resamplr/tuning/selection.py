@@ -2,38 +2,43 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Generic
 
 import numpy as np
 
-from resamplr.core.arrays import Bools, Ints
+from resamplr.core.arrays import Bools, Floats, Ints
 from resamplr.core.checks import check_choice, check_count, check_number, shown, verb
-from resamplr.core.data.frames import Frame, repeat_values
+from resamplr.core.data.frames import FrameT
 from resamplr.core.errors import ArgumentError, ModelError
-from resamplr.core.notes import gathering, note
-from resamplr.evaluation.ledger import Candidate
-from resamplr.evaluation.results import Results, check_results
-from resamplr.tuning.candidates import Tuned
-from resamplr.tuning.nested import NestedResults
-from resamplr.tuning.results import by_workflow
-from resamplr.tuning.values import ranks, values_frame
+from resamplr.core.notes import note, one_warning
+from resamplr.evaluation.results.base import Results, check_results
+from resamplr.evaluation.results.collecting import inner_search
+from resamplr.evaluation.results.names import NestedResults
+from resamplr.evaluation.results.ranking import Standings, row_error
+from resamplr.evaluation.results.shared_rows import compared
+from resamplr.scoring.metric import Metric
+from resamplr.workflows.candidates import Candidate, by_workflow
+from resamplr.workflows.values import ranks, values_frame
 
 __all__ = ["desc", "select_best", "select_by_one_std_err", "select_by_pct_loss", "show_best"]
 
 
-class Contest:
-    """The candidates of some results in order of a metric; after nested tuning, the inner ones."""
+class Contest(Generic[FrameT]):
+    """The candidates of some results in order of a metric, on the rows that all of them scored.
 
-    def __init__(self, results: Any, metric: str | None) -> None:
+    After nested tuning they are the inner ones.
+    """
+
+    def __init__(self, results: Results[FrameT], metric: str | None) -> None:
         self.metric = check_results(results).metric_position(metric)
         self.name = results.metrics[self.metric].name
-        self.results: Results = results
-        with gathering():  # the run has noted any undefined metric
-            if isinstance(results, NestedResults):
-                self.results = results.searched_results()
-                self.standings = results.inner_standings(self.metric)
-            else:
-                self.standings = results.standings(self.metric)
+        with one_warning():
+            self.results = compared(results)
+        if isinstance(results, NestedResults):
+            self.results, summaries, _ = inner_search(results)
+            self.standings = _averaged(summaries[..., self.metric], results.metrics[self.metric])
+        else:
+            self.standings = Standings.of(self.results, self.metric)
         self.order, n, losses = self.standings.best_first(), self.standings.n, self.standings.losses
         self.best = int(self.order[0])
         if not n[self.best]:
@@ -46,6 +51,12 @@ class Contest:
                 f"{self.results.candidates[partial[0]].config} has a better mean {self.name}, "
                 f"but on {n[partial[0]]} of {n[self.best]} splits, so it ranks lower."
             )
+
+    def best_error(self) -> float:
+        """The standard error of the best mean; if the splits are pooled, from their rows."""
+        if not self.results.pooled or self.results.ledger.choices:
+            return self.standings.std_err[self.best]
+        return row_error(self.results, self.best, self.metric)
 
     def simplest(self, good_enough: Bools, by: Sequence[Any]) -> Candidate:
         """Of the fully scored candidates that are `good_enough`, the first when sorted `by`."""
@@ -65,18 +76,27 @@ class Contest:
         keys = [_sort_key(candidates, term)[kept] for term in by]
         return candidates[kept[np.lexsort(keys[::-1])[0]]]
 
-    def frame(self, candidate: Candidate) -> Frame:
+    def frame(self, candidate: Candidate) -> FrameT:
         """The one row that says what a candidate is, for `finalize_workflow`."""
-        row = {**values_of(candidate), ".config": candidate.config}
+        row = {**candidate.labels, **candidate.values, ".config": candidate.config}
         return values_frame({k: [v] for k, v in row.items()}, self.results.rset.table.backend)
 
 
+def _averaged(summaries: Floats, metric: Metric) -> Standings:
+    """The inner summaries, averaged over the outer splits."""
+    mean, n, std_err = summaries
+    with np.errstate(invalid="ignore"):
+        mean, std_err = np.where(n > 0, [mean, std_err], 0).sum(axis=1) / (n > 0).sum(axis=0)
+    return Standings(mean, n.sum(axis=0).astype(np.intp), std_err, metric.direction)
+
+
 @verb
-def show_best(results: Results, /, metric: str | None = None, n: int = 5) -> Frame:
+def show_best(results: Results[FrameT], /, metric: str | None = None, n: int = 5) -> FrameT:
     """The `n` best candidates, with their summaries of one metric.
 
-    A candidate that lacks a score on some splits ranks below those that have them all. After nested
-    tuning, these are the inner summaries, averaged; `collect_metrics` has the honest estimate.
+    They are computed on the rows that every candidate scored. One that lacks a score on some splits
+    ranks below those that have them all. After nested tuning,
+    these are the inner summaries, averaged; `collect_metrics` has the honest estimate.
 
     Parameters
     ----------
@@ -96,9 +116,8 @@ def show_best(results: Results, /, metric: str | None = None, n: int = 5) -> Fra
     same = np.zeros(len(which), dtype=np.intp)
     return results.rset.table.frame(
         contest.results.label_columns(which)
+        | results.metric_columns(same, same + contest.metric)
         | {
-            ".metric": repeat_values([contest.name], same),
-            ".estimator": repeat_values([results.estimators()[0][contest.metric]], same),
             "mean": standings.mean[which],
             "n": standings.n[which],
             "std_err": standings.std_err[which],
@@ -108,7 +127,7 @@ def show_best(results: Results, /, metric: str | None = None, n: int = 5) -> Fra
 
 
 @verb
-def select_best(results: Results, /, metric: str | None = None) -> Frame:
+def select_best(results: Results[FrameT], /, metric: str | None = None) -> FrameT:
     """One row with the values of the first candidate of `show_best`, for `finalize_workflow`.
 
     Examples
@@ -124,7 +143,9 @@ def select_best(results: Results, /, metric: str | None = None) -> Frame:
 
 
 @verb
-def select_by_one_std_err(results: Results, /, *by: str, metric: str | None = None) -> Frame:
+def select_by_one_std_err(
+    results: Results[FrameT], /, *by: str, metric: str | None = None
+) -> FrameT:
     """The simplest candidate whose mean is within one standard error of the best.
 
     Parameters
@@ -144,11 +165,10 @@ def select_by_one_std_err(results: Results, /, *by: str, metric: str | None = No
     0     0.01  pre0_mod2_post0
     """
     contest = Contest(results, metric)
-    losses, error = contest.standings.losses, contest.standings.std_err[contest.best]
+    losses, error = contest.standings.losses, contest.best_error()
     if np.isnan(error):
         raise ArgumentError(
-            f"The best {contest.name} has no standard error: it comes from "
-            f"one split, or is pooled.\n"
+            f"The best {contest.name} has no standard error: it comes from one split.\n"
             "Use select_by_pct_loss(), or more splits."
         )
     return contest.frame(contest.simplest(losses <= losses[contest.best] + error, by))
@@ -156,8 +176,8 @@ def select_by_one_std_err(results: Results, /, *by: str, metric: str | None = No
 
 @verb
 def select_by_pct_loss(
-    results: Results, /, *by: str, metric: str | None = None, limit: float = 2
-) -> Frame:
+    results: Results[FrameT], /, *by: str, metric: str | None = None, limit: float = 2
+) -> FrameT:
     """The simplest candidate whose mean is less than `limit` percent worse than the best.
 
     `by` is as in `select_by_one_std_err`.
@@ -191,16 +211,11 @@ def desc(name: str) -> str:
     return f"desc({name})"
 
 
-def values_of(candidate: Candidate) -> dict[str, Any]:
-    """A candidate's labels, with the very objects in place of their texts."""
-    return candidate.labels | (candidate.values if isinstance(candidate, Tuned) else {})
-
-
 def _sort_key(candidates: Sequence[Candidate], term: Any) -> Ints:
     if not isinstance(term, str):
         raise ArgumentError(f'Name a parameter to sort by, such as "penalty", not {shown(term)}.')
     names = candidates[0].labels
     reverse = None if term in names else re.fullmatch(r"-(.+)|desc\((.+)\)", term)
     name = check_choice(reverse[1] or reverse[2] if reverse else term, names, arg="by")
-    places = np.array(ranks([values_of(candidate)[name] for candidate in candidates]))
+    places = np.array(ranks([(c.labels | c.values)[name] for c in candidates]))
     return -places if reverse else places

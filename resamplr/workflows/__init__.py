@@ -1,3 +1,4 @@
 """A preprocessor and a model as one, and sets of them."""
 
-from resamplr.workflows.stages import *
+from resamplr.workflows.sets import *
+from resamplr.workflows.single import *

@@ -4,8 +4,10 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from resamplr.extend.arrays import Array, Floats, Ints, group_codes, groups_of
-from resamplr.extend.frames import Frame, Table, Values
+from resamplr.core.arrays import Array, Floats, Ints
+from resamplr.core.data.frames import Frame, Values
+from resamplr.core.data.tables import Table
+from resamplr.splits.units import group_codes, groups_of
 
 _GLANCE = 256
 

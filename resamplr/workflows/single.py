@@ -1,13 +1,14 @@
 """A model together with its formula or recipe."""
 
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import resamplr
 from resamplr.core.checks import shown, verb
 from resamplr.core.data.frames import Frame
 from resamplr.core.errors import ArgumentError
-from resamplr.core.interface.chaining import Chainable, Summary, chained
+from resamplr.core.interface.chaining import Chainable, chained
+from resamplr.core.interface.printing import Summary
 from resamplr.core.streams import Seed
 from resamplr.formula.design import Blueprint, Preprocessor
 from resamplr.formula.syntax import parse_formula
@@ -28,8 +29,18 @@ __all__ = [
 ]
 
 
+class Estimator(Protocol):
+    """A scikit-learn estimator."""
+
+    def get_params(self, deep: bool = ...) -> dict[str, Any]: ...
+
+
+AnyModel: TypeAlias = Model | Estimator
+AnyPreprocessor: TypeAlias = str | Preprocessor
+
+
 @verb
-def add_model(flow: "Workflow", /, spec: Any) -> "Workflow":
+def add_model(flow: "Workflow", /, spec: AnyModel) -> "Workflow":
     """Give a workflow its model, in place of any that it had. `update_model` is the same.
 
     Examples
@@ -175,7 +186,7 @@ class Workflow(Chainable):
 
 
 @verb
-def workflow(preprocessor: str | Preprocessor | None = None, spec: Any = None) -> Workflow:
+def workflow(preprocessor: AnyPreprocessor | None = None, spec: AnyModel | None = None) -> Workflow:
     """Bundle a formula or a recipe with a model. Either can be added later.
 
     Examples

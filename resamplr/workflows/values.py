@@ -3,15 +3,21 @@
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
+import narwhals as nw
 import numpy as np
 
-from resamplr.core.checks import is_number, plural
+from resamplr.core.checks import is_number, plural, shown
 from resamplr.core.data.frames import Backend, Frame, make_frame
+from resamplr.core.data.tables import Table, as_table, backend_of
+from resamplr.core.errors import ArgumentError
 from resamplr.core.limits import check_limit
 
 _LONGEST_LABEL = 60
+
+Parameters: TypeAlias = Frame | Mapping[str, Any]
+"""Chosen values: the rows of a frame, or a dict by id."""
 
 
 def check_grid_size(size: int, splits: int = 1) -> None:
@@ -87,3 +93,37 @@ def _text(value: Any) -> str:
     text = value if isinstance(value, str) else getattr(value, "__name__", None) or repr(value)
     text = " ".join(re.sub(r" at 0x[0-9a-fA-F]+", "", text).split())
     return text if len(text) <= _LONGEST_LABEL else text[: _LONGEST_LABEL - 3] + "..."
+
+
+def cells(table: Table, name: str) -> list[Any]:
+    """A column's own values, with None for each that is missing."""
+    series = table.series(name)
+    if table.backend == "pandas":
+        series = series.astype(object).where(series.notna(), None)
+    return [None if isinstance(v, float) and v != v else native(v) for v in series.to_list()]
+
+
+def chosen_rows(parameters: Parameters) -> list[dict[str, Any]]:
+    """The rows of a `parameters` argument, each as values by id."""
+    if nw.dependencies.is_pandas_series(parameters):
+        parameters = parameters.to_dict()
+    if isinstance(parameters, Mapping):
+        return [{str(id): native(value) for id, value in parameters.items()}]
+    if not backend_of(parameters):
+        hint = " Call select_best() on them." if hasattr(parameters, "ledger") else ""
+        raise ArgumentError(
+            f"`parameters` must be one row, as from select_best(), or a dict, "
+            f"not {shown(parameters)}.{hint}"
+        )
+    table = as_table(parameters, arg="parameters")
+    rows = zip(*(cells(table, id) for id in table.names), strict=True)
+    return [dict(zip(table.names, row, strict=True)) for row in rows]
+
+
+def one_row(parameters: Parameters) -> dict[str, Any]:
+    """`chosen_rows`, where there must be just one."""
+    if len(rows := chosen_rows(parameters)) > 1:
+        raise ArgumentError(
+            f"`parameters` has {plural(len(rows), 'row')}.\nGive one, as from select_best()."
+        )
+    return rows[0]

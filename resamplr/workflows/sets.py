@@ -1,28 +1,28 @@
-"""Several workflows that are evaluated on the same splits, and ranked."""
+"""Several workflows that are evaluated on the same splits."""
 
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import product
-from typing import Any
-
-import numpy as np
+from typing import Any, TypeAlias
 
 import resamplr
-from resamplr.core.arrays import Ints
-from resamplr.core.checks import check_flag, plural, preview, shown, verb
-from resamplr.core.data.frames import Frame, repeat_values
+from resamplr.core.checks import check_flag, plural, preview, verb
 from resamplr.core.errors import ArgumentError
-from resamplr.core.interface.chaining import Chainable, Summary, chained
-from resamplr.core.notes import one_warning
-from resamplr.evaluation.ledger import Candidate
-from resamplr.evaluation.results import Results
+from resamplr.core.interface.chaining import Chainable, chained
+from resamplr.core.interface.printing import Summary
 from resamplr.models.weights import CaseWeights
 from resamplr.models.wrapped import SklearnModel
-from resamplr.workflows.stages import Workflow, add_case_weights, gather_workflow
+from resamplr.workflows.single import (
+    AnyModel,
+    AnyPreprocessor,
+    Workflow,
+    add_case_weights,
+    gather_workflow,
+)
 
-__all__ = ["SetResults", "WorkflowSet", "rank_results", "workflow_set"]
+__all__ = ["WorkflowSet", "workflow_set"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -61,10 +61,6 @@ class WorkflowSet(Chainable):
             {name: add_case_weights(flow, case_weights) for name, flow in self.workflows.items()}
         )
 
-    def candidates(self) -> list[Candidate]:
-        """A candidate for each workflow, labelled with its id."""
-        return [Candidate(flow, {"wflow_id": name}) for name, flow in self.workflows.items()]
-
     def _summary(self) -> Summary:
         flows = self.workflows.values()
         table = {
@@ -72,12 +68,16 @@ class WorkflowSet(Chainable):
             "preprocessor": [
                 flow.preprocessor
                 if isinstance(flow.preprocessor, str)
-                else _kind(flow.preprocessor)
+                else kind_of(flow.preprocessor)
                 for flow in flows
             ],
             "model": [flow.model.title() if flow.model else "none" for flow in flows],
         }
         return Summary(f"A set of {plural(len(self), 'workflow')}", table)
+
+
+Part: TypeAlias = WorkflowSet | Workflow | AnyModel | AnyPreprocessor | None
+"""What an evaluation verb takes beside its splits, in any order."""
 
 
 @verb
@@ -140,9 +140,9 @@ def _named(parts: Any, *, arg: str) -> list[tuple[str, Any]]:
         named = [(str(name), part) for name, part in parts.items()]
     else:
         listed = parts if isinstance(parts, list | tuple) else [parts]
-        kinds = Counter(map(_kind, listed))
+        kinds = Counter(map(kind_of, listed))
         named = [
-            (_kind(part) + (f"_{k}" if kinds[_kind(part)] > 1 else ""), part)
+            (kind_of(part) + (f"_{k}" if kinds[kind_of(part)] > 1 else ""), part)
             for k, part in enumerate(listed, start=1)
         ]
     if not named:
@@ -150,83 +150,9 @@ def _named(parts: Any, *, arg: str) -> list[tuple[str, Any]]:
     return named
 
 
-def _kind(part: Any) -> str:
+def kind_of(part: Any) -> str:
     """What sort of preprocessor or model this is, as in "formula" or "linear_reg"."""
     if part is None or isinstance(part, str):
         return "none" if part is None else "formula"
     name = type(part.estimator if isinstance(part, SklearnModel) else part).__name__
     return re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower()
-
-
-@verb
-def rank_results(
-    results: "SetResults", /, rank_metric: str | None = None, select_best: bool = False
-) -> Frame:
-    """The metrics of a set's workflows, from the best to the worst. Ties keep the set's order.
-
-    Parameters
-    ----------
-    rank_metric : str, optional
-        The metric to rank by; by default the first, or roc_auc of the default ones, as in R.
-    select_best : bool, default False
-        Keep only the best candidate of each tuned workflow.
-
-    Examples
-    --------
-    >>> import resamplr as rs
-    >>> formulas = {"lot": "Sale_Price ~ Lot_Area", "house": "Sale_Price ~ Gr_Liv_Area"}
-    >>> folds = rs.vfold_cv(rs.datasets.ames(), v=5, seed=1)
-    >>> results = folds.fit_resamples(rs.workflow_set(formulas, {"lm": rs.linear_reg()}))
-    >>> results.rank_results()[["wflow_id", ".metric", "rank"]]
-       wflow_id .metric  rank
-    0  house_lm    rmse     1
-    1  house_lm     rsq     1
-    2    lot_lm    rmse     2
-    3    lot_lm     rsq     2
-    """
-    if not isinstance(results, SetResults):
-        raise ArgumentError(
-            f"rank_results() needs the results of a workflow_set(), not {shown(results)}.\n"
-            "For one workflow, use collect_metrics() or show_best()."
-        )
-    with one_warning():
-        ranked, columns = results.ranking(rank_metric, select_best), results.metric_columns()
-    count = len(results.metrics)
-    which = np.repeat(ranked, count)
-    rows = which * count + np.tile(np.arange(count), len(ranked))
-    flows = [candidate.workflow for candidate in results.candidates]
-    return results.rset.table.frame(
-        results.label_columns(which)
-        | {
-            k: repeat_values(columns[k], rows)
-            for k in (".config", ".metric", "mean", "std_err", "n")
-        }
-        | {
-            "preprocessor": repeat_values([_kind(flow.preprocessor) for flow in flows], which),
-            "model": repeat_values([_kind(flow.model) for flow in flows], which),
-            "rank": np.repeat(np.arange(1, len(ranked) + 1), count),
-        }
-    )
-
-
-class SetResults(Results):
-    """The results of a `workflow_set`, whose candidates are labelled with their `wflow_id`.
-
-    Examples
-    --------
-    >>> import resamplr as rs
-    >>> flows = rs.workflow_set("Sale_Price ~ Lot_Area", {"lm": rs.linear_reg()})
-    >>> list(flows.fit_resamples(rs.vfold_cv(rs.datasets.ames(), seed=1)).collect_metrics())
-    ['wflow_id', '.metric', '.estimator', 'mean', 'n', 'std_err', '.config']
-    """
-
-    rank_results = rank_results
-    autoplot = chained(lambda: resamplr.plots.plot_workflow_set)
-
-    def ranking(self, rank_metric: str | None, select_best: bool) -> Ints:
-        """The candidates' positions from best to worst, or those of each workflow's best."""
-        order = self.best_first(self.metric_position(rank_metric, arg="rank_metric"))
-        if not check_flag(select_best, arg="select_best"):
-            return order
-        ids = [self.candidates[c].labels["wflow_id"] for c in order]
-        return order[np.sort(np.unique(ids, return_index=True)[1])]
