@@ -108,7 +108,6 @@ def test_a_split_on_which_every_fit_fails_is_noted_and_passed(curved):
 def test_impossible_races_are_refused(curved):
     for rset, options, message in [
         (rs.vfold_cv(curved, v=3), {}, "more splits than its `burn_in`"),
-        (rs.loo_cv(curved), {}, "leave-one-out"),
         (rs.vfold_cv(curved), {"burn_in": 1}, "at least 2"),
         (rs.vfold_cv(curved), {"alpha": 5}, "write 0.05"),
         (rs.vfold_cv(curved), {"n_jobs": "all"}, "number of workers"),

@@ -155,13 +155,12 @@ def test_a_candidate_that_failed_on_some_splits_does_not_win_unseen(curved):
         assert list(results.show_best()["n"]) == [4, 3]
 
 
-def test_leave_one_out_is_pooled_and_has_no_standard_error(curved):
+def test_leave_one_out_is_pooled_and_takes_its_standard_error_from_the_rows(curved):
     results = LASSO.tune_grid(
         rs.loo_cv(curved[:40], seed=1), metrics=rs.rmse, grid={"penalty": [5, 0.01]}
     )
     assert results.select_best()["penalty"].item() == 0.01
-    with pytest.raises(rs.ArgumentError, match="no standard error"):
-        results.select_by_one_std_err("penalty")
+    assert results.select_by_one_std_err("-penalty")["penalty"].item() == 0.01
 
 
 def test_fit_best_leaves_out_rows_that_were_held_back(curved):
