@@ -1,8 +1,8 @@
 """A simulated survey of enterprises. data/enterprise.py made it; nothing in it is real."""
 
-from resamplr.core.checks import verb
-from resamplr.core.data.frames import Backend, Frame
 from resamplr.datasets.files import load
+from resamplr.extend.frames import Backend, Frame
+from resamplr.extend.verbs import verb
 
 
 @verb

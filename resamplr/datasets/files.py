@@ -3,9 +3,8 @@
 import json
 from pathlib import Path
 
-from resamplr.core.checks import check_choice
-from resamplr.core.data.frames import Backend, Frame, make_frame
-from resamplr.core.data.tables import as_table
+from resamplr.extend.checks import check_choice
+from resamplr.extend.frames import Backend, Frame, as_table, make_frame
 
 # The wheel holds data/ inside this package; a checkout holds it at the top.
 _HERE = Path(__file__).parent

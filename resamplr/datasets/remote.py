@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from resamplr import DataError
-from resamplr.core.checks import check_choice, verb
-from resamplr.core.data.frames import Backend, Frame
 from resamplr.datasets.files import convert
+from resamplr.extend.checks import check_choice
+from resamplr.extend.frames import Backend, Frame
+from resamplr.extend.verbs import verb
 
 if TYPE_CHECKING:
     from xarray import DataArray

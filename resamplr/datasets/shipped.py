@@ -1,8 +1,8 @@
 """The data sets that ship with the package."""
 
-from resamplr.core.checks import verb
-from resamplr.core.data.frames import Backend, Frame
 from resamplr.datasets.files import load
+from resamplr.extend.frames import Backend, Frame
+from resamplr.extend.verbs import verb
 
 
 @verb

@@ -6,14 +6,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from resamplr import ArgumentError, DataError
-from resamplr.core.checks import shown, verb
-from resamplr.core.data.columns import Column
-from resamplr.core.data.frames import Frame
-from resamplr.core.data.tables import Table, as_table
 from resamplr.ena.counts.codes import as_names
 from resamplr.ena.counts.tables import widen
 from resamplr.ena.fits import EnaFit, axis_columns, check_fit
 from resamplr.ena.geometry.guides import check_variable
+from resamplr.extend.checks import shown
+from resamplr.extend.frames import Column, Frame, Table, as_table
+from resamplr.extend.verbs import verb
 
 if TYPE_CHECKING:
     from xlsxwriter import Workbook

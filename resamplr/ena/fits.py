@@ -10,21 +10,25 @@ import numpy as np
 
 import resamplr
 from resamplr import ArgumentError, DataError
-from resamplr.core.arrays import Bools, Floats, Ints
-from resamplr.core.checks import check_count, plural, shown, verb
-from resamplr.core.data.columns import Column, text_column
-from resamplr.core.data.frames import Frame, Values, repeat_values
-from resamplr.core.data.tables import Table, as_table
-from resamplr.core.interface.chaining import Chainable, chained
-from resamplr.core.interface.printing import Summary
-from resamplr.core.notes import one_warning
 from resamplr.ena import statistics
 from resamplr.ena.counts.tables import widen
 from resamplr.ena.geometry.guides import Guide, group_means, read_groups
 from resamplr.ena.geometry.space import Space
 from resamplr.ena.settings import EnaSettings
 from resamplr.ena.units import count_names, read_counts
-from resamplr.scoring.outcomes import Classes, Numbers, Outcome
+from resamplr.extend.arrays import Bools, Floats, Ints
+from resamplr.extend.checks import check_count, plural, shown
+from resamplr.extend.frames import (
+    Column,
+    Frame,
+    Table,
+    Values,
+    as_table,
+    repeat_values,
+    text_column,
+)
+from resamplr.extend.models import Classes, Numbers, Outcome
+from resamplr.extend.verbs import Chainable, Summary, chained, one_warning, verb
 
 _MOST_COMPARED = 100
 

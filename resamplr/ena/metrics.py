@@ -7,13 +7,13 @@ from typing import Self
 import numpy as np
 
 from resamplr import ArgumentError, ModelError, Undefined, model_metric
-from resamplr.core.arrays import Bools, Floats
-from resamplr.core.checks import check_count
-from resamplr.core.data.frames import Values
 from resamplr.ena import statistics
 from resamplr.ena.counts.tables import sum_by
 from resamplr.ena.fits import axis_columns
-from resamplr.scoring.prediction import Prediction
+from resamplr.extend.arrays import Bools, Floats
+from resamplr.extend.checks import check_count
+from resamplr.extend.frames import Values
+from resamplr.extend.models import Prediction
 
 
 def _nothing() -> Floats:

@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Hashable, Sequence
 
-from resamplr.core.arrays import Floats
-from resamplr.core.checks import verb
 from resamplr.ena.geometry.rotations import Rotation
 from resamplr.ena.settings import EnaSettings
 from resamplr.ena.tasks import EnaTask
 from resamplr.ena.trained import TrainedRotation
 from resamplr.ena.units import accumulate
-from resamplr.models.source import Source
+from resamplr.extend.arrays import Floats
+from resamplr.extend.models import Source
+from resamplr.extend.verbs import verb
 
 
 class EnaModel(EnaSettings):

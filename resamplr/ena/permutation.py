@@ -5,20 +5,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from resamplr import ArgumentError, DataError, ModelError, note
-from resamplr.core.arrays import Floats, Ints
-from resamplr.core.checks import check_count, preview, verb
-from resamplr.core.data.frames import Frame
-from resamplr.core.limits import check_limit
-from resamplr.core.notes import gathering
-from resamplr.core.streams import Seed, stream_for
-from resamplr.core.threads import blas_for
 from resamplr.ena import statistics
 from resamplr.ena.counts.tables import constant_columns, key_codes
 from resamplr.ena.fits import EnaFit, check_fit
 from resamplr.ena.geometry.guides import Guide, check_variable
 from resamplr.ena.geometry.rotations import Networks, Reader
 from resamplr.ena.trained import TrainedRotation
-from resamplr.evaluation.running.workers import run_each
+from resamplr.extend.arrays import Floats, Ints, blas_for
+from resamplr.extend.checks import check_count, check_limit, preview
+from resamplr.extend.frames import Frame
+from resamplr.extend.running import run_each
+from resamplr.extend.verbs import Seed, gathering, stream_for, verb
 
 
 @verb
@@ -65,7 +62,7 @@ def permutation_test(
     >>> model.permutation_test(99, seed=1)["p.value"].item()
     0.01
     """
-    from resamplr.inference.tails import permutation_columns
+    from resamplr.extend.tails import permutation_columns
 
     guides, rotation = check_fit(model).guides, model.model.rotation
     if not guides or (guides[0].design is None and guides[0].groups is None):

@@ -7,16 +7,22 @@ from functools import cached_property
 from typing import Any, Self
 
 from resamplr import ArgumentError
-from resamplr.core.arrays import Floats
-from resamplr.core.checks import check_choice, check_count, check_flag, is_number, preview, shown
-from resamplr.core.interface.placeholder import Tune
-from resamplr.core.interface.printing import Summary
-from resamplr.core.limits import check_limit
 from resamplr.ena.counts.codes import as_names
 from resamplr.ena.counts.counting import weighting_name
 from resamplr.ena.counts.graphs import KINDS, Graph
 from resamplr.ena.geometry.rotations import LdaRotation, Rotation
-from resamplr.models.base import Model
+from resamplr.extend.arrays import Floats
+from resamplr.extend.checks import (
+    check_choice,
+    check_count,
+    check_flag,
+    check_limit,
+    is_number,
+    preview,
+    shown,
+)
+from resamplr.extend.models import Model, Tune
+from resamplr.extend.verbs import Summary
 
 CODE, CHORUS = ".code", ".chorus"
 WINDOW_TAG = " [window "

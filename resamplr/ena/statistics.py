@@ -5,10 +5,9 @@ import math
 import numpy as np
 from scipy import special
 
-from resamplr.core.arrays import Floats, Ints, group_rows
-from resamplr.core.data.columns import Column
-from resamplr.core.least_squares import least_squares
 from resamplr.ena.geometry.guides import complete_rows
+from resamplr.extend.arrays import Floats, Ints, group_rows, least_squares
+from resamplr.extend.frames import Column
 
 _DECIMALS = 10
 """Units with equal networks must tie, whatever rounding did to their positions."""

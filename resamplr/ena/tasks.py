@@ -5,9 +5,6 @@ from functools import cached_property
 import numpy as np
 
 from resamplr import ArgumentError, DataError, Metric, ModelError, accuracy, rmse, rsq_trad
-from resamplr.core.arrays import Bools, Floats, Ints
-from resamplr.core.notes import gathering
-from resamplr.core.threads import blas_for
 from resamplr.ena import metrics as ena_metrics
 from resamplr.ena.fits import EnaFit
 from resamplr.ena.geometry.guides import Guide, group_means, read_groups
@@ -18,9 +15,9 @@ from resamplr.ena.settings import EnaSettings
 from resamplr.ena.statistics import ranks
 from resamplr.ena.trained import TrainedRotation
 from resamplr.ena.units import read_counts
-from resamplr.models.base import Task
-from resamplr.models.source import Source
-from resamplr.scoring.outcomes import Numbers
+from resamplr.extend.arrays import Bools, Floats, Ints, blas_for
+from resamplr.extend.models import Numbers, Source, Task
+from resamplr.extend.verbs import gathering
 
 _SCORED_AXES = 3
 

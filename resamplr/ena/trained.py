@@ -4,13 +4,14 @@ from dataclasses import dataclass
 from functools import partial
 
 from resamplr import ArgumentError, DataError, FormulaError, note
-from resamplr.core.arrays import Ints
-from resamplr.core.checks import shown, verb
-from resamplr.core.data.tables import Table
 from resamplr.ena.fits import EnaFit, check_fit
 from resamplr.ena.geometry.guides import Guide
 from resamplr.ena.geometry.rotations import Reader, Rotation
 from resamplr.ena.settings import EnaSettings
+from resamplr.extend.arrays import Ints
+from resamplr.extend.checks import shown
+from resamplr.extend.frames import Table
+from resamplr.extend.verbs import verb
 
 _SHARED = ("codes", "kind", "echoes", "mask", "forward", "weight_by", "normalize", "convention")
 _WITH_DEFAULTS = {"window": "span", "empty": "empty_rule"}

@@ -5,18 +5,15 @@ from collections.abc import Sequence, Sized
 import numpy as np
 
 from resamplr import ArgumentError, ColumnError, DataError
-from resamplr.core.arrays import Floats, Ints, group_rows
-from resamplr.core.checks import preview, shown, verb
-from resamplr.core.data.columns import Column
-from resamplr.core.data.frames import Frame, Values
-from resamplr.core.data.tables import Table, as_table
-from resamplr.core.interface.placeholder import Tune
-from resamplr.core.limits import check_limit
-from resamplr.core.notes import one_warning
 from resamplr.ena.counts.codes import as_names, read_amounts
 from resamplr.ena.counts.counting import Lines, count_choruses, count_edges
 from resamplr.ena.counts.tables import constant_columns, key_codes, widen
 from resamplr.ena.settings import CHORUS, CODE, WINDOW_TAG, EnaSettings
+from resamplr.extend.arrays import Floats, Ints, group_rows
+from resamplr.extend.checks import check_limit, preview, shown
+from resamplr.extend.frames import Column, Frame, Table, Values, as_table
+from resamplr.extend.models import Tune
+from resamplr.extend.verbs import one_warning, verb
 
 COUNTED = ".counted"
 

@@ -6,13 +6,10 @@ from typing import Any
 import numpy as np
 
 from resamplr import ArgumentError, DataError, note
-from resamplr.core.arrays import Floats
-from resamplr.core.checks import check_choice, check_flag, plural, shown, verb
-from resamplr.core.data.frames import Backend, Frame, make_frame
-from resamplr.core.data.tables import Table, as_table, backend_of
-from resamplr.core.interface.chaining import Chainable
-from resamplr.core.interface.printing import Summary
-from resamplr.core.notes import one_warning
+from resamplr.extend.arrays import Floats
+from resamplr.extend.checks import check_choice, check_flag, plural, shown
+from resamplr.extend.frames import Backend, Frame, Table, as_table, backend_of, make_frame
+from resamplr.extend.verbs import Chainable, Summary, one_warning, verb
 from resamplr.heuristics.fits import PairFit, check_fit
 from resamplr.heuristics.metrics import TIES
 

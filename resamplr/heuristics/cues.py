@@ -6,17 +6,15 @@ from functools import cached_property
 import numpy as np
 
 from resamplr import DataError, FormulaError, ModelError, note
-from resamplr.core.arrays import Floats, Ints
-from resamplr.core.checks import plural, preview
-from resamplr.core.data.columns import Column
-from resamplr.core.data.untidy import describe_text
-from resamplr.formula.assembly import Assembly, dropped_text
-from resamplr.formula.design import Blueprint, Design
-from resamplr.formula.encoder import FormulaBlueprint, FormulaEncoder
+from resamplr.extend.arrays import Floats, Ints
+from resamplr.extend.checks import describe_text, plural, preview
+from resamplr.extend.frames import Column
+from resamplr.extend.models import Blueprint, Design, FormulaEncoder, Source, dropped_text
+from resamplr.formula.assembly import Assembly
+from resamplr.formula.encoder import FormulaBlueprint
 from resamplr.formula.expressions import Stages
 from resamplr.formula.layout import Layout
 from resamplr.heuristics.pairs.samples import Samples
-from resamplr.models.source import Source
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,9 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from resamplr.core.arrays import Floats, Ints
-from resamplr.core.interface.chaining import Chainable
-from resamplr.core.interface.printing import Summary
+from resamplr.extend.arrays import Floats, Ints
+from resamplr.extend.verbs import Chainable, Summary
 from resamplr.heuristics.pairs.rules import Custom, Rule
 from resamplr.heuristics.pairs.samples import Samples
 from resamplr.heuristics.tasks import CueModel

@@ -7,21 +7,15 @@ import numpy as np
 
 import resamplr
 from resamplr import ArgumentError, DataError, Metric, MetricSet, ModelError, metric_set, note
-from resamplr.core.arrays import Floats, Ints, row_blocks
-from resamplr.core.checks import plural, preview, shown, verb
-from resamplr.core.data.columns import Column
-from resamplr.core.data.frames import Backend, Frame, Values, make_frame
-from resamplr.core.data.tables import Table, as_table
-from resamplr.core.interface.chaining import Chainable, chained
-from resamplr.core.interface.printing import Summary
-from resamplr.core.limits import check_limit
-from resamplr.core.notes import one_warning
-from resamplr.formula.design import Blueprint
+from resamplr.extend.arrays import Floats, Ints, row_blocks
+from resamplr.extend.checks import check_limit, plural, preview, shown
+from resamplr.extend.frames import Backend, Column, Frame, Table, Values, as_table, make_frame
+from resamplr.extend.models import Blueprint, Model
+from resamplr.extend.verbs import Chainable, Summary, chained, one_warning, verb
 from resamplr.heuristics.cues import Rows, check_pair
 from resamplr.heuristics.metrics import PairPrediction, frugality, percent_correct
 from resamplr.heuristics.pairs.counting import compare, pair_count
 from resamplr.heuristics.pairs.rules import RandomVote, Rule, tally
-from resamplr.models.base import Model
 
 Pairs = Sequence[Sequence[int]] | Ints
 

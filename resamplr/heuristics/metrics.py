@@ -7,13 +7,11 @@ from typing import Any, Self
 import numpy as np
 
 from resamplr import ArgumentError, Metric, ModelError, Undefined
-from resamplr.core.arrays import Floats, Ints
-from resamplr.core.checks import check_choice
-from resamplr.core.data.frames import Values
+from resamplr.extend.arrays import Floats, Ints
+from resamplr.extend.checks import check_choice
+from resamplr.extend.frames import Values
+from resamplr.extend.models import Block, ModelMetric, Numbers, Prediction
 from resamplr.heuristics.pairs.counting import INSPECTED
-from resamplr.scoring.kinds import ModelMetric
-from resamplr.scoring.outcomes import Numbers
-from resamplr.scoring.prediction import Block, Prediction
 
 # For each rule on tied criteria, and each count in a tally: a pair's points, and whether it counts.
 TIES = {

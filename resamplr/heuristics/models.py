@@ -5,8 +5,9 @@ from typing import ClassVar
 
 import numpy as np
 
-from resamplr.core.arrays import Array
-from resamplr.core.checks import check_choice, check_flag, verb
+from resamplr.extend.arrays import Array
+from resamplr.extend.checks import check_choice, check_flag
+from resamplr.extend.verbs import verb
 from resamplr.heuristics.pairs.rules import FirstVote, Linear, RandomVote, Rule, VoteSum
 from resamplr.heuristics.pairs.samples import TIE_BREAKS, Samples, Search
 from resamplr.heuristics.pairs.solvers import pair_weights, row_weights

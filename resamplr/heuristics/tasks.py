@@ -9,18 +9,15 @@ from typing import ClassVar
 import numpy as np
 
 from resamplr import note
-from resamplr.core.arrays import Ints
-from resamplr.core.notes import Note
+from resamplr.extend.arrays import Ints
+from resamplr.extend.models import Block, Model, Plan, Source, Task
+from resamplr.extend.verbs import Note
 from resamplr.heuristics.cues import Reader, Rows
 from resamplr.heuristics.fits import PairFit
 from resamplr.heuristics.metrics import PairPrediction, percent_correct
 from resamplr.heuristics.pairs.rules import Rule, tally
 from resamplr.heuristics.pairs.samples import Samples
 from resamplr.heuristics.pairs.solvers import SMALL
-from resamplr.models.base import Model, Task
-from resamplr.models.source import Source
-from resamplr.scoring.prediction import Block
-from resamplr.splits.plans import Plan
 
 _STACK_CELLS = 1 << 18
 _MOST_BATCHED_ROWS = 2_048

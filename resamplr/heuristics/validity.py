@@ -2,16 +2,12 @@
 
 import numpy as np
 
-from resamplr.core.checks import check_choice, check_flag, verb
-from resamplr.core.data.columns import Column
-from resamplr.core.data.frames import Frame
-from resamplr.core.data.tables import as_table, backend_of
-from resamplr.core.notes import one_warning
-from resamplr.core.streams import Seed, split_seeds
-from resamplr.formula.design import Preprocessor
+from resamplr.extend.checks import check_choice, check_flag
+from resamplr.extend.frames import Column, Frame, as_table, backend_of
+from resamplr.extend.models import Preprocessor, Source
+from resamplr.extend.verbs import Seed, one_warning, split_seeds, verb
 from resamplr.heuristics.cues import Reader
 from resamplr.heuristics.pairs.samples import TIE_BREAKS
-from resamplr.models.source import Source
 
 
 @verb

@@ -8,24 +8,26 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from resamplr import ArgumentError
-from resamplr.core.arrays import Ints
-from resamplr.core.checks import verb
-from resamplr.core.data.frames import Values
-from resamplr.core.data.tables import Table
-from resamplr.formula.design import Design
-from resamplr.formula.encoder import FormulaEncoder
+from resamplr.extend.arrays import Ints
+from resamplr.extend.frames import Table, Values
+from resamplr.extend.models import (
+    Block,
+    Design,
+    FormulaEncoder,
+    Model,
+    ModelFit,
+    Plan,
+    Source,
+    Supervised,
+    Task,
+    as_model,
+)
+from resamplr.extend.verbs import verb
 from resamplr.heuristics.cues import Rows, check_cue, check_source, check_training
 from resamplr.heuristics.fits import PairFit
 from resamplr.heuristics.metrics import PairPrediction, percent_correct
 from resamplr.heuristics.pairs.rules import Predicted
 from resamplr.heuristics.tasks import tallied
-from resamplr.models.base import Model, Task
-from resamplr.models.fits import ModelFit
-from resamplr.models.source import Source
-from resamplr.models.supervised import Supervised
-from resamplr.models.wrapped import as_model
-from resamplr.scoring.prediction import Block
-from resamplr.splits.plans import Plan
 
 if TYPE_CHECKING:
     from sklearn.base import BaseEstimator

@@ -5,8 +5,9 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from resamplr import ArgumentError, DataError
-from resamplr.core.arrays import Floats
-from resamplr.core.checks import shown, verb
+from resamplr.extend.arrays import Floats
+from resamplr.extend.checks import shown
+from resamplr.extend.verbs import verb
 from resamplr.tensor.data.labelled import Tensor, find_mode
 from resamplr.tensor.data.reading import TensorLike, as_tensor
 from resamplr.tensor.solving.factors import Factors, congruence, consistency_of, match, unit_columns

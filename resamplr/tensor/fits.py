@@ -8,15 +8,10 @@ import numpy as np
 
 import resamplr
 from resamplr import ArgumentError, note
-from resamplr.core.arrays import Floats
-from resamplr.core.checks import shown, verb
-from resamplr.core.data.columns import Column
-from resamplr.core.data.frames import Frame, Values, repeat_values
-from resamplr.core.data.stacking import stack
-from resamplr.core.data.tables import Table, as_table
-from resamplr.core.interface.chaining import Chainable, chained
-from resamplr.core.interface.printing import Summary
-from resamplr.core.interface.shared_verbs import dispatch
+from resamplr.extend.arrays import Floats
+from resamplr.extend.checks import shown
+from resamplr.extend.frames import Column, Frame, Table, Values, as_table, repeat_values, stack
+from resamplr.extend.verbs import Chainable, Summary, chained, dispatch, verb
 from resamplr.tensor import diagnostics
 from resamplr.tensor.data.labelled import Mode, Tensor, other_axes
 from resamplr.tensor.solving.contractions import reconstruct

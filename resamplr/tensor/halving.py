@@ -7,10 +7,9 @@ import numpy as np
 
 import resamplr
 from resamplr import ArgumentError, ColumnError, DataError, Rset
-from resamplr.core.checks import check_flag, plural, preview, shown, suggest, verb
-from resamplr.core.data.frames import Frame, Values
-from resamplr.core.data.reading import read_vector
-from resamplr.core.streams import Seed
+from resamplr.extend.checks import check_flag, plural, preview, shown, suggest
+from resamplr.extend.frames import Frame, Values, read_vector
+from resamplr.extend.verbs import Seed, verb
 from resamplr.tensor.data.labelled import Mode, Tensor
 from resamplr.tensor.data.reading import Labels, TensorLike, as_tensor
 

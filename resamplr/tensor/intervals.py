@@ -7,13 +7,11 @@ import numpy as np
 
 import resamplr
 from resamplr import Rset, Split, note
-from resamplr.core.arrays import Floats
-from resamplr.core.checks import check_count, check_prop, verb
-from resamplr.core.data.frames import Frame
-from resamplr.core.limits import check_limit
-from resamplr.core.notes import one_warning
-from resamplr.core.streams import Seed, split_seeds
-from resamplr.evaluation.mapping import apply_to_splits
+from resamplr.extend.arrays import Floats
+from resamplr.extend.checks import check_count, check_limit, check_prop
+from resamplr.extend.frames import Frame
+from resamplr.extend.running import apply_to_splits
+from resamplr.extend.verbs import Seed, one_warning, split_seeds, verb
 from resamplr.tensor.data.labelled import other_axes
 from resamplr.tensor.data.reading import Labels
 from resamplr.tensor.fits import ParafacFit, check_fit, loading_columns
@@ -75,7 +73,7 @@ def int_loadings(
     >>> list(tensor.parafac(2, n_init=2).fit(x, seed=1).int_loadings(mode=0, times=40, seed=1))
     ['mode', 'label', 'component', '.lower', '.estimate', '.upper', '.alpha', '.method']
     """
-    from resamplr.inference.tails import interval_columns, percentile_limits
+    from resamplr.extend.tails import interval_columns, percentile_limits
 
     x, alpha = check_fit(fit).data, check_prop(alpha, arg="alpha")
     times = check_count(times, arg="times", minimum=2)

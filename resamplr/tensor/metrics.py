@@ -8,8 +8,8 @@ from typing import Self
 import numpy as np
 
 from resamplr import Undefined, model_metric
-from resamplr.core.arrays import Floats
-from resamplr.scoring.prediction import Prediction
+from resamplr.extend.arrays import Floats
+from resamplr.extend.models import Prediction
 from resamplr.tensor.solving.factors import align
 from resamplr.tensor.solving.solutions import Solution
 

@@ -3,14 +3,10 @@
 from collections.abc import Hashable
 
 from resamplr import ArgumentError
-from resamplr.core.checks import shown, verb
-from resamplr.core.data.frames import Frame
-from resamplr.core.interface.placeholder import Tune
-from resamplr.core.notes import one_warning
-from resamplr.core.streams import Seed, split_seeds
-from resamplr.models.base import Task
-from resamplr.models.source import Source
-from resamplr.models.weights import CaseWeights
+from resamplr.extend.checks import shown
+from resamplr.extend.frames import Frame
+from resamplr.extend.models import CaseWeights, Source, Task, Tune
+from resamplr.extend.verbs import Seed, one_warning, split_seeds, verb
 from resamplr.tensor.data.labelled import Tensor
 from resamplr.tensor.data.reading import TensorLike, as_tensor
 from resamplr.tensor.fits import ParafacFit, fit_tensor

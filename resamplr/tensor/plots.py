@@ -7,12 +7,11 @@ import numpy as np
 import plotnine as p9
 
 from resamplr import ArgumentError
-from resamplr.core.arrays import Floats
-from resamplr.core.checks import check_choice, check_number, verb
-from resamplr.core.data.columns import Column
-from resamplr.core.data.frames import repeat_values
-from resamplr.core.data.stacking import stack
-from resamplr.plots.style import COLOURS, colours, plain, plot_data, theme
+from resamplr.extend.arrays import Floats
+from resamplr.extend.checks import check_choice, check_number
+from resamplr.extend.frames import Column, repeat_values, stack
+from resamplr.extend.plots import COLOURS, colours, plain, plot_data, theme
+from resamplr.extend.verbs import verb
 from resamplr.tensor.data.labelled import Mode
 from resamplr.tensor.fits import ParafacFit
 from resamplr.tensor.stability import SplitHalfResults, aligned_halves, ranks_of

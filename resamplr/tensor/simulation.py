@@ -7,10 +7,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from resamplr import ArgumentError
-from resamplr.core.checks import check_count, check_flag, check_number, shown, verb
-from resamplr.core.data.frames import Backend
-from resamplr.core.limits import check_limit
-from resamplr.core.streams import Seed, stream_for
+from resamplr.extend.checks import check_count, check_flag, check_limit, check_number, shown
+from resamplr.extend.frames import Backend
+from resamplr.extend.verbs import Seed, stream_for, verb
 from resamplr.tensor.data.labelled import Tensor
 from resamplr.tensor.data.reading import as_tensor
 from resamplr.tensor.solving.contractions import reconstruct

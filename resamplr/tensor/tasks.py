@@ -5,12 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from resamplr import DataError, rmse, rsq_trad
-from resamplr.core.arrays import Ints
-from resamplr.core.checks import plural, preview
-from resamplr.core.data.tables import Table
-from resamplr.models.base import Task
-from resamplr.scoring.outcomes import Numbers
-from resamplr.scoring.prediction import Prediction
+from resamplr.extend.arrays import Ints
+from resamplr.extend.checks import plural, preview
+from resamplr.extend.frames import Table
+from resamplr.extend.models import Numbers, Prediction, Task
 from resamplr.tensor.data.labelled import Tensor
 from resamplr.tensor.data.reading import read_cells
 from resamplr.tensor.fits import ParafacFit, fit_tensor

@@ -5,13 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from resamplr import ArgumentError, DataError
-from resamplr.core.arrays import Array
-from resamplr.core.checks import plural, preview, shown, verb
-from resamplr.core.data.frames import Frame
-from resamplr.core.data.reading import read_vector
-from resamplr.core.data.tables import Table, as_table
-from resamplr.core.data.untidy import describe_text
 from resamplr.ena.counts.tables import widen
+from resamplr.extend.arrays import Array
+from resamplr.extend.checks import describe_text, plural, preview, shown
+from resamplr.extend.frames import Frame, Table, as_table, read_vector
+from resamplr.extend.verbs import verb
 
 
 def read_amounts(table: Table, name: str, *, what: str = "Code", signed: bool = True) -> Array:

@@ -6,10 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from resamplr import ArgumentError
-from resamplr.core.arrays import Array, Floats, Ints, bounds_of, row_blocks, smallest
 from resamplr.ena.counts.graphs import Graph
 from resamplr.ena.counts.tables import sum_by
-from resamplr.splits.units import groups_of
+from resamplr.extend.arrays import Array, Floats, Ints, bounds_of, groups_of, row_blocks, smallest
 
 _BLOCK_CELLS = 1 << 17
 

@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from resamplr.core.arrays import Bools, Floats, Ints
-from resamplr.core.checks import check_choice
+from resamplr.extend.arrays import Bools, Floats, Ints
+from resamplr.extend.checks import check_choice
 
 KINDS = ("undirected", "digraph", "biplot", "codewise")
 

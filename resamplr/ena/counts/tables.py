@@ -4,10 +4,8 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from resamplr.core.arrays import Array, Floats, Ints
-from resamplr.core.data.frames import Frame, Values
-from resamplr.core.data.tables import Table
-from resamplr.splits.units import group_codes, groups_of
+from resamplr.extend.arrays import Array, Floats, Ints, group_codes, groups_of
+from resamplr.extend.frames import Frame, Table, Values
 
 _GLANCE = 256
 

@@ -7,13 +7,11 @@ import numpy as np
 from scipy import linalg
 
 from resamplr import ColumnError, ModelError
-from resamplr.core.arrays import Bools, Floats, Ints
-from resamplr.core.checks import preview, suggest
-from resamplr.core.data.columns import Column
-from resamplr.core.data.tables import Table
-from resamplr.core.least_squares import least_squares
 from resamplr.ena.counts.tables import sum_by
-from resamplr.formula.design import Design
+from resamplr.extend.arrays import Bools, Floats, Ints, least_squares
+from resamplr.extend.checks import preview, suggest
+from resamplr.extend.frames import Column, Table
+from resamplr.extend.models import Design
 
 
 @dataclass(frozen=True, eq=False)

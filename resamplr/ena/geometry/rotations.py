@@ -9,22 +9,23 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from resamplr import ArgumentError, DataError, FormulaError, ModelError, note
-from resamplr.core.arrays import Floats, Ints
-from resamplr.core.checks import check_choice, check_flag, check_number, preview, shown, verb
-from resamplr.core.data.columns import Column
-from resamplr.core.data.levels import label_text
-from resamplr.core.data.tables import Table
-from resamplr.core.data.untidy import check_text, note_twins
-from resamplr.core.interface.chaining import Chainable
-from resamplr.core.interface.placeholder import Tune
-from resamplr.core.interface.printing import Summary
 from resamplr.ena.counts.codes import as_names
 from resamplr.ena.counts.graphs import Graph
 from resamplr.ena.geometry.guides import Guide, check_variable, group_means, read_groups
 from resamplr.ena.geometry.space import lengths, principal, unit_rows
-from resamplr.formula.encoder import FormulaEncoder
-from resamplr.formula.syntax import parse_formula
-from resamplr.formula.terms import BUILT_IN_NAMES
+from resamplr.extend.arrays import Floats, Ints
+from resamplr.extend.checks import (
+    check_choice,
+    check_flag,
+    check_number,
+    check_text,
+    note_twins,
+    preview,
+    shown,
+)
+from resamplr.extend.frames import Column, Table, label_text
+from resamplr.extend.models import BUILT_IN_NAMES, FormulaEncoder, Tune, parse_formula
+from resamplr.extend.verbs import Chainable, Summary, verb
 
 Reader = Callable[[Ints], list[Guide]]
 """Gives the guides of some rows of a table."""

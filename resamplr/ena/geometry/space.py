@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from resamplr import DataError
-from resamplr.core.arrays import Bools, Floats
+from resamplr.extend.arrays import Bools, Floats
 
 NULL_SHARE = 1e-12
 """A direction with less than this share of the variance is rounding error."""

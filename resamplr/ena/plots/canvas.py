@@ -8,15 +8,14 @@ import numpy as np
 import plotnine as p9
 
 from resamplr import ArgumentError, DataError
-from resamplr.core.arrays import Floats, Ints
-from resamplr.core.checks import check_count, shown
-from resamplr.core.data.columns import Column
-from resamplr.core.data.frames import Frame, Values
 from resamplr.ena import statistics
 from resamplr.ena.fits import EnaFit, check_fit
 from resamplr.ena.geometry.space import unit_rows
 from resamplr.ena.plots.labels import place_labels
-from resamplr.plots.style import COLOURS, plain, plot_data, theme
+from resamplr.extend.arrays import Floats, Ints
+from resamplr.extend.checks import check_count, shown
+from resamplr.extend.frames import Column, Frame, Values
+from resamplr.extend.plots import COLOURS, plain, plot_data, theme
 
 if TYPE_CHECKING:
     from plotnine.ggplot import PlotAddable

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
 
-from resamplr.core.arrays import Floats
+from resamplr.extend.arrays import Floats
 
 _ANGLES = np.linspace(0, 2 * np.pi, 16, endpoint=False)
 _GAPS = np.array([0, 5, 12, 22, 36, 54, 80])

@@ -7,15 +7,15 @@ import numpy as np
 import plotnine as p9
 
 from resamplr import ArgumentError, DataError
-from resamplr.core.arrays import Floats
-from resamplr.core.checks import check_choice, shown, verb
-from resamplr.core.data.columns import Column
-from resamplr.core.data.levels import label_text
 from resamplr.ena import statistics
 from resamplr.ena.fits import EnaFit, check_fit
 from resamplr.ena.geometry.guides import check_variable, group_means
 from resamplr.ena.plots.canvas import MOST_PANELS, Canvas, Layer
-from resamplr.plots.style import COLOURS, colours, plain
+from resamplr.extend.arrays import Floats
+from resamplr.extend.checks import check_choice, shown
+from resamplr.extend.frames import Column, label_text
+from resamplr.extend.plots import COLOURS, colours, plain
+from resamplr.extend.verbs import verb
 
 _BINS = 5
 

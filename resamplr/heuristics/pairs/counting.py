@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from resamplr.core.arrays import CACHE_CELLS, Array, Bools, Floats, Ints
-from resamplr.core.limits import check_limit
+from resamplr.extend.arrays import CACHE_CELLS, Array, Bools, Floats, Ints
+from resamplr.extend.checks import check_limit
 
 # The places in a tally. The last two counts of pairs are those whose criteria are equal.
 RIGHT, WRONG, GUESSED, TIED_DECIDED, TIED_GUESSED, INSPECTED = range(6)

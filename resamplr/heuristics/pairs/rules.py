@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from resamplr import ModelError
-from resamplr.core.arrays import Array, Bools, Floats, Ints
-from resamplr.core.checks import plural
+from resamplr.extend.arrays import Array, Bools, Floats, Ints
+from resamplr.extend.checks import plural
 from resamplr.heuristics.pairs.counting import (
     compare,
     concordance,

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from resamplr.core.arrays import Floats, Ints, row_blocks
+from resamplr.extend.arrays import Floats, Ints, row_blocks
 from resamplr.heuristics.pairs.counting import (
     RIGHT,
     TIED_GUESSED,

@@ -9,8 +9,7 @@ from typing import Self
 
 import numpy as np
 
-from resamplr.core.arrays import Bools, Floats, Ints
-from resamplr.core.least_squares import ALIASED_BELOW
+from resamplr.extend.arrays import ALIASED_BELOW, Bools, Floats, Ints
 from resamplr.heuristics.pairs.counting import (
     compare,
     lexical_order,

@@ -9,14 +9,10 @@ import numpy as np
 
 import resamplr
 from resamplr import ArgumentError, DataError
-from resamplr.core.arrays import Array, Bools, Floats, Ints
-from resamplr.core.checks import plural, preview, shown, suggest, verb
-from resamplr.core.data.columns import Column
-from resamplr.core.data.frames import Backend, Frame, Values, make_frame
-from resamplr.core.data.tables import Table
-from resamplr.core.interface.chaining import Chainable, chained
-from resamplr.core.interface.printing import Summary
-from resamplr.core.limits import check_limit
+from resamplr.extend.arrays import Array, Bools, Floats, Ints
+from resamplr.extend.checks import check_limit, plural, preview, shown, suggest
+from resamplr.extend.frames import Backend, Column, Frame, Table, Values, make_frame
+from resamplr.extend.verbs import Chainable, Summary, chained, verb
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,17 +11,11 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 
 from resamplr import ArgumentError, DataError, FormulaError, note
-from resamplr.core.arrays import Floats, Ints
-from resamplr.core.checks import check_choice, plural, preview, shown, verb
-from resamplr.core.data.columns import Column
-from resamplr.core.data.frames import Backend, Frame
-from resamplr.core.data.reading import read_vector
-from resamplr.core.data.tables import Table, as_table, backend_of
-from resamplr.core.data.untidy import describe_text
-from resamplr.core.limits import check_limit
-from resamplr.core.notes import one_warning
-from resamplr.formula.encoder import FormulaEncoder
-from resamplr.formula.nodes import Node
+from resamplr.extend.arrays import Floats, Ints
+from resamplr.extend.checks import check_choice, check_limit, describe_text, plural, preview, shown
+from resamplr.extend.frames import Backend, Column, Frame, Table, as_table, backend_of, read_vector
+from resamplr.extend.models import FormulaEncoder, Node
+from resamplr.extend.verbs import one_warning, verb
 from resamplr.tensor.data.labelled import Mode, Tensor, find_mode, observed_slices
 
 if TYPE_CHECKING:

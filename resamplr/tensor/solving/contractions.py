@@ -7,7 +7,7 @@ every start.
 import math
 from collections.abc import Iterator, Sequence
 
-from resamplr.core.arrays import Floats
+from resamplr.extend.arrays import Floats
 
 
 def outer_rows(factors: Sequence[Floats]) -> Floats:

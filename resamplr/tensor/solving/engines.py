@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from resamplr import ModelError
-from resamplr.core.arrays import Floats
+from resamplr.extend.arrays import Floats
 from resamplr.tensor.solving.contractions import reconstruct
 from resamplr.tensor.solving.solver import RIDGE, Problem, Runs, solve_batched
 

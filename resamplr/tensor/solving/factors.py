@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from resamplr.core.arrays import Floats, Ints
-from resamplr.core.limits import check_limit
+from resamplr.extend.arrays import Floats, Ints
+from resamplr.extend.checks import check_limit
 from resamplr.tensor.solving.contractions import reconstruct
 
 if TYPE_CHECKING:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from resamplr.core.arrays import Floats
+from resamplr.extend.arrays import Floats
 from resamplr.tensor.data.labelled import other_axes
 
 

@@ -7,8 +7,8 @@ from typing import TypeAlias
 import numpy as np
 
 from resamplr import ArgumentError
-from resamplr.core.checks import check_choice, check_count, check_number, check_prop, shown
-from resamplr.models.base import Model
+from resamplr.extend.checks import check_choice, check_count, check_number, check_prop, shown
+from resamplr.extend.models import Model
 from resamplr.tensor.data.labelled import Tensor
 from resamplr.tensor.solving.engines import ENGINES
 

@@ -7,10 +7,8 @@ from functools import partial
 import numpy as np
 
 from resamplr import ModelError
-from resamplr.core.arrays import Bools, Floats, Ints
-from resamplr.core.checks import plural
-from resamplr.core.limits import check_limit
-from resamplr.core.threads import blas_for
+from resamplr.extend.arrays import Bools, Floats, Ints, blas_for
+from resamplr.extend.checks import check_limit, plural
 from resamplr.tensor.data.labelled import Tensor, observed_slices
 from resamplr.tensor.solving.contractions import reconstruct
 from resamplr.tensor.solving.engines import ENGINES

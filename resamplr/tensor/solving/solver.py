@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from resamplr.core.arrays import Bools, Floats, Ints, bounds_of
+from resamplr.extend.arrays import Bools, Floats, Ints, bounds_of
 from resamplr.tensor.solving.contractions import best_cut, contractions, solve_each
 
 RIDGE = 1e-12  # keeps the equations solvable when the rank is too high
