@@ -5,6 +5,7 @@ from resamplr.formula.assembly import dropped_text
 from resamplr.formula.design import Blueprint, Design, Needs, Preprocessor
 from resamplr.formula.encoder import FormulaEncoder
 from resamplr.formula.nodes import Node
+from resamplr.formula.python.translation import as_formula
 from resamplr.formula.syntax import parse_formula
 from resamplr.formula.terms import BUILT_IN_NAMES
 from resamplr.models.base import Model, Task
@@ -19,8 +20,29 @@ from resamplr.scoring.prediction import Block, Prediction
 from resamplr.splits.plans import Plan
 
 __all__ = [
-    "BUILT_IN_NAMES", "Block", "Blueprint", "CaseWeights", "Classes", "Design", "FormulaEncoder",
-    "Model", "ModelFit", "ModelMetric", "Needs", "Node", "Numbers", "Outcome", "Plan", "Prediction",
-    "Preprocessor", "Source", "Supervised", "Task", "Tune", "as_model", "dropped_text",
+    "BUILT_IN_NAMES",
+    "Block",
+    "Blueprint",
+    "CaseWeights",
+    "Classes",
+    "Design",
+    "FormulaEncoder",
+    "Model",
+    "ModelFit",
+    "ModelMetric",
+    "Needs",
+    "Node",
+    "Numbers",
+    "Outcome",
+    "Plan",
+    "Prediction",
+    "Preprocessor",
+    "Source",
+    "Supervised",
+    "Task",
+    "Tune",
+    "as_formula",
+    "as_model",
+    "dropped_text",
     "parse_formula",
 ]  # fmt: skip

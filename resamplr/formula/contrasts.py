@@ -16,16 +16,24 @@ from resamplr.formula.functions.bases import MAX_DEGREE, Polynomials
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
+Part = tuple[int, bool]
+"""A variable in a term, and whether a factor there gets a column for every level."""
+
 _AVERAGED = "coded as the average training level"
 
 
 @dataclass(frozen=True, eq=False)
 class Coding:
-    """The levels that training rows held, and each one's share of those rows."""
+    """The levels that training rows held, and each one's share of those rows.
+
+    C() may choose the matrix of `contrasts`, and the `endings` of their names and of the levels'.
+    """
 
     levels: tuple[str, ...]
     shares: Floats
     ordered: bool = False
+    contrasts: Floats | None = None
+    endings: tuple[tuple[str, ...], tuple[str, ...]] | None = None
 
     @classmethod
     def of_variable(cls, column: Column) -> "Coding | None":
@@ -47,6 +55,8 @@ class Coding:
 
     def suffixes(self, full: bool) -> list[str]:
         """What R appends to the variable's name for each column."""
+        if self.endings:
+            return list(self.endings[full])
         if full or not self.ordered:
             return list(self.levels[not full :])
         return [".L", ".Q", ".C", *(f"^{d}" for d in range(4, len(self.levels)))][
@@ -64,8 +74,8 @@ class Coding:
 
     def columns(self, codes: Ints, full: bool) -> Floats:
         """The columns for some `codes`: NaN where missing, and the average coding where unseen."""
-        if self.ordered and not full:
-            return self._polynomials[codes]
+        if not full and self._table is not None:
+            return self._table[codes]
         first, count = int(not full), len(self.levels)
         block = np.zeros((len(codes), count + 2))
         block[np.arange(len(codes)), codes] = 1
@@ -77,14 +87,21 @@ class Coding:
         """`columns`, without ever holding their zeros."""
         from scipy import sparse
 
-        if self.ordered and not full:
-            return sparse.csr_array(self._polynomials)[codes]
+        if not full and self._table is not None:
+            return sparse.csr_array(self._table)[codes]
         count = len(self.levels)
         others = sparse.csr_array(np.array([self.shares, np.full(count, np.nan)]))
         table = sparse.vstack([sparse.eye_array(count, format="csr"), others], format="csr")
         return table[:, int(not full) :][codes]
 
     @cached_property
+    def _table(self) -> Floats | None:
+        """The contrasts of each level, then of an unseen and a missing one; None for dummies."""
+        rows = self._polynomials() if self.ordered else self.contrasts
+        if rows is None:
+            return None
+        return np.vstack([rows, self.shares @ rows, np.full(rows.shape[1], np.nan)])
+
     def _polynomials(self) -> Floats:
         count = len(self.levels)
         if count > MAX_DEGREE + 1:
@@ -94,8 +111,7 @@ class Coding:
                 "Write as.numeric() or factor(x, ordered = FALSE) round it."
             )
         scores = np.arange(count, dtype=float)
-        rows = Polynomials.learn(scores, count - 1)(scores) if count > 1 else np.empty((1, 0))
-        return np.vstack([rows, self.shares @ rows, np.full(count - 1, np.nan)])
+        return Polynomials.learn(scores, count - 1)(scores) if count > 1 else np.empty((count, 0))
 
 
 def unseen_text(name: str, unseen: Column, fate: str = _AVERAGED) -> str:

@@ -10,6 +10,8 @@ from resamplr.core.data.columns import Column
 from resamplr.core.data.tables import Table
 
 INTERCEPT = "(Intercept)"
+INTERCEPTS = (INTERCEPT, "Intercept")
+"""Its name in R, and in a formula of formulaic's."""
 
 Predictors: TypeAlias = Any
 """A NumPy array, a SciPy CSR array or a pandas frame: whichever `Needs.predictors` asked for."""
@@ -136,6 +138,10 @@ class Encoder(ABC):
     def outcome(self) -> Column | None:
         """The outcome on the whole table, if nothing about it has to be learned."""
         return None
+
+    def outcome_like(self, rows: Ints) -> Column | None:
+        """The outcome as `rows` would teach it, only to read its type and its levels."""
+        return self.learn(rows, 0)[1].y
 
     def whole(self, *, span_only: bool = False) -> Design | None:
         """One design of all rows whose slices could stand in for each split's own, if there is one.

@@ -21,6 +21,7 @@ from resamplr.formula.expressions import Evaluator, Program, Stages, functions_f
 from resamplr.formula.functions.values import numbers
 from resamplr.formula.layout import Layout
 from resamplr.formula.nodes import Node, quoted
+from resamplr.formula.python.translation import Formula, as_formula
 from resamplr.formula.slices import WholeDesign, swamped
 from resamplr.formula.syntax import parse_formula
 from resamplr.formula.terms import expand
@@ -67,13 +68,14 @@ class FormulaEncoder(Encoder):
 
     def __init__(
         self,
-        formula: str,
+        formula: Formula,
         table: Table,
         *,
         exclude: Collection[str] = (),
         needs: Needs = PLAIN,
         outcome: bool = True,
     ) -> None:
+        formula = as_formula(formula)
         named = dict.fromkeys(n for side in parse_formula(formula) if side for n in side.names())
         for name in named:
             table.check_not_in_index(name, arg="formula")
@@ -88,7 +90,7 @@ class FormulaEncoder(Encoder):
         self.outcome_name = self.terms.response.label if self.terms.response else None
         self.nodes = self.terms.nodes
         self.evaluator = Evaluator(
-            partial(_read, table), table.n, Program(functions_for(self.nodes))
+            partial(_read, table), table.n, Program(functions_for(self.nodes, terms.text))
         )
         self.learning = [node for node in self.nodes if self.evaluator.learns(node)]
         dotted = [node for node in terms.variables if node.type == "name"]
@@ -135,6 +137,10 @@ class FormulaEncoder(Encoder):
             return None
         return self.evaluator.column(response, None, {})
 
+    def outcome_like(self, rows: Ints) -> Column | None:
+        response = self.terms.response
+        return self.evaluator.column(response, rows, {}) if response else None
+
     def whole(self, *, span_only: bool = False) -> Design | None:
         found = self._learn_all(span_only, {})
         return found[1] if found else None
@@ -160,11 +166,12 @@ class FormulaEncoder(Encoder):
         found = None if cells > _KEPT_CELLS or self.terms.groups else self._learn_all(False, {})
         if found is None or found[1].gaps:
             return None
-        factors = {
-            i: self.evaluator.column(self.terms.variables[i], None, {})
-            for i, coding in enumerate(found[0].layout.codings)
-            if coding
-        }
+        factors = {}
+        for i, coding in enumerate(found[0].layout.codings):
+            if coding:
+                values = self.evaluator.column(self.terms.variables[i], None, {})
+                in_order = values.kind == "logical" or not coding.endings
+                factors[i] = values if in_order else values.recode(coding.levels)
         return WholeDesign(*found, factors)
 
     @cached_property

@@ -1,15 +1,17 @@
 """Computing expressions on rows of a table, learning only from the rows asked for."""
 
 import inspect
+import re
 from collections import ChainMap
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
 from resamplr.core.arrays import Ints
 from resamplr.core.checks import suggest
-from resamplr.core.data.columns import Column
+from resamplr.core.data.columns import Column, Kind
 from resamplr.core.errors import FormulaError, LimitError
 from resamplr.core.notes import note
 from resamplr.formula.functions import arithmetic, bases, factors  # noqa: F401  they fill the table
@@ -20,16 +22,16 @@ from resamplr.formula.functions.registry import (
     Stage,
     users_functions,
 )
-from resamplr.formula.functions.values import Matrix, Value, like_training, numbers, spread
-from resamplr.formula.nodes import Node
+from resamplr.formula.functions.values import Matrix, Value, numbers, spread
+from resamplr.formula.nodes import Node, marked
+from resamplr.formula.python import codings, transforms  # noqa: F401
 from resamplr.formula.terms import BUILT_IN_NAMES
 
 Stages = dict[str, Value]
 """What each call that learns settled on, by the call's text."""
 
 _ELSEWHERE = {
-    "C": "Write factor(), or relevel() to choose the reference level. ",
-    "Q": "Put the name in `backticks`. ",
+    "Q": 'Give it a column\'s name, as in Q("a b"). ',
     "s": "Write ns(x, df = 4) for a smooth term. ",
     "lag": "Compute it as a column before splitting. ",
 }
@@ -39,15 +41,15 @@ _ELSEWHERE = {
 class Program:
     """What it takes to compute expressions again on new data.
 
-    `functions` has the users' own, and `columns` each column that was read, without its rows.
+    `functions` has the users' own, and `columns` the kind and time zone of each one read.
     """
 
     functions: dict[str, Function]
-    columns: dict[str, Column] = field(default_factory=dict)
+    columns: dict[str, tuple[Kind, Any]] = field(default_factory=dict)
     stages: Stages = field(default_factory=dict)
 
 
-def functions_for(nodes: Iterable[Node]) -> dict[str, Function]:
+def functions_for(nodes: Iterable[Node], text: str = "") -> dict[str, Function]:
     """The users' functions that `nodes` call, which travel with the formula in pickles."""
     names: set[str] = set()
     for node in (inner for outer in nodes for inner in outer.walk()):
@@ -64,11 +66,12 @@ def functions_for(nodes: Iterable[Node]) -> dict[str, Function]:
             else []
         )
     for name in sorted(names - FUNCTIONS.keys()):
-        bare = name.removeprefix("np.").removeprefix("math.")
+        hint = _ELSEWHERE.get(name) or suggest(name.removeprefix("math."), FUNCTIONS)
+        spot = re.search(rf"(?<![\w.]){re.escape(name)}", text)
         raise FormulaError(
             f"The formula calls {name[:80]}(), which is not a function that formulas know.\n"
-            f"{_ELSEWHERE.get(name) or suggest(bare, FUNCTIONS)}To add your own, "
-            "use formula_function()."
+            + (f"{marked(text, spot.start())}\n" if spot else "")
+            + f"{hint}To add your own, use formula_function()."
         )
     return {name: function for name, function in users_functions().items() if name in names}
 
@@ -168,8 +171,8 @@ class Evaluator:
         if column is None:
             return self.stages.setdefault(name, BUILT_IN_NAMES[name])
         if name in self.columns:
-            return like_training(column, self.columns[name], name)
-        self.columns[name] = Column(np.empty(0), column.kind, zone=column.zone)
+            return column.as_trained(*self.columns[name], name)
+        self.columns[name] = column.kind, column.zone
         return column
 
     def _checked(self, node: Node, value: Value, n: int | None) -> Value:

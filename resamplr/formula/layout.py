@@ -14,16 +14,15 @@ from resamplr.core.arrays import Array, Floats, row_blocks
 from resamplr.core.data.columns import Column
 from resamplr.core.limits import check_limit
 from resamplr.core.notes import note
-from resamplr.formula.contrasts import Coding
-from resamplr.formula.design import INTERCEPT, Predictors
+from resamplr.formula.contrasts import Coding, Part
+from resamplr.formula.design import INTERCEPTS, Predictors
 from resamplr.formula.functions.values import Matrix
+from resamplr.formula.python.codings import coding_of, spanning_parts
+from resamplr.formula.python.translation import PythonFormula
 from resamplr.formula.terms import Terms
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
-
-_Part = tuple[int, bool]
-"""A variable in a term, and whether a factor there gets a column for every level."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,15 +31,16 @@ class Layout:
 
     terms: Terms
     codings: tuple[Coding | None, ...]
-    parts: tuple[tuple[_Part, ...], ...]
+    parts: tuple[tuple[Part, ...], ...]
     names: tuple[str, ...]
     sources: tuple[tuple[str, ...], ...] = ()
 
     @classmethod
     def learn(cls, terms: Terms, values: Sequence[Column]) -> "Layout":
         """From each variable's values on the complete training rows."""
-        codings = tuple(map(Coding.of_variable, values))
-        parts = _choose_contrasts(terms, codings)
+        codings = tuple(map(coding_of, terms.variables, values))
+        python = isinstance(terms.text, PythonFormula)
+        parts = (spanning_parts if python else _choose_contrasts)(terms, codings)
         for node, coding in zip(terms.variables, codings, strict=True):
             if coding and len(coding.levels) == 1:
                 note(
@@ -53,29 +53,32 @@ class Layout:
             coding, value = codings[i], values[i]
             if coding:
                 return coding.suffixes(full)
-            return value.suffixes if isinstance(value, Matrix) and len(value.suffixes) > 1 else [""]
+            ends = value.suffixes if isinstance(value, Matrix) else ()
+            if terms.variables[i].python and ends:
+                return [f"[{end}]" for end in ends]
+            return ends if len(ends) > 1 else [""]
 
         endings = [[suffixes(*part) for part in term] for term in parts]
         if widths := [math.prod(map(len, term)) for term in endings]:
-            cls._check_size(widths, terms, len(values[0]))
-        names = [INTERCEPT] if terms.intercept else []
+            label = ":".join(terms.variables[i].text for i, _ in parts[widths.index(max(widths))])
+            cause = f"The term {label} alone makes {max(widths):,} columns."
+            cls._check_size(sum(widths), len(values[0]), f"{cause} If it is an id, leave it out")
+        names = [INTERCEPTS[python]] if terms.intercept else []
         sources: list[tuple[str, ...]] = [()] * len(names)
-        for term, choices in zip(terms.terms, endings, strict=True):
+        for term, choices in zip(parts, endings, strict=True):
             labels = [
                 [terms.variables[i].text + end for end in ends]
-                for i, ends in zip(term, choices, strict=True)
+                for (i, _), ends in zip(term, choices, strict=True)
             ]
             names += [":".join(reversed(chosen)) for chosen in product(*reversed(labels))]
-            read = tuple(dict.fromkeys(name for i in term for name in terms.sources[i]))
+            read = tuple(dict.fromkeys(name for i, _ in term for name in terms.sources[i]))
             sources += [read] * (len(names) - len(sources))
         return cls(terms, codings, parts, tuple(names), tuple(sources))
 
     @staticmethod
-    def _check_size(widths: list[int], terms: Terms, n: int) -> None:
-        label = terms.labels()[widths.index(max(widths))]
-        fix = f"The term {label} alone makes {max(widths):,} columns. If it is an id, leave it out"
-        check_limit("columns", sum(widths), what="The design matrix", fix=fix)
-        check_limit("cells", n * sum(widths), what="The design matrix", fix=fix)
+    def _check_size(width: int, n: int, fix: str) -> None:
+        check_limit("columns", width, what="The design matrix", fix=fix)
+        check_limit("cells", n * width, what="The design matrix", fix=fix)
 
     def column_codings(self) -> Sequence[Coding | None]:
         """The levels of each column, in a layout whose columns have levels."""
@@ -106,7 +109,7 @@ class Layout:
             for node, coding, value in zip(self.terms.variables, self.codings, values, strict=True)
         ]
 
-    def _columns(self, part: _Part, arrays: Sequence[Array], rows: slice) -> Floats:
+    def _columns(self, part: Part, arrays: Sequence[Array], rows: slice) -> Floats:
         coding, values = self.codings[part[0]], arrays[part[0]][rows]
         return coding.columns(values, part[1]) if coding else values.reshape(len(values), -1)
 
@@ -115,9 +118,9 @@ class SparseLayout(Layout):
     """The same columns in a CSR array."""
 
     @staticmethod
-    def _check_size(widths: list[int], terms: Terms, n: int) -> None:
-        fix = "Remove some interactions"  # a column's name takes as much memory as 100 cells
-        check_limit("cells", 100 * sum(widths), what="The design's names", fix=fix)
+    def _check_size(width: int, n: int, fix: str) -> None:
+        # A column's name takes as much memory as 100 cells.
+        check_limit("cells", 100 * width, what="The design's names", fix=fix)
 
     def matrix(self, values: Sequence[Column], n: int) -> "csr_array":
         from scipy import sparse
@@ -149,7 +152,7 @@ def _row_products(first: "csr_array", later: "csr_array") -> "csr_array":
 
 def _choose_contrasts(
     terms: Terms, codings: Sequence[Coding | None]
-) -> tuple[tuple[_Part, ...], ...]:
+) -> tuple[tuple[Part, ...], ...]:
     """R's rule: a factor gets contrasts if the term without it lies within an earlier term."""
     holding: dict[int, set[int]] = defaultdict(set)
     lacks_intercept, chosen = not terms.intercept, []

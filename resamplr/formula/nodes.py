@@ -7,6 +7,8 @@ from typing import Any
 
 from resamplr.core.data.levels import number_text
 
+MAX_DEPTH = 64
+
 _SYNTACTIC = re.compile(r"([^\W\d_]|\.(?!\d))[\w.]*")
 _RESERVED = re.compile(
     "if|else|repeat|while|function|for|in|next|break|TRUE|FALSE|NULL|Inf|NaN"
@@ -20,7 +22,8 @@ class Node:
     """A "name", "constant", "dot", "call", "operator", "sum", or "group" in parentheses.
 
     `value` is the name, the constant, the function's name, the operator, or a sum's signs.
-    `keywords` holds the name given to each of a call's `args`, or "".
+    `keywords` holds the name given to each of a call's `args`, or "". A `python` node is one
+    variable whatever its operator, and its columns are coded and named as formulaic does it.
     """
 
     type: str
@@ -29,6 +32,7 @@ class Node:
     args: tuple["Node", ...] = ()
     keywords: tuple[str, ...] = ()
     depth: int = 0
+    python: bool = False
 
     def walk(self) -> Iterator["Node"]:
         """This node and all below it."""
@@ -61,6 +65,13 @@ def quoted(name: str) -> str:
     if _SYNTACTIC.fullmatch(name) and not _RESERVED.fullmatch(name):
         return name
     return "`" + name.replace("\\", "\\\\").replace("`", "\\`") + "`"
+
+
+def marked(text: str, start: int) -> str:
+    """Two lines for a message: the text round position `start`, and a mark under it."""
+    first = max(start - 60, 0)
+    line = re.sub(r"\s", " ", text[first : start + 30])
+    return f"  {line}\n  {' ' * (start - first)}^"
 
 
 def name_node(name: str) -> Node:

@@ -33,12 +33,12 @@ class WholeDesign:
         codings = list(layout.codings)
         for i, factor in self.factors.items():
             whole, own = codings[i], Coding.learn(factor.take(rows))
-            as_it_is = isinstance(layout, FrameLayout) and (
-                factor.declared or factor.kind == "text"
-            )
-            if whole and own.levels != whole.levels and not as_it_is:
+            if whole and own.levels == whole.levels:
+                codings[i] = replace(whole, shares=own.shares)
+            elif isinstance(layout, FrameLayout) and (factor.declared or factor.kind == "text"):
+                codings[i] = own
+            else:
                 return None
-            codings[i] = own
         return replace(self.assembly, layout=replace(layout, codings=tuple(codings)))
 
     def serves(self, assembly: Assembly) -> bool:

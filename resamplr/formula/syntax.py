@@ -2,23 +2,27 @@
 
 import math
 import re
+from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple, NoReturn
 
 from resamplr.core.checks import shown
 from resamplr.core.errors import ArgumentError, FormulaError
 from resamplr.formula.nodes import (
+    MAX_DEPTH,
     Node,
     call_node,
     constant_node,
     group_node,
+    marked,
     name_node,
     operator_node,
     sum_node,
 )
+from resamplr.formula.python import translation
+from resamplr.formula.python.translation import Formula, PythonFormula, as_formula
 
 MAX_LENGTH = 500_000
-MAX_DEPTH = 64
 
 _TOKEN = re.compile(
     r"""(?P<space>\s+)
@@ -26,7 +30,7 @@ _TOKEN = re.compile(
       | (?P<name>(?:[^\W\d]|\.)[\w.\u0300-\u036f\u0900-\u0dff]*(?::::?[^\W\d][\w.]*)?)
       | (?P<backtick>`(?:[^`\\]|\\.)*`)
       | (?P<string>"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')
-      | (?P<symbol>%[\w/*]*%|\*\*|[<>=!]=|&&|\|\||[-+*/^:~!&|<>=(),])""",
+      | (?P<symbol>%[\w/*]*%|\*\*|[<>=!]=|&&|\|\||[-+*/^:~!&|<>=(),\[\]])""",
     re.VERBOSE | re.DOTALL,
 )
 _SPELLINGS = {"**": "^", "&&": "&"}
@@ -59,8 +63,11 @@ class _Token(NamedTuple):
     start: int
 
 
-def parse_formula(text: str) -> tuple[Node | None, Node]:
+def parse_formula(formula: Formula) -> tuple[Node | None, Node]:
     """The left side, if there is one, and the right side."""
+    text = as_formula(formula)
+    if isinstance(text, PythonFormula):
+        return text.sides()
     if not isinstance(text, str):
         raise ArgumentError(f'The formula must be text such as "y ~ x", not {shown(text)}.')
     return _sides(text)
@@ -83,16 +90,24 @@ def parse_expression(text: str) -> Node:
 
 
 class _Parser:
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, depth: int = 0, *, opened: bool = False) -> None:
+        """If `opened`, the text is itself a call of Python's, to be read as R."""
         if len(text) > MAX_LENGTH:
             raise FormulaError(
                 f"The formula has {len(text):,} characters, past the limit of {MAX_LENGTH:,}.\n"
                 "Write . for all the other columns."
             )
-        self.text, self.at, self.depth = text, 0, 0
+        self.text, self.at, self.depth, self.calls = text, 0, depth, 0
         self.tokens: list[_Token] = []
         start = 0
         while start < len(text):
+            if (start or not opened) and translation.OPENING.match(text, start):
+                end = translation.closing(text, start)
+                if end is None:
+                    self.fail("it ends too soon", "Close the bracket or the brace.", start)
+                self.tokens.append(_Token("python", text[start:end], start))
+                start = end
+                continue
             match = _TOKEN.match(text, start)
             if match is None:
                 advice = _ADVICE.get(text[start], _BACKTICKS)
@@ -118,17 +133,13 @@ class _Parser:
 
     def fail(self, cause: str, fix: str, start: int | None = None) -> NoReturn:
         start = self.token.start if start is None else start
-        first = max(start - 60, 0)
-        line = re.sub(r"\s", " ", self.text[first : start + 30])
-        raise FormulaError(
-            f"Cannot read the formula: {cause}.\n  {line}\n  {' ' * (start - first)}^\n{fix}"
-        )
+        raise FormulaError(f"Cannot read the formula: {cause}.\n{marked(self.text, start)}\n{fix}")
 
     def unexpected(self) -> NoReturn:
         if self.token.type == "end":
             self.fail("it ends too soon", "Add the missing term or closing parenthesis.")
         fix = (
-            "Remove it, or add what is missing before it."
+            _ADVICE.get(self.token.text, "Remove it, or add what is missing before it.")
             if self.token.type == "symbol"
             else _BACKTICKS
         )
@@ -158,6 +169,8 @@ class _Parser:
                 operator = self.token.text
                 self.at += 1
                 node = operator_node(operator, node, self.expression(power - (operator == "^")))
+                if power == self.power() == _BINARY["<"]:
+                    self.fail("comparisons cannot be chained", "Write (a < x) & (x < b).")
             self.check_depth(node.depth)
         self.depth -= 1
         return node
@@ -175,10 +188,15 @@ class _Parser:
         return sum_node(signs, args)
 
     def operand(self) -> Node:
-        type, text, _ = self.token
+        type, text, start = self.token
+        if self.accept("["):
+            listing = self.call("c", "]")
+            return replace(listing, text=f"[{listing.text[2:-1]}]")
         if type == "end" or (type == "symbol" and text != "(" and text not in _UNARY):
             self.unexpected()
         self.at += 1
+        if type == "python":
+            return self.python(text, start)
         if type == "number":
             digits = text.removesuffix("L")
             number = constant_node(
@@ -201,10 +219,31 @@ class _Parser:
             self.unexpected()
         return group_node(node)
 
-    def call(self, function: str) -> Node:
+    def python(self, text: str, start: int) -> Node:
+        """{...} or a call that R lacks. It has formulaic's name, and R's meaning if it has one."""
+        braced = text[0] == "{"
+        source = text[1:-1] if braced else text
+
+        def fail(cause: str, fix: str, at: int) -> NoReturn:
+            self.fail(cause, fix, start + braced + at)
+
+        if text[-1] != ")}"[braced]:
+            fail(f"{text[-1]!r} is not expected", "Close the brackets in order.", len(source))
+        try:
+            node = _Parser(source, self.depth, opened=not braced).rest()
+        except FormulaError:
+            if "^" in source:
+                fail("^ is a power in R but not in Python", "Write ** for it.", source.index("^"))
+            node = translation.translate(source, fail)
+        name = None if "^" in source else translation.python_text(source)
+        node = replace(node, text=name or node.text, python=True)
+        return group_node(node) if braced and self.calls else node
+
+    def call(self, function: str, end: str = ")") -> Node:
+        self.calls += 1
         args: list[Node] = []
         keywords = []
-        while not self.accept(")"):
+        while not self.accept(end):
             if args and not self.accept(","):
                 self.unexpected()
             named = self.token.type == "name" and self.tokens[self.at + 1].text == "="
@@ -216,4 +255,5 @@ class _Parser:
                     self.fail("a case needs a ~", 'Write it as x > 1 ~ "high".')
                 keywords.append("~")
                 args.append(self.expression())
-        return call_node(function, args, keywords)
+        self.calls -= 1
+        return translation.read_names(call_node(function, args, keywords))

@@ -1,5 +1,6 @@
 """R's algebra of terms: from a formula to its variables and their products, in R's order."""
 
+import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
@@ -10,9 +11,11 @@ from resamplr.core.errors import ColumnError, FormulaError
 from resamplr.core.limits import check_limit
 from resamplr.core.notes import note
 from resamplr.formula.nodes import Node, call_node, constant_node, name_node, quoted
+from resamplr.formula.python.translation import Formula, PythonFormula, as_formula
 from resamplr.formula.syntax import parse_formula
 
-BUILT_IN_NAMES = {"pi": 3.141592653589793, "T": True, "F": False, "True": True, "False": False}
+BUILT_IN_NAMES = {"pi": math.pi, "None": None, "T": True, "F": False, "True": True, "False": False}
+BUILT_IN_NAMES |= {"np.pi": math.pi, "np.e": math.e, "np.inf": math.inf, "np.nan": math.nan}
 _FIX = "Remove some interactions"
 
 
@@ -63,20 +66,34 @@ class Terms:
 
 
 def expand(
-    formula: str,
+    given: Formula,
     columns: Sequence[str],
     *,
     exclude: Collection[str] = (),
     check_response: bool = True,
 ) -> Terms:
-    """Expand `formula` over `columns`; a dot stands for all but the outcome's and `exclude`."""
+    """Expand a formula over `columns`; a dot stands for all but the outcome's and `exclude`."""
+    formula = as_formula(given)
     left, right = parse_formula(formula)
     known = dict.fromkeys(columns)
     for side in [left, right] if left and check_response else [right]:
         check_names(side, known)
     taken = {*exclude, *(left.names() if left else ())}
     dot = [name for name in columns if name not in taken]
-    return _terms(formula, left, right, dot, frozenset(BUILT_IN_NAMES.keys() - known.keys()))
+    terms = _terms(formula, left, right, dot, frozenset(BUILT_IN_NAMES.keys() - known.keys()))
+    if not isinstance(formula, PythonFormula):
+        return terms
+    place = {_key(node): i for i, node in enumerate(terms.variables)}  # formulaic did the algebra
+    keyed = ([_key(node) for node in term] for term in formula.terms)
+    kept = (
+        tuple(map(place.__getitem__, keys)) for keys in keyed if keys and place.keys() >= {*keys}
+    )
+    return replace(terms, terms=tuple(kept), intercept=() in formula.terms)
+
+
+def _key(node: Node) -> str:
+    """What tells variables apart: Q("a") and a are one."""
+    return quoted(node.value) if node.type == "name" else node.text
 
 
 def _terms(
@@ -85,7 +102,7 @@ def _terms(
     algebra = _Algebra(dot)
     masks = sorted(algebra.terms(right, True), key=int.bit_count)
     nodes = algebra.nodes
-    if left and (own := algebra.bits.get(left.text)) and any(mask & own for mask in masks):
+    if left and (own := algebra.bits.get(_key(left))) and any(mask & own for mask in masks):
         note(
             f"The outcome {left.text} is also on the right of the formula, where it is left out.",
             location="preprocessor",
@@ -112,7 +129,7 @@ def _terms(
 
 
 def _is_bar(node: Node) -> bool:
-    return node.type == "operator" and node.value in ("|", "||")
+    return node.type == "operator" and node.value in ("|", "||") and not node.python
 
 
 def _groups(bar: Node, inner: Terms) -> list[tuple[Node, Terms]]:
@@ -178,11 +195,11 @@ class _Algebra:
         self.bits: dict[str, int] = {}
 
     def variable(self, node: Node) -> int:
-        if node.text not in self.bits:
+        if (key := _key(node)) not in self.bits:
             check_limit("terms", len(self.nodes) + 1, what="The formula", fix="Use fewer columns")
-            self.bits[node.text] = 1 << len(self.nodes)
+            self.bits[key] = 1 << len(self.nodes)
             self.nodes.append(node)
-        return self.bits[node.text]
+        return self.bits[key]
 
     def terms(self, node: Node, adding: bool) -> list[int]:
         found = list(dict.fromkeys(self.unchecked(node, adding)))
@@ -198,6 +215,8 @@ class _Algebra:
         )
 
     def unchecked(self, node: Node, adding: bool) -> list[int]:
+        if node.python:
+            return [self.variable(node)]
         if node.type == "dot":
             return [self.variable(name_node(name)) for name in self.dot]
         if node.type == "group":

@@ -15,7 +15,7 @@ from resamplr.core.limits import check_limit
 from resamplr.core.notes import note, one_warning
 from resamplr.core.streams import Seed
 from resamplr.evaluation.running.workers import check_jobs
-from resamplr.formula.design import INTERCEPT
+from resamplr.formula.design import INTERCEPTS
 from resamplr.inference.coefficients import Coefficients
 from resamplr.inference.jackknife import jackknife
 from resamplr.inference.statistics import (
@@ -226,7 +226,7 @@ def int_bca(
 
 
 def _not_intercept(term: str) -> bool:
-    return term != INTERCEPT
+    return term not in INTERCEPTS
 
 
 @verb

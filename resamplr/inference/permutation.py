@@ -18,7 +18,7 @@ from resamplr.core.threads import blas_for
 from resamplr.evaluation.results.base import Results
 from resamplr.evaluation.running.run import Options, evaluate
 from resamplr.evaluation.running.workers import check_jobs
-from resamplr.formula.design import INTERCEPT
+from resamplr.formula.design import INTERCEPT, INTERCEPTS
 from resamplr.formula.encoder import FormulaBlueprint
 from resamplr.inference.coefficients import Coefficients, bind, tidied
 from resamplr.inference.pivots import exact, pivots
@@ -218,7 +218,7 @@ def _cut_loose(fit: ModelFit, shuffles: Rset[Any]) -> list[str]:
             for rows in (np.arange(len(before.x)), split.in_id)
         )
         loose |= ~(stay | move)
-    return [name for name in np.array(before.names)[loose].tolist() if name != INTERCEPT]
+    return [name for name in np.array(before.names)[loose].tolist() if name not in INTERCEPTS]
 
 
 def _equal(first: Floats, second: Floats) -> Any:

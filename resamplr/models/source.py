@@ -10,6 +10,7 @@ from resamplr.core.data.tables import Table
 from resamplr.core.errors import ArgumentError, ModelError
 from resamplr.formula.design import PLAIN, Blueprint, Design, Encoder, Needs, Preprocessor
 from resamplr.formula.encoder import FormulaEncoder
+from resamplr.formula.python.translation import as_formula
 from resamplr.models.sample import Shared
 from resamplr.models.weights import CaseWeights
 
@@ -23,7 +24,8 @@ class Source:
         preprocessor: str | Preprocessor | None = None,
         case_weights: CaseWeights | None = None,
     ) -> None:
-        self.table, self.preprocessor, self.case_weights = table, preprocessor, case_weights
+        self.table, self.case_weights = table, case_weights
+        self.preprocessor = as_formula(preprocessor)
         self.weights = case_weights.read(table) if case_weights else None
         self.needs, self.shared = PLAIN, Shared("preprocessor")
         self._others: dict[Needs, Source] = {}

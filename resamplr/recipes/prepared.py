@@ -18,7 +18,6 @@ from resamplr.core.limits import check_limit
 from resamplr.core.notes import one_warning
 from resamplr.core.streams import stream_for
 from resamplr.formula.design import Blueprint, Design
-from resamplr.formula.functions.values import like_training
 from resamplr.recipes.coding import Coder
 from resamplr.recipes.data import OUTCOME, PREDICTOR, Data, with_levels
 from resamplr.recipes.learned import Learned, Trained, following
@@ -158,7 +157,7 @@ class PreparedRecipe(Chainable, Blueprint, Generic[FrameT]):
         for name, like in self.before.columns.items():
             if name in table:
                 with suppress(*(() if strict or name in predictors else (DataError,))):
-                    column = like_training(table.column(name), like, name)
+                    column = table.column(name).as_trained(like.kind, like.zone, name)
                     if like.is_nominal and not like.declared and column.kind != like.kind:
                         column = replace(column, kind=like.kind, declared=False).sort_levels()
                     elif like.kind == "number":

@@ -68,6 +68,12 @@ def test_long_ids_keep_every_digit(test, sign, backend):
     assert_close(predicted(f"y ~ I({test.format(ids[1])})", data, data), [0, 1, 0] * 2)
 
 
+@pytest.mark.parametrize("test", ["id == {}", "id %in% c({})", "id >= {0} & id <= {0}"])
+def test_a_long_id_does_not_match_the_neighbour_that_a_float_holds(test, backend):
+    data = frame({"id": [2**60, 2**60 + 256]}, backend)
+    assert not rs.model_matrix(f"~ I({test.format(2**60 + 1)})", data).to_numpy()[:, 1].any()
+
+
 def test_an_ordered_factor_keeps_its_order_against_text(backend):
     levels = ["low", "mid", "high"]
     train = pd.DataFrame({"g": pd.Categorical(levels * 2, levels, True), "y": [0.0, 1, 1] * 2})
@@ -82,14 +88,14 @@ def test_an_ordered_factor_keeps_its_order_against_text(backend):
 
 @pytest.mark.parametrize("hours", [0, 6])
 @pytest.mark.parametrize("zones", [("Asia/Tokyo", None), (None, "Asia/Tokyo")])
-def test_times_without_a_zone_are_on_the_same_clock(zones, hours, backend):
+def test_times_must_have_a_zone_in_both_training_and_new_data_or_neither(zones, hours, backend):
     times = pd.date_range("2024-01-01", periods=4, freq=dt.timedelta(hours=24 + hours))
     train, new = (
         frame(pd.DataFrame({"t": times.tz_localize(zone), "y": np.arange(4.0)}), backend)
         for zone in zones
     )
-    with pytest.warns(rs.ResamplrWarning, match="same clock"):
-        assert_close(predicted("y ~ t", train, new), np.arange(4.0), 1e-6)
+    with pytest.raises(rs.DataError, match="zone"):
+        predicted("y ~ t", train, new)
 
 
 def test_rounding_is_not_variation():

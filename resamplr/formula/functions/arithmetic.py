@@ -33,14 +33,16 @@ from resamplr.formula.functions.values import (
 _LONGEST_SEQUENCE = 10_000
 
 
-def _elementwise(function: Callable[..., Any], *args: Value) -> Value:
+def elementwise(function: Callable[..., Any], *args: Value) -> Value:
+    """A function of arrays, applied to columns and constants."""
     rowwise = check_recycling(*args)
     result = function(*map(numbers, args))
     return Column(np.asarray(result, dtype=float)) if rowwise else np.asarray(result).tolist()
 
 
-def _logical(function: Callable[..., Any], *args: Value) -> Value:
-    result = _elementwise(function, *args)
+def logical(function: Callable[..., Any], *args: Value) -> Value:
+    """`elementwise`, for a function that gives True, False or NaN."""
+    result = elementwise(function, *args)
     if isinstance(result, Column):
         return Column(result.values, "logical")
     return result if isinstance(result, list) or result != result else bool(result)
@@ -49,7 +51,7 @@ def _logical(function: Callable[..., Any], *args: Value) -> Value:
 def _applied(function: Callable[..., Any], count: int, *args: Value) -> Value:
     if len(args) != count:
         raise FormulaError(f"it takes {count} argument{'s' * (count > 1)}, not {len(args)}")
-    return _elementwise(function, *args)
+    return elementwise(function, *args)
 
 
 def _special(name: str, x: Array) -> Array:
@@ -101,11 +103,11 @@ for _count, _table in ((1, _UNARY), (2, _BINARY)):
 
 def _shift(function: Callable[..., Any], x: Value, y: Value = None) -> Value:
     if y is None:
-        return _elementwise(function, 0.0, x)
+        return elementwise(function, 0.0, x)
     kinds = [value.kind for value in (x, y) if isinstance(value, Column)]
     if set(kinds) == {"date", "datetime"}:
         x, y = x.conform("datetime", "x"), y.conform("datetime", "y")
-    return _elementwise(function, x, y)
+    return elementwise(function, x, y)
 
 
 define("+")(partial(_shift, np.add))
@@ -120,18 +122,16 @@ def _identity(x: Value) -> Value:
 @define("log")
 def _log(x: Value, base: Value = None) -> Value:
     if base is None:
-        return _elementwise(np.log, x)
+        return elementwise(np.log, x)
     exact = {2.0: np.log2, 10.0: np.log10}.get(base if isinstance(base, float) else 0.0)
     return (
-        _elementwise(exact, x)
-        if exact
-        else _elementwise(lambda a, b: np.log(a) / np.log(b), x, base)
+        elementwise(exact, x) if exact else elementwise(lambda a, b: np.log(a) / np.log(b), x, base)
     )
 
 
 @define("round")
 def _round(x: Value, digits: Value = 0.0) -> Value:
-    return _elementwise(
+    return elementwise(
         partial(_round_as_r, digits=int(np.clip(scalar(digits, "digits"), -300, 300))), x
     )
 
@@ -146,7 +146,7 @@ def _round_as_r(x: Array, digits: int) -> Array:
 
 
 def _parallel(keep: Any, skip: Any, *args: Value, na_rm: Value = False) -> Value:
-    return _elementwise(lambda *arrays: reduce(skip if na_rm else keep, arrays), *args)
+    return elementwise(lambda *arrays: reduce(skip if na_rm else keep, arrays), *args)
 
 
 define("pmin")(partial(_parallel, np.minimum, np.fmin))
@@ -155,12 +155,12 @@ define("pmax")(partial(_parallel, np.maximum, np.fmax))
 
 @define("!")
 def _not(x: Value) -> Value:
-    return _logical(lambda a: np.where(np.isnan(a), np.nan, a == 0), x)
+    return logical(lambda a: np.where(np.isnan(a), np.nan, a == 0), x)
 
 
 @define("&")
 def _and(x: Value, y: Value) -> Value:
-    return _logical(
+    return logical(
         lambda a, b: np.where(
             (a == 0) | (b == 0), 0, np.where(np.isnan(a) | np.isnan(b), np.nan, 1)
         ),
@@ -207,8 +207,12 @@ def _compare(test: str, order: tuple[str, ...], x: Value, y: Value) -> Value:
     x, y = _as_time_of(x, y), _as_time_of(y, x)
     if is_text(x) or is_text(y):
         x, y = _ranks(x, y, order, ordering=test not in ("eq", "ne"))
+    elif int in (type(x), type(y)):  # Python compares a long integer with a float exactly
+        a, b = (v if type(v) is int else numbers(v).astype(object) for v in (x, y))
+        sign = np.greater(a, b, dtype=object) * 1.0 - np.less(a, b, dtype=object)
+        x, y = elementwise(lambda a, b: np.where(np.isnan(a + b), np.nan, sign), x, y), 0.0
     holds = getattr(operator, test)
-    return _logical(lambda a, b: np.where(np.isnan(a) | np.isnan(b), np.nan, holds(a, b)), x, y)
+    return logical(lambda a, b: np.where(np.isnan(a) | np.isnan(b), np.nan, holds(a, b)), x, y)
 
 
 _ordered = stage(_compare)
@@ -272,7 +276,7 @@ def _among(x: Value, table: Value) -> Value:
         factor, wanted = column.as_factor(), set(labels_of(table))
         found = np.array([level in wanted for level in factor.levels] + [False])[factor.values]
     else:
-        found = np.isin(column.values, listed(table))
+        found = np.isin(column.values, [item for item in listed(table) if float(item) == item])
     if any(item != item for item in listed(table)):
         found |= column.missing()
     return Column(found.astype(float), "logical")
@@ -294,11 +298,11 @@ def _ifelse(test: Value, yes: Value, no: Value) -> Value:
         codes = np.where(condition != 0, *(side.recode(levels).values for side in sides))
         return Column(np.where(np.isnan(condition), -1, codes), "text", levels)
     chosen = np.where(np.isnan(condition), np.nan, np.where(condition != 0, *map(numbers, sides)))
-    logical = all(
+    both = all(
         side.kind == "logical" or value != value
         for side, value in zip(sides, (yes, no), strict=True)
     )
-    return Column(chosen, "logical" if logical else "number")
+    return Column(chosen, "logical" if both else "number")
 
 
 @define("case_when")
@@ -359,13 +363,10 @@ def _as_date(x: Value) -> Value:
     return read_series(local, "x")
 
 
-def _present(x: Value) -> Array:
+def aggregate(function: Callable[[Array], Any], x: Value, *, na_rm: Value = True) -> Value:
+    """One number from the values that are not missing."""
     values = np.atleast_1d(numbers(x))
-    return values[~np.isnan(values)]
-
-
-def _aggregate(function: Callable[[Array], Any], x: Value, *, na_rm: Value = True) -> Value:
-    values = _present(x)
+    values = values[~np.isnan(values)]
     return float(function(values)) if len(values) else math.nan
 
 
@@ -389,7 +390,7 @@ _AGGREGATES: dict[str, Callable[[Array], Any]] = {
     "IQR": _iqr,
 }
 for _name, _function in _AGGREGATES.items():
-    define(_name, learns=True)(partial(_aggregate, _function))
+    define(_name, learns=True)(partial(aggregate, _function))
 
 
 @define("quantile", learns=True)

@@ -58,7 +58,8 @@ def define(
 
 def stage(replay: Callable[..., Value]) -> Callable[..., Stage]:
     """Make a function of some state and a call's argument into one that stores the state."""
-    name = replay.__name__.lstrip("_")
+    name = f"{replay.__module__.rpartition('.')[2]}.{replay.__name__.lstrip('_')}"
+    assert name not in _REPLAYS, name
     _REPLAYS[name] = replay
     return lambda *state, reach=None: Stage(name, state, reach)
 

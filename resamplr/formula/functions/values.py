@@ -1,19 +1,16 @@
 """What expressions compute on: columns, matrices, and constants as plain Python values."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from resamplr.core.arrays import Array, Bools, Ints
 from resamplr.core.data.columns import Column, text_column
-from resamplr.core.data.frames import make_frame
 from resamplr.core.data.levels import label_text
-from resamplr.core.data.reading import read_series
 from resamplr.core.data.untidy import describe_text
 from resamplr.core.errors import FormulaError
 from resamplr.core.least_squares import varies
-from resamplr.core.notes import note
 
 Value: TypeAlias = Any
 """A `Column`, a `Matrix`, or a constant: a float, a bool, a str, None, or a list of them."""
@@ -83,22 +80,6 @@ def is_constant(low: float, high: float) -> bool:
     return not varies(np.asarray(high / 2 - low / 2), np.asarray(high))
 
 
-def like_training(column: Column, training: Column, name: str) -> Column:
-    """A column of new data with the type and the time zone that it had in `training`."""
-    if {column.kind, training.kind} <= {"date", "datetime"} and column.zone != training.zone:
-        if column.zone and training.zone:
-            return replace(column, zone=training.zone)
-        times = make_frame({name: column}, "pandas")[name].dt.tz_localize(None)
-        times = times.dt.tz_localize(training.zone, ambiguous="NaT", nonexistent="NaT")
-        column = read_series(times, name)
-        note(
-            f"Column {name!r} has a time zone in only one of the training data and the new data, "
-            "so its times were taken as those on the same clock.",
-            location="preprocessor",
-        )
-    return column.conform(training.kind, name)
-
-
 def column_of(value: Value) -> Column:
     """A value that must come from the data."""
     if not isinstance(value, Column):
@@ -122,6 +103,8 @@ def spread(value: Value, n: int) -> Column:
         return value
     if len(items := listed(value)) != 1:
         raise FormulaError(f"it gives {len(items)} constants, where a value for each row is needed")
+    if not isinstance(items[0], str | int | float):
+        raise FormulaError("it gives no value for the rows")
     if isinstance(items[0], str):
         return text_column(items).take(np.zeros(n, dtype=np.intp))
     return Column(

@@ -1,0 +1,1 @@
+"""formulaic's dialect: its syntax, its functions, and its codings of factors."""
