@@ -141,3 +141,17 @@ def test_mase_scales_each_pooled_row_by_its_own_analysis_rows():
     assert metric.score(rs.Prediction.join(parts)) == 4
     given = rs.mase.tweak(mae_train=12)
     assert given.score(given.learned(np.arange(5.0), guess)) == 0.5
+
+
+@pytest.mark.parametrize("model", [rs.linear_reg(), rs.null_model()], ids=["batched", "plain"])
+def test_resampled_mase_is_scaled_by_the_analysis_rows(model, backend):
+    y = CHANCE.cumsum()
+    data = frame({"t": np.arange(60.0), "y": y}, backend)
+    slices = rs.sliding_window(data, lookback=29, assess_stop=10, step=10)
+
+    results = slices.fit_resamples(model, "y ~ t", metrics=[rs.mae, rs.mase.tweak(m=3)])
+
+    table = results.collect_metrics(summarize=False)
+    scores, names = np.array(table[".estimate"]), np.array(table[".metric"])
+    naive = [np.abs(y[split.in_id][3:] - y[split.in_id][:-3]).mean() for split in slices]
+    assert_close(scores[names == "mase"], scores[names == "mae"] / naive)
