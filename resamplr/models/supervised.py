@@ -159,7 +159,7 @@ class SupervisedTask(Task):
         y = encoder.outcome()
         self.fixed = y is not None
         if y is None:  # only its type is read, to choose the metrics
-            y = encoder.learn(np.arange(source.table.n), 0)[1].y
+            y = encoder.outcome_like(np.arange(source.table.n))
         assert y is not None
         self.outcome, self.needs = model.outcome_of(self.name, y), model.needs
         lacking = () if model.gives_probabilities() else ("prob",)

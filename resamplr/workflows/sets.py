@@ -12,6 +12,7 @@ from resamplr.core.checks import check_flag, plural, preview, verb
 from resamplr.core.errors import ArgumentError
 from resamplr.core.interface.chaining import Chainable, chained
 from resamplr.core.interface.printing import Summary
+from resamplr.formula.python.translation import as_formula
 from resamplr.models.weights import CaseWeights
 from resamplr.models.wrapped import SklearnModel
 from resamplr.workflows.single import (
@@ -152,7 +153,7 @@ def _named(parts: Any, *, arg: str) -> list[tuple[str, Any]]:
 
 def kind_of(part: Any) -> str:
     """What sort of preprocessor or model this is, as in "formula" or "linear_reg"."""
-    if part is None or isinstance(part, str):
+    if part is None or isinstance(as_formula(part), str):
         return "none" if part is None else "formula"
     name = type(part.estimator if isinstance(part, SklearnModel) else part).__name__
     return re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower()

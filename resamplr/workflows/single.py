@@ -11,6 +11,7 @@ from resamplr.core.interface.chaining import Chainable, chained
 from resamplr.core.interface.printing import Summary
 from resamplr.core.streams import Seed
 from resamplr.formula.design import Blueprint, Preprocessor
+from resamplr.formula.python.translation import Formula, as_formula
 from resamplr.formula.syntax import parse_formula
 from resamplr.models.base import Model
 from resamplr.models.weights import CaseWeights, as_weights
@@ -36,7 +37,7 @@ class Estimator(Protocol):
 
 
 AnyModel: TypeAlias = Model | Estimator
-AnyPreprocessor: TypeAlias = str | Preprocessor
+AnyPreprocessor: TypeAlias = Formula | Preprocessor
 
 
 @verb
@@ -53,7 +54,7 @@ def add_model(flow: "Workflow", /, spec: AnyModel) -> "Workflow":
 
 
 @verb
-def add_formula(flow: "Workflow", /, formula: str) -> "Workflow":
+def add_formula(flow: "Workflow", /, formula: Formula) -> "Workflow":
     """Give a workflow its formula, in place of any formula or recipe. `update_formula` is the same.
 
     Examples
@@ -63,7 +64,7 @@ def add_formula(flow: "Workflow", /, formula: str) -> "Workflow":
     'y ~ x'
     """
     parse_formula(formula)
-    return replace(check_workflow(flow), preprocessor=formula)
+    return replace(check_workflow(flow), preprocessor=as_formula(formula))
 
 
 @verb
@@ -205,7 +206,7 @@ def gather_workflow(parts: list[Any]) -> Workflow:
     """One workflow from a workflow, a model, and a formula or recipe, in any order."""
     flows = [part for part in parts if isinstance(part, Workflow)]
     flow = flows[0] if flows else Workflow()
-    for part in parts:
+    for part in map(as_formula, parts):
         if part is None or (flows and part is flows[0]):
             continue
         prepares = isinstance(part, str | Preprocessor | Blueprint)

@@ -24,7 +24,7 @@ from resamplr.extend.checks import (
     shown,
 )
 from resamplr.extend.frames import Column, Table, label_text
-from resamplr.extend.models import BUILT_IN_NAMES, FormulaEncoder, Tune, parse_formula
+from resamplr.extend.models import BUILT_IN_NAMES, FormulaEncoder, Tune, as_formula, parse_formula
 from resamplr.extend.verbs import Chainable, Summary, verb
 
 Reader = Callable[[Ints], list[Guide]]
@@ -332,6 +332,7 @@ def formula_rotation(
     >>> rs.ena.formula_rotation("y ~ Week + Cohort", coefficient=["Week", "CohortMentored"])
     formula_rotation('y ~ Week + Cohort', coefficient=['Week', 'CohortMentored'])
     """
+    formulas = tuple(map(as_formula, formulas))
     for text in formulas or [None]:
         if not isinstance(text, str):
             raise ArgumentError(f'Each formula must be text like "y ~ Day", not {shown(text)}.')

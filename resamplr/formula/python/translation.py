@@ -22,8 +22,9 @@ from resamplr.formula.nodes import (
 if TYPE_CHECKING:
     import formulaic
 
-Formula: TypeAlias = "str | formulaic.Formula"
-"""R's text, or a formula of formulaic's."""
+    Formula: TypeAlias = str | formulaic.Formula
+else:  # formulaic loads only if it is used
+    Formula = str
 
 T = TypeVar("T")
 Fail = Callable[[str, str, int], NoReturn]
