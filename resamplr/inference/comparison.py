@@ -3,23 +3,21 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import fields
-from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from resamplr.core.arrays import Floats, Ints, group_rows
 from resamplr.core.checks import check_choice, check_prop, preview, shown, verb
-from resamplr.core.data.frames import Frame, Values, repeat_values
-from resamplr.core.errors import ArgumentError, DataError
+from resamplr.core.data.frames import Frame, FrameT, Values, repeat_values
+from resamplr.core.errors import ArgumentError
 from resamplr.core.limits import check_limit
 from resamplr.core.notes import gathering, note, one_warning
 from resamplr.evaluation.results.base import Results, check_results
+from resamplr.evaluation.results.shared_rows import on_shared_rows
 from resamplr.inference.influence import HeldOut, scores_of
 from resamplr.inference.margins import Margins
-from resamplr.models.supervised import Supervised
 from resamplr.scoring.metric import Metric
-from resamplr.scoring.prediction import Prediction
 
 __all__ = ["compare_models", "metric_intervals"]
 
@@ -46,7 +44,7 @@ class _Model(NamedTuple):
 
 
 @verb
-def metric_intervals(results: Results, /, alpha: float = 0.05) -> Frame:
+def metric_intervals(results: Results[FrameT], /, alpha: float = 0.05) -> FrameT:
     """Each resampled metric's mean, with an interval for the model's performance on new data.
 
     The `std_err` of `collect_metrics` treats the splits as independent, though they share most of
@@ -141,7 +139,17 @@ def compare_models(
     """
     alpha = check_prop(alpha, arg="alpha")
     check_choice(adjust, _ADJUSTMENTS, arg="adjust")
-    models = _models(results, others)
+    with one_warning():
+        return _compare(_models(results, others), metric, reference, alpha, adjust)
+
+
+def _compare(
+    models: list[_Model],
+    metric: str | Metric | None,
+    reference: str | None,
+    alpha: float,
+    adjust: str,
+) -> Frame:
     leader, names = models[0].results, [model.name for model in models]
     groups, metrics = _groups(leader), _shared_metrics(models, metric)
     count = len(models) - 1 if reference is not None else len(models) * (len(models) - 1) // 2
@@ -157,12 +165,10 @@ def compare_models(
         second = np.full(count, names.index(check_choice(reference, names, arg="reference")))
         first = np.delete(np.arange(len(models)), second[0])
     parts = []
-    with one_warning():
-        _check_same_rows(models)
-        for splits in groups:
-            margins = _margins(models, np.column_stack([first, second]), metrics, splits)
-            for found, item in zip(margins, models[0].metrics(metrics), strict=True):
-                parts.append(_test(found, item, alpha, adjust))
+    for splits in groups:
+        margins = _margins(models, np.column_stack([first, second]), metrics, splits)
+        for found, item in zip(margins, models[0].metrics(metrics), strict=True):
+            parts.append(_test(found, item, alpha, adjust))
     group, chosen, pair = np.indices((len(groups), len(metrics), count)).reshape(3, -1)
     return leader.rset.table.frame(
         {
@@ -216,9 +222,8 @@ def _margins(
 def _on_splits(
     models: Sequence[_Model], terms: Ints, metrics: Sequence[str], splits: Ints
 ) -> list[Margins]:
-    if not len(splits):
+    if not len(splits) or not (held := HeldOut(models[0].results, splits)).distinct:
         return [Margins.missing(len(terms))] * len(metrics)
-    held = HeldOut(models[0].results.rset, splits, pooled=models[0].results.rset.plan.pooled())
     scores = np.array([model.scores(metrics, held) for model in models])
     pulls = np.array([held.influence(m.results, m.position, m.metrics(metrics)) for m in models])
     found = []
@@ -259,7 +264,7 @@ def _test(margins: Margins, metric: Metric, alpha: float, adjust: str) -> dict[s
     return _interval(margins, alpha, (-span, span)) | {"p.value": p_values, "adj.p.value": adjusted}
 
 
-def _models(results: Any, others: Sequence[Any]) -> list[_Model]:
+def _models(results: object, others: Sequence[object]) -> list[_Model]:
     """Every candidate of the given results, under a name of its own."""
     if isinstance(results, Mapping) and not others:
         named = {str(name): item for name, item in results.items()}
@@ -267,8 +272,9 @@ def _models(results: Any, others: Sequence[Any]) -> list[_Model]:
         listed = [*(results if isinstance(results, list | tuple) else [results]), *others]
         named = {f"model{k + 1}" if len(listed) > 1 else "": x for k, x in enumerate(listed)}
     models = []
-    for name, item in named.items():
-        flows = [c.labels.get("wflow_id") for c in check_results(item).candidates]
+    shared = on_shared_rows([check_results(item) for item in named.values()], list(named))
+    for name, item in zip(named, shared, strict=True):
+        flows = [c.labels.get("wflow_id") for c in item.candidates]
         sizes = Counter(flows)
         for k, (flow, candidate) in enumerate(zip(flows, item.candidates, strict=True)):
             words = [name, flow, candidate.config if sizes[flow] > 1 else None]
@@ -278,17 +284,10 @@ def _models(results: Any, others: Sequence[Any]) -> list[_Model]:
             f"compare_models() needs at least two models, but was given {len(models)}.\n"
             "Give several results, or a workflow set's. For one model, use metric_intervals()."
         )
-    rsets = {id(model.results.rset): model for model in models[::-1]}
-    for model in rsets.values() if len(rsets) > 1 else ():
-        if model.results.rset.fingerprint() != models[0].results.rset.fingerprint():
-            raise ArgumentError(
-                f"{models[0].name!r} and {model.name!r} were scored on different resamples, so "
-                "their scores cannot be paired.\nGive one rset to every fit_resamples()."
-            )
     return models
 
 
-def _shared_metrics(models: list[_Model], metric: Any) -> list[str]:
+def _shared_metrics(models: list[_Model], metric: str | Metric | None) -> list[str]:
     sets = [{item.name for item in model.results.metrics} for model in models]
     shared = sorted(set.intersection(*sets))
     if not shared:
@@ -300,39 +299,3 @@ def _shared_metrics(models: list[_Model], metric: Any) -> list[str]:
     if metric is None:
         return shared
     return [check_choice(getattr(metric, "name", metric), shared, arg="metric")]
-
-
-def _check_same_rows(models: list[_Model]) -> None:
-    """Refuse models of different outcomes, and note those that left different rows unscored."""
-    fitted = np.array([model.results.ledger.fitted[model.position] for model in models])
-    split = int(fitted.sum(axis=0).argmax())
-    unscored, truths = np.zeros(fitted.shape), []
-    for k, model in enumerate(models):
-        for block in model.results.ledger.blocks[model.position]:
-            if block.prediction.missing.any():
-                unscored[k, block.splits] = block.totals(block.prediction.missing)
-            for j in np.flatnonzero(block.splits == split).tolist():
-                if isinstance(model.results.candidates[model.position].workflow.model, Supervised):
-                    truths.append((model.name, block.part(j)))
-    for (leader, one), (name, other) in pairwise(truths):
-        if not _same_truth(one, other):
-            raise DataError(
-                f"{leader!r} and {name!r} were scored against different values of the outcome "
-                f"({one.outcome.name} and {other.outcome.name}).\n"
-                "Fit both to the same data, with the outcome on the same scale."
-            )
-    uneven = ((unscored != unscored[0]) & fitted & fitted[0]).any(axis=1)
-    if uneven.any():
-        note(
-            f"{models[0].name!r} and {models[uneven.argmax()].name!r} were scored on different "
-            "rows, because of missing values. Impute them, or drop those rows first."
-        )
-
-
-def _same_truth(one: Prediction, other: Prediction) -> bool:
-    assert one.truth is not None and other.truth is not None
-    known = ~np.isnan(one.truth + other.truth)
-    first, second = one.outcome.decode(one.truth[known]), other.outcome.decode(other.truth[known])
-    if one.outcome.levels or other.outcome.levels:
-        return np.array_equal(first.labels(), second.labels())
-    return np.allclose(first.values, second.values, atol=0)

@@ -12,7 +12,6 @@ from resamplr.core.notes import gathering
 from resamplr.evaluation.results.base import Results
 from resamplr.scoring.metric import Metric
 from resamplr.scoring.prediction import Prediction
-from resamplr.splits.rset import Rset
 from resamplr.splits.units import find_groups
 
 _ORDERED = ("sliding_", "rolling_origin", "block_", "stationary_")
@@ -32,8 +31,9 @@ class HeldOut:
     every repeat. Where they are many, a bin holds several at random, which bounds the work.
     """
 
-    def __init__(self, rset: Rset, splits: Ints, *, pooled: bool) -> None:
-        self.rset, self.splits, self.pooled = rset, splits, pooled
+    def __init__(self, results: Results, splits: Ints) -> None:
+        rset, self.separable = results.rset, results.ledger.separable
+        self.rset, self.splits, self.pooled = rset, splits, results.pooled
         sized = splits[:: -(-len(splits) // _SIZED_SPLITS)].tolist()
         self.fitted = np.mean([np.count_nonzero(rset.plan.counts(i)) for i in sized])
         self.scored = np.mean([len(rset.plan.assessment(i)) for i in sized])
@@ -53,10 +53,7 @@ class HeldOut:
         shares, between, scored = found.copy(), found.copy(), np.zeros((2, len(metrics), 1))
         with gathering(), np.errstate(all="ignore"):
             for prediction in self._predictions(results, candidate):
-                # A model's own prediction may be about its split as a whole, not about each row.
-                whole = type(prediction) is not Prediction and not self.pooled
-                own = [whole and metric.kind == "model" for metric in metrics]
-                used, score, share, within = _jackknife(prediction, self.bins, metrics, own)
+                used, score, share, within = _jackknife(prediction, self.bins, metrics)
                 known = np.isfinite(score)[:, None]
                 score = np.where(known, score[:, None], 0)
                 found[:, used] += np.where(known, within, 0)
@@ -68,12 +65,11 @@ class HeldOut:
 
     def grain(self, results: Results, candidate: int, metric: Metric) -> float:
         """About the most that one row of another class would change a metric of classes."""
-        whole = results.joined(candidate, self._sample)
-        if metric.kind not in ("class", "prob") or whole is None or whole.truth is None:
+        of_classes = self.separable and metric.kind in ("class", "prob")
+        whole = results.joined(candidate, self._sample) if of_classes else None
+        if whole is None or whole.truth is None or whole.truth.ndim > 1:
             return 0.0
         truth, changed = whole.truth, []
-        if truth.ndim > 1:  # trials
-            return 0.0
         classes = np.unique(truth[~whole.missing])[:_CLASSES_TRIED]
         with gathering(), np.errstate(all="ignore"):
             for own, other in zip(classes, np.roll(classes, 1), strict=True):
@@ -143,8 +139,10 @@ class HeldOut:
         if self.pooled:
             yield from filter(None, [results.joined(candidate, self.splits)])
             return
+        if not self.separable:  # a score is of its split as a whole, as with pairs of rows
+            return
         wanted = set(self._sample.tolist())
-        for block in results.ledger.blocks[candidate]:
+        for block in results.blocks(candidate):
             yield from (block.part(k) for k, s in enumerate(block.splits.tolist()) if s in wanted)
 
 
@@ -160,7 +158,7 @@ def scores_of(prediction: Prediction, metrics: Sequence[Metric]) -> Floats:
 
 
 def _jackknife(
-    prediction: Prediction, bins: Ints, metrics: Sequence[Metric], whole: Sequence[bool]
+    prediction: Prediction, bins: Ints, metrics: Sequence[Metric]
 ) -> tuple[Ints, Floats, Floats, Floats]:
     """One split's bins and scores; each bin's share of the split, and its pull on the score.
 
@@ -168,10 +166,8 @@ def _jackknife(
     """
     used, codes, sizes = np.unique(bins[prediction.rows], return_inverse=True, return_counts=True)
     score, share = scores_of(prediction, metrics), sizes / sizes.sum()
-    without, cut = np.tile(score[:, None], len(used)), np.flatnonzero(~np.array(whole))
-    chosen = [metrics[m] for m in cut.tolist()]
-    for k in range(len(used) if chosen else 0):
-        without[cut, k] = scores_of(prediction.part(np.flatnonzero(codes != k)), chosen)
+    parts = (prediction.part(np.flatnonzero(codes != k)) for k in range(len(used)))
+    without = np.array([scores_of(part, metrics) for part in parts]).reshape(-1, len(score)).T
     vital = ~np.isfinite(without)  # such as the only event: the score is all theirs
     pull = np.where(vital, 0, (1 - share) * (score[:, None] - without))
     pull -= share * pull.sum(axis=1, keepdims=True)

@@ -227,11 +227,44 @@ def test_corrected_intervals_cover_near_their_nominal_rate_and_plain_ones_do_not
     assert plain < 0.7
 
 
-def test_models_scored_on_different_rows_are_noted(load):
+def test_models_are_compared_on_the_rows_that_all_scored(load):
     folds = rs.vfold_cv(load("airquality"), 3, seed=1)
+    wind, ozone = (score(folds, f"Temp ~ {x}", metrics=rs.mae) for x in ("Wind", "Ozone"))
 
-    with pytest.warns(rs.ResamplrWarning, match="different rows"):
-        rs.compare_models(score(folds, "Temp ~ Wind"), score(folds, "Temp ~ Ozone"))
+    with pytest.warns(rs.ResamplrWarning, match="27 of 70 rows"):
+        found = rs.compare_models(wind, ozone)
+
+    one, other = (r.collect_predictions() for r in (wind, ozone))
+    gaps = np.subtract(*(np.abs(floats(t[".pred"] - t["Temp"])) for t in (one, other)))
+    assert_close(found[".estimate"], [pd.Series(gaps).groupby(list(one["id"])).mean().mean()])
+
+
+def test_slices_of_one_row_have_an_interval_around_their_pooled_score():
+    slices = rs.sliding_window(normal(300, np.random.default_rng(0)), lookback=99)
+    results = score(slices, "y ~ a + b + c")
+
+    found = results.metric_intervals()
+
+    assert_close(found[".estimate"], results.collect_metrics()["mean"])
+    assert 0.75 < found[".lower"][0] < 1 < found[".upper"][0] < 1.25
+
+
+def test_scores_of_whole_splits_get_the_interval_of_the_splits():
+    folds = rs.vfold_cv(rs.datasets.towns(), 5, seed=1)
+    results = folds.fit_resamples(rs.heuristics.ttb(), "Population ~ . - Name")
+
+    error = results.metric_intervals()["std_err"]
+
+    assert_close(error, results.collect_metrics()["std_err"] * np.sqrt(1 + 5 / 4))
+
+
+def test_splits_that_hold_out_nothing_have_no_interval():
+    data = normal(30, np.random.default_rng(0)).assign(g=np.arange(30) % 2)
+    results = score(rs.group_bootstraps(data, "g", 20, seed=1), "y ~ a", metrics=rs.rmse)
+    empty = [i for i, split in enumerate(results.rset) if not len(split.out_id)]
+
+    assert results.metric_intervals()[".upper"].notna().all()
+    assert score(results.rset[empty], "y ~ a").metric_intervals()[".upper"].isna().all()
 
 
 @pytest.mark.parametrize(
@@ -247,6 +280,12 @@ def test_models_scored_on_different_rows_are_noted(load):
         (lambda d, r: rs.compare_models(r, score(r.rset, metrics=rs.mae)), "no metric in common"),
         (lambda d, r: rs.compare_models(r, r, metric="rsme"), "Did you mean 'rmse'"),
         (lambda d, r: rs.compare_models(r, r, reference="lm"), "'model1', 'model2'"),
+        (
+            lambda d, r: score(
+                r.rset, control=rs.control_resamples(save_pred=False)
+            ).metric_intervals(),
+            "save_pred",
+        ),
         (lambda d, r: rs.metric_intervals(score(r.rset[:1])), "several splits"),
     ],
 )
