@@ -19,6 +19,8 @@ from resamplr.models.supervised import Supervised
 
 __all__ = ["sklearn_model"]
 
+_READ_TEXT = ("Encoder", "Vectorizer", "FunctionTransformer", "Imputer")
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class SklearnModel(Supervised):
@@ -48,7 +50,10 @@ class SklearnModel(Supervised):
 
     @property
     def needs(self) -> Needs:
-        return Needs("frame" if self.by_name else "dense", _takes_missing(self.estimator))
+        missing = _takes_missing(self.estimator)
+        if not self.by_name:
+            return Needs("dense", missing)
+        return Needs("codes" if _wants_categories(self.estimator) else "frame", missing)
 
     def family(self) -> Hashable:
         if (name := tree_count_name(self.estimator)) is None:
@@ -97,8 +102,20 @@ def _encodes(estimator: Estimator) -> bool:
     return any(
         hasattr(part, "transformers")
         or type(part).__name__.endswith(("Encoder", "TableVectorizer"))
-        or isinstance(getattr(part, "categorical_features", None), list)
+        or not isinstance(getattr(part, "categorical_features", None), str | None)
+        or getattr(part, "enable_categorical", False)
         for part in _parts(estimator)
+    )
+
+
+def _wants_categories(estimator: Estimator) -> bool:
+    """Whether a part splits on categories, with none before it that may want text as text."""
+    parts = _parts(estimator)
+    names = [type(part).__name__ for part in parts]
+    return not any(name.endswith(_READ_TEXT) for name in names) and any(
+        name.startswith(("HistGradientBoosting", "LGBM"))
+        or getattr(part, "enable_categorical", False)
+        for name, part in zip(names, parts, strict=True)
     )
 
 
@@ -108,15 +125,18 @@ def sklearn_model(estimator: Estimator, *, indicators: str | None = None) -> Skl
 
     Any parameter, however deeply nested, may be `tune()`. A `random_state` that is None is set from
     the call's `seed`. Classes arrive as the codes 0, 1, ... of their levels, but `class_weight`
-    goes by the outcome's own values. From a formula, rows with missing predictors are kept if the
-    estimator holds an imputer or all its parts take NaN; otherwise they are left out and noted.
+    and `pos_label` go by the outcome's own values, and the positive class is by default the event.
+    Rows with missing predictors are kept if the estimator holds an imputer or all its parts take
+    NaN; otherwise they are left out and noted.
 
     Parameters
     ----------
     indicators : {"traditional", "none"}, optional
         "traditional" gives the estimator the design matrix, with dummy columns and no intercept.
         "none" gives it a pandas frame of the formula's variables as they are, or of a recipe's
-        columns. That is the default if it holds a ColumnTransformer or an encoder.
+        columns. That is the default if it holds a ColumnTransformer or an encoder, or is given
+        `categorical_features` or `enable_categorical`. Histogram boosting, XGBoost and LightGBM
+        get text as categories.
 
     Examples
     --------

@@ -3,17 +3,23 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+from lightgbm import LGBMRegressor
 from sklearn.compose import make_column_selector, make_column_transformer
-from sklearn.ensemble import ExtraTreesClassifier, HistGradientBoostingClassifier
+from sklearn.ensemble import (
+    ExtraTreesClassifier,
+    HistGradientBoostingClassifier,
+    HistGradientBoostingRegressor,
+)
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from xgboost import XGBRegressor
 
 import resamplr as rs
-from tests.helpers import assert_close, frame, reference
+from tests.helpers import assert_close, frame, quiet, reference
 from tests.models.test_engines import grid_equals_separate_fits
 
 DATA = pd.DataFrame(reference("engines")["train"]).rename(columns={"c": "c c"})
@@ -54,6 +60,26 @@ def test_a_pipeline_gets_text_as_text(backend):
     folds = rs.vfold_cv(frame(words, backend), v=2, seed=1)
     found = folds.fit_resamples(make_pipeline(count, LogisticRegression()), "two ~ text")
     assert found.collect_metrics()["mean"][0] == 1
+
+
+@pytest.mark.parametrize(
+    ("estimator", "indicators"),
+    [
+        (HistGradientBoostingRegressor(max_iter=9, categorical_features=["g"]), None),
+        (HistGradientBoostingRegressor(max_iter=9), "none"),
+        (XGBRegressor(n_estimators=9, enable_categorical=True), None),
+        (GridSearchCV(LGBMRegressor(verbose=-1, n_jobs=1), {"n_estimators": [9]}), "none"),
+    ],
+)
+@pytest.mark.parametrize("preprocessor", ["number ~ a + g", rs.recipe("number ~ a + g", DATA)])
+def test_text_becomes_the_training_rows_categories(estimator, indicators, preprocessor, backend):
+    flow = rs.workflow(preprocessor, rs.sklearn_model(estimator, indicators=indicators))
+    typed, last = DATA.astype({"g": "category"}), DATA["g"] == DATA["g"].max()
+    expected = estimator.fit(typed[["a", "g"]], typed["number"]).predict(typed[["a", "g"]])
+    fit = flow.fit(frame(DATA, backend))
+    assert_close(fit.predict(frame(DATA[last], backend))[".pred"], expected[last])
+    with quiet():
+        assert np.isfinite(fit.predict(DATA.assign(g="new"))[".pred"]).all()
 
 
 def test_a_pipeline_picks_a_recipes_columns_by_name():

@@ -11,7 +11,7 @@ from resamplr.core.arrays import Floats, Ints
 from resamplr.core.checks import preview, suggest
 from resamplr.core.data.frames import Values
 from resamplr.core.errors import ArgumentError, ModelError, ResamplrError
-from resamplr.formula.design import INTERCEPT, Needs
+from resamplr.formula.design import INTERCEPT, Design, Needs, Predictors
 from resamplr.models.engine import Engine, Tidying
 from resamplr.models.engines.class_settings import class_codes, coded_settings
 from resamplr.models.engines.tree_counts import first_trees, tree_count_name
@@ -40,7 +40,7 @@ class SklearnEngine(Engine):
     likeliest: bool = False
 
     def predict(self, new: Rows) -> tuple[Floats, Floats | None]:
-        x, prob = new.design.predictors, None
+        x, prob = inputs(new.design), None
         if not self.levels:
             return np.asarray(self.estimator.predict(x), dtype=float).reshape(-1), None
         if hasattr(self.estimator, "predict_proba"):
@@ -90,6 +90,19 @@ class SklearnEngine(Engine):
         return [replace(self, estimator=first_trees(self.estimator, count)) for count in counts]
 
 
+def inputs(design: Design) -> Predictors:
+    """The predictors. Level codes become a pandas frame's categories, whatever they were before."""
+    if not (design.levels and isinstance(design.x, np.ndarray)):
+        return design.predictors
+    import pandas as pd
+
+    frame = pd.DataFrame(design.x, columns=list(design.names))
+    for name, levels in zip(design.names, design.levels, strict=True):
+        if levels:
+            frame[name] = pd.Categorical.from_codes(frame[name].fillna(-1).astype(int), levels)
+    return frame
+
+
 def fit_estimator(
     estimator: Estimator, sample: Sample, seed: int, *, event: int | None = None, **options: object
 ) -> SklearnEngine:
@@ -107,7 +120,7 @@ def fit_estimator(
     if sample.weights is not None:
         options[_weights_argument(estimator)] = sample.weights
     try:
-        estimator.fit(design.predictors, y, **options)
+        estimator.fit(inputs(design), y, **options)
     except (ResamplrError, MemoryError):
         raise
     except Exception as error:
