@@ -1,20 +1,22 @@
 """From the columns that the last step leaves to the design that a model needs."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import groupby
 
 import numpy as np
 
+from resamplr.core.arrays import row_blocks
 from resamplr.core.data.columns import Column
 from resamplr.core.data.untidy import check_text
 from resamplr.core.errors import ColumnError
 from resamplr.formula.assembly import Assembly, learn_design
-from resamplr.formula.design import Design, Needs
+from resamplr.formula.design import INTERCEPT, Design, Needs
 from resamplr.formula.nodes import Node, quoted
 from resamplr.formula.terms import Terms
 from resamplr.recipes.data import PREDICTOR, Data, SparseColumn
+from resamplr.recipes.learned import check_size
 
 Sources = Mapping[str, tuple[str, ...]]
 
@@ -25,12 +27,15 @@ class Coder:
 
     `sources` has the user's columns behind each one that a step wrote. Each of the `runs` of
     sparse columns goes through the assembly as its first, and is then put in that one's place.
+    Numbers without gaps need no `assembly`, whose cost for each column would rival the fit's.
     """
 
-    assembly: Assembly
+    predictors: tuple[str, ...]
     outcome: str | None
     sources: Sources
-    runs: Mapping[str, tuple[str, ...]]
+    needs: Needs
+    runs: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    assembly: Assembly | None = None
 
     @classmethod
     def learn(
@@ -42,8 +47,11 @@ class Coder:
                 f"A step of the recipe removes the outcome {outcome!r}.\nChoose predictors "
                 "only, as with all_numeric_predictors() or all_nominal_predictors()."
             )
+        coder = cls(tuple(data.having(PREDICTOR)), outcome, sources, needs)
+        if design := coder._side_by_side(data):
+            return coder, design
         names, runs = [], {}
-        for _, (first, *rest) in groupby(data.having(PREDICTOR), data.storage):
+        for _, (first, *rest) in groupby(coder.predictors, data.storage):
             check_text(data[first], first)
             if needs.predictors == "dense":
                 data.check_not_an_id(first)
@@ -52,12 +60,18 @@ class Coder:
                 runs[first] = (first, *rest)
         terms, read = Terms.of_columns(names, outcome), partial(_read, data, runs)
         assembly, design = learn_design(terms, read, np.arange(len(data)), needs, keep_all=keep_all)
-        coder = cls(assembly, outcome, sources, runs)
+        coder = replace(coder, runs=runs, assembly=assembly)
         return coder, coder._finished(design, data)
 
     def apply(self, data: Data) -> Design:
         """The design of any rows, with the outcome if they have it."""
-        layout = self.assembly.layout
+        if (assembly := self.assembly) is None:
+            if design := self._side_by_side(data):
+                return design
+            terms = Terms.of_columns(self.predictors, self.outcome)
+            numbers = dict.fromkeys(terms.nodes, Column(np.empty(0)))
+            assembly = Assembly.learn(terms, numbers, self.needs)
+        layout = assembly.layout
         for node, coding in zip(layout.terms.variables, layout.codings, strict=True):
             if node.value not in data.columns or (coding is None and data[node.value].is_nominal):
                 raise ColumnError(
@@ -65,7 +79,25 @@ class Coder:
                     "lacks it.\nSet skip=False on that step."
                 )
         read, known = partial(_read, data, self.runs), self.outcome in data.columns
-        return self._finished(self.assembly.apply(read, np.arange(len(data)), outcome=known), data)
+        return self._finished(assembly.apply(read, np.arange(len(data)), outcome=known), data)
+
+    def _side_by_side(self, data: Data) -> Design | None:
+        """The dense design, if all the predictors are finite numbers and no outcome is missing."""
+        columns = [c for name in self.predictors if (c := data.columns.get(name)) and c.is_numeric]
+        y, n, width = data.columns.get(self.outcome or ""), len(data), len(self.predictors) + 1
+        if self.needs.predictors != "dense" or len(columns) < len(self.predictors):
+            return None
+        if y and (y.missing().any() or np.isinf(y.values).any()):
+            return None
+        check_size(width - 1, n, "The design matrix", "Use fewer rows or predictors")
+        x = np.ones((n, width))
+        for rows in row_blocks(n, width) if columns else ():
+            if not np.isfinite(block := np.array([c.values[rows] for c in columns])).all():
+                return None
+            x[rows, 1:] = block.T
+        names = (INTERCEPT, *map(quoted, self.predictors))
+        variables = ((), *(self.sources.get(name, (name,)) for name in self.predictors))
+        return Design(x, names, True, data.rows, np.ones(n, dtype=bool), y, variables=variables)
 
     def _finished(self, design: Design, data: Data) -> Design:
         design = self._widened(design, data) if self.runs else design

@@ -115,3 +115,10 @@ def test_butchering_drops_the_rows_and_the_ids(backend):
         prepared.butcher().juice()
     with pytest.raises(rs.ArgumentError, match="butcher"):
         recipe.butcher().prep()
+
+
+def test_a_tree_fits_and_predicts_rows_with_gaps_through_a_recipe(backend):
+    data = frame(ROWS, backend)
+    recipe = rs.recipe("y ~ a + gappy", data).step_center("gappy")
+    fit = rs.decision_tree().fit(recipe, data, seed=1)
+    assert np.isfinite(fit.predict(data)[".pred"].to_numpy()).all()
