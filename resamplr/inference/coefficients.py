@@ -1,25 +1,26 @@
 """A workflow's coefficients on many splits: all at once for an unpenalised linear model."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from scipy import linalg
 
 from resamplr.core.arrays import Bools, Floats, Ints, row_blocks
 from resamplr.core.data.tables import Table
-from resamplr.core.errors import LimitError, ResamplrError
 from resamplr.core.interface.shared_verbs import tidy
 from resamplr.core.least_squares import ALIASED_BELOW
 from resamplr.core.limits import check_limit
-from resamplr.core.notes import gathering, note
+from resamplr.core.notes import digest, gathering, note
 from resamplr.core.streams import Seed, split_seeds
 from resamplr.core.threads import blas_for_design
-from resamplr.evaluation.mapping import apply_to_splits
-from resamplr.inference.statistics import Replicates
-from resamplr.models.base import Task
+from resamplr.evaluation.running.run import Options
+from resamplr.formula.design import Blueprint
+from resamplr.inference.pivots import pivots
+from resamplr.inference.statistics import Replicates, run_quietly
+from resamplr.models.base import Model, Task
 from resamplr.models.engines.glm import GlmEngine
 from resamplr.models.fits import ModelFit
 from resamplr.models.solvers.batched import BatchedGlm
@@ -27,50 +28,49 @@ from resamplr.models.solvers.families import Gaussian
 from resamplr.models.solvers.moments import Moments, count_matrix
 from resamplr.models.source import Source
 from resamplr.models.supervised import SupervisedTask
+from resamplr.scoring.prediction import Block, Prediction
 from resamplr.splits.plans import Plan
 from resamplr.splits.rset import Rset
-from resamplr.splits.split import Split
 from resamplr.workflows.single import Workflow
 
 _NARROW = 40
 
 
-def bind(flow: Workflow, table: Table) -> Task:
-    """A workflow's model, bound to a table."""
-    return flow.settled_model().task(Source(table, flow.preprocessor, flow.case_weights))
-
-
-def tidied(fit: Any) -> Any:
-    """A fit's tidy frame, or merely its columns where that saves building one."""
-    return fit.tidy_columns() if isinstance(fit, ModelFit) else tidy(fit)
+def _tidied(fit: object) -> Replicates:
+    """From a fit's tidy frame, or merely its columns where that saves building one."""
+    return Replicates.of_results([fit.tidy_columns() if isinstance(fit, ModelFit) else tidy(fit)])
 
 
 class Coefficients:
     """Measures the coefficients of a workflow on splits of one table."""
 
     def __init__(self, flow: Workflow, table: Table, seed: Seed, n_jobs: int | None) -> None:
-        self.flow, self.table, self.n_jobs = flow, table, n_jobs
-        self.task, self.seed = bind(flow, table), int(split_seeds(seed, 1)[0])
-        self.fit = self.task.fit(flow.model, np.arange(table.n), self.seed)
-        self.observed = Replicates.of_results([tidied(self.fit)])
+        self.flow, self.n_jobs, self.seed = flow, n_jobs, int(split_seeds(seed, 1)[0])
+        self.model = flow.settled_model()
+        self.task = self.model.task(Source(table, flow.preprocessor, flow.case_weights))
+        self.fit = self.task.fit(self.model, np.arange(table.n), self.seed)
+        self.observed = _tidied(self.fit)
 
-    def on(self, rset: Rset[Any], *, errors: bool = False) -> Replicates:
-        """The coefficients on each split, with their standard errors if `errors`."""
-        keys, labels = self.observed.keys, self.observed.labels
-        check_limit(
-            "cells", 2 * len(rset) * len(labels), what="The coefficients", fix="Use fewer resamples"
-        )
-        estimate, error = np.full((2, len(rset), len(labels)), np.nan)
-        solved = np.zeros(len(rset), dtype=bool)
-        with blas_for_design(self.table.n, len(labels)):
-            if self._solver:
-                solved = _solve(self._solver, rset.plan, estimate, error if errors else None)
-        if len(left := np.flatnonzero(~solved)):
-            refit = _Refit(self.flow, self.table, self.seed, self.observed)
-            found = apply_to_splits(rset[left], refit, self.n_jobs)
-            estimate[left] = [values["estimate"] for values in found]
-            error[left] = [values["std.error"] for values in found]
-        return Replicates(keys, labels, estimate, None if self.observed.error is None else error)
+    def on(self, rset: Rset, *, errors: bool = False) -> Replicates:
+        """The coefficients on each split, with their standard errors if `errors`.
+
+        On permutations they are `pivots`.
+        """
+        shape = len(rset), 2, len(self.observed.labels)
+        check_limit("cells", math.prod(shape), what="The coefficients", fix="Use fewer resamples")
+        with blas_for_design(rset.table.n, shape[2]):
+            solver = None if rset.permuted else self._solver
+        model = _Measured(self.model, self.observed, errors, bool(rset.permuted), solver)
+        options = Options(metrics=(), n_jobs=self.n_jobs, seed=self.seed)
+        with gathering() as notes:
+            results = run_quietly(replace(self.flow, model=model), rset, options)
+        if notes:
+            note(f"Some splits left notes.\n{digest(item.text for item in notes)}")
+        values = np.full(shape, np.nan)
+        for block in results.blocks(0):
+            values[block.splits] = block.prediction.extra["values"]
+        error = None if self.observed.error is None else values[:, 1]
+        return replace(self.observed, estimate=values[:, 0], error=error)
 
     def has_closed_jackknife(self) -> bool:
         """Whether leaving out each row or group in turn costs about one fit."""
@@ -88,52 +88,68 @@ class Coefficients:
         return solver if solver and np.array_equal(solver.kept, engine.solution.kept) else None
 
 
-@dataclass(frozen=True, eq=False)
-class _Refit:
-    """The plain path: the estimates and standard errors from one split, in the observed order."""
+@dataclass(frozen=True, eq=False, repr=False)
+class _Measured(Model):
+    """A model whose prediction for a split is its coefficients, in the order of `observed`."""
 
-    flow: Workflow
-    table: Table
-    seed: int
+    model: Model
     observed: Replicates
+    errors: bool
+    shuffled: bool
+    solver: BatchedGlm | None
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: vars(self)[name] for name in self.__dataclass_fields__}
+    def __getstate__(self) -> dict[str, object]:
+        return {**vars(self), "solver": None}  # workers take the plain path
+
+    def task(self, source: Source) -> Task:
+        return _Measuring(self, source)
+
+
+class _Measuring(Task):
+    metrics, pools = (), False
+
+    def __init__(self, model: _Measured, source: Source) -> None:
+        self.model, self.source, self.observed = model, source, model.observed
 
     @cached_property
     def task(self) -> Task:
-        with gathering():
-            return bind(self.flow, self.table)
+        with gathering():  # the fit to all rows has given these notes
+            return self.model.model.task(self.source)
 
     @cached_property
-    def blueprint(self) -> Any:
-        assert isinstance(self.task, SupervisedTask)
-        with gathering():
-            return self.task.source.encoder.learn(np.arange(self.table.n), self.seed)[0]
+    def blueprint(self) -> Blueprint:
+        return self.source.encoder.learn(np.arange(self.source.table.n), 0)[0]
 
-    def __call__(self, split: Split[Any]) -> dict[str, Floats]:
-        estimate, error = self._values(split)
-        return {"estimate": estimate, "std.error": error}
-
-    def _values(self, split: Split[Any]) -> Floats:
-        rows, labels = split.in_id, self.observed.labels
-        seed = int(np.random.default_rng([self.seed, split.index]).integers(2**31))
-        try:
-            fit = self.task.fit(self.flow.model, rows, seed)
-        except LimitError:
-            raise
-        except ResamplrError as failure:
-            note(f"A fit failed, so its coefficients are missing: {failure}")
-            return np.full((2, len(labels)), np.nan)
-        found = Replicates.of_results([tidied(fit)]).select(labels)
-        values = np.vstack(
-            [found.estimate, found.estimate * np.nan if found.error is None else found.error]
-        )
-        if (np.isnan(values[0]) > np.isnan(self.observed.estimate[0])).any():
+    def fit(self, model: _Measured, rows: Ints, seed: int) -> Floats:
+        fit = self.task.fit(model.model, rows, seed)
+        found = pivots(fit, _tidied(fit)) if model.shuffled else _tidied(fit)
+        found = found.select(self.observed.labels)
+        error = found.estimate * np.nan if found.error is None else found.error
+        values, absent = np.vstack([found.estimate, error]), np.isnan(self.observed.estimate[0])
+        if not model.shuffled and (np.isnan(values[0]) > absent).any():
             values[:, self._undetermined(rows)] = np.nan
-            lost = self.observed.listed(np.isnan(values[0]) > np.isnan(self.observed.estimate[0]))
+            lost = self.observed.listed(np.isnan(values[0]) > absent)
             note(f"The rows cannot determine {lost}, so those values are left out.")
         return values
+
+    def predict(self, fit: Floats, rows: Ints) -> Prediction:
+        return Prediction(np.arange(1), extra={"values": fit[None]})
+
+    def batch(
+        self, models: Sequence[Model], plan: Plan, seeds: Ints
+    ) -> Iterator[tuple[int, Block]]:
+        if (solver := self.model.solver) is None:
+            return
+        with blas_for_design(*solver.q.shape):
+            for splits, betas in _solve(solver, plan, closed=not self.model.errors):
+                values = np.full((len(splits), 2, len(self.observed.labels)), np.nan)
+                values[:, 0, solver.kept] = betas @ solver.basis.T
+                if self.model.errors:
+                    values[:, 1, solver.kept] = _standard_errors(
+                        solver, plan, splits.tolist(), betas
+                    )
+                prediction = Prediction(np.zeros_like(splits), extra={"values": values})
+                yield 0, Block(splits, np.arange(len(splits) + 1), prediction)
 
     def _undetermined(self, rows: Ints) -> Bools:
         """The terms that mean something else in these rows, as without the reference level."""
@@ -141,11 +157,11 @@ class _Refit:
             return np.zeros(len(self.observed.labels), dtype=bool)
         terms = self.observed.key_columns()["term"].labels()
         with gathering():
-            design = self.task.source.encoder.apply(self.blueprint, np.unique(rows))
+            design = self.source.encoder.apply(self.blueprint, np.unique(rows))
         usable = np.isfinite(design.x).all(axis=1) & design.complete
         if design.y is not None:
             usable &= ~design.y.missing().reshape(len(usable), -1).any(axis=1)
-        if (weights := self.task.source.weights) is not None:
+        if (weights := self.source.weights) is not None:
             usable &= weights[design.rows] > 0
         kept = np.isin(design.names, terms[~np.isnan(self.observed.estimate[0])])
         r = np.linalg.qr(design.x[usable][:, kept], mode="r")
@@ -154,37 +170,16 @@ class _Refit:
         return np.isin(terms, np.array(design.names)[kept][np.linalg.norm(free, axis=1) > 1e-6])
 
 
-def _solve(solver: BatchedGlm, plan: Plan, estimate: Floats, error: Floats | None) -> Bools:
-    """Fill in the splits that the solver can be trusted with, and say which they are."""
-    left_out = plan.left_out()
-    if left_out is not None and isinstance(solver.family, Gaussian) and error is None:
-        betas, trusted = _without_each_row(solver)
-        estimate[:, solver.kept] = betas[left_out] @ solver.basis.T
-        return trusted[left_out]
-    done = np.zeros(len(plan), dtype=bool)
+def _solve(solver: BatchedGlm, plan: Plan, *, closed: bool) -> Iterator[tuple[Ints, Floats]]:
+    """Runs of the splits that the solver can be trusted with, and their coefficients on its `q`."""
+    if closed and isinstance(solver.family, Gaussian) and (left_out := plan.left_out()) is not None:
+        betas, trusted = solver.without_each_row()
+        yield np.flatnonzero(trusted[left_out]), betas[left_out[trusted[left_out]]]
+        return
     for chunk in solver.chunks(plan):
-        betas, done[chunk] = solver.solve(plan, chunk)
-        splits, betas = np.array(chunk)[done[chunk]], betas[done[chunk]]
-        cells = np.ix_(splits, solver.kept)
-        estimate[cells] = betas @ solver.basis.T
-        if error is not None and len(splits):
-            error[cells] = _standard_errors(solver, plan, splits.tolist(), betas)
-    return done
-
-
-def _without_each_row(solver: BatchedGlm) -> tuple[Floats, Bools]:
-    """The jackknife of least squares in closed form; it fails for a row that dominates the fit."""
-    gram, gradient = solver.moments.total
-    inverse = linalg.cho_solve(linalg.cho_factor(gram), np.eye(len(gram)))
-    beta = solver.anchor + inverse @ gradient
-    pull = solver.q @ inverse
-    if solver.prior is not None:
-        pull *= solver.prior[:, None]
-    slack = 1 - np.einsum("ij,ij->i", pull, solver.q)
-    trusted = slack > max(1e-5, solver.floor.max())
-    residuals = solver.y - solver.q @ beta - (0 if solver.offset is None else solver.offset)
-    pull *= (residuals / np.where(trusted, slack, 1))[:, None]
-    return np.subtract(beta, pull, out=pull), trusted
+        betas, trusted = solver.solve(plan, chunk)
+        if trusted.any():
+            yield np.array(chunk)[trusted], betas[trusted]
 
 
 def _standard_errors(

@@ -37,8 +37,9 @@ class _Model(NamedTuple):
         """By split and metric; pooled splits count as one."""
         if not held.pooled:
             columns = [self.results.metric_position(name) for name in names]
-            return self.results.ledger.scores[self.position][np.ix_(held.splits, columns)]
+            return self.results.ledger.scores[self.position][held.splits][:, columns]
         whole = self.results.joined(self.position, held.splits)
+        assert whole is not None
         with gathering(), np.errstate(all="ignore"):
             return scores_of(whole, self.metrics(names))[None]
 
@@ -235,7 +236,9 @@ def _on_splits(
             influence = influence - pulls[terms[:, 1], m]
         grains, still = np.zeros(len(models)), ~(np.abs(influence) > _EQUAL_WITHIN).any(axis=1)
         for k in np.unique(terms[still, 0]).tolist():
-            grains[k] = held.grain(*models[k][1:], models[k].metrics(metrics)[m])
+            grains[k] = held.grain(
+                models[k].results, models[k].position, models[k].metrics(metrics)[m]
+            )
         found.append(Margins.of(values.T, influence, grains[terms[:, 0]] * still, held))
     return found
 

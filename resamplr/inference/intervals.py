@@ -1,7 +1,6 @@
 """Bootstrap confidence intervals, with rsample's values."""
 
 from collections.abc import Callable
-from typing import Any, TypeAlias
 
 import numpy as np
 from scipy import special
@@ -20,6 +19,7 @@ from resamplr.inference.coefficients import Coefficients
 from resamplr.inference.jackknife import jackknife
 from resamplr.inference.statistics import (
     Replicates,
+    Statistic,
     check_function,
     check_scheme,
     of_frame,
@@ -28,18 +28,16 @@ from resamplr.inference.statistics import (
     whole_sample,
 )
 from resamplr.inference.tails import counts, interval_columns, limits, means, percentile_limits
+from resamplr.models.base import Model
 from resamplr.models.specs.linear import linear_reg, logistic_reg, poisson_reg
 from resamplr.models.weights import CaseWeights
 from resamplr.splits.random import bootstraps
 from resamplr.splits.rset import Rset
-from resamplr.splits.split import Split
 from resamplr.workflows.single import Workflow, add_case_weights, workflow
 
 __all__ = ["int_bca", "int_pctl", "int_t", "reg_intervals"]
 
-Function: TypeAlias = Callable[[Split[Any]], Any]
-
-_FAMILIES: dict[str, Callable[[], Any]] = {
+_FAMILIES: dict[str, Callable[[], Model]] = {
     "gaussian": linear_reg,
     "binomial": logistic_reg,
     "poisson": poisson_reg,
@@ -50,7 +48,13 @@ class _Bootstrap:
     """A statistic on the resamples, on the whole sample and on the jackknife, each when asked."""
 
     def __init__(
-        self, name: str, rset: Any, statistics: Any, fn: Any, n_jobs: int | None, seed: Seed
+        self,
+        name: str,
+        rset: Rset,
+        statistics: Workflow | Statistic | Frame,
+        fn: Workflow | Statistic | None,
+        n_jobs: int | None,
+        seed: Seed,
     ) -> None:
         check_scheme(rset, "bootstraps", name)
         check_jobs(n_jobs)
@@ -67,9 +71,10 @@ class _Bootstrap:
         elif fn is not None or not self.given:
             check_function(self.function, arg="fn" if self.given else "statistics")
 
-    def measure(self, rset: Rset[Any], *, errors: bool = False) -> Replicates:
+    def measure(self, rset: Rset, *, errors: bool = False) -> Replicates:
         if self.model:
             return self.model.on(rset, errors=errors)
+        assert callable(self.function)
         return of_function(rset, self.function, self.n_jobs)
 
     def replicates(self, *, errors: bool = False) -> Replicates:
@@ -92,7 +97,7 @@ class _Bootstrap:
 def int_pctl(
     rset: Rset[FrameT],
     /,
-    statistics: Workflow | Function | Frame,
+    statistics: Workflow | Statistic | Frame,
     alpha: float = 0.05,
     *,
     n_jobs: int | None = None,
@@ -140,7 +145,7 @@ def int_pctl(
 def int_t(
     rset: Rset[FrameT],
     /,
-    statistics: Workflow | Function | Frame,
+    statistics: Workflow | Statistic | Frame,
     alpha: float = 0.05,
     *,
     n_jobs: int | None = None,
@@ -178,9 +183,9 @@ def int_t(
 def int_bca(
     rset: Rset[FrameT],
     /,
-    statistics: Workflow | Function | Frame,
+    statistics: Workflow | Statistic | Frame,
     alpha: float = 0.05,
-    fn: Workflow | Function | None = None,
+    fn: Workflow | Statistic | None = None,
     *,
     n_jobs: int | None = None,
     seed: Seed = None,
@@ -231,8 +236,8 @@ def _not_intercept(term: str) -> bool:
 
 @verb
 def reg_intervals(
-    formula: Any,
-    data: Any,
+    formula: str | Frame,
+    data: Frame | str,
     model_fn: str = "lm",
     type: str = "student-t",
     times: int | None = None,
@@ -347,7 +352,7 @@ def _columns(
             f"{found.listed(few)}: as few as {n[few].min():,} resamples have a value, and "
             f"this interval should have {enough:,}. Raise `times`."
         )
-    if (undefined := np.isnan(bounds).any(axis=0)).any():
+    if (undefined := np.isnan(bounds[0]) | np.isnan(bounds[1])).any():
         note(
             f"The interval is missing for {found.listed(undefined)}: the statistic is missing, "
             "does not vary, or lies to one side of all its resampled values."

@@ -1,7 +1,5 @@
 """The jackknife that goes with a bootstrap: it leaves out whatever the bootstrap draws."""
 
-from typing import Any
-
 import numpy as np
 
 from resamplr.core.arrays import Ints, group_rows
@@ -31,11 +29,11 @@ class _LeaveGroupOut(Plan):
         return self.groups[i]
 
 
-def jackknife(boots: Rset[Any]) -> Rset[Any]:
+def jackknife(boots: Rset) -> Rset:
     """Splits that leave out each row in turn, or each group under `group_bootstraps`."""
     table = boots.table
     if boots.scheme == "bootstraps":
-        folds: Rset[Any] = loo_cv(boots.data)  # its shuffle keeps later draws in step with R
+        folds: Rset = loo_cv(boots.data)  # its shuffle keeps later draws in step with R
         return folds[np.argsort(np.asarray(folds.plan.left_out()))]
     if boots.scheme != "group_bootstraps":
         raise ArgumentError(

@@ -1,25 +1,25 @@
 """Bootstrap estimates of a model's performance that allow for overfitting."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from resamplr.core.arrays import Floats, Ints
 from resamplr.core.checks import verb
-from resamplr.core.data.frames import Frame, repeat_values
+from resamplr.core.data.frames import FrameT, repeat_values
 from resamplr.core.errors import ModelError
 from resamplr.core.notes import digest, gathering, note
 from resamplr.core.streams import Seed, split_seeds
-from resamplr.evaluation.running.run import Options, evaluate
+from resamplr.evaluation.results.base import Results
+from resamplr.evaluation.running.run import Options
 from resamplr.evaluation.verbs import sort_arguments
-from resamplr.inference.statistics import check_scheme, resampled_only, whole_sample
+from resamplr.formula.design import Preprocessor
+from resamplr.inference.statistics import check_scheme, resampled_only, run_quietly, whole_sample
 from resamplr.models.weights import CaseWeights
-from resamplr.scoring.metric import Metric
+from resamplr.scoring.metric import Metric, Metrics
 from resamplr.scoring.prediction import Prediction
 from resamplr.splits.plans import Plan
 from resamplr.splits.rset import Rset
-from resamplr.workflows.candidates import Candidate
 
 __all__ = ["optimism"]
 
@@ -46,16 +46,16 @@ class _ScoredOnAll(Plan):
 
 @verb
 def optimism(
-    rset: Any,
+    rset: Rset[FrameT],
     /,
-    model: Any = None,
-    preprocessor: Any = None,
+    model: object = None,
+    preprocessor: str | Preprocessor | None = None,
     *,
-    metrics: Any = None,
+    metrics: Metrics | None = None,
     case_weights: str | CaseWeights | None = None,
     n_jobs: int | None = None,
     seed: Seed = None,
-) -> Frame:
+) -> FrameT:
     """Estimate from bootstraps how well the fit to all the rows will do on new rows.
 
     The arguments are as in `fit_resamples`. Each metric gets a row for each `.method`:
@@ -83,19 +83,15 @@ def optimism(
     """
     flow, boots = sort_arguments([rset, model, preprocessor], Rset, case_weights)
     check_scheme(boots, "bootstraps", "optimism")
-    boots, texts = resampled_only(boots), list[str]()
+    boots = resampled_only(boots)
     step = max(_HELD_PREDICTIONS // boots.table.n, 1)
     seeds = iter(split_seeds(seed, 2 + len(boots) // step).tolist())
 
-    def run(splits: Rset[Any]) -> Any:
-        with gathering():
-            results = evaluate(
-                [Candidate(flow)], splits, Options(metrics, n_jobs=n_jobs, seed=next(seeds))
-            )
-        texts.extend(item.text for _, _, item in results.ledger.notes)
-        return results
+    def run(splits: Rset) -> Results:
+        return run_quietly(flow, splits, Options(metrics=metrics, n_jobs=n_jobs, seed=next(seeds)))
 
-    whole = run(whole_sample(boots.table))
+    with gathering() as first_notes:
+        whole = run(whole_sample(boots.table))
     chosen, prediction = whole.metrics, whole.ledger.blocks[0][0].prediction
     if others := [metric.name for metric in chosen if metric.kind == "model"]:
         raise ModelError(
@@ -122,7 +118,7 @@ def optimism(
         blend = 0.368 * apparent + 0.632 * held_out
         plus = blend + _overfitting(chosen, apparent, held_out, chance)
         corrected = apparent - np.nansum(gaps, axis=0) / n_gaps
-    if texts := texts + [item.text for item in notes]:
+    if texts := [item.text for item in first_notes + notes]:
         note(f"The run left some notes.\n{digest(texts)}")
     order = np.array(whole.metric_order())
     metric, method = np.repeat(order, len(_METHODS)), np.tile(range(len(_METHODS)), len(order))

@@ -1,42 +1,42 @@
 """P-values from the distribution that a statistic has when some columns are shuffled."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from scipy import linalg
 
-from resamplr.core.arrays import Floats, row_blocks
+from resamplr.core.arrays import Bools, Floats, row_blocks
 from resamplr.core.checks import check_choice, preview, shown, verb
 from resamplr.core.data.frames import FrameT
-from resamplr.core.data.tables import Table
-from resamplr.core.errors import ArgumentError, LimitError, ModelError, ResamplrError
-from resamplr.core.notes import gathering, note, one_warning
+from resamplr.core.errors import ArgumentError, ModelError
+from resamplr.core.notes import note, one_warning
 from resamplr.core.streams import Seed, split_seeds
 from resamplr.core.threads import blas_for
 from resamplr.evaluation.results.base import Results
-from resamplr.evaluation.running.run import Options, evaluate
+from resamplr.evaluation.running.run import Options
 from resamplr.evaluation.running.workers import check_jobs
-from resamplr.formula.design import INTERCEPT, INTERCEPTS
+from resamplr.formula.design import INTERCEPTS
 from resamplr.formula.encoder import FormulaBlueprint
-from resamplr.inference.coefficients import Coefficients, bind, tidied
+from resamplr.inference.coefficients import Coefficients
 from resamplr.inference.pivots import exact, pivots
 from resamplr.inference.statistics import (
     Replicates,
+    Statistic,
     check_function,
     check_scheme,
     of_function,
     resampled_only,
+    run_quietly,
     whole_sample,
 )
 from resamplr.inference.tails import ALTERNATIVES, permutation_columns
 from resamplr.models.engine import needed
 from resamplr.models.engines.glm import LmEngine
 from resamplr.models.fits import ModelFit
+from resamplr.scoring.metric import Metrics
 from resamplr.splits.rset import Rset
 from resamplr.splits.split import Split
-from resamplr.workflows.candidates import Candidate
 from resamplr.workflows.single import Workflow
 
 __all__ = ["permutation_test"]
@@ -49,11 +49,11 @@ _PROBES = 10
 def permutation_test(
     rset: Rset[FrameT],
     /,
-    statistics: Workflow | Callable[[Split[Any]], Any],
+    statistics: Workflow | Statistic,
     alternative: str | None = None,
     *,
-    resamples: Rset[Any] | None = None,
-    metrics: Any = None,
+    resamples: Rset | None = None,
+    metrics: Metrics | None = None,
     n_jobs: int | None = None,
     seed: Seed = None,
 ) -> FrameT:
@@ -101,11 +101,12 @@ def permutation_test(
     shuffles, sides = resampled_only(rset), None
     with one_warning():
         if resamples is not None or metrics is not None:
-            scorer = _Scorer(statistics, _check_folds(rset, statistics, resamples), metrics, seed)
-            results = scorer.run(rset.table)
+            flow, folds = _check_folds(rset, statistics, resamples)
+            options = Options(metrics=metrics, n_jobs=1, seed=int(split_seeds(seed, 1)[0]))
+            results = run_quietly(flow, replace(folds, table=rset.table), options)
             observed = Replicates.of_results([_means(results)])
             sides = [_BETTER[metric.direction] for metric in results.metrics]
-            null = of_function(shuffles, scorer, n_jobs)
+            null = of_function(shuffles, partial(_resampled, flow, folds, options), n_jobs)
         elif isinstance(statistics, Workflow):
             observed, null = _coefficients(statistics, shuffles, n_jobs, seed)
         else:
@@ -125,7 +126,7 @@ def permutation_test(
     return rset.table.frame({**columns, **tests, "alternative": sides})
 
 
-def _check_folds(rset: Rset[Any], flow: Any, folds: Any) -> Rset[Any]:
+def _check_folds(rset: Rset, flow: object, folds: object) -> tuple[Workflow, Rset]:
     if not isinstance(flow, Workflow):
         raise ArgumentError(f"`resamples` and `metrics` need a workflow, not {shown(flow)}.")
     if not isinstance(folds, Rset) or folds.permuted or folds.table.n != rset.table.n:
@@ -139,7 +140,7 @@ def _check_folds(rset: Rset[Any], flow: Any, folds: Any) -> Rset[Any]:
             f"`resamples` is stratified by {preview(shuffled)}, which would favour the data over "
             "its shuffles.\nMake the folds without that `strata`."
         )
-    return folds
+    return flow, folds
 
 
 def _means(results: Results) -> dict[str, float]:
@@ -147,48 +148,13 @@ def _means(results: Results) -> dict[str, float]:
     return dict(zip(names, results.summaries()[0][0, 0], strict=True))
 
 
-class _Scorer:
-    """A workflow's mean metrics over the same folds of each shuffled frame."""
-
-    def __init__(self, flow: Any, folds: Rset[Any], metrics: Any, seed: Seed) -> None:
-        self.flow, self.folds, self.metrics = flow, folds, metrics
-        self.seed = int(split_seeds(seed, 1)[0])
-
-    def run(self, table: Table) -> Results:
-        folds = replace(self.folds, table=table)
-        with gathering():
-            results = evaluate(
-                [Candidate(self.flow)], folds, Options(self.metrics, n_jobs=1, seed=self.seed)
-            )
-        for _, _, item in results.ledger.notes:
-            note(item.text)
-        return results
-
-    def __call__(self, split: Split[Any]) -> dict[str, float]:
-        return _means(self.run(split.analysis_table()))
-
-
-@dataclass(frozen=True, eq=False)
-class _Refit:
-    flow: Workflow
-    seed: int
-
-    def __call__(self, split: Split[Any]) -> Any:
-        table = split.analysis_table()
-        try:
-            fit = bind(self.flow, table).fit(self.flow.model, np.arange(table.n), self.seed)
-        except LimitError:
-            raise
-        except ResamplrError as failure:
-            note(f"A fit failed, so it is left out: {failure}")
-            return {"term": INTERCEPT, "estimate": np.nan}
-        found = pivots(fit, Replicates.of_results([tidied(fit)]))
-        keys = {key: column.labels() for key, column in found.key_columns().items()}
-        return keys | {"estimate": found.estimate[0]}
+def _resampled(flow: Workflow, folds: Rset, options: Options, split: Split) -> dict[str, float]:
+    """A workflow's mean metrics over the same folds of a shuffled frame."""
+    return _means(run_quietly(flow, replace(folds, table=split.analysis_table()), options))
 
 
 def _coefficients(
-    flow: Workflow, shuffles: Rset[Any], n_jobs: int | None, seed: Seed
+    flow: Workflow, shuffles: Rset, n_jobs: int | None, seed: Seed
 ) -> tuple[Replicates, Replicates]:
     model = Coefficients(flow, shuffles.table, seed, n_jobs)
     observed = pivots(model.fit, model.observed)
@@ -203,10 +169,10 @@ def _coefficients(
             )
         if (values := _least_squares(model.fit, shuffles)) is not None:
             return observed, replace(model.observed, estimate=exact(values), error=None)
-    return observed, of_function(shuffles, _Refit(flow, model.seed), n_jobs)
+    return observed, model.on(shuffles)
 
 
-def _cut_loose(fit: ModelFit, shuffles: Rset[Any]) -> list[str]:
+def _cut_loose(fit: ModelFit, shuffles: Rset) -> list[str]:
     """The design's columns that neither stay put with the outcome nor move with it."""
     before = fit.blueprint.encode(shuffles.table)
     loose = np.zeros(len(before.names), dtype=bool)
@@ -221,11 +187,11 @@ def _cut_loose(fit: ModelFit, shuffles: Rset[Any]) -> list[str]:
     return [name for name in np.array(before.names)[loose].tolist() if name not in INTERCEPTS]
 
 
-def _equal(first: Floats, second: Floats) -> Any:
+def _equal(first: Floats, second: Floats) -> Bools:
     return (np.isclose(first, second, 1e-9, 0) | np.isnan(first) | np.isnan(second)).all(axis=0)
 
 
-def _least_squares(fit: ModelFit, shuffles: Rset[Any]) -> Floats | None:
+def _least_squares(fit: ModelFit, shuffles: Rset) -> Floats | None:
     """Every permutation's t statistics from one decomposition, if the outcome alone is shuffled."""
     engine, permuted = fit.engine, set(shuffles.permuted)
     if not (isinstance(engine, LmEngine) and isinstance(fit.blueprint, FormulaBlueprint)):

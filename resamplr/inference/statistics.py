@@ -2,25 +2,31 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 
-from resamplr.core.arrays import Floats, Ints
+from resamplr.core.arrays import Array, Floats, Ints
 from resamplr.core.checks import preview, shown
 from resamplr.core.data.columns import Column, text_column
 from resamplr.core.data.frames import Frame, Values
 from resamplr.core.data.reading import read_vector
 from resamplr.core.data.tables import Table, as_table
 from resamplr.core.errors import ArgumentError, DataError
+from resamplr.core.notes import gathering, note
 from resamplr.evaluation.flatten import flatten
 from resamplr.evaluation.mapping import apply_to_splits
 from resamplr.evaluation.results.base import Results
+from resamplr.evaluation.running.run import Options, evaluate
 from resamplr.scoring.metric import Metric
 from resamplr.splits.ids import APPARENT, named
 from resamplr.splits.plans import Listed
 from resamplr.splits.rset import Rset
 from resamplr.splits.split import Split
+from resamplr.workflows.candidates import Candidate
+from resamplr.workflows.single import Workflow
+
+Statistic: TypeAlias = Callable[[Split], object]
 
 _ESTIMATES = ("estimate", ".estimate")
 _ERRORS = ("std.error", "std_err", "std_error", "robust.se")
@@ -39,7 +45,7 @@ class Replicates:
     error: Floats | None = None
 
     @staticmethod
-    def of_results(results: Sequence[Any]) -> "Replicates":
+    def of_results(results: Sequence[object]) -> "Replicates":
         """From a number, a dict or a frame for each split."""
         return _spread(*flatten(results, name="value"), len(results))
 
@@ -65,20 +71,20 @@ class Replicates:
             key: text_column([label[k] for label in self.labels]) for k, key in enumerate(self.keys)
         }
 
-    def listed(self, which: Any) -> str:
+    def listed(self, which: Array) -> str:
         """The statistics that a mask picks, for a message."""
         return preview(
             [" ".join(map(str, self.labels[j])) for j in np.flatnonzero(which).tolist()], 4
         )
 
 
-def whole_sample(table: Table) -> Rset[Any]:
+def whole_sample(table: Table) -> Rset:
     """The one split that fits and scores on every row."""
     rows = np.arange(table.n)
     return Rset(table, Listed([(rows, rows)], table.n), named([APPARENT]), "Apparent sampling")
 
 
-def resampled_only(rset: Rset[Any]) -> Rset[Any]:
+def resampled_only(rset: Rset) -> Rset:
     """An rset without its apparent split, which must not be its only one."""
     apparent = rset.is_apparent()
     if apparent.all():
@@ -86,7 +92,7 @@ def resampled_only(rset: Rset[Any]) -> Rset[Any]:
     return rset[np.flatnonzero(~apparent)] if apparent.any() else rset
 
 
-def check_scheme(rset: Any, scheme: str, name: str) -> None:
+def check_scheme(rset: object, scheme: str, name: str) -> None:
     """Refuse anything but an rset from `scheme` or one of its variants, in the verb `name`."""
     if not (isinstance(rset, Rset) and rset.scheme.endswith(scheme)):
         given = f"one from {rset.scheme}()" if isinstance(rset, Rset) else shown(rset)
@@ -101,7 +107,7 @@ def check_scheme(rset: Any, scheme: str, name: str) -> None:
         )
 
 
-def check_function(function: Any, *, arg: str) -> None:
+def check_function(function: object, *, arg: str) -> None:
     """Refuse what is not a function of a split, with a pointer for the likely mistakes."""
     if callable(function) and not isinstance(function, Metric):
         return
@@ -115,14 +121,21 @@ def check_function(function: Any, *, arg: str) -> None:
     )
 
 
-def of_function(
-    rset: Rset[Any], function: Callable[[Split[Any]], Any], n_jobs: int | None
-) -> Replicates:
+def of_function(rset: Rset, function: Statistic, n_jobs: int | None) -> Replicates:
     """What a function returns for each split: a number, a dict or a frame."""
     return Replicates.of_results(apply_to_splits(rset, function, n_jobs))
 
 
-def of_frame(rset: Rset[Any], frame: Frame) -> Replicates:
+def run_quietly(flow: Workflow, rset: Rset, options: Options) -> Results:
+    """A run whose results the user never sees, so its notes are passed on one by one."""
+    with gathering():
+        results = evaluate([Candidate(flow)], rset, options)
+    for _, _, item in results.ledger.notes:
+        note(item.text)
+    return results
+
+
+def of_frame(rset: Rset, frame: Frame) -> Replicates:
     """The statistics in a frame that `map` made from this rset."""
     table = as_table(frame, arg="statistics")
     ids = rset.id_columns(np.arange(len(rset)))["id"]

@@ -245,3 +245,15 @@ def test_bad_input_names_the_fix(call, message, load):
 
     with pytest.raises(rs.ResamplrError, match=message):
         call(cars, rs.bootstraps(cars, 5, seed=1))
+
+
+def test_workers_give_the_same_coefficients(monkeypatch):
+    monkeypatch.setattr("resamplr.evaluation.running.workers._WORTH_STARTING", 0)
+    birds = rs.datasets.penguins().dropna()
+    flow = rs.workflow("body_mass_g ~ bill_depth_mm", rs.linear_reg(penalty=1, mixture=0))
+    boots = rs.bootstraps(birds, 12, seed=1)
+
+    with quiet():
+        one, two = (boots.int_pctl(flow, n_jobs=jobs) for jobs in (1, 2))
+
+    assert_close(one[".upper"], two[".upper"])

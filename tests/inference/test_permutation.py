@@ -138,3 +138,22 @@ def test_bad_input_names_the_fix(call, message, load):
 
     with pytest.raises(rs.ResamplrError, match=message):
         call(cars, rs.permutations(cars, "am", 5, seed=1))
+
+
+def test_failed_fits_lower_n_and_are_noted(load):
+    class Fussy(rs.Model):
+        def task(self, source):
+            if source.table.column("mpg").values[0] < 15:
+                raise rs.ModelError("It starts too low.")
+            return rs.linear_reg().task(source)
+
+        def __getattr__(self, name):
+            return getattr(rs.linear_reg(), name)
+
+    shuffles = rs.permutations(load("mtcars"), ["mpg", "wt"], 40, seed=1)
+    low = sum(split.analysis()["mpg"].to_list()[0] < 15 for split in shuffles)
+
+    with pytest.warns(rs.ResamplrWarning, match="starts too low"):
+        found = shuffles.permutation_test(rs.workflow("mpg ~ qsec + wt", Fussy()))
+
+    assert found["n"][0] == 40 - low < 40
