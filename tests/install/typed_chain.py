@@ -10,16 +10,24 @@ data = pl.DataFrame({"y": [1.0, 2.0, 4.0, 3.0], "x": [1.0, 2.0, 3.0, 4.0]})
 folds = rs.vfold_cv(data, v=2, seed=1)
 assert_type(folds[0].analysis(), pl.DataFrame)
 assert_type(folds.map(lambda split: len(split.assessment())), pl.DataFrame)
-assert_type(folds.fit_resamples(rs.linear_reg(), "y ~ x"), rs.Results)
+results = folds.fit_resamples(rs.linear_reg(), "y ~ x")
+assert_type(results, rs.Results[pl.DataFrame])
+assert_type(results.collect_metrics(), pl.DataFrame)
+assert_type(rs.fit_resamples(rs.linear_reg(), "y ~ x", folds).collect_predictions(), pl.DataFrame)
+assert_type(rs.linear_reg().fit("y ~ x", data).tidy(), pl.DataFrame)
 
 recipe = rs.recipe("y ~ .", data).step_log("x").step_normalize(rs.all_numeric_predictors())
-assert_type(recipe, rs.Recipe)
+assert_type(recipe, rs.Recipe[pl.DataFrame])
 flow = rs.workflow().add_recipe(recipe).add_model(rs.linear_reg(penalty=rs.tune()))
 assert_type(flow, rs.Workflow)
 best = flow.tune_grid(folds, grid={"penalty": [0.1, 1]}).select_best(metric="rmse")
-flow.finalize_workflow(best).last_fit(rs.initial_split(data)).collect_metrics()
+assert_type(best, pl.DataFrame)
+final = flow.finalize_workflow(best)
+assert_type(final.last_fit(rs.initial_split(data)).collect_metrics(), pl.DataFrame)
+assert_type(final.fit(data).predict(data), pl.DataFrame)
+assert_type(final.learning_curve(data).collect_metrics(), pl.DataFrame)
 
 # Mistakes must be errors: mypy reports an ignore that is not needed.
 folds.fit_resample(rs.linear_reg())  # type: ignore[attr-defined]
-folds.fit_resamples(rs.linear_reg(), "y ~ x", metric=rs.rmse)  # type: ignore[call-overload]
+folds.fit_resamples(rs.linear_reg(), "y ~ x", metric=rs.rmse)  # type: ignore[call-arg]
 rs.vfold(data)  # type: ignore[attr-defined]
