@@ -40,7 +40,10 @@ class Confusion:
 
 @dataclass(frozen=True, eq=False)
 class Probabilities:
-    """Each row's true class as a code, and its probability of every class."""
+    """Each row's true class as a code, and its probability of every class.
+
+    For pooled fits, `pair_shift` is the share of rightly ordered pairs that pooling them has lost.
+    """
 
     truth: Ints
     prob: Floats
@@ -48,6 +51,7 @@ class Probabilities:
     levels: tuple[str, ...]
     estimator: str
     event: int
+    pair_shift: float = 0.0
 
 
 def _scorable(prediction: Prediction) -> tuple[Any, Any, Any, Floats]:
@@ -119,7 +123,12 @@ class ProbMetric(ClassMetric):
         if self.ranks and (ranking := prediction.extra.get("ranking")) is not None:
             prediction = replace(prediction, prob=ranking)
         truth, _, prob, weights = _scorable(prediction)
-        return (Probabilities(truth.astype(np.intp), prob, weights, *self.setting(prediction)),)
+        codes, shift = truth.astype(np.intp), 0.0
+        if self.ranks and "pair_shift" in prediction.extra:
+            totals = np.bincount(codes, weights)
+            sums = np.bincount(codes, weights * prediction.cases().extra["pair_shift"])
+            shift = np.mean(sums[totals > 0] / totals[totals > 0])
+        return (Probabilities(codes, prob, weights, *self.setting(prediction), shift),)
 
 
 class ModelMetric(Metric):

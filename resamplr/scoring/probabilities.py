@@ -63,6 +63,22 @@ def _roc_area(cuts: Thresholds) -> float:
     return twice / (2 * cuts.events[-1] * cuts.others[-1])
 
 
+def _auc(scores: Probabilities) -> float:
+    if scores.estimator != "hand_till":
+        area = _each_against_rest(scores, _roc_area)
+    else:
+        members = {code: np.flatnonzero(scores.truth == code) for code in _present(scores)[0]}
+        areas = []
+        for event, other in permutations(members, 2):
+            rows = np.concatenate([members[event], members[other]])
+            events = scores.truth[rows] == event
+            areas.append(
+                _roc_area(thresholds(events, scores.prob[rows, event], scores.weights[rows]))
+            )
+        area = float(np.mean(areas))
+    return min(max(area + scores.pair_shift, 0), 1)
+
+
 def _pr_area(cuts: Thresholds) -> float:
     cuts.check_both()
     if math.isclose(cuts.values[1], cuts.values[-1], rel_tol=1e-12):
@@ -87,20 +103,7 @@ def roc_auc(scores: Probabilities) -> float:
     >>> rs.roc_auc.vec([True, True, False, False], [0.9, 0.4, 0.5, 0.1])
     0.75
     """
-    if scores.estimator != "hand_till":
-        return _each_against_rest(scores, _roc_area)
-    areas = []
-    members = {code: np.flatnonzero(scores.truth == code) for code in _present(scores)[0]}
-    for event, other in permutations(members, 2):
-        rows = np.concatenate([members[event], members[other]])
-        areas.append(
-            _roc_area(
-                thresholds(
-                    scores.truth[rows] == event, scores.prob[rows, event], scores.weights[rows]
-                )
-            )
-        )
-    return float(np.mean(areas))
+    return _auc(scores)
 
 
 @prob_metric(direction="maximize", estimators=("macro",), range=(0, 1), ranks=True)
@@ -113,7 +116,7 @@ def roc_aunu(scores: Probabilities) -> float:
     >>> rs.roc_aunu.vec(list("abc"), [[0.6, 0.3, 0.1], [0.2, 0.5, 0.3], [0.1, 0.2, 0.7]])
     1.0
     """
-    return _each_against_rest(scores, _roc_area)
+    return _auc(scores)
 
 
 @prob_metric(
@@ -128,7 +131,7 @@ def roc_aunp(scores: Probabilities) -> float:
     >>> rs.roc_aunp.vec(list("abc"), [[0.6, 0.3, 0.1], [0.2, 0.5, 0.3], [0.1, 0.2, 0.7]])
     1.0
     """
-    return _each_against_rest(replace(scores, estimator="macro_weighted"), _roc_area)
+    return _auc(replace(scores, estimator="macro_weighted"))
 
 
 @prob_metric(direction="maximize", estimators=_MACRO, range=(-1, 1), ranks=True)
@@ -141,7 +144,7 @@ def gain_capture(scores: Probabilities) -> float:
     >>> rs.gain_capture.vec([True, True, False, False], [0.9, 0.4, 0.5, 0.1])
     0.5
     """
-    return 2 * _each_against_rest(scores, _roc_area) - 1
+    return 2 * _auc(scores) - 1
 
 
 @prob_metric(direction="maximize", estimators=_MACRO, range=(0, 1), ranks=True)

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
+from functools import partial
 from types import TracebackType
 from typing import Generic, Self
 
@@ -24,7 +25,6 @@ from resamplr.evaluation.running.jobs import Extract, Item, Job
 from resamplr.evaluation.running.progress import Progress
 from resamplr.evaluation.running.workers import check_jobs, run_each
 from resamplr.scoring.metric import Metric, Metrics, metric_set
-from resamplr.scoring.prediction import Block
 from resamplr.splits.rset import Rset
 from resamplr.workflows.candidates import Candidate
 
@@ -97,6 +97,9 @@ class Run(Generic[FrameT]):
         self._early: dict[tuple[int, int], Entry] = {}
         self._enter(range(len(candidates)))
         self._levelled = tiny_sets.levelled_job(self.job)
+        self._second: dict[int, tiny_sets.SecondFits] = defaultdict(
+            partial(tiny_sets.SecondFits, rset.plan)
+        )
 
     def __enter__(self) -> Self:
         self._contexts.enter_context(salvaging(self.results))
@@ -143,23 +146,23 @@ class Run(Generic[FrameT]):
     ) -> None:
         """Evaluate some candidates on some splits that they have not had; by default, all on all.
 
-        Workers may start on the splits `ahead`, whose results count once they are asked for.
+        Unless pooled, workers may start on the splits `ahead`, which count once asked for.
         """
         chosen = list(range(len(self.job.candidates)) if candidates is None else candidates)
         places = np.arange(len(self.rset)) if splits is None else np.fromiter(splits, np.intp)
         if not (chosen and len(places)):
             return
-        second: dict[int, list[Block]] = defaultdict(list)
         if self._levelled:
             with gathering():
                 for entry in self._entries(self._levelled, chosen, places, ()):
-                    second[entry.candidate] += [entry.block] if entry.block else []
-        rankings = {c: tiny_sets.probabilities_by_split(blocks) for c, blocks in second.items()}
-        with closing(self._entries(self.job, chosen, places, () if second else ahead)) as entries:
+                    if entry.block:
+                        self._second[entry.candidate].add(entry.block)
+        with closing(self._entries(self.job, chosen, places, ahead)) as entries:
             for entry in entries:
-                if entry.block and second:
-                    ranked = tiny_sets.with_ranking(entry.block, rankings[entry.candidate])
-                    entry = entry._replace(block=ranked)
+                if entry.block and self._levelled:
+                    entry = entry._replace(
+                        block=self._second[entry.candidate].complete(entry.block)
+                    )
                 self.ledger.record(entry)
                 self._failed += entry.block is None
                 self._error = self._error or entry.error

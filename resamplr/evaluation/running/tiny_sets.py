@@ -2,10 +2,10 @@
 
 Leaving a row out moves the fit away from that row's class. Pooled, the held-out rows of each class
 then rank below the others, even for noise. Rank metrics therefore use second fits, whose rows have
-the same number of each class in every split.
+the same number of each class in every split. The rows that these leave out also give pairs that one
+fit has ranked, which show how much of the shift is left.
 """
 
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -15,7 +15,7 @@ from resamplr.core.arrays import Floats, Ints, group_rows
 from resamplr.core.errors import ResamplrError
 from resamplr.core.notes import gathering
 from resamplr.evaluation.running.jobs import Job
-from resamplr.scoring.prediction import Block
+from resamplr.scoring.prediction import Block, Prediction
 from resamplr.splits.plans import Plan
 
 FEWEST_ROWS = 5
@@ -33,14 +33,15 @@ def has_tiny_sets(plan: Plan, splits: Ints) -> bool:
     return bool(sizes.any() and np.median(sizes[sizes > 0]) < FEWEST_ROWS)
 
 
-class Levelled(Plan):
-    """Another plan, less some random analysis rows, so that every split lacks as many of a class.
+class _Levelled(Plan):
+    """Another plan, with more rows held out at random, so that each split lacks as many of a class.
 
     `classes` holds a code from 1 for each row that can be fitted on, and 0 for the others.
     """
 
     def __init__(self, plan: Plan, classes: Ints) -> None:
         self.plan, self.classes, self.n, self.part = plan, classes, plan.n, plan.part
+        self.complementary = plan.complementary
         self.members = group_rows(classes, int(classes.max()) + 1)
         most = np.max([self._held_out(i) for i in range(len(plan))], axis=0)
         self.lacking = np.minimum(most, np.minimum(np.bincount(classes) // 2, _MOST_DROPPED))
@@ -52,17 +53,19 @@ class Levelled(Plan):
         return np.bincount(self.classes[self.plan.assessment(i)], minlength=len(self.members))
 
     def assessment(self, i: int) -> Ints:
-        return self.plan.assessment(i)
+        parts, random = [self.plan.assessment(i)], np.random.default_rng(i)
+        owed = self.lacking - self._held_out(i)
+        for code in np.flatnonzero(owed[1:] > 0) + 1:
+            left = np.setdiff1d(self.members[code], parts[0], assume_unique=True)
+            parts.append(random.choice(left, owed[code], replace=False))
+        return np.concatenate(parts)
 
     def analysis(self, i: int) -> Ints:
         return np.flatnonzero(self.counts(i))
 
     def counts(self, i: int) -> Ints:
-        counts, random = self.plan.counts(i).copy(), np.random.default_rng(i)
-        owed = self.lacking - self._held_out(i)
-        for code in np.flatnonzero(owed[1:] > 0) + 1:
-            present = self.members[code][counts[self.members[code]] > 0]
-            counts[random.choice(present, owed[code], replace=False)] = 0
+        counts = self.plan.counts(i).copy()
+        counts[self.assessment(i)] = 0
         return counts
 
 
@@ -81,24 +84,56 @@ def levelled_job(job: Job) -> Job | None:
                 classes[whole.rows] = np.where(whole.missing, 0, whole.truth + 1)
     if not classes.any():
         return None
-    return replace(job, rset=replace(job.rset, plan=Levelled(plan, classes)), extract=None)
+    return replace(job, rset=replace(job.rset, plan=_Levelled(plan, classes)), extract=None)
 
 
-def with_ranking(block: Block, second: dict[int, Floats | None]) -> Block:
-    """`block`, with the probabilities of the second fits by split; where one failed, its own."""
-    if (own := block.prediction.prob) is None:
-        return block
-    ranking = own.copy()
-    for k, split in enumerate(block.splits.tolist()):
-        rows = slice(*block.bounds[k : k + 2])
-        if (prob := second.get(split)) is not None and prob.shape == own[rows].shape:
-            ranking[rows] = np.where(np.isnan(prob), own[rows], prob)
-    mantissa, exponent = np.frexp(ranking)  # fits that are equal but for rounding must tie
-    ranking = np.ldexp(np.round(mantissa * 2.0**_TIE_BITS), exponent - _TIE_BITS)
-    extra = {**block.prediction.extra, "ranking": ranking}
-    return replace(block, prediction=replace(block.prediction, extra=extra))
+class SecondFits:
+    """One candidate's second fits, from which its blocks get what rank metrics use."""
 
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
+        self.by_split: dict[int, Prediction] = {}
+        self.latest: dict[int, Floats] = {}
 
-def probabilities_by_split(blocks: Sequence[Block]) -> dict[int, Floats | None]:
-    """The held-out probabilities of each split of some blocks."""
-    return {int(split): b.part(k).prob for b in blocks for k, split in enumerate(b.splits)}
+    def add(self, block: Block) -> None:
+        """Take in some second fits."""
+        if block.prediction.prob is None:
+            return
+        mantissa, exponent = np.frexp(block.prediction.prob)
+        # Fits that are equal but for rounding must tie.
+        prob = np.ldexp(np.round(mantissa * 2.0**_TIE_BITS), exponent - _TIE_BITS)
+        block = replace(block, prediction=replace(block.prediction, prob=prob))
+        for k, split in enumerate(block.splits.tolist()):
+            part = block.part(k)
+            part = self.by_split[split] = part.part(~part.missing)
+            own = np.isin(part.rows, self.plan.assessment(split))
+            self.latest.update(
+                zip(part.rows[own].tolist(), np.asarray(part.prob)[own], strict=True)
+            )
+
+    def complete(self, block: Block) -> Block:
+        """`block`, with the second fits' probabilities as its "ranking", and each row's
+        "pair_shift": how much more often it ranks above rows of other classes within one fit than
+        when each row has a fit of its own.
+        """
+        prediction = block.prediction
+        if prediction.prob is None:
+            return block
+        ranking, shift = prediction.prob.copy(), np.zeros(len(prediction.rows))
+        splits = np.repeat(block.splits, np.diff(block.bounds)).tolist()
+        for k, (split, row) in enumerate(zip(splits, prediction.rows.tolist(), strict=True)):
+            second = self.by_split.get(split)
+            if second is None or row not in (rows := second.rows.tolist()):
+                continue
+            assert second.prob is not None and second.truth is not None
+            place, codes = rows.index(row), second.truth.astype(np.intp).tolist()
+            ranking[k], code = second.prob[place], codes[place]
+            gaps = [
+                np.sign(ranking[k, code] - prob[code])
+                - np.sign(ranking[k, code] - self.latest[other][code])
+                for other, other_code, prob in zip(rows, codes, second.prob, strict=True)
+                if other_code != code and other in self.latest
+            ]
+            shift[k] = sum(gaps) / (2 * len(gaps) or 1)
+        extra = {**prediction.extra, "ranking": ranking, "pair_shift": shift}
+        return replace(block, prediction=replace(prediction, extra=extra))
