@@ -9,14 +9,14 @@ import numpy as np
 
 from resamplr.core.arrays import Floats, Ints, group_rows
 from resamplr.core.checks import check_choice, check_prop, preview, shown, verb
-from resamplr.core.data.frames import Frame, FrameT, Values, repeat_values
+from resamplr.core.data.frames import Frame, FrameT, repeat_values
 from resamplr.core.errors import ArgumentError
 from resamplr.core.limits import check_limit
 from resamplr.core.notes import gathering, note, one_warning
 from resamplr.evaluation.results.base import Results, check_results
 from resamplr.evaluation.results.shared_rows import on_shared_rows
 from resamplr.inference.influence import HeldOut, scores_of
-from resamplr.inference.margins import Margins
+from resamplr.inference.margins import DRAWS, Margins
 from resamplr.scoring.metric import Metric
 
 __all__ = ["compare_models", "metric_intervals"]
@@ -80,7 +80,7 @@ def metric_intervals(results: Results[FrameT], /, alpha: float = 0.05) -> FrameT
     which, group, metric = np.indices((len(models), len(groups), len(metrics))).reshape(3, -1)
     columns = {
         **results.label_columns(which),
-        **_group_columns(results, groups, group),
+        **results.group_columns(group),
         ".metric": repeat_values([item.name for item in results.metrics], order[metric]),
         **{
             name: np.array([[part[name] for part in row] for row in parts])[group, metric, which]
@@ -156,7 +156,7 @@ def _compare(
     count = len(models) - 1 if reference is not None else len(models) * (len(models) - 1) // 2
     check_limit(
         "cells",
-        4 * count * len(leader.rset),
+        count * (4 * len(leader.rset) + DRAWS),
         what="These comparisons",
         fix="Compare each model with one, by `reference`",
     )
@@ -173,7 +173,7 @@ def _compare(
     group, chosen, pair = np.indices((len(groups), len(metrics), count)).reshape(3, -1)
     return leader.rset.table.frame(
         {
-            **_group_columns(leader, groups, group),
+            **leader.group_columns(group),
             ".metric": repeat_values(metrics, chosen),
             "model": repeat_values(names, first[pair]),
             "versus": repeat_values(names, second[pair]),
@@ -190,11 +190,6 @@ def _groups(results: Results) -> list[Ints]:
             f"of {shown(results.rset.title)}.\nResample with vfold_cv(), best with repeats."
         )
     return groups
-
-
-def _group_columns(results: Results, groups: list[Ints], group: Ints) -> dict[str, Values]:
-    first = np.array([splits[0] for splits in groups])[group]
-    return {name: values[first] for name, values in results.split_labels.items()}
 
 
 def _margins(

@@ -15,7 +15,7 @@ from resamplr.core.arrays import Floats, Ints, row_blocks
 from resamplr.inference.influence import HeldOut
 from resamplr.inference.tails import counts, means
 
-_DRAWS = 2_000
+DRAWS = 2_000
 _LEAST_WEIGHT = 0.003
 _TAILS = np.array([0.25, 0.1, 0.025, 0.005])
 
@@ -94,7 +94,7 @@ def _reach(influence: Floats) -> Floats:
     """`Margins.reach`, for estimates whose errors are the sums of the rows of `influence`."""
     count, bins = influence.shape
     weights = _weights(bins)
-    reach, ranks = np.empty((count, 2, len(_TAILS))), (_TAILS * _DRAWS).astype(int)
+    reach, ranks = np.empty((count, 2, len(_TAILS))), (_TAILS * DRAWS).astype(int)
     with np.errstate(all="ignore"):
         for part in row_blocks(count, 1, 256):
             order = np.argsort(np.abs(influence[part]))  # so the rows' order does not matter
@@ -112,7 +112,7 @@ def _weights(bins: int) -> Floats:
 
     None is 0. Counts would at times leave out all of a few errors, and send a limit to infinity.
     """
-    values = special.betaincinv(0.5, 1.5, (np.arange(_DRAWS) + 0.5) / _DRAWS) + _LEAST_WEIGHT
+    values = special.betaincinv(0.5, 1.5, (np.arange(DRAWS) + 0.5) / DRAWS) + _LEAST_WEIGHT
     weights = np.random.default_rng(0).permuted(np.tile(values, (bins, 1)), axis=1)
     return weights / weights.mean(axis=0)
 

@@ -66,9 +66,6 @@ def _likelihood_root(engine: GlmEngine | MultinomEngine, sample: Sample, k: int,
     else:
         family, x = engine.family, x * np.isin(np.arange(x.shape[1]), engine.solution.kept)
 
-    def deviance(columns: Floats) -> float:
-        eta = columns @ maximise(family, columns, y, weights, offset).solution.coefficients
-        return family.deviance(y, family.mean(eta if offset is None else eta + offset), weights)
-
-    rise = deviance(np.delete(x, j, axis=1)) - deviance(x)
+    full, less = (maximise(family, part, y, weights, offset) for part in (x, np.delete(x, j, 1)))
+    rise = less.deviance - full.deviance
     return round(float(np.sqrt(max(rise, 0))), 4)  # the fits converge no further, and must tie

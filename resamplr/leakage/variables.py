@@ -8,7 +8,6 @@ from itertools import takewhile
 import numpy as np
 
 from resamplr.core.arrays import Floats, Ints
-from resamplr.core.checks import shown
 from resamplr.core.data.columns import Column
 from resamplr.core.data.tables import Table
 from resamplr.core.errors import ArgumentError, DataError
@@ -66,7 +65,7 @@ def read_variables(given: str | Recipe | Workflow, table: Table, exclude: list[s
         if isinstance(source, Recipe):
             return _of_recipe(source, table, exclude)
         if source is None:
-            raise ArgumentError(f"{shown(given)} has no formula or recipe for audit() to check.")
+            raise ArgumentError("The workflow has no formula or recipe for audit() to check.")
         return _of_formula(FormulaEncoder(source, table, exclude=exclude, needs=_ANYTHING), table)
 
 
