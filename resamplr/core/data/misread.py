@@ -2,7 +2,7 @@
 
 import re
 from decimal import Decimal
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -99,7 +99,7 @@ def _adds_up(table: "Table", name: str, place: int, fewest: int) -> bool:
     parts, total = column.values[:place], column.values[place]
     if not (column.is_numeric and total and abs(np.nansum(parts) - total) <= 1e-4 * abs(total)):
         return False
-    return np.count_nonzero(abs(parts) > 0) >= fewest
+    return int((abs(parts) > 0).sum()) >= fewest
 
 
 def _is_a_level(table: "Table", row: list[object], label: str) -> bool:
@@ -108,10 +108,11 @@ def _is_a_level(table: "Table", row: list[object], label: str) -> bool:
     return any((table.column(name).labels() == label).sum() > 1 for name in names)
 
 
-def _towers(total: Any, part: Any) -> bool:
-    return isinstance(total, _NUMBERS) and not (
-        isinstance(part, _NUMBERS) and abs(total) <= 3 * abs(part)
-    )
+def _towers(total: object, part: object) -> bool:
+    """Whether `total` is a number, and far larger than `part` if that is one too."""
+    if not isinstance(total, _NUMBERS):
+        return False
+    return not (isinstance(part, _NUMBERS) and abs(float(total)) <= 3 * abs(float(part)))
 
 
 def _has_numbers(rows: list[list[object]]) -> bool:
