@@ -38,7 +38,7 @@ def _is_plain(value: object, depth: int = 3) -> bool:
     return value is None or isinstance(value, str | numbers.Number | np.generic)
 
 
-def preview(values: Collection[Any], most: int = 8) -> str:
+def preview(values: Collection[object], most: int = 8) -> str:
     """The first few values, quoted, and how many more there are."""
     text = ", ".join(shown(value) for value in islice(values, most))
     return text if len(values) <= most else f"{text} and {len(values) - most:,} more"
@@ -111,14 +111,14 @@ def check_prop(value: Any, *, arg: str = "prop") -> float:
     raise ArgumentError(f"`{arg}` must be a number between 0 and 1, not {shown(value)}.{hint}")
 
 
-def check_flag(value: Any, *, arg: str) -> bool:
+def check_flag(value: object, *, arg: str) -> bool:
     """True or False, and nothing that merely looks like them."""
     if isinstance(value, bool | np.bool_):
         return bool(value)
     raise ArgumentError(f"`{arg}` must be True or False, not {shown(value)}.")
 
 
-def check_choice(value: Any, choices: Collection[str], *, arg: str) -> str:
+def check_choice(value: object, choices: Collection[str], *, arg: str) -> str:
     """One of a fixed set of words."""
     if isinstance(value, str) and value in choices:
         return value
@@ -128,7 +128,7 @@ def check_choice(value: Any, choices: Collection[str], *, arg: str) -> str:
     )
 
 
-def check_column(name: Any, columns: Collection[str], *, arg: str) -> str:
+def check_column(name: object, columns: Collection[str], *, arg: str) -> str:
     """The name of one column. A column labelled by an integer goes by that integer's text."""
     if not isinstance(name, str | numbers.Integral):
         raise ArgumentError(f"`{arg}` must be the name of a column, not {shown(name)}.")
@@ -142,7 +142,7 @@ def check_column(name: Any, columns: Collection[str], *, arg: str) -> str:
     )
 
 
-def check_columns(names: Any, columns: Collection[str], *, arg: str) -> list[str]:
+def check_columns(names: object, columns: Collection[str], *, arg: str) -> list[str]:
     """One column's name or a list of them, as a list."""
     listed = names if isinstance(names, Sequence) and not isinstance(names, str) else [names]
     return [check_column(name, columns, arg=arg) for name in listed]

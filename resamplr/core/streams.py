@@ -190,10 +190,10 @@ class RStream(Stream):
             pool.pop()
         return np.array(drawn, dtype=np.intp)
 
-    def _words(self, size: int) -> Any:
+    def _words(self, size: int) -> Ints:
         return self.generator.bit_generator.random_raw(size)
 
-    def _pairs(self, size: int) -> Any:
+    def _pairs(self, size: int) -> Ints:
         """Two words in each number, the earlier in the high half: the quickest way to get them."""
         return self.generator.integers(2**64, size=size, dtype=np.uint64)
 
@@ -311,7 +311,7 @@ def lending(stream: Stream) -> Iterator[None]:
         _lent.reset(token)
 
 
-def stream_for(seed: Any) -> Stream:
+def stream_for(seed: Seed) -> Stream:
     """The stream that a call's `seed` argument asks for."""
     if seed is None:
         shared = _seeded.get(threading.current_thread(), _seeded.get(threading.main_thread()))

@@ -6,8 +6,8 @@ from resamplr.core.arrays import Ints, group_rows
 from resamplr.core.errors import ArgumentError
 from resamplr.splits.ids import numbered
 from resamplr.splits.plans import Plan, other_rows
-from resamplr.splits.random import loo_cv
 from resamplr.splits.rset import Rset
+from resamplr.splits.schemes.random import loo_cv
 from resamplr.splits.units import find_groups
 
 

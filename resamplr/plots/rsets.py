@@ -12,8 +12,8 @@ from resamplr.core.checks import check_count, shown, verb
 from resamplr.core.data.columns import Column
 from resamplr.core.errors import ArgumentError
 from resamplr.plots.style import COLOURS, plain, plot_data, theme
-from resamplr.splits.manual import manual_rset
 from resamplr.splits.rset import Rset
+from resamplr.splits.schemes.manual import manual_rset
 from resamplr.splits.split import Split, ValidationSplit
 
 _GREY, _BLUE = "#E3E3E3", "#9ECAE1"

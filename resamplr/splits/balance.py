@@ -3,9 +3,9 @@
 import heapq
 import math
 from bisect import bisect_right
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any
 
 import numpy as np
 
@@ -16,8 +16,8 @@ from resamplr.core.notes import note
 from resamplr.core.streams import Stream
 from resamplr.splits.plans import Chosen, Drawn, Draws, Folds, Plan, fits_in_memory
 from resamplr.splits.rset import check_draws
-from resamplr.splits.strata import RARE, Strata, find_strata, members_of, remark_on
-from resamplr.splits.units import Grouped, Groups, column_names, find_groups, groups_of
+from resamplr.splits.strata import RARE, Strata, find_strata, members_of
+from resamplr.splits.units import Grouped, Groups, Names, column_names, find_groups, groups_of
 
 _MOST_TRADES = 3_000
 _OFFERED, _WANTED = 48, 384
@@ -34,23 +34,18 @@ class Dealer:
     strata: Strata | None = None
 
     @classmethod
-    def create(cls, table: Table, group: Any, strata: Any, breaks: int, pool: Any) -> "Dealer":
+    def create(
+        cls, table: Table, group: Names, strata: Names | None, breaks: int, pool: float | None
+    ) -> "Dealer":
         """From a scheme's arguments."""
         groups = find_groups(table, group)
         as_classes = strata is not None and _reads_as_text(table, groups, strata, pool)
         found = find_strata(table, strata, breaks, pool, as_classes=as_classes)
-        if (
-            found
-            and pool is None
-            and not as_classes
-            and _reads_as_text(table, groups, strata, RARE)
-        ):
-            found = replace(found, unlike_r=True)
-        return cls(groups, found)
-
-    def remark(self, stream: Stream) -> str:
-        """`remark_on` the strata, unless they vary inside a group, which rsample refuses."""
-        return "" if self.mixed else remark_on(self.strata, stream)
+        if not (found and strata is not None) or pool is not None or as_classes:
+            return cls(groups, found)
+        # rsample refuses strata that vary inside a group, and takes constant numbers as classes.
+        unlike_r = found.unlike_r or _reads_as_text(table, groups, strata, RARE)
+        return cls(groups, replace(found, unlike_r=unlike_r and not cls(groups, found).mixed))
 
     @cached_property
     def profile(self) -> Ints:
@@ -141,7 +136,13 @@ class Dealer:
         return Grouped(plan, self.groups.codes)
 
     def _drawn(
-        self, members: list[Ints], draw: Any, times: int, stream: Stream, *, replace: bool
+        self,
+        members: list[Ints],
+        draw: Callable[..., Ints],
+        times: int,
+        stream: Stream,
+        *,
+        replace: bool,
     ) -> Plan:
         count = self.groups.count
         keep = fits_in_memory(times * count, count)
@@ -159,7 +160,7 @@ class Dealer:
         return Chosen(plan, listed[np.argsort(stream.sample(times, times))])
 
 
-def _reads_as_text(table: Table, groups: Groups, strata: Any, pool: float | None) -> bool:
+def _reads_as_text(table: Table, groups: Groups, strata: Names, pool: float | None) -> bool:
     """Whether numbers that are constant in each group are classes, as rsample takes them to be."""
     name, *others = column_names(table, strata, arg="strata")
     column = table.column(name)

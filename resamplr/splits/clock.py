@@ -2,7 +2,7 @@
 
 import datetime as dt
 import math
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
@@ -14,6 +14,9 @@ from resamplr.core.data.untidy import describe_text
 from resamplr.core.errors import ArgumentError, DataError
 from resamplr.splits.units import complete_column
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 # Each period as a count of months, of local days, of microseconds, or of days that start afresh
 # every so many months.
 _MONTHS = {"year": 12, "quarter": 3, "month": 1}
@@ -22,8 +25,11 @@ _TICKS = {"hour": 3_600_000_000, "minute": 60_000_000, "second": 1_000_000, "mil
 _RESTARTED = {"yweek": (7, 12), "yday": (1, 12), "mweek": (7, 1), "mday": (1, 1)}
 PERIODS = (*_MONTHS, *_DAYS, *_TICKS, *_RESTARTED)
 
+Origin: TypeAlias = str | int | dt.date | np.datetime64 | None
+Span: TypeAlias = "float | dt.timedelta | np.timedelta64 | pd.DateOffset"
 
-def read_index(table: Table, index: Any, *, ascending: bool = True) -> Column:
+
+def read_index(table: Table, index: str, *, ascending: bool = True) -> Column:
     """A column of numbers, dates, times or ordered categories, with none missing."""
     name = table.check_name(index, arg="index")
     column = complete_column(table, name, arg="index", fix="fill in their time")
@@ -44,7 +50,9 @@ def read_index(table: Table, index: Any, *, ascending: bool = True) -> Column:
     return column
 
 
-def period_numbers(column: Column, period: Any, every: Any = 1, origin: Any = None) -> Ints:
+def period_numbers(
+    column: Column, period: str | None, every: int = 1, origin: Origin = None
+) -> Ints:
     """Each row's period, numbered so that neighbouring periods differ by one."""
     every = check_count(every, arg="every")
     if period is None:
@@ -75,7 +83,7 @@ def period_numbers(column: Column, period: Any, every: Any = 1, origin: Any = No
     return passed[within] + (days.astype(np.int64) - starts[within]) // length
 
 
-def period_bounds(table: Table, index: Any, period: Any = None) -> Ints:
+def period_bounds(table: Table, index: str | None, period: str | None = None) -> Ints:
     """Where each time or period starts, then where the last ends. With no index, a row is one."""
     if index is None:
         if period is not None:
@@ -117,14 +125,14 @@ def _unit(column: Column) -> int:
     return {"date": SECONDS_PER_DAY * 1_000_000, "datetime": 1_000_000}.get(column.kind, 1)
 
 
-def _stamps(column: Column) -> Any:
+def _stamps(column: Column) -> "pd.DatetimeIndex":
     import pandas as pd
 
     stamps = pd.DatetimeIndex(ticks(column).astype("datetime64[us]"))
     return stamps.tz_localize("UTC").tz_convert(column.zone) if column.zone else stamps
 
 
-def _origin(origin: Any, zone: str | None) -> Any:
+def _origin(origin: Origin, zone: str | None) -> "pd.Timestamp":
     import pandas as pd
 
     given = "1970-01-01" if origin is None else origin

@@ -6,7 +6,7 @@ import pickle
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, wraps
-from typing import Any, Generic, cast, overload
+from typing import Any, cast, overload
 
 import numpy as np
 
@@ -14,24 +14,23 @@ import resamplr
 from resamplr.core.arrays import Bools, Ints, smallest
 from resamplr.core.checks import F, plural, shown, verb
 from resamplr.core.data.columns import Column
-from resamplr.core.data.frames import FrameT
+from resamplr.core.data.frames import Frame, FrameT
 from resamplr.core.data.stacking import stack
-from resamplr.core.data.tables import Table, as_table
 from resamplr.core.errors import ArgumentError, DataError
-from resamplr.core.interface.chaining import Chainable, chained
+from resamplr.core.interface.chaining import chained
 from resamplr.core.interface.printing import SHOWN_ROWS, Summary
 from resamplr.core.limits import check_limit
 from resamplr.splits.ids import APPARENT, Labels
-from resamplr.splits.plans import Chosen, Plan
-from resamplr.splits.split import Split, side_column
+from resamplr.splits.plans import Chosen
+from resamplr.splits.split import Positions, Split, side_column
 
 __all__ = ["Rset"]
 
-SCHEMES: dict[str, Callable[..., "Rset[Any]"]] = {}
+SCHEMES: dict[str, Callable[..., "Rset"]] = {}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Rset(Chainable, Generic[FrameT]):
+class Rset(Positions[FrameT]):
     """Splits of one frame, with ids. It is a sequence of splits, and a scikit-learn splitter.
 
     Attributes
@@ -48,8 +47,6 @@ class Rset(Chainable, Generic[FrameT]):
         How many analysis rows each assessment frame starts with. They are never scored.
     uncut : Rset or None
         For a `validation_set`, the same split as positions in the frame with the testing rows.
-    remark : str
-        Why the rows are not R's although the seed is, and how to get those. It ends the printout.
 
     Examples
     --------
@@ -62,8 +59,6 @@ class Rset(Chainable, Generic[FrameT]):
     <230/114>  Fold3
     """
 
-    table: Table
-    plan: Plan
     labels: dict[str, Labels]
     title: str
     scheme: str = "manual_rset"
@@ -73,21 +68,18 @@ class Rset(Chainable, Generic[FrameT]):
     outer: "Rset[FrameT] | None" = None
     lag: int = 0
     uncut: "Rset[FrameT] | None" = None
-    remark: str = ""
 
     reverse_splits = chained(lambda: resamplr.reverse_splits)
     reshuffle_rset = chained(lambda: resamplr.reshuffle_rset)
     fit_resamples = chained(lambda: resamplr.fit_resamples)
     tune_grid = chained(lambda: resamplr.tune_grid)
     tune_race_anova = chained(lambda: resamplr.tune_race_anova)
-    audit = chained(lambda: resamplr.audit)
     int_pctl = chained(lambda: resamplr.int_pctl)
     int_t = chained(lambda: resamplr.int_t)
     int_bca = chained(lambda: resamplr.int_bca)
     permutation_test = chained(lambda: resamplr.permutation_test)
     optimism = chained(lambda: resamplr.optimism)
     map = chained(lambda: resamplr.map_splits)
-    autoplot = chained(lambda: resamplr.plots.plot_rset)
 
     def __len__(self) -> int:
         return len(self.plan)
@@ -127,11 +119,6 @@ class Rset(Chainable, Generic[FrameT]):
     def splits(self) -> "Rset[FrameT]":
         """The splits, as a sequence: the rset itself."""
         return self
-
-    @property
-    def data(self) -> FrameT:
-        """The whole frame."""
-        return as_table(self.table.native).native
 
     @property
     def ids(self) -> FrameT:
@@ -194,7 +181,7 @@ class Rset(Chainable, Generic[FrameT]):
                 parts.append({**outer, **more})
         return self.table.frame(stack(parts, [len(part["Row"]) for part in parts]))
 
-    def _listing(self, unique_ind: bool) -> dict[str, Any]:
+    def _listing(self, unique_ind: bool) -> dict[str, Ints | Column]:
         listings = [split.listing(unique_ind) for split in self] or [(np.arange(0),) * 2]
         rows, sides = (np.concatenate(part) for part in zip(*listings, strict=True))
         order = np.argsort(smallest(sides * self.table.n + rows, 2 * self.table.n), kind="stable")
@@ -208,7 +195,7 @@ class Rset(Chainable, Generic[FrameT]):
         return dict(zip(names, self.id_columns(splits).values(), strict=True))
 
     def split(
-        self, X: Any = None, y: Any = None, groups: Any = None
+        self, X: Frame = None, y: object = None, groups: object = None
     ) -> Iterator[tuple[Ints, Ints]]:
         """Each split's two arrays of positions, for scikit-learn's ``cv=``."""
         if self.permuted:
@@ -227,7 +214,7 @@ class Rset(Chainable, Generic[FrameT]):
         apparent = self.is_apparent()
         return self.plan.sides(np.flatnonzero(apparent == apparent.all()))
 
-    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
+    def get_n_splits(self, X: Frame = None, y: object = None, groups: object = None) -> int:
         """How many splits `split` gives; it leaves out the apparent one, as summaries do."""
         return int((~self.is_apparent()).sum()) or len(self)
 
@@ -238,6 +225,12 @@ class Rset(Chainable, Generic[FrameT]):
         inner = [plural(len(rset), "split") for rset in self.inner_resamples[:SHOWN_ROWS]]
         table = {"splits": sizes, **ids} | ({"inner_resamples": inner} if inner else {})
         return Summary(self.title, table, len(self), self.remark)
+
+
+def check_folds(n: int, v: int, repeats: int) -> None:
+    """Refuse more folds of `n` rows than could be kept."""
+    check_resamples(v * repeats)
+    check_limit("cells", repeats * n // 8, what="These folds", fix="Lower `repeats`")
 
 
 def check_resamples(count: int) -> None:
@@ -273,7 +266,7 @@ def scheme(function: F) -> F:
     return public
 
 
-def _portable(value: Any) -> Any:
+def _portable(value: object) -> object:
     """A function that cannot be pickled is left behind: the rows are drawn already."""
     try:
         pickle.dumps(value if callable(value) else None)

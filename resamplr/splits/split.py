@@ -31,7 +31,7 @@ __all__ = [
 INITIAL = ("Training", "Testing")
 
 
-def check_split(split: Any, name: str) -> None:
+def check_split(split: object, name: str) -> None:
     """Refuse anything but a split, in the verb `name`."""
     if not isinstance(split, Split):
         hint = " Take one from it, as in folds[0]." if hasattr(split, "splits") else ""
@@ -40,7 +40,7 @@ def check_split(split: Any, name: str) -> None:
         raise ArgumentError(f"{name}() needs one split, not {shown(split)}.{hint}")
 
 
-def check_three_way(split: Any, name: str) -> None:
+def check_three_way(split: object, name: str) -> None:
     """Refuse anything but a three-way split, in the verb `name`."""
     if not isinstance(split, ValidationSplit):
         raise ArgumentError(
@@ -80,7 +80,7 @@ def assessment(split: "Split[FrameT]", /) -> FrameT:
 
 
 @verb
-def complement(split: "Split[Any]", /) -> Ints:
+def complement(split: "Split", /) -> Ints:
     """The positions of a split's assessment rows, counted from 0.
 
     Examples
@@ -140,7 +140,27 @@ def validation(split: "ValidationSplit[FrameT]", /) -> FrameT:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Split(Chainable, Generic[FrameT]):
+class Positions(Chainable, Generic[FrameT]):
+    """What splits and rsets share: a frame, and a plan of row positions in it.
+
+    `remark` ends the printout, where it says why the rows are not R's although the seed is.
+    """
+
+    table: Table[FrameT]
+    plan: Plan
+    remark: str = field(default="", kw_only=True)
+
+    autoplot = chained(lambda: resamplr.plots.plot_rset)
+    audit = chained(lambda: resamplr.audit)
+
+    @property
+    def data(self) -> FrameT:
+        """The whole frame."""
+        return as_table(self.table.native).native
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Split(Positions[FrameT]):
     """Two sets of row positions in one frame: one to fit on and one to score on.
 
     Examples
@@ -151,29 +171,19 @@ class Split(Chainable, Generic[FrameT]):
     <258/86/344>
     """
 
-    table: Table
-    plan: Plan
     index: int = 0
     ids: dict[str, str] = field(default_factory=dict)
     sides: tuple[str, str] = ("Analysis", "Assess")
     permuted: tuple[str, ...] = ()
     lag: int = 0
-    remark: str = ""
 
     analysis = analysis
     assessment = assessment
     complement = complement
-    autoplot = chained(lambda: resamplr.plots.plot_rset)
-    audit = chained(lambda: resamplr.audit)
     reverse_splits = chained(lambda: resamplr.reverse_splits)
     training = training
     testing = testing
     last_fit = chained(lambda: resamplr.last_fit)
-
-    @property
-    def data(self) -> FrameT:
-        """The whole frame."""
-        return as_table(self.table.native).native
 
     @property
     def in_id(self) -> Ints:
@@ -186,7 +196,7 @@ class Split(Chainable, Generic[FrameT]):
         scored = self.plan.assessment(self.index)
         return np.concatenate([self.in_id[-self.lag :], scored]) if self.lag else scored
 
-    def analysis_table(self) -> Table:
+    def analysis_table(self) -> Table[FrameT]:
         """The analysis rows as a table; for a permutation, all rows with some columns shuffled."""
         table, rows = self.table, self.in_id
         if not self.permuted:
@@ -229,7 +239,7 @@ class Split(Chainable, Generic[FrameT]):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ValidationSplit(Chainable, Generic[FrameT]):
+class ValidationSplit(Positions[FrameT]):
     """Training, validation and testing rows of one frame, at `train_id`, `val_id` and `test_id`.
 
     Examples
@@ -240,22 +250,11 @@ class ValidationSplit(Chainable, Generic[FrameT]):
     <206/69/69/344>
     """
 
-    table: Table
-    plan: Plan
-    remark: str = ""
-
     training = training
     validation = validation
     testing = testing
-    autoplot = chained(lambda: resamplr.plots.plot_rset)
-    audit = chained(lambda: resamplr.audit)
     validation_set = chained(lambda: resamplr.validation_set)
     last_fit = chained(lambda: resamplr.last_fit)
-
-    @property
-    def data(self) -> FrameT:
-        """The whole frame."""
-        return as_table(self.table.native).native
 
     @property
     def train_id(self) -> Ints:

@@ -16,7 +16,7 @@ from resamplr.core.data.untidy import check_text, note_twins
 from resamplr.core.errors import DataError
 from resamplr.core.notes import note
 from resamplr.core.streams import Seed, Stream, stream_for
-from resamplr.splits.units import column_names
+from resamplr.splits.units import Names, column_names
 
 __all__ = ["make_strata"]
 
@@ -65,11 +65,6 @@ class Strata:
 def members_of(codes: Ints, count: int) -> list[Ints]:
     """The positions of each code that occurs."""
     return [rows for rows in group_rows(codes, count) if len(rows)]
-
-
-def titled(title: str, strata: object) -> str:
-    """An rset's title, which says whether it has strata."""
-    return title if strata is None else f"{title} using stratification"
 
 
 def remark_on(strata: Strata | None, stream: Stream) -> str:
@@ -125,7 +120,7 @@ def make_strata(
 
 
 def find_strata(
-    table: Table, strata: Any, breaks: int, pool: float | None, *, as_classes: bool = False
+    table: Table, strata: Names | None, breaks: int, pool: float | None, *, as_classes: bool = False
 ) -> Strata | None:
     """The strata that a scheme's `strata`, `breaks` and `pool` arguments describe."""
     breaks, pool = _check_options(breaks, pool)
@@ -142,7 +137,7 @@ def find_strata(
 
 
 def cut_strata(
-    table: Table, strata: Any, breaks: int, pool: float | None, *, as_classes: bool = False
+    table: Table, strata: Names, breaks: int, pool: float | None, *, as_classes: bool = False
 ) -> Strata:
     """Strata for arguments that are checked already. Several columns are crossed."""
     names, nunique = column_names(table, strata, arg="strata"), _CLASSES_UP_TO
@@ -200,7 +195,7 @@ def _has_few_values(values: Floats, most: int) -> bool:
     return all(len(np.unique(part[part == part])) <= most for part in parts)
 
 
-def _pool(column: Column, name: Any, pool: float | None) -> Strata:
+def _pool(column: Column, name: Names, pool: float | None) -> Strata:
     if column.kind == "ordered":
         return Strata(column.values, column.levels)
     shares = column.counts() / len(column)

@@ -1,16 +1,15 @@
-"""Units other than the whole frame's single rows: groups of rows, and a part of the frame."""
+"""The columns that a scheme names, and the groups of rows that it keeps together."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
 from resamplr.core.arrays import Ints
 from resamplr.core.checks import plural, shown
 from resamplr.core.data.columns import Column, rank_values
-from resamplr.core.data.frames import Frame
 from resamplr.core.data.tables import Table
 from resamplr.core.data.untidy import note_twins
 from resamplr.core.errors import ArgumentError, DataError
@@ -19,7 +18,7 @@ from resamplr.splits.plans import Plan
 Names: TypeAlias = str | Sequence[str]
 
 
-def column_names(table: Table, names: Any, *, arg: str) -> list[str]:
+def column_names(table: Table, names: Names, *, arg: str) -> list[str]:
     """One column's name or several, as a list of at least one."""
     listed = names if isinstance(names, list | tuple) else [names]
     if not listed:
@@ -78,7 +77,7 @@ def group_codes(table: Table, name: str, *, arg: str) -> Ints:
     return column.values if column.is_nominal else rank_values(column.values)[0]
 
 
-def find_groups(table: Table, group: Any) -> Groups:
+def find_groups(table: Table, group: Names) -> Groups:
     """The groups that a scheme's `group` argument describes: one for each combination of values."""
     names = column_names(table, group, arg="group")
     groups = groups_of(*(group_codes(table, name, arg="group") for name in names))
@@ -108,19 +107,3 @@ class Grouped(Plan):
 
     def counts(self, i: int) -> Ints:
         return self.plan.counts(i).take(self.codes)
-
-
-class Subset(Table):
-    """Some rows of a table, which copies only the columns that are read."""
-
-    def __init__(self, whole: Table, rows: Ints) -> None:
-        self.whole, self.positions, self.n = whole, rows, len(rows)
-        self.backend, self.names, self._labels = whole.backend, whole.names, whole._labels
-
-    @cached_property
-    def native(self) -> Frame:
-        """The rows as a frame."""
-        return self.whole.rows(self.positions)
-
-    def column(self, name: str, *, arg: str = "data") -> Column:
-        return self.whole.column(name, arg=arg).take(self.positions)

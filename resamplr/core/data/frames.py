@@ -54,13 +54,9 @@ def _for_pandas(values: Values) -> Any:
     import pandas as pd
 
     if not isinstance(values, Column):
-        return (
-            values.copy()
-            if isinstance(values, np.ndarray)
-            else values
-            if len(values)
-            else np.array([], dtype=object)
-        )
+        if isinstance(values, np.ndarray):
+            return values.copy()
+        return values if len(values) else np.array([], dtype=object)
     if values.kind == "text":
         return pd.array(list(values.levels), dtype="str").take(values.values, allow_fill=True)
     if values.is_nominal:
@@ -73,11 +69,8 @@ def _for_pandas(values: Values) -> Any:
     if values.kind == "number":
         return values.values.copy()
     plain, nullable = (bool, "boolean") if values.kind == "logical" else (np.int64, "Int64")
-    return (
-        pd.array(values.values, dtype=nullable)
-        if values.missing().any()
-        else values.values.astype(plain)
-    )
+    gaps = values.missing().any()
+    return pd.array(values.values, dtype=nullable) if gaps else values.values.astype(plain)
 
 
 def _for_polars(values: Values) -> Any:
@@ -86,11 +79,8 @@ def _for_polars(values: Values) -> Any:
     if not isinstance(values, Column):
         if isinstance(values, np.ndarray) and values.dtype != object:
             return pl.Series(values, nan_to_null=True)
-        return pl.Series(
-            [None if v != v else v for v in values],
-            strict=False,
-            dtype=None if len(values) else pl.String,
-        )
+        cells = [None if value != value else value for value in values]
+        return pl.Series(cells, strict=False, dtype=None if cells else pl.String)
     if values.is_nominal:
         dtype = pl.String if values.kind == "text" else pl.Enum(values.levels)
         return pl.Series([*values.levels, None], dtype=dtype).gather(values.values.astype(np.int64))
@@ -98,10 +88,7 @@ def _for_polars(values: Values) -> Any:
         times = pl.Series(_times(values))
         if values.kind == "date":
             return times.cast(pl.Date)
-        return (
-            times.dt.replace_time_zone("UTC").dt.convert_time_zone(values.zone)
-            if values.zone
-            else times
-        )
+        zone = values.zone
+        return times.dt.replace_time_zone("UTC").dt.convert_time_zone(zone) if zone else times
     target = {"logical": pl.Boolean, "integer": pl.Int64}.get(values.kind, pl.Float64)
     return pl.Series(values.values, nan_to_null=True).cast(target)

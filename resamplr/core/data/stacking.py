@@ -1,6 +1,6 @@
 """Stacking many small tables of results into one, before any frame is built."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import chain
 from typing import Any
 
@@ -17,26 +17,20 @@ def stack(parts: Sequence[Mapping[str, Values]], sizes: Sequence[int]) -> dict[s
 
 
 def _join(pieces: list[Any], sizes: Sequence[int]) -> Values:
+    def filled(missing: float, read: Callable[[Any], Any]) -> list[Any]:
+        sized = zip(pieces, sizes, strict=True)
+        return [np.full(n, missing) if piece is None else read(piece) for piece, n in sized]
+
     given = [piece for piece in pieces if piece is not None]
     if all(isinstance(piece, Column) and piece.is_nominal for piece in given):
-        levels = tuple(
-            dict.fromkeys(chain.from_iterable({id(p.levels): p.levels for p in given}.values()))
-        )
-        codes = [
-            np.full(n, -1) if p is None else p.recode(levels).values
-            for p, n in zip(pieces, sizes, strict=True)
-        ]
+        distinct = {id(piece.levels): piece.levels for piece in given}
+        levels = tuple(dict.fromkeys(chain.from_iterable(distinct.values())))
+        codes = filled(-1, lambda piece: piece.recode(levels).values)
         return Column(np.concatenate(codes), given[0].kind, levels, given[0].declared)
-    kinds = {piece.kind if isinstance(piece, Column) else None for piece in given}
-    if len(kinds) == 1 and None not in kinds:
-        values = [
-            np.full(n, np.nan) if p is None else p.values
-            for p, n in zip(pieces, sizes, strict=True)
-        ]
+    if all(isinstance(piece, Column) and piece.kind == given[0].kind for piece in given):
+        values = filled(np.nan, lambda piece: piece.values)
         return Column(np.concatenate(values), given[0].kind, zone=given[0].zone)
-    plain = [
-        np.full(n, np.nan) if p is None else _plain(p) for p, n in zip(pieces, sizes, strict=True)
-    ]
+    plain = filled(np.nan, _plain)
     if all(isinstance(piece, np.ndarray) and piece.dtype.kind in "biuf" for piece in plain):
         return np.concatenate(plain)
     return [None if value != value else value for piece in plain for value in piece]

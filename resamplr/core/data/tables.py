@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any, Generic, overload
 
 import narwhals as nw
@@ -9,7 +10,7 @@ import narwhals as nw
 from resamplr.core.arrays import Ints
 from resamplr.core.checks import check_column, preview, shown
 from resamplr.core.data.columns import Column
-from resamplr.core.data.frames import Backend, FrameT, Values, make_frame
+from resamplr.core.data.frames import Backend, Frame, FrameT, Values, make_frame
 from resamplr.core.data.misread import check_header
 from resamplr.core.data.reading import read_series
 from resamplr.core.errors import ArgumentError, DataError
@@ -61,7 +62,7 @@ class Table(Generic[FrameT]):
             self._columns[name] = read_series(self.series(name), name)
         return self._columns[name]
 
-    def check_name(self, name: Any, *, arg: str) -> str:
+    def check_name(self, name: object, *, arg: str) -> str:
         """`name`, if it is a column."""
         if isinstance(name, str):
             self.check_not_in_index(name, arg=arg)
@@ -124,7 +125,23 @@ class Table(Generic[FrameT]):
         return pd.concat([self.aligned(columns), self.native[kept]], axis=1)
 
 
-def backend_of(data: Any) -> Backend | None:
+class Subset(Table):
+    """Some rows of a table, which copies only the columns that are read."""
+
+    def __init__(self, whole: Table, rows: Ints) -> None:
+        self.whole, self.positions, self.n = whole, rows, len(rows)
+        self.backend, self.names, self._labels = whole.backend, whole.names, whole._labels
+
+    @cached_property
+    def native(self) -> Frame:
+        """The rows as a frame."""
+        return self.whole.rows(self.positions)
+
+    def column(self, name: str, *, arg: str = "data") -> Column:
+        return self.whole.column(name, arg=arg).take(self.positions)
+
+
+def backend_of(data: object) -> Backend | None:
     """Which library's frame `data` is, if any."""
     if nw.dependencies.is_pandas_dataframe(data):
         return "pandas"

@@ -49,7 +49,7 @@ def make_splits(
     if not isinstance(x, Mapping) or set(x) != {"analysis", "assessment"}:
         found = f"the keys {preview(list(x))}" if isinstance(x, Mapping) else shown(x)
         raise ArgumentError(f'`x` must be {{"analysis": rows, "assessment": rows}}, not {found}.')
-    table = snapshot(data, trim=True)
+    table: Table = snapshot(data, trim=True)
     pair = (_positions(x, "analysis", table), _positions(x, "assessment", table))
     if not len(pair[0]):
         raise ArgumentError('"analysis" is empty. Give at least one row to fit on.')
@@ -129,7 +129,7 @@ def _positions(x: Mapping[str, Any], side: str, table: Table) -> Ints:
     return rows[rows < table.n].astype(np.intp)
 
 
-def _stack(first: Table, assessment: Frame) -> Split[Any]:
+def _stack(first: Table, assessment: Frame) -> Split:
     second = as_table(assessment, arg="assessment", allow_empty=True)
     if first.backend != second.backend or first.names != second.names:
         odd = sorted(set(first.names) ^ set(second.names))

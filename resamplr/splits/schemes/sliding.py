@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -12,7 +11,15 @@ from resamplr.core.data.frames import FrameT
 from resamplr.core.data.snapshots import snapshot
 from resamplr.core.data.tables import Table
 from resamplr.core.errors import ArgumentError, DataError
-from resamplr.splits.clock import period_bounds, period_numbers, read_index, shifted, ticks
+from resamplr.splits.clock import (
+    Origin,
+    Span,
+    period_bounds,
+    period_numbers,
+    read_index,
+    shifted,
+    ticks,
+)
 from resamplr.splits.ids import numbered
 from resamplr.splits.plans import Ranges
 from resamplr.splits.rset import Rset, check_resamples, scheme
@@ -149,10 +156,8 @@ def sliding_window(
     <200/50>  Slice1
     <200/50>  Slice2
     """
-    table, window = (
-        snapshot(data, trim=True),
-        Window(lookback, assess_start, assess_stop, complete, step, skip),
-    )
+    table = snapshot(data, trim=True)
+    window = Window(lookback, assess_start, assess_stop, complete, step, skip)
     return _slices(table, window.over_rows(table.n), "Sliding window resampling")
 
 
@@ -161,9 +166,9 @@ def sliding_index(
     data: FrameT,
     index: str,
     *,
-    lookback: Any = 0,
-    assess_start: Any = 1,
-    assess_stop: Any = 1,
+    lookback: Span = 0,
+    assess_start: Span = 1,
+    assess_stop: Span = 1,
     complete: bool = True,
     step: int = 1,
     skip: int = 0,
@@ -193,10 +198,8 @@ def sliding_index(
     <2/2>   Slice1
     <2/2>   Slice2
     """
-    table, window = (
-        snapshot(data, trim=True),
-        Window(lookback, assess_start, assess_stop, complete, step, skip),
-    )
+    table = snapshot(data, trim=True)
+    window = Window(lookback, assess_start, assess_stop, complete, step, skip)
     column = read_index(table, index)
     now, opens = ticks(column), shifted(column, lookback, -1, arg="lookback")
     starts = shifted(column, assess_start, 1, arg="assess_start")
@@ -225,7 +228,7 @@ def sliding_period(
     step: int = 1,
     skip: int = 0,
     every: int = 1,
-    origin: Any = None,
+    origin: Origin = None,
 ) -> Rset[FrameT]:
     """Slide a window along calendar periods, with a split for each period that has rows.
 
@@ -257,10 +260,8 @@ def sliding_period(
     <1941/648>  Slice1
     <2589/341>  Slice2
     """
-    table, window = (
-        snapshot(data, trim=True),
-        Window(lookback, assess_start, assess_stop, complete, step, skip),
-    )
+    table = snapshot(data, trim=True)
+    window = Window(lookback, assess_start, assess_stop, complete, step, skip)
     periods = period_numbers(read_index(table, index), period, every, origin)
     edges = window.over_periods(periods, f"periods of {shown(index)}")
     return _slices(table, edges, "Sliding period resampling")
@@ -270,9 +271,9 @@ def sliding_period(
 class Window:
     """The arguments that the sliding schemes share."""
 
-    lookback: Any
-    assess_start: Any
-    assess_stop: Any
+    lookback: Span
+    assess_start: Span
+    assess_stop: Span
     complete: bool
     step: int
     skip: int
@@ -343,7 +344,7 @@ class Window:
         return edges
 
 
-def place_cuts(table: Table, cuts: list[int], index: Any, period: Any) -> list[int]:
+def place_cuts(table: Table, cuts: list[int], index: str | None, period: str | None) -> list[int]:
     """Where to cut the rows: at `cuts`, or at the nearest changes of `index` that empty no part."""
     bounds = period_bounds(table, index, period)
     if index is None:
@@ -364,17 +365,17 @@ def place_cuts(table: Table, cuts: list[int], index: Any, period: Any) -> list[i
     return placed[1:]
 
 
-def _reach(value: Any, arg: str, minimum: int) -> float:
+def _reach(value: Span, arg: str, minimum: int) -> float:
     endless = is_number(value) and value == math.inf
-    return value if endless else float(check_count(value, arg=arg, minimum=minimum))
+    return math.inf if endless else float(check_count(value, arg=arg, minimum=minimum))
 
 
-def _check_lag(lag: Any, fitted: int) -> int:
+def _check_lag(lag: int, fitted: int) -> int:
     if check_count(lag, arg="lag", minimum=0) > fitted:
         raise ArgumentError(f"`lag` is {lag:,}, but only {fitted:,} rows are fitted on. Lower it.")
     return int(lag)
 
 
-def _slices(table: Table, edges: Ints, title: str, lag: int = 0) -> Rset[Any]:
+def _slices(table: Table[FrameT], edges: Ints, title: str, lag: int = 0) -> Rset[FrameT]:
     check_resamples(len(edges))
     return Rset(table, Ranges(edges, table.n), numbered("Slice", len(edges)), title, lag=lag)

@@ -1,8 +1,8 @@
 """Splitting once into training, validation and testing rows."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -10,19 +10,19 @@ from resamplr.core.arrays import Ints
 from resamplr.core.checks import check_prop, shown, verb
 from resamplr.core.data.frames import FrameT
 from resamplr.core.data.snapshots import snapshot
-from resamplr.core.data.tables import Table
+from resamplr.core.data.tables import Subset, Table
 from resamplr.core.errors import ArgumentError
 from resamplr.core.notes import one_warning
 from resamplr.core.streams import Seed, stream_for
 from resamplr.splits.balance import Dealer
 from resamplr.splits.ids import named
-from resamplr.splits.plans import Listed, Plan, Ranges
-from resamplr.splits.random import draw_rows
+from resamplr.splits.plans import Listed, Ranges
 from resamplr.splits.rset import Rset
-from resamplr.splits.sliding import place_cuts
+from resamplr.splits.schemes.random import draw_rows
+from resamplr.splits.schemes.sliding import place_cuts
 from resamplr.splits.split import ValidationSplit, check_three_way
 from resamplr.splits.strata import RARE, cut_strata, find_strata, remark_on
-from resamplr.splits.units import Names, Subset, groups_of
+from resamplr.splits.units import Names, groups_of
 
 __all__ = [
     "group_initial_validation_split",
@@ -35,7 +35,7 @@ __all__ = [
 @verb
 def initial_validation_split(
     data: FrameT,
-    prop: tuple[float, float] | list[float] = (0.6, 0.2),
+    prop: Sequence[float] = (0.6, 0.2),
     strata: Names | None = None,
     breaks: int = 4,
     pool: float | None = None,
@@ -66,7 +66,7 @@ def initial_validation_split(
         found = find_strata(table, strata, breaks, pool)
         plan = draw_rows(table.n, first, 1, found, stream, replace=False)
         rest, remark = plan.assessment(0), remark_on(found, stream)
-        if found and (found.codes[rest] >= 0).any():
+        if found and strata is not None and (found.codes[rest] >= 0).any():
             pool = None if found.rare else (RARE if pool is None else pool) / (1 - first)
             later = cut_strata(Subset(table, rest), strata, breaks, pool)
             found = replace(later, rare=found.rare)
@@ -80,7 +80,7 @@ def initial_validation_split(
 def group_initial_validation_split(
     data: FrameT,
     group: Names,
-    prop: tuple[float, float] | list[float] = (0.6, 0.2),
+    prop: Sequence[float] = (0.6, 0.2),
     *,
     strata: Names | None = None,
     breaks: int = 4,
@@ -117,15 +117,17 @@ def group_initial_validation_split(
             later = Dealer.create(Subset(table, rest), group, strata, breaks, pool)
         else:
             later = Dealer(groups_of(codes[rest]), dealer.strata and dealer.strata.take(rest))
-        chosen: Plan = later.holdouts(second, 1, stream)
+        chosen = later.holdouts(second, 1, stream)
     train = np.flatnonzero(~held_out[codes])
-    return _three_way(table, train, rest[chosen.analysis(0)], prop, dealer.remark(stream))
+    return _three_way(
+        table, train, rest[chosen.analysis(0)], prop, remark_on(dealer.strata, stream)
+    )
 
 
 @verb
 def initial_validation_time_split(
     data: FrameT,
-    prop: tuple[float, float] | list[float] = (0.6, 0.2),
+    prop: Sequence[float] = (0.6, 0.2),
     *,
     index: str | None = None,
     period: str | None = None,
@@ -172,19 +174,15 @@ def validation_set(split: ValidationSplit[FrameT], /) -> Rset[FrameT]:
     pair = np.sort(split.train_id), np.sort(split.val_id)
     table, cut = split.table.take(np.concatenate(pair)), len(pair[0])
     title = f"Validation Set ({cut / table.n:.2g}/{1 - cut / table.n:.2g})"
-    uncut: Rset[FrameT] = Rset(
-        split.table,
-        Listed([pair], split.table.n),
-        named(["validation"]),
-        title,
-        "validation_set",
-        remark=split.remark,
+    whole = Listed([pair], split.table.n)
+    uncut = Rset(
+        split.table, whole, named(["validation"]), title, "validation_set", remark=split.remark
     )
     plan = Ranges(np.array([[0, cut, cut, table.n]]), table.n)
     return replace(uncut, table=table, plan=plan, uncut=uncut)
 
 
-def _shares(prop: Any) -> tuple[float, float]:
+def _shares(prop: Sequence[float]) -> tuple[float, float]:
     """The share for training, and the share of the rest for validation."""
     if not isinstance(prop, list | tuple | np.ndarray) or len(prop) != 2:
         raise ArgumentError(
@@ -199,11 +197,11 @@ def _shares(prop: Any) -> tuple[float, float]:
 
 
 def _three_way(
-    table: Table, train: Ints, val: Ints, prop: Any, remark: str
-) -> ValidationSplit[Any]:
+    table: Table[FrameT], train: Ints, val: Ints, prop: Sequence[float], remark: str
+) -> ValidationSplit[FrameT]:
     if not len(train) or not len(val) or len(train) + len(val) == table.n:
         raise ArgumentError(
             f"`prop` is {shown(prop)}, which leaves a part with none of the {table.n:,} rows.\n"
             "Make the shares more even."
         )
-    return ValidationSplit(table, Listed([(train, val)], table.n), remark)
+    return ValidationSplit(table, Listed([(train, val)], table.n), remark=remark)

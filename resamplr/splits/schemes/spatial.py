@@ -1,9 +1,10 @@
 """Schemes whose folds are rows that lie near each other."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from resamplr.core.arrays import Floats, Ints
 from resamplr.core.checks import check_choice, check_count, check_number, shown
@@ -18,11 +19,11 @@ from resamplr.core.limits import check_limit
 from resamplr.core.notes import gathering
 from resamplr.core.streams import Seed, Stream, stream_for
 from resamplr.splits.balance import Dealer
-from resamplr.splits.groups import deal_groups
-from resamplr.splits.ids import numbered
 from resamplr.splits.plans import Folds, Plan
-from resamplr.splits.random import check_folds, repeated
 from resamplr.splits.rset import Rset, scheme
+from resamplr.splits.schemes.assembly import fold_rset
+from resamplr.splits.schemes.groups import deal_groups
+from resamplr.splits.schemes.random import check_row_folds
 from resamplr.splits.units import Names, column_names, complete_column, groups_of
 
 __all__ = ["clustering_cv", "spatial_block_cv"]
@@ -84,10 +85,9 @@ def spatial_block_cv(
     blocks = groups_of(*(rank_values(axis)[0] for axis in np.floor(cells).T))
     what = "blocks with rows (a lower `block_size` gives more)"
     folds = deal_groups(Dealer(blocks), v, repeats, balance, stream_for(seed), what)
-    title = repeated(f"{v}-fold spatial block cross-validation", repeats)
     plan = _Buffered(folds, points, buffer) if buffer else folds
-    title += f" with a buffer of {buffer:g}" if buffer else ""
-    return Rset(table, plan, numbered("Fold", v, repeats=repeats), title)
+    rset = fold_rset(table, plan, f"{v}-fold spatial block cross-validation", repeats)
+    return replace(rset, title=f"{rset.title} with a buffer of {buffer:g}") if buffer else rset
 
 
 @scheme
@@ -96,8 +96,8 @@ def clustering_cv(
     vars: Names,
     v: int = 10,
     repeats: int = 1,
-    distance_function: str | Callable[[FrameT], Any] = "dist",
-    cluster_function: str | Callable[[Floats, int], Any] = "kmeans",
+    distance_function: str | Callable[[FrameT], ArrayLike] = "dist",
+    cluster_function: str | Callable[[Floats, int], ArrayLike] = "kmeans",
     *,
     seed: Seed = None,
 ) -> Rset[FrameT]:
@@ -126,17 +126,12 @@ def clustering_cv(
     repeats, points = check_count(repeats, arg="repeats"), _points(table, vars, "vars")
     if not callable(cluster_function):
         check_choice(cluster_function, ("kmeans", "hclust"), arg="cluster_function")
-    if v >= table.n:
-        raise ArgumentError(
-            f"`v` is {v:,}, but it must be less than the {table.n:,} rows. Lower it."
-        )
-    check_folds(table.n, v, repeats)
+    check_row_folds(table.n, v, repeats)
     if (distance_function, cluster_function) != ("dist", "kmeans"):
         points = _distances(table, column_names(table, vars, arg="vars"), points, distance_function)
     stream = stream_for(seed)
     labels = [_cluster(points, v, cluster_function, table.n, stream) for _ in range(repeats)]
-    title = repeated(f"{v}-cluster cross-validation", repeats)
-    return Rset(table, Folds(labels, v), numbered("Fold", v, repeats=repeats), title)
+    return fold_rset(table, Folds(labels, v), f"{v}-cluster cross-validation", repeats)
 
 
 class _Buffered(Plan):
@@ -174,7 +169,7 @@ class _Buffered(Plan):
         return np.unpackbits(self.far[i], count=self.n)
 
 
-def _points(table: Table, names: Any, arg: str) -> Floats:
+def _points(table: Table, names: Names, arg: str) -> Floats:
     columns = []
     for name in column_names(table, names, arg=arg):
         column = complete_column(table, name, arg=arg, fix="fill in their values")
@@ -186,7 +181,9 @@ def _points(table: Table, names: Any, arg: str) -> Floats:
     return np.column_stack(columns)
 
 
-def _distances(table: Table, names: list[str], points: Floats, function: Any) -> Floats:
+def _distances(
+    table: Table, names: list[str], points: Floats, function: str | Callable[..., object]
+) -> Floats:
     from scipy.spatial.distance import pdist, squareform
 
     fix = "Use the default k-means, or fewer rows"
@@ -205,7 +202,9 @@ def _distances(table: Table, names: list[str], points: Floats, function: Any) ->
     return found
 
 
-def _cluster(values: Floats, v: int, function: Any, n: int, stream: Stream) -> Ints:
+def _cluster(
+    values: Floats, v: int, function: str | Callable[..., object], n: int, stream: Stream
+) -> Ints:
     """A fold for each row, from a row of coordinates for each or from their distances."""
     from scipy.spatial.distance import squareform
 
@@ -223,7 +222,7 @@ def _cluster(values: Floats, v: int, function: Any, n: int, stream: Stream) -> I
         tree = linkage(values, "complete")
         tree[:, 2] = np.arange(n - 1)  # cut by the order of merging, since heights may tie
         labels = fcluster(tree, v, "maxclust")
-    else:
+    elif callable(function):
         labels = function(values, v)
     codes = read_vector(labels, "cluster_function").as_factor().values
     found = len(np.unique(codes[codes >= 0]))

@@ -16,7 +16,7 @@ from resamplr.splits.split import Split
 
 __all__ = ["reshuffle_rset", "reverse_splits"]
 
-SplitsT = TypeVar("SplitsT", bound=Split[Any] | Rset[Any])
+SplitsT = TypeVar("SplitsT", bound=Split | Rset)
 
 
 @verb

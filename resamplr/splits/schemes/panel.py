@@ -1,7 +1,6 @@
 """Validation on later periods and unseen groups at once."""
 
 import math
-from typing import Any
 
 import numpy as np
 
@@ -13,13 +12,12 @@ from resamplr.core.errors import DataError
 from resamplr.core.notes import note
 from resamplr.core.streams import Seed, stream_for
 from resamplr.splits.balance import Dealer
-from resamplr.splits.clock import period_numbers, read_index
-from resamplr.splits.groups import deal_groups
+from resamplr.splits.clock import Origin, period_numbers, read_index
 from resamplr.splits.ids import Labels
 from resamplr.splits.plans import Plan
 from resamplr.splits.rset import Rset, check_resamples, scheme
-from resamplr.splits.sliding import Window
-from resamplr.splits.strata import titled
+from resamplr.splits.schemes.groups import deal_groups
+from resamplr.splits.schemes.sliding import Window
 from resamplr.splits.units import Names
 
 __all__ = ["panel_cv"]
@@ -40,7 +38,7 @@ def panel_cv(
     step: int = 1,
     skip: int = 0,
     every: int = 1,
-    origin: Any = None,
+    origin: Origin = None,
     balance: str = "groups",
     strata: Names | None = None,
     breaks: int = 4,
@@ -87,7 +85,7 @@ def panel_cv(
     slices, places = np.divmod(np.arange(len(plan), dtype=np.int32), v)
     labels = {"id": Labels(slices, "Slice", len(edges)), "id2": Labels(places, "Fold", v)}
     title = f"Panel {v}-fold cross-validation over {plural(len(edges), 'time slice')}"
-    rset: Rset[FrameT] = Rset(table, plan, labels, titled(title, strata))
+    rset = Rset(table, plan, labels, title + " using stratification" * (strata is not None))
     usable = plan.usable()
     if not usable.any():
         raise DataError(

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -15,8 +14,8 @@ from resamplr.core.streams import Seed, Stream, stream_for
 from resamplr.splits.clock import period_bounds
 from resamplr.splits.ids import numbered
 from resamplr.splits.plans import Drawn, Draws, Plan, fits_in_memory
-from resamplr.splits.random import bootstrap_rset
 from resamplr.splits.rset import Rset, check_draws, check_resamples, scheme
+from resamplr.splits.schemes.assembly import bootstrap_rset
 
 __all__ = ["block_bootstraps", "block_vfold_cv", "stationary_bootstraps"]
 
@@ -153,21 +152,21 @@ class _Gapped(Plan):
         return np.arange(*self.edges[i, 1:3])
 
 
-def _units(index: Any) -> str:
+def _units(index: str | None) -> str:
     return "rows" if index is None else f"periods of {index!r}"
 
 
 def _series(
-    data: Any,
+    data: FrameT,
     times: int,
     length: float | None,
-    index: Any,
-    period: Any,
+    index: str | None,
+    period: str | None,
     apparent: bool,
     seed: Seed,
     draw: Callable[..., Ints],
     name: str,
-) -> Rset[Any]:
+) -> Rset[FrameT]:
     table, times = snapshot(data, trim=True), check_count(times, arg="times")
     apparent, bounds = check_flag(apparent, arg="apparent"), period_bounds(table, index, period)
     count = len(bounds) - 1

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -11,15 +10,14 @@ from resamplr.core.arrays import Ints, smallest
 from resamplr.core.checks import shown
 from resamplr.core.data.frames import FrameT
 from resamplr.core.data.snapshots import snapshot
-from resamplr.core.data.tables import Table, as_table
+from resamplr.core.data.tables import Subset, Table, as_table
 from resamplr.core.errors import ArgumentError, DataError, ResamplrError
 from resamplr.core.limits import check_limit
 from resamplr.core.notes import one_warning
 from resamplr.core.streams import Seed, lending, stream_for
-from resamplr.splits.manual import same_frame
 from resamplr.splits.plans import Plan
 from resamplr.splits.rset import SCHEMES, Rset, check_resamples, scheme
-from resamplr.splits.units import Subset
+from resamplr.splits.schemes.manual import same_frame
 
 __all__ = ["nested_cv"]
 
@@ -120,7 +118,7 @@ class Within(Plan):
         return rows if self.copies is None else np.repeat(rows, self.copies[inner])
 
 
-def _inner(inside: Any, table: Table, rows: Ints) -> tuple[Ints, Rset[Any]]:
+def _inner(inside: Callable[..., Rset], table: Table, rows: Ints) -> tuple[Ints, Rset]:
     """The inner rset, and its rows: as drawn, like R's, but in order for a scheme that needs it."""
     shuffled = (rows[1:] < rows[:-1]).any()
     name = getattr(getattr(inside, "func", inside), "__name__", "")
@@ -131,7 +129,7 @@ def _inner(inside: Any, table: Table, rows: Ints) -> tuple[Ints, Rset[Any]]:
     return _inner(inside, table, np.sort(rows))
 
 
-def _resample(given: Any, table: Table, arg: str) -> Rset[Any]:
+def _resample(given: object, table: Table, arg: str) -> Rset:
     """The rset that the argument `arg` gives for a table."""
     if callable(given):
         ours = (given.func if isinstance(given, partial) else given) in SCHEMES.values()

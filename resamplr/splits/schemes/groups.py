@@ -11,12 +11,11 @@ from resamplr.core.errors import ArgumentError, DataError
 from resamplr.core.notes import note
 from resamplr.core.streams import Seed, Stream, stream_for
 from resamplr.splits.balance import Dealer
-from resamplr.splits.ids import APPARENT, named, numbered
+from resamplr.splits.ids import APPARENT, named
 from resamplr.splits.plans import Folds
-from resamplr.splits.random import bootstrap_rset, check_folds, mc_title, repeated
-from resamplr.splits.rset import Rset, scheme
+from resamplr.splits.rset import Rset, check_folds, scheme
+from resamplr.splits.schemes.assembly import bootstrap_rset, fold_rset, holdout_rset, stratified
 from resamplr.splits.split import INITIAL, Split
-from resamplr.splits.strata import titled
 from resamplr.splits.units import Names, column_names
 
 __all__ = ["group_bootstraps", "group_initial_split", "group_mc_cv", "group_vfold_cv"]
@@ -104,11 +103,10 @@ def group_vfold_cv(
     table, repeats = snapshot(data, trim=True), check_count(repeats, arg="repeats")
     dealer, stream = Dealer.create(table, group, strata, breaks, pool), stream_for(seed)
     plan = deal_groups(dealer, v, repeats, balance, stream, f"groups of {shown(group)}")
-    title = repeated(f"Group {plan.v}-fold cross-validation", repeats)
-    ids = numbered("Resample", plan.v, repeats=repeats)
+    rset = fold_rset(table, plan, f"Group {plan.v}-fold cross-validation", repeats, "Resample")
     if check_flag(name_folds, arg="name_folds"):
-        ids = named(_held_out_names(table, group, plan, dealer.groups.first))
-    return Rset(table, plan, ids, titled(title, strata), remark=dealer.remark(stream))
+        rset = replace(rset, labels=named(_held_out_names(table, group, plan, dealer.groups.first)))
+    return stratified(rset, dealer.strata, stream)
 
 
 @scheme
@@ -147,11 +145,8 @@ def group_mc_cv(
         check_count(times, arg="times"),
     )
     dealer, stream = Dealer.create(table, group, strata, breaks, pool), stream_for(seed)
-    plan, title = (
-        dealer.holdouts(prop, times, stream),
-        titled(f"Group {mc_title(prop, times)}", strata),
-    )
-    return Rset(table, plan, numbered("Resample", times), title, remark=dealer.remark(stream))
+    plan = dealer.holdouts(prop, times, stream)
+    return stratified(holdout_rset(table, plan, prop, "Group "), dealer.strata, stream)
 
 
 @scheme
@@ -187,9 +182,8 @@ def group_bootstraps(
     table, times = snapshot(data, trim=True), check_count(times, arg="times")
     apparent = check_flag(apparent, arg="apparent")
     dealer, stream = Dealer.create(table, group, strata, breaks, pool), stream_for(seed)
-    title = titled("Group bootstrap sampling", strata)
-    rset = bootstrap_rset(table, dealer.bootstraps(times, stream), title, apparent)
-    return replace(rset, remark=dealer.remark(stream))
+    plan, title = dealer.bootstraps(times, stream), "Group bootstrap sampling"
+    return stratified(bootstrap_rset(table, plan, title, apparent), dealer.strata, stream)
 
 
 def _held_out_names(table: Table, group: Names, folds: Folds, first: Ints) -> list[str]:

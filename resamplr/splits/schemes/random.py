@@ -3,7 +3,6 @@
 import math
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -11,7 +10,6 @@ from resamplr.core.arrays import Ints, smallest
 from resamplr.core.checks import check_count, check_flag, check_prop, verb
 from resamplr.core.data.frames import FrameT
 from resamplr.core.data.snapshots import snapshot
-from resamplr.core.data.tables import Table
 from resamplr.core.errors import ArgumentError, DataError
 from resamplr.core.limits import check_limit
 from resamplr.core.streams import Seed, Stream, stream_for
@@ -27,9 +25,10 @@ from resamplr.splits.plans import (
     WithApparent,
     fits_in_memory,
 )
-from resamplr.splits.rset import Rset, check_draws, check_resamples, scheme
+from resamplr.splits.rset import Rset, check_draws, check_folds, scheme
+from resamplr.splits.schemes.assembly import bootstrap_rset, fold_rset, holdout_rset, stratified
 from resamplr.splits.split import INITIAL, Split
-from resamplr.splits.strata import Strata, find_strata, remark_on, titled
+from resamplr.splits.strata import Strata, find_strata
 from resamplr.splits.units import Names, column_names
 
 __all__ = ["apparent", "bootstraps", "initial_split", "loo_cv", "mc_cv", "permutations", "vfold_cv"]
@@ -112,17 +111,10 @@ def vfold_cv(
     """
     table = snapshot(data, trim=True)
     v, repeats = check_count(v, arg="v", minimum=2), check_count(repeats, arg="repeats")
-    if v >= table.n:
-        raise ArgumentError(
-            f"`v` is {v:,}, but it must be less than the {table.n:,} rows of `data`.\n"
-            "Lower `v`, or use loo_cv() to leave out one row at a time."
-        )
-    check_folds(table.n, v, repeats)
+    check_row_folds(table.n, v, repeats)
     found, stream = find_strata(table, strata, breaks, pool), stream_for(seed)
     plan = Folds([_deal_folds(table.n, v, found, stream) for _ in range(repeats)], v)
-    title = repeated(f"{v}-fold cross-validation", repeats)
-    ids = numbered("Fold", v, repeats=repeats)
-    return Rset(table, plan, ids, titled(title, found), remark=remark_on(found, stream))
+    return stratified(fold_rset(table, plan, f"{v}-fold cross-validation", repeats), found, stream)
 
 
 @scheme
@@ -166,8 +158,7 @@ def mc_cv(
         raise ArgumentError(
             f"`prop` is {prop:g}, which leaves none of the {table.n:,} rows to fit on. Raise it."
         )
-    title = titled(mc_title(prop, times), found)
-    return Rset(table, plan, numbered("Resample", times), title, remark=remark_on(found, stream))
+    return stratified(holdout_rset(table, plan, prop), found, stream)
 
 
 @scheme
@@ -204,8 +195,7 @@ def bootstraps(
     table, times = snapshot(data, trim=True), check_count(times, arg="times")
     apparent, found = check_flag(apparent, arg="apparent"), find_strata(table, strata, breaks, pool)
     plan = draw_rows(table.n, 1, times, found, stream := stream_for(seed), replace=True)
-    rset = bootstrap_rset(table, plan, titled("Bootstrap sampling", found), apparent)
-    return replace(rset, remark=remark_on(found, stream))
+    return stratified(bootstrap_rset(table, plan, "Bootstrap sampling", apparent), found, stream)
 
 
 @scheme
@@ -281,30 +271,14 @@ def apparent(data: FrameT) -> Rset[FrameT]:
     return Rset(table, WithApparent(Listed([], table.n)), named([APPARENT]), "Apparent sampling")
 
 
-def bootstrap_rset(
-    table: Table, plan: Plan, title: str, apparent: bool, prefix: str = "Bootstrap"
-) -> Rset[Any]:
-    """Numbered resamples, followed by the apparent one if it is asked for."""
-    ids = numbered(prefix, len(plan), apparent=apparent)
-    if apparent:
-        return Rset(table, WithApparent(plan), ids, f"{title} with apparent sample")
-    return Rset(table, plan, ids, title)
-
-
-def mc_title(prop: float, times: int) -> str:
-    """The title of Monte Carlo resamples."""
-    return f"Monte Carlo cross-validation ({prop:.2g}/{1 - prop:.2g}) with {times} resamples"
-
-
-def repeated(title: str, repeats: int) -> str:
-    """An rset's title, which says whether it has repeats."""
-    return f"{title} repeated {repeats} times" if repeats > 1 else title
-
-
-def check_folds(n: int, v: int, repeats: int) -> None:
-    """Refuse more folds of `n` rows than could be kept."""
-    check_resamples(v * repeats)
-    check_limit("cells", repeats * n // 8, what="These folds", fix="Lower `repeats`")
+def check_row_folds(n: int, v: int, repeats: int) -> None:
+    """Refuse folds that `n` rows cannot fill."""
+    if v >= n:
+        raise ArgumentError(
+            f"`v` is {v:,}, but it must be less than the {n:,} rows of `data`.\n"
+            "Lower `v`, or use loo_cv() to leave out one row at a time."
+        )
+    check_folds(n, v, repeats)
 
 
 def _deal_folds(n: int, v: int, strata: Strata | None, stream: Stream) -> Ints:
