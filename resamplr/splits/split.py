@@ -31,13 +31,14 @@ __all__ = [
 INITIAL = ("Training", "Testing")
 
 
-def check_split(split: object, name: str) -> None:
+def check_split(split: object, name: str) -> "Split":
     """Refuse anything but a split, in the verb `name`."""
     if not isinstance(split, Split):
         hint = " Take one from it, as in folds[0]." if hasattr(split, "splits") else ""
         if isinstance(split, ValidationSplit):
             hint = " For its three parts, use training(), validation() and testing()."
         raise ArgumentError(f"{name}() needs one split, not {shown(split)}.{hint}")
+    return split
 
 
 def check_three_way(split: object, name: str) -> None:
@@ -94,7 +95,7 @@ def complement(split: "Split", /) -> Ints:
 
 
 @verb
-def training(split: "Split[FrameT] | ValidationSplit[FrameT]", /) -> FrameT:
+def training(split: "Positions[FrameT]", /) -> FrameT:
     """The training rows of an initial split.
 
     Examples
@@ -105,12 +106,11 @@ def training(split: "Split[FrameT] | ValidationSplit[FrameT]", /) -> FrameT:
     """
     if isinstance(split, ValidationSplit):
         return split.table.rows(np.sort(split.train_id))
-    check_split(split, "training")
-    return analysis(split)
+    return analysis(check_split(split, "training"))
 
 
 @verb
-def testing(split: "Split[FrameT] | ValidationSplit[FrameT]", /) -> FrameT:
+def testing(split: "Positions[FrameT]", /) -> FrameT:
     """The testing rows of an initial split.
 
     Examples
@@ -121,8 +121,7 @@ def testing(split: "Split[FrameT] | ValidationSplit[FrameT]", /) -> FrameT:
     """
     if isinstance(split, ValidationSplit):
         return split.table.rows(split.test_id)
-    check_split(split, "testing")
-    return assessment(split)
+    return assessment(check_split(split, "testing"))
 
 
 @verb

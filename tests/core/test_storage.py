@@ -116,6 +116,19 @@ def test_times_without_a_zone_are_never_silently_read_as_utc(backend):
             np.testing.assert_allclose(fit.predict(new)[".pred"], np.arange(12), atol=1e-4)
 
 
+def test_dates_beyond_pythons_own_can_be_split_and_fitted_on(backend):
+    days = pa.array(np.arange(12, dtype=np.int32) * 10**8, pa.date32())
+    columns = {"day": arrow(days) if backend == "pandas" else pl.Series(days), "y": np.arange(12.0)}
+    train = rs.initial_split(frame(columns, backend), seed=1).training()
+    slope = rs.linear_reg().fit("y ~ day", train).tidy()["estimate"][1]
+    assert slope == pytest.approx(1e-8)
+
+
+def test_categories_of_dates_read_as_dates_do():
+    days = pd.Series(pd.date_range("2024-01-01", periods=2))
+    assert read_series(days.astype("category"), "day").levels == ("2024-01-01", "2024-01-02")
+
+
 SHARING = {
     "matrix": lambda a: pd.DataFrame(a.reshape(-1, 1), columns=["x"], copy=False),
     "dict": lambda a: pd.DataFrame({"x": a}, copy=False),

@@ -143,7 +143,7 @@ class Column:
         if self.kind == "date":
             return values.astype("datetime64[D]").astype(str).tolist()
         if self.kind == "datetime":
-            stamps = np.round(values * 1e6).astype("datetime64[us]").astype(str).tolist()
+            stamps = as_stamps(values).astype(str).tolist()
             return [stamp.replace("T", " ").removesuffix(".000000") for stamp in stamps]
         if self.kind == "integer":
             return [
@@ -151,6 +151,13 @@ class Column:
                 for value in values.tolist()
             ]
         return [label_text(value) for value in values.tolist()]
+
+
+def as_stamps(seconds: Array) -> Array:
+    """Seconds since 1970 as NumPy's times: in microseconds, unless those would overflow."""
+    if (np.abs(seconds) > 9e12).any():
+        return np.round(seconds * 1e3).astype("datetime64[ms]")
+    return np.round(seconds * 1e6).astype("datetime64[us]")
 
 
 def text_column(texts: Sequence[str | None]) -> Column:

@@ -7,7 +7,7 @@ import numpy as np
 
 from resamplr.core.arrays import Ints
 from resamplr.core.checks import import_extra
-from resamplr.core.data.columns import SECONDS_PER_DAY, Column
+from resamplr.core.data.columns import SECONDS_PER_DAY, Column, as_stamps
 
 Backend: TypeAlias = Literal["pandas", "polars"]
 Frame: TypeAlias = Any
@@ -46,8 +46,7 @@ def repeat_values(values: Values, rows: Ints) -> Values:
 
 
 def _times(column: Column) -> np.ndarray:
-    seconds = column.values * (SECONDS_PER_DAY if column.kind == "date" else 1)
-    return np.round(seconds * 1e6).astype("datetime64[us]")
+    return as_stamps(column.values * (SECONDS_PER_DAY if column.kind == "date" else 1))
 
 
 def _for_pandas(values: Values) -> Any:

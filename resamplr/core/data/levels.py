@@ -1,5 +1,6 @@
 """The text and order of levels, as R has them under an English locale."""
 
+import datetime as dt
 import math
 import unicodedata
 from collections.abc import Sequence
@@ -67,6 +68,8 @@ def label_text(value: object) -> str:
     if isinstance(value, float):
         # pandas turns integers into floats when one is missing, so 1e5 must read as 100000 does.
         return str(int(value)) if value.is_integer() and abs(value) < 2**53 else number_text(value)
+    if isinstance(value, dt.datetime):  # pandas has no type for dates
+        return str(value).removesuffix(" 00:00:00")
     return str(value)
 
 

@@ -157,7 +157,9 @@ def _read_objects(native: Any, name: str) -> Column:
             )
         return read_series(pd.to_datetime(native, utc=len(zones) > 1), name)
     if only(dt.time):  # seconds since midnight, as in R
-        return read_series(pd.to_timedelta(native.map(str, na_action="ignore")), name)
+        return read_series(
+            pd.to_timedelta(native.map("{:%H:%M:%S.%f}".format, na_action="ignore")), name
+        )
     if only(str, numbers.Real, decimal.Decimal, dt.date, dt.time, pd.Interval):
         return _read_labels(native)
     raise DataError(

@@ -67,7 +67,8 @@ def _own_pandas(frame: Frame) -> Frame:
 def _is_shared(values: Any) -> bool:
     """Whether more than the user's frame and our view of it may hold a block's memory."""
     if not isinstance(values, np.ndarray):
-        return not (values.dtype.type is str and getattr(values.dtype, "storage", "") == "pyarrow")
+        in_arrow = getattr(values.dtype, "storage", None) == "pyarrow"
+        return not in_arrow or values.dtype.kind in "iufmM"  # Arrow builds the rest anew
     if not (isinstance(values.base, np.ndarray) and values.base.flags.owndata):
         return True
     one_view = np.empty(1)[:]

@@ -81,15 +81,27 @@ class Table(Generic[FrameT]):
         return self.native[self._labels[name]]
 
     def row(self, place: int) -> list[object]:
-        """The values of one row, with None or NaN where they are missing."""
+        """The numbers and text in one row, with None or NaN where a value is missing.
+
+        A time may come as ``...``, since Python's own times end with the year 9999.
+        """
         if self.backend == "polars":
-            return list(self.native.row(place))
+            if not any(dtype.is_temporal() for dtype in self.native.dtypes):
+                return list(self.native.row(place))
+            return [
+                ... if cell.dtype.is_temporal() and not cell.null_count() else cell[0]
+                for cell in self.native.slice(place, 1).get_columns()
+            ]
         import pandas as pd
 
         cells: list[object] = [None] * len(self.names)
         for block in self.native._mgr.blocks:  # iloc takes as long as dealing small folds does
-            flat = block.values.ndim == 1
-            found = [block.values[place]] if flat else block.values[:, place].tolist()
+            values = block.values
+            if values.dtype.kind in "mM":
+                times = values[[place]] if values.ndim == 1 else values[:, place]
+                found = [None if gap else ... for gap in pd.isna(times)]
+            else:
+                found = [values[place]] if values.ndim == 1 else values[:, place].tolist()
             for column, cell in zip(block.mgr_locs.as_array.tolist(), found, strict=True):
                 cells[column] = None if cell is pd.NA or cell is pd.NaT else cell
         return cells
