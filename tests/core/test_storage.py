@@ -13,7 +13,7 @@ import pytest
 
 import resamplr as rs
 from resamplr.core.data.reading import read_series
-from tests.helpers import frame
+from tests.helpers import frame, quiet
 
 OSLO = ZoneInfo("Europe/Oslo")
 
@@ -106,14 +106,16 @@ def test_a_polars_categorical_is_a_factor_in_the_order_of_its_text():
         rs.sliding_period(data.sort("zip"), "zip")
 
 
-def test_times_without_a_zone_are_never_silently_read_as_utc(backend):
+def test_times_must_have_a_zone_just_if_they_had_one_in_training(backend):
     times = pd.Series(pd.date_range("2024-01-01 09:00", periods=12, freq="h"))
     naive = frame(pd.DataFrame({"t": times, "y": np.arange(12.0)}), backend)
     zoned = frame(pd.DataFrame({"t": times.dt.tz_localize(OSLO), "y": np.arange(12.0)}), backend)
     for train, new in [(zoned, naive), (naive, zoned)]:
-        fit = rs.linear_reg().fit("y ~ t", train)
-        with pytest.warns(rs.ResamplrWarning, match="zone"):
-            np.testing.assert_allclose(fit.predict(new)[".pred"], np.arange(12), atol=1e-4)
+        for preprocessor in ("y ~ t", rs.recipe("y ~ t", train).step_date("t", features="dow")):
+            with quiet():
+                fit = rs.workflow(preprocessor, rs.null_model()).fit(train)
+            with pytest.raises(rs.DataError, match=r"'t' had .* time zone .*in training"):
+                fit.predict(new)
 
 
 def test_dates_beyond_pythons_own_can_be_split_and_fitted_on(backend):

@@ -139,6 +139,20 @@ class Column:
             "Convert it to the type that it had."
         )
 
+    def as_trained(self, kind: Kind, zone: Any, name: str) -> "Column":
+        """`conform`, with times in the `zone` that they had in training."""
+        column = self.conform(kind, name)
+        if kind not in ("date", "datetime"):
+            return column
+        if (zone is None) != (self.zone is None) and not self.missing().all():
+            raise DataError(
+                f"Column {name!r} had {_zone_text(zone)} in training, but has "
+                f"{_zone_text(self.zone)} in the new data, so its times could be hours out.\n"
+                f"{'Remove' if zone is None else 'Set'} its zone, with pandas' dt.tz_localize or "
+                "polars' dt.replace_time_zone."
+            )
+        return replace(column, zone=zone)
+
     def _texts(self, values: Array) -> list[str]:
         if self.kind == "date":
             return values.astype("datetime64[D]").astype(str).tolist()
@@ -151,6 +165,10 @@ class Column:
                 for value in values.tolist()
             ]
         return [label_text(value) for value in values.tolist()]
+
+
+def _zone_text(zone: object) -> str:
+    return "no time zone" if zone is None else f"the time zone {zone}"
 
 
 def as_stamps(seconds: Array) -> Array:
