@@ -31,8 +31,8 @@ from resamplr.inference.tails import counts, interval_columns, limits, means, pe
 from resamplr.models.base import Model
 from resamplr.models.specs.linear import linear_reg, logistic_reg, poisson_reg
 from resamplr.models.weights import CaseWeights
-from resamplr.splits.random import bootstraps
 from resamplr.splits.rset import Rset
+from resamplr.splits.schemes.random import bootstraps
 from resamplr.workflows.single import Workflow, add_case_weights, workflow
 
 __all__ = ["int_bca", "int_pctl", "int_t", "reg_intervals"]

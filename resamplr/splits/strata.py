@@ -43,6 +43,11 @@ class Strata:
         """How many strata there are."""
         return len(self.levels)
 
+    def fewest(self) -> int:
+        """The size of the smallest stratum, if it were dealt every row that has none."""
+        loose, *sizes = np.bincount(self.codes + 1).tolist()
+        return loose + min(filter(None, sizes))
+
     def take(self, rows: Ints) -> "Strata | None":
         """The strata that occur in some of the rows, if any does."""
         column = Column(self.codes[rows], "factor", self.levels).drop_unused()

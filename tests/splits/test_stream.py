@@ -40,6 +40,12 @@ def test_the_printout_says_when_rare_strata_gave_other_rows_than_r(make):
     assert "R's" not in repr(make(DATA.assign(y=ROWS < 100), strata="y", seed=1))
 
 
+def test_the_printout_says_when_a_stratum_is_too_small_for_rs_folds():
+    few = DATA.head(24)
+    assert "lower `v`" in repr(rs.vfold_cv(few, v=10, strata="y", seed=1))
+    assert "R's" not in repr(rs.vfold_cv(few, v=9, strata="y", seed=1))
+
+
 def test_k_means_takes_the_draws_of_rs_first_centres():
     def rows_after(first):
         rs.set_seed(1)

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar, ca
 
 from resamplr.core.checks import F
 from resamplr.core.interface.name_hints import instead_of
-from resamplr.core.interface.printing import SHOWN_ROWS as SHOWN_ROWS
 from resamplr.core.interface.printing import Summary
 
 P = ParamSpec("P")

@@ -114,7 +114,11 @@ def vfold_cv(
     check_row_folds(table.n, v, repeats)
     found, stream = find_strata(table, strata, breaks, pool), stream_for(seed)
     plan = Folds([_deal_folds(table.n, v, found, stream) for _ in range(repeats)], v)
-    return stratified(fold_rset(table, plan, f"{v}-fold cross-validation", repeats), found, stream)
+    rset = stratified(fold_rset(table, plan, f"{v}-fold cross-validation", repeats), found, stream)
+    if found and stream.in_step and not found.rare and found.fewest() < v:
+        remark = f"These are not R's rows: a stratum has fewer than {v} rows.\nFor R's, lower `v`."
+        return replace(rset, remark=remark)
+    return rset
 
 
 @scheme
