@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 
 import numpy as np
 
@@ -189,6 +189,7 @@ class FormulaEncoder(Encoder):
             return None
         stages: Stages = {}
 
+        @cache
         def read(node: Node) -> Column:
             return given.get(node) or self.evaluator.column(node, None, stages)
 

@@ -2,7 +2,6 @@
 
 import inspect
 import re
-from collections import ChainMap
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -22,6 +21,7 @@ from resamplr.formula.functions.registry import (
     Stage,
     users_functions,
 )
+from resamplr.formula.functions.users import Learned
 from resamplr.formula.functions.values import Matrix, Value, numbers, spread
 from resamplr.formula.nodes import Node, marked
 from resamplr.formula.python import codings, transforms  # noqa: F401
@@ -88,7 +88,7 @@ class Evaluator:
 
     def __init__(self, read: Callable[[str], Column | None], n: int, program: Program) -> None:
         self.read, self.n, self.own = read, n, program.functions
-        self.functions = ChainMap(self.own, BUILT_IN)
+        self.functions = BUILT_IN | self.own if self.own else BUILT_IN
         self.columns, self.stages = dict(program.columns), dict(program.stages)
         self._whole: dict[str, Value] = {}
         self._learning: set[str] = set()
@@ -142,7 +142,7 @@ class Evaluator:
                 total = _guarded(node, self.functions[sign].call, total, value_of(arg))
             return total
         function = self.functions[node.value]
-        if node.text not in stages:
+        if fresh := node.text not in stages:
             args, kwargs = _arguments(node, value_of)
             learns = (
                 _guarded(node, function.learns, *args, **kwargs)
@@ -154,13 +154,17 @@ class Evaluator:
             result = _guarded(node, function.call, *args, **kwargs)
             if not function.learns:
                 return self._checked(node, result, n)
+            if isinstance(result, Learned):
+                stages[node.text] = result.stage
+                return self._checked(node, result.value, n)
             stages[node.text] = result
         stage = stages[node.text]
         if not isinstance(stage, Stage):
             return stage
         given = [value_of(arg) for arg in node.subjects()]
         result = self._checked(node, _guarded(node, stage, *given), n)
-        if stage.reach and (text := bases.far_text(node.text, numbers(given[0]), stage.reach)):
+        reach = None if fresh else stage.reach
+        if reach and (text := bases.far_text(node.text, numbers(given[0]), reach)):
             note(text, location="preprocessor")
         return result
 

@@ -71,7 +71,9 @@ class Layout:
                 for (i, _), ends in zip(term, choices, strict=True)
             ]
             names += [":".join(reversed(chosen)) for chosen in product(*reversed(labels))]
-            read = tuple(dict.fromkeys(name for i, _ in term for name in terms.sources[i]))
+            read = terms.sources[term[0][0]]
+            for i, _ in term[1:]:
+                read = tuple(dict.fromkeys(read + terms.sources[i]))
             sources += [read] * (len(names) - len(sources))
         return cls(terms, codings, parts, tuple(names), tuple(sources))
 

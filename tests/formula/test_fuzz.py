@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import resamplr as rs
-from resamplr.formula.functions.registry import FUNCTIONS
+from resamplr.formula.functions.registry import BUILT_IN
 from tests.helpers import quiet
 
 RNG = np.random.default_rng(0)
@@ -47,7 +47,7 @@ ATOMS = [
     "pi",
 ]
 OPERATORS = ["+", "-", "*", "/", ":", "^", "%in%", "%%", "&", "|", "==", "<", "%/%"]
-CALLS = sorted(name for name in FUNCTIONS if name[0].isalpha())
+CALLS = sorted(name for name in BUILT_IN if name[0].isalpha() and not name.startswith("numpy"))
 KEYWORDS = ["", "", "", "", "", "df = ", "levels = ", "labels = ", "knots = ", "x = ", "raw = "]
 
 
@@ -66,7 +66,7 @@ def random_expression(rng, depth):
         pick(KEYWORDS) + random_expression(rng, depth - 1)
         for _ in range(pick([0, 1, 1, 1, 2, 2, 3]))
     ]
-    return f"{pick(CALLS)}({', '.join(args)})"
+    return pick(["{}({})"] * 5 + ["{{{}({}) % 2}}"]).format(pick(CALLS), ", ".join(args))
 
 
 def fits(formula):
@@ -86,7 +86,7 @@ def test_grammatical_nonsense_gives_a_fit_or_our_error(seed=0, count=2500):
 @settings(max_examples=400)
 @given(
     st.text(max_size=30)
-    | st.text("yxkf~+-*/:^()`'\"\\%., 01eL=!I", max_size=20).map("y ~ {}".format)
+    | st.text("yxkf~+-*/:^()`'\"\\%., 01eL=!I{}[]Q", max_size=20).map("y ~ {}".format)
 )
 def test_any_text_gives_a_fit_or_our_error(text):
     assert fits(text) in (True, False)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from resamplr.core.arrays import Array, quantiles
-from resamplr.core.checks import preview
+from resamplr.core.checks import plural, preview
 from resamplr.core.data.columns import SECONDS_PER_DAY, Column, text_column
 from resamplr.core.data.frames import make_frame
 from resamplr.core.data.levels import collation_key
@@ -48,9 +48,15 @@ def logical(function: Callable[..., Any], *args: Value) -> Value:
     return result if isinstance(result, list) or result != result else bool(result)
 
 
-def _applied(function: Callable[..., Any], count: int, *args: Value) -> Value:
+def unless_missing(function: Callable[..., Array], *arrays: Array) -> Array:
+    """The function's result, but NaN wherever an argument is."""
+    return np.where(reduce(operator.or_, map(np.isnan, arrays)), np.nan, function(*arrays))
+
+
+def applied(function: Callable[..., Any], count: int, *args: Value) -> Value:
+    """`elementwise`, for a function that would take a further argument as where to write."""
     if len(args) != count:
-        raise FormulaError(f"it takes {count} argument{'s' * (count > 1)}, not {len(args)}")
+        raise FormulaError(f"it takes {plural(count, 'argument')}, not {len(args)}")
     return elementwise(function, *args)
 
 
@@ -60,31 +66,10 @@ def _special(name: str, x: Array) -> Array:
     return getattr(scipy.special, name)(x)
 
 
-_UNARY: dict[str, Callable[..., Any]] = {
-    name: getattr(np, name)
-    for name in [
-        "abs",
-        "sqrt",
-        "exp",
-        "expm1",
-        "log2",
-        "log10",
-        "log1p",
-        "sin",
-        "cos",
-        "tan",
-        "sinh",
-        "cosh",
-        "tanh",
-        "floor",
-        "trunc",
-        "sign",
-    ]
-}
-_UNARY |= {
-    f"a{name}": getattr(np, f"arc{name}") for name in ["sin", "cos", "tan", "sinh", "cosh", "tanh"]
-}
-_UNARY["ceiling"] = np.ceil
+_TRIGONOMETRY = ["sin", "cos", "tan", "sinh", "cosh", "tanh"]
+_AS_IN_NUMPY = ["abs", "sqrt", "exp", "expm1", "log2", "log10", "log1p", "floor", "trunc", "sign"]
+_UNARY = {name: getattr(np, name) for name in _AS_IN_NUMPY + _TRIGONOMETRY} | {"ceiling": np.ceil}
+_UNARY |= {f"a{name}": getattr(np, f"arc{name}") for name in _TRIGONOMETRY}
 _SPECIAL = {"gamma": "gamma", "lgamma": "gammaln", "digamma": "digamma", "factorial": "factorial"}
 _SPECIAL |= {"plogis": "expit", "qlogis": "logit", "pnorm": "ndtr", "qnorm": "ndtri"}
 _UNARY |= {name: partial(_special, theirs) for name, theirs in _SPECIAL.items()}
@@ -98,7 +83,7 @@ _BINARY = {
 }
 for _count, _table in ((1, _UNARY), (2, _BINARY)):
     for _name, _function in _table.items():
-        define(_name)(partial(_applied, _function, _count))
+        define(_name)(partial(applied, _function, _count))
 
 
 def _shift(function: Callable[..., Any], x: Value, y: Value = None) -> Value:
@@ -155,18 +140,15 @@ define("pmax")(partial(_parallel, np.maximum, np.fmax))
 
 @define("!")
 def _not(x: Value) -> Value:
-    return logical(lambda a: np.where(np.isnan(a), np.nan, a == 0), x)
+    return logical(partial(unless_missing, np.logical_not), x)
 
 
 @define("&")
 def _and(x: Value, y: Value) -> Value:
-    return logical(
-        lambda a, b: np.where(
-            (a == 0) | (b == 0), 0, np.where(np.isnan(a) | np.isnan(b), np.nan, 1)
-        ),
-        x,
-        y,
-    )
+    def both(a: Array, b: Array) -> Array:
+        return np.where((a == 0) | (b == 0), 0, unless_missing(np.logical_and, a, b))
+
+    return logical(both, x, y)
 
 
 @define("|", "||")
@@ -210,9 +192,8 @@ def _compare(test: str, order: tuple[str, ...], x: Value, y: Value) -> Value:
     elif int in (type(x), type(y)):  # Python compares a long integer with a float exactly
         a, b = (v if type(v) is int else numbers(v).astype(object) for v in (x, y))
         sign = np.greater(a, b, dtype=object) * 1.0 - np.less(a, b, dtype=object)
-        x, y = elementwise(lambda a, b: np.where(np.isnan(a + b), np.nan, sign), x, y), 0.0
-    holds = getattr(operator, test)
-    return logical(lambda a, b: np.where(np.isnan(a) | np.isnan(b), np.nan, holds(a, b)), x, y)
+        x, y = elementwise(partial(unless_missing, lambda *_: sign), x, y), 0.0
+    return logical(partial(unless_missing, getattr(operator, test)), x, y)
 
 
 _ordered = stage(_compare)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, overload
+from typing import Any, NamedTuple, overload
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from resamplr.core.data.columns import Column
 from resamplr.core.data.reading import read_vector
 from resamplr.core.errors import ArgumentError, FormulaError
 from resamplr.core.notes import gathering
-from resamplr.formula.functions.registry import FUNCTIONS, Function, stage
+from resamplr.formula.functions.registry import FUNCTIONS, Function, Stage, stage
 from resamplr.formula.functions.values import Value, numbered_matrix
 
 __all__ = ["formula_function"]
@@ -19,6 +19,13 @@ __all__ = ["formula_function"]
 _Call = Callable[..., Any]
 _TRIAL = np.append(np.cos(np.arange(60)) + np.pi, [1e6 / 7, 1e-6 / 7])
 """Made-up rows, with outliers, on which to see whether a function treats each row by itself."""
+
+
+class Learned(NamedTuple):
+    """A user's stage, and its value on the analysis rows, which it may see all at once."""
+
+    stage: Stage
+    value: Value
 
 
 @overload
@@ -42,7 +49,8 @@ def formula_function(
         What formulas call it; by default the function's own name.
     learns : bool, default False
         Set this if a row's result depends on other rows. The function then gets the analysis rows
-        alone, and returns a number, or a function to apply to its first argument, row by row.
+        alone, and returns a number, or a function to apply to its first argument. That one gets
+        each new row by itself.
 
     Examples
     --------
@@ -72,8 +80,9 @@ def formula_function(
 def _learn_with(function: _Call, /, *args: Value, **kwargs: Value) -> Value:
     learned = _call(function, *args, **kwargs)
     if callable(learned):
-        _check_rowwise(learned, kwargs.get("x", [*args, *kwargs.values()][0]))
-        return _users_stage(learned)
+        x = kwargs.get("x", [*args, *kwargs.values()][0])
+        _check_rowwise(learned, x)
+        return Learned(_users_stage(learned), _as_value(_call(learned, x)))
     if np.ndim(learned):
         raise FormulaError(
             "a function that learns must return a number, or a function to apply to new rows"

@@ -9,11 +9,16 @@ from typing import Any
 import numpy as np
 
 from resamplr.core.arrays import Array, Floats
-from resamplr.core.checks import plural
 from resamplr.core.data.columns import Column
 from resamplr.core.errors import FormulaError
 from resamplr.core.limits import check_limit
-from resamplr.formula.functions.arithmetic import aggregate, elementwise, logical
+from resamplr.formula.functions.arithmetic import (
+    aggregate,
+    applied,
+    elementwise,
+    logical,
+    unless_missing,
+)
 from resamplr.formula.functions.bases import MAX_DEGREE, MAX_KNOTS, finite, reach_of, whole
 from resamplr.formula.functions.registry import BUILT_IN, define, stage
 from resamplr.formula.functions.values import (
@@ -31,22 +36,15 @@ def _define_numpy(name: str, call: Callable[..., Value], *, learns: bool = False
 
 
 def _ufunc(function: np.ufunc, *args: Value) -> Value:
-    if len(args) != function.nin:
-        raise FormulaError(f"it takes {plural(function.nin, 'argument')}, not {len(args)}")
-    if function(*np.ones(function.nin)).dtype != bool:
-        return elementwise(function, *args)
-    if function in (np.isnan, np.isfinite, np.isinf):
-        return logical(function, *args)
-    return logical(partial(_unless_missing, function), *args)
+    if f"{'d' * function.nin}->d" in function.types:
+        return applied(function, function.nin, *args)
+    looks_at_gaps = function in (np.isnan, np.isfinite, np.isinf)
+    test = function if looks_at_gaps else partial(unless_missing, function)
+    return logical(np.asarray, applied(test, function.nin, *args))
 
 
 def _is_real(function: np.ufunc) -> bool:
     return any(f"{'d' * function.nin}->{result}" in function.types for result in "d?")
-
-
-def _unless_missing(function: Callable[..., Array], *arrays: Array) -> Array:
-    missing = np.isnan(np.broadcast_arrays(*arrays)).any(axis=0)
-    return np.where(missing, np.nan, function(*arrays))
 
 
 def _bitwise(function: np.ufunc, in_r: str, *args: Value) -> Value:
@@ -59,7 +57,7 @@ def _bitwise(function: np.ufunc, in_r: str, *args: Value) -> Value:
     def on_integers(*arrays: Array) -> Array:
         return function(*(np.nan_to_num(array).astype(np.int64) for array in arrays))
 
-    return elementwise(partial(_unless_missing, on_integers), *args)
+    return elementwise(partial(unless_missing, on_integers), *args)
 
 
 def _round(a: Value, decimals: Value = 0.0) -> Value:
