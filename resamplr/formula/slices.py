@@ -64,11 +64,10 @@ def swamped(x: Floats, degree: int = 1) -> bool:
 def far_notes(design: Design, plan: "Plan", splits: Ints) -> Iterator[tuple[int, Note]]:
     """The notes that each split's own design would give about the `curves` of a whole one."""
     for name, x in design.curves:
-        extreme = np.zeros(len(x), dtype=bool)
-        extreme[[np.nanargmin(x), np.nanargmax(x)]] = True
-        for split in splits.tolist():
-            held_out = plan.assessment(split)
-            if plan.complementary and not extreme[held_out].any():
-                continue
-            if text := far_text(name, x[held_out], reach_of(x[plan.analysis(split)])):
+        exposed = splits
+        if plan.complementary:  # only a split that holds out an extreme has a narrower range
+            extreme = np.isin(np.arange(len(x)), [np.nanargmin(x), np.nanargmax(x)])
+            exposed = splits[plan.sums(extreme.astype(np.intp))[splits, 1] > 0]
+        for split in exposed.tolist():
+            if text := far_text(name, x[plan.assessment(split)], reach_of(x[plan.analysis(split)])):
                 yield split, Note("preprocessor", "warning", text)

@@ -112,7 +112,11 @@ def test_a_curve_far_outside_its_range_is_noted(term):
     data = DATA.assign(x=np.where(np.arange(40) == 35, 15, DATA["x"]))
     with pytest.warns(rs.ResamplrWarning, match="far outside its training range in 1 row"):
         predicted(f"y ~ {term}", DATA, data)
-    for rset, count in ((halves(data), 2), (rs.vfold_cv(data, v=4, seed=1), 1)):
+    for rset, count in (
+        (halves(data), 2),
+        (rs.vfold_cv(data, v=4, seed=1), 1),
+        (rs.loo_cv(data), 1),
+    ):
         with quiet():
             notes = rset.fit_resamples(LM, f"y ~ {term}").collect_notes()
         assert notes["note"].str.contains("far outside").sum() == count
