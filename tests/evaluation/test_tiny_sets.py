@@ -66,6 +66,14 @@ def test_noise_has_half_the_area_under_leave_one_out():
     assert np.mean(areas) == pytest.approx(0.5, abs=0.05)
 
 
+def test_a_constant_model_of_trials_has_half_the_area():
+    wins = np.random.default_rng(1).binomial(6, 0.4, 30)
+    splits = rs.loo_cv(pd.DataFrame({"wins": wins, "losses": 6 - wins}))
+    results = splits.fit_resamples(rs.logistic_reg(), "cbind(wins, losses) ~ 1")
+
+    assert means(results)["roc_auc"] == pytest.approx(0.5)
+
+
 def test_levelling_keeps_the_predictions_and_a_real_signal():
     data = noise(60, 4).assign(high=lambda d: d["signal"] > 0)
     results = rs.loo_cv(data, seed=1).fit_resamples(rs.logistic_reg(), "high ~ a")

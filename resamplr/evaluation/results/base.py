@@ -167,8 +167,9 @@ class Results(Chainable, Generic[FrameT]):
         groups = self.split_groups()
         if self.pooled if pooled is None else pooled:
             means = np.array([self.pooled_scores(c) for c in range(len(self.candidates))])
-            fitted = np.column_stack([self.ledger.fitted[:, group].sum(axis=1) for group in groups])
-            return means, fitted[:, :, None] * ~np.isnan(means), np.full(means.shape, np.nan)
+            scored = self.ledger.marks()[..., 0] > 0
+            counts = np.column_stack([scored[:, group].sum(axis=1) for group in groups])
+            return means, counts[:, :, None] * ~np.isnan(means), np.full(means.shape, np.nan)
         parts, every = [], self.split_scores()
         for scores in (every[:, group] for group in groups):
             n = (~np.isnan(scores)).sum(axis=1)

@@ -37,8 +37,6 @@ def score_splits(metrics: Sequence[Metric], block: Block) -> tuple[Floats, Split
         left = np.isnan(scores)
         for k in np.flatnonzero(left.any(axis=1)).tolist():
             part = block.part(k)
-            if not len(part.rows):
-                note("No rows are held out, so the metrics are missing.", location="metric")
             for m, metric in enumerate(metrics if len(part.rows) else ()):
                 if left[k, m]:
                     scores[k, m] = score(metric, part)
@@ -48,12 +46,19 @@ def score_splits(metrics: Sequence[Metric], block: Block) -> tuple[Floats, Split
 
 
 def unscored_notes(block: Block) -> SplitNotes:
-    """A note for each split with rows that cannot be scored."""
+    """A note for each split with no rows, or with rows that cannot be scored."""
+    empty = Note("metric", "warning", "No rows are held out, so the metrics are missing.")
+    bounds = block.bounds.tolist()
+    notes = [
+        (int(block.splits[k - 1]), empty)
+        for k in range(1, len(bounds))
+        if bounds[k - 1] == bounds[k]
+    ]
     if not block.prediction.missing.any():
-        return []
+        return notes
     gaps = block.totals(block.prediction.missing)
     text = "Not scored: {} with a missing outcome or prediction."
-    return [
+    return notes + [
         (int(block.splits[k]), Note("metric", "warning", text.format(plural(int(gaps[k]), "row"))))
         for k in np.flatnonzero(gaps)
     ]

@@ -96,7 +96,8 @@ class Run(Generic[FrameT]):
         self._error: Exception | None = None
         self._early: dict[tuple[int, int], Entry] = {}
         self._enter(range(len(candidates)))
-        self._levelled = tiny_sets.levelled_job(self.job)
+        self._whole = tiny_sets.whole_prediction(self.job)
+        self._levelled = tiny_sets.levelled_job(self.job, self._whole)
         self._second: dict[int, tiny_sets.SecondFits] = defaultdict(
             partial(tiny_sets.SecondFits, rset.plan)
         )
@@ -159,11 +160,7 @@ class Run(Generic[FrameT]):
                         self._second[entry.candidate].add(entry.block)
         with closing(self._entries(self.job, chosen, places, ahead)) as entries:
             for entry in entries:
-                if entry.block and self._levelled:
-                    entry = entry._replace(
-                        block=self._second[entry.candidate].complete(entry.block)
-                    )
-                self.ledger.record(entry)
+                self.ledger.record(self._for_ranking(entry))
                 self._failed += entry.block is None
                 self._error = self._error or entry.error
                 self._progress.advance(len(entry.block.splits) if entry.block else 1)
@@ -206,6 +203,14 @@ class Run(Generic[FrameT]):
                     self._early |= {(entry.candidate, split): entry for entry in entries}
                 else:
                     yield from entries
+
+    def _for_ranking(self, entry: Entry) -> Entry:
+        """With what pooled rank metrics need; see `tiny_sets`."""
+        if entry.block is None or self._whole is None:
+            return entry
+        if self._levelled:
+            return entry._replace(block=self._second[entry.candidate].complete(entry.block))
+        return entry._replace(block=tiny_sets.with_level_odds(entry.block, self._whole))
 
     def _enter(self, positions: range) -> None:
         """Check new candidates against the metrics, and give them room."""

@@ -21,7 +21,7 @@ from resamplr.splits.plans import Plan
 FEWEST_ROWS = 5
 _SAMPLED_SPLITS = 7
 _MOST_DROPPED = 2 * FEWEST_ROWS
-_TIE_BITS = 40
+_TIE_BITS = 30
 
 
 def has_tiny_sets(plan: Plan, splits: Ints) -> bool:
@@ -69,22 +69,51 @@ class _Levelled(Plan):
         return counts
 
 
-def levelled_job(job: Job) -> Job | None:
-    """The job of the second fits, if its pooled rank metrics need them."""
+def whole_prediction(job: Job) -> Prediction | None:
+    """The prediction for all rows, for its truth, if the job's pooled rank metrics are shifted."""
     plan, rows = job.rset.plan, job.rset.population()
     if job.scored or not any(metric.ranks for metric in job.metrics):
         return None
-    if len(plan.analysis(0)) + len(plan.assessment(0)) != len(rows):
-        return None
-    classes = np.zeros(plan.n, dtype=np.intp)
-    for task, _, models in job.tasks.of([0]):
+    if len(plan.analysis(0)) + len(plan.assessment(0)) == len(rows):
+        ((task, _, models),) = job.tasks.of([0])
         with gathering(), suppress(ResamplrError):
             whole = task.predict(task.fit(models[0], rows, 0), rows)
-            if whole.truth is not None and whole.truth.ndim == 1:
-                classes[whole.rows] = np.where(whole.missing, 0, whole.truth + 1)
-    if not classes.any():
+            return whole.part(~whole.missing)
+    return None
+
+
+def levelled_job(job: Job, whole: Prediction | None) -> Job | None:
+    """The job of the second fits. Rows that hold several classes, as trials do, have none."""
+    if whole is None or whole.truth is None or whole.truth.ndim > 1 or not len(whole.rows):
         return None
-    return replace(job, rset=replace(job.rset, plan=_Levelled(plan, classes)), extract=None)
+    classes = np.zeros(job.rset.plan.n, dtype=np.intp)
+    classes[whole.rows] = whole.truth + 1
+    return replace(
+        job, rset=replace(job.rset, plan=_Levelled(job.rset.plan, classes)), extract=None
+    )
+
+
+def with_level_odds(block: Block, whole: Prediction) -> Block:
+    """Without second fits: a "ranking" that undoes each split's change in the classes' totals."""
+    if (prob := block.prediction.prob) is None:
+        return block
+    ranking, total = prob.copy(), _class_totals(whole)
+    for k in range(len(block.splits)):
+        left = total - _class_totals(block.part(k))
+        ranking[slice(*block.bounds[k : k + 2])] *= total / np.where(left > 0, left, total)
+    extra = {**block.prediction.extra, "ranking": _tied(ranking / ranking.sum(1, keepdims=True))}
+    return replace(block, prediction=replace(block.prediction, extra=extra))
+
+
+def _class_totals(prediction: Prediction) -> Floats:
+    truth, _, _, weights = prediction.scorable
+    return np.bincount(truth.astype(np.intp), weights, len(prediction.outcome.levels))
+
+
+def _tied(prob: Floats) -> Floats:
+    """Rounded, since fits that are equal but for their arithmetic must tie."""
+    mantissa, exponent = np.frexp(prob)
+    return np.ldexp(np.round(mantissa * 2.0**_TIE_BITS), exponent - _TIE_BITS)
 
 
 class SecondFits:
@@ -99,9 +128,7 @@ class SecondFits:
         """Take in some second fits."""
         if block.prediction.prob is None:
             return
-        mantissa, exponent = np.frexp(block.prediction.prob)
-        # Fits that are equal but for rounding must tie.
-        prob = np.ldexp(np.round(mantissa * 2.0**_TIE_BITS), exponent - _TIE_BITS)
+        prob = _tied(block.prediction.prob)
         block = replace(block, prediction=replace(block.prediction, prob=prob))
         for k, split in enumerate(block.splits.tolist()):
             part = block.part(k)
