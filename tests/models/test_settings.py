@@ -75,12 +75,19 @@ def test_scale_pos_weight_weighs_the_event(engine, stop_iter):
         (lambda: rs.multinom_reg(mixture=0).set_engine("nnet"), "`mixture`"),
         (lambda: rs.naive_Bayes(smoothness=2).set_engine("klaR", usekernel=False), "`smoothness`"),
         (lambda: rs.boost_tree().set_engine("xgboost", validation=0.2), "`stop_iter`"),
+        (lambda: rs.mlp().set_engine("nnet", early_stopping=True), "solver 'lbfgs'"),
         (lambda: FixedThresholdClassifier(LogisticRegression(), pos_label=1), "not a class"),
     ],
 )
 def test_a_setting_that_would_change_nothing_is_refused(model, message):
     with pytest.raises(rs.ArgumentError, match=message):
         rs.fit(model(), "two ~ a", TRAIN)
+
+
+@pytest.mark.parametrize("left", ["number", "three"])
+def test_scale_pos_weight_needs_two_classes(left):
+    with pytest.raises(rs.ArgumentError, match="not of two classes"):
+        rs.boost_tree().set_engine("xgboost", scale_pos_weight=3).fit(f"{left} ~ a", TRAIN)
 
 
 def test_a_margin_for_classes_is_noted():

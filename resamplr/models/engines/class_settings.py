@@ -6,29 +6,34 @@ from dataclasses import dataclass
 from inspect import signature
 from typing import Any
 
-from resamplr.core.arrays import Ints
+import numpy as np
+
+from resamplr.core.arrays import Array, Ints
 from resamplr.core.checks import preview, shown
 from resamplr.core.data.levels import label_text
 from resamplr.core.errors import ArgumentError
 from resamplr.models.sample import Sample
-from resamplr.scoring.outcomes import Outcome
+from resamplr.scoring.outcomes import Outcome, as_flag
 
 _GRIDS = ("param_grid", "param_distributions")
-_ABOUT_CODE_ONE = ("scale_pos_weight", "monotone_constraints")
+_ABOUT_CODE_ONE = {"scale_pos_weight", "monotone_constraints"}
 
 
-def class_codes(estimator: Any, sample: Sample, event: int) -> tuple[Ints, Ints]:
-    """`Sample.classes`, but with the event as 1 if a setting can only speak of that code."""
+def coded_outcome(estimator: Any, sample: Sample, event: int) -> tuple[Ints, Array]:
+    """`Sample.classes`, but with the event as 1 if a setting can only speak of that code.
+
+    Numbers have no classes, and stay as they are.
+    """
+    given, two = set(_given(estimator)), len(sample.outcome.levels) == 2
+    if "scale_pos_weight" in given and not two:
+        raise ArgumentError(
+            f"`scale_pos_weight` has no effect, as {sample.outcome.name} is not of two classes.\n"
+            "Use `case_weights`."
+        )
+    if not sample.has_classes:
+        return np.empty(0, dtype=np.intp), sample.y
     present, y = sample.classes()
-    if any(name in _ABOUT_CODE_ONE for name in _given(estimator)):
-        if len(sample.outcome.levels) == 2:
-            return (present, y) if event else (present[::-1], 1 - y)
-        if "scale_pos_weight" in _given(estimator):
-            raise ArgumentError(
-                f"`scale_pos_weight` has no effect on {len(sample.outcome.levels)} classes.\n"
-                "Use `case_weights`."
-            )
-    return present, y
+    return (present[::-1], 1 - y) if two and not event and given & _ABOUT_CODE_ONE else (present, y)
 
 
 def _given(value: Any) -> Iterator[str]:
@@ -80,11 +85,10 @@ class _Coding:
 
     def level(self, label: object, arg: str) -> int:
         levels = self.outcome.levels
-        spellings = [label_text(label)]
-        if label in (0, 1):
-            spellings += ["1", "TRUE"] if label else ["0", "FALSE"]
-        if found := [levels.index(text) for text in spellings if text in levels]:
-            return found[0]
+        if (text := label_text(label)) in levels:
+            return levels.index(text)
+        if label in (0, 1) and label in (flags := [as_flag(level) for level in levels]):
+            return flags.index(bool(label))
         raise ArgumentError(
             f"`{arg}` names {shown(label)}, which is not a class of {self.outcome.name}.\n"
             f"Its classes are: {preview(levels)}."

@@ -13,7 +13,7 @@ from resamplr.core.data.frames import Values
 from resamplr.core.errors import ArgumentError, ModelError, ResamplrError
 from resamplr.formula.design import INTERCEPT, Design, Needs, Predictors
 from resamplr.models.engine import Engine, Tidying
-from resamplr.models.engines.class_settings import class_codes, coded_settings
+from resamplr.models.engines.class_settings import coded_outcome, coded_settings
 from resamplr.models.engines.tree_counts import first_trees, tree_count_name
 from resamplr.models.registry import EngineSpec
 from resamplr.models.sample import Rows, Sample
@@ -109,11 +109,10 @@ def fit_estimator(
     """Fit an estimator of our own in place, seeding each `random_state` that is not set."""
     design, levels = sample.design, sample.outcome.levels
     sample.check_predictors()
-    present, y, settings = np.empty(0, dtype=int), sample.y, estimator.get_params()
+    event, settings = sample.outcome.event if event is None else event, estimator.get_params()
+    present, y = coded_outcome(estimator, sample, event)
     changes = {k: seed for k, v in settings.items() if k.endswith("random_state") and v is None}
     if levels:
-        event = sample.outcome.event if event is None else event
-        present, y = class_codes(estimator, sample, event)
         changes |= coded_settings(settings, sample.outcome, present, event)
     if changes:
         estimator.set_params(**changes)

@@ -8,7 +8,7 @@ import numpy as np
 from resamplr.core.checks import check_prop, verb
 from resamplr.core.errors import ArgumentError
 from resamplr.formula.design import Needs
-from resamplr.models.engines.class_settings import class_codes
+from resamplr.models.engines.class_settings import coded_outcome
 from resamplr.models.engines.estimators import Estimator, SklearnEngine, fit_estimator
 from resamplr.models.registry import add_engine
 from resamplr.models.sample import Sample
@@ -100,11 +100,10 @@ class _Library(_Boosting):
     def train(self, model: BoostTree, sample: Sample, seed: int) -> SklearnEngine:
         if not model.stop_iter:
             return super().train(model, sample, seed)
-        y, event = sample.y, self.event(model, sample)
+        estimator, event = self.configured(model, sample), self.event(model, sample)
+        y = coded_outcome(estimator, sample, event)[1]
         held = np.random.default_rng(seed).permutation(len(y)) < model.validation() * len(y)
-        estimator = self.configured(model, sample)
         if sample.has_classes:
-            y = class_codes(estimator, sample, event)[1]
             held[np.unique(y, return_index=True)[1]] = False  # every class stays in the fit
         x, is_xgboost = sample.design.predictors[held], self.name == "xgboost"
         options: dict[str, Any] = {"eval_set": [(x, y[held])]}

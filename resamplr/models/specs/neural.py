@@ -3,6 +3,7 @@
 from typing import ClassVar
 
 from resamplr.core.checks import check_choice, verb
+from resamplr.core.errors import ArgumentError
 from resamplr.core.limits import check_limit
 from resamplr.core.notes import silenced
 from resamplr.models.engines.estimators import Estimator, EstimatorSpec, SklearnEngine
@@ -13,6 +14,12 @@ from resamplr.models.spec import Spec, amount, count, positive, setting
 __all__ = ["mlp"]
 
 _ACTIVATIONS = {"sigmoid": "logistic", "relu": "relu", "tanh": "tanh", "linear": "identity"}
+_STEPWISE = ("learn_rate", "learning_rate_init", "batch_size", "early_stopping", "n_iter_no_change")
+_ONLY_FOR = {
+    **dict.fromkeys([*_STEPWISE, "shuffle", "validation_fraction"], ("adam", "sgd")),
+    **dict.fromkeys(["momentum", "nesterovs_momentum", "learning_rate", "power_t"], ("sgd",)),
+    **dict.fromkeys(["beta_1", "beta_2", "epsilon"], ("adam",)),
+}
 
 
 class Mlp(Spec):
@@ -37,6 +44,16 @@ class Perceptron(EstimatorSpec[Mlp]):
         "activation": "activation",
         "learn_rate": "learning_rate_init",
     }
+
+    def check(self, model: Mlp) -> None:
+        super().check(model)
+        solver = model.engine_args.get("solver", "adam" if model.learn_rate else "lbfgs")
+        for name, solvers in _ONLY_FOR.items():
+            if model.settings().get(name) is not None and solver not in solvers:
+                raise ArgumentError(
+                    f"`{name}` has no effect on the solver {solver!r}.\n"
+                    f'Add solver="{solvers[0]}" to set_engine(), or leave it out.'
+                )
 
     def estimator(self, model: Mlp, sample: Sample) -> Estimator:
         from sklearn.neural_network import MLPClassifier, MLPRegressor
