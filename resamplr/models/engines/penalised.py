@@ -224,7 +224,7 @@ class Path:
     def _linear_split(
         self, gram: Floats, moment: Floats, square: float, spread: Floats
     ) -> Floats | None:
-        if (variance := square - moment[0] ** 2) < 1e-6 * max(square, 1):
+        if not (variance := square - moment[0] ** 2) >= 1e-6 * max(square, 1):  # or NaN
             return None
         return _least_squares_path(
             gram, moment, *self._strengths(self.order, spread, variance**0.5)
