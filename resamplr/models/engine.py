@@ -1,7 +1,7 @@
 """A trained model: the middle stage of a fit."""
 
 from abc import ABC, abstractmethod
-from typing import Any, NamedTuple, NoReturn, Self
+from typing import Any, NamedTuple, NoReturn, Self, TypeAlias
 
 import numpy as np
 
@@ -9,6 +9,9 @@ from resamplr.core.arrays import Floats
 from resamplr.core.data.frames import Values
 from resamplr.core.errors import ModelError
 from resamplr.models.sample import Rows, Sample
+
+Estimator: TypeAlias = Any
+"""Anything with scikit-learn's interface."""
 
 
 class Tidying(NamedTuple):

@@ -7,7 +7,8 @@ from typing import Any, ClassVar, Generic, TypeVar
 from resamplr.formula.design import PLAIN, Needs
 from resamplr.models.engine import Engine
 from resamplr.models.sample import Sample
-from resamplr.models.supervised import Solved, Supervised, SupervisedTask
+from resamplr.models.solvers.batched import Batch
+from resamplr.models.supervised import Supervised, SupervisedTask
 from resamplr.splits.plans import Plan
 
 M = TypeVar("M", bound=Supervised)
@@ -63,7 +64,7 @@ class EngineSpec(ABC, Generic[M]):
 
     def solve(
         self, models: Sequence[M], task: SupervisedTask, plan: Plan
-    ) -> Iterator[tuple[int, Solved]]:
+    ) -> Iterator[tuple[int, Batch]]:
         """Optionally, such models' predictions for many splits at once, from ``task.whole()``."""
         return iter(())
 

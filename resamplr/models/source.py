@@ -1,5 +1,6 @@
 """A table with its preprocessor and weights: what every model of one call is fitted from."""
 
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -32,7 +33,7 @@ class Source:
 
     def needing(self, needs: Needs) -> "Source":
         """The source whose designs meet these needs. Models that need the same get the same."""
-        needs = Needs(needs.predictors, needs.missing, groups=needs.groups)
+        needs = replace(needs, weights=True, offset=False)  # these change no design
         if needs != self.needs and needs not in self._others:
             self._others[needs] = Source(self.table, self.preprocessor, self.case_weights)
             self._others[needs].needs = needs

@@ -19,14 +19,15 @@ from resamplr.core.checks import (
 )
 from resamplr.core.data.frames import Backend, Frame, make_frame
 from resamplr.core.errors import ArgumentError
-from resamplr.core.interface.chaining import Summary
 from resamplr.core.interface.placeholder import Tune
+from resamplr.core.interface.printing import Summary
 from resamplr.formula.design import Needs
 from resamplr.models.base import Model
 from resamplr.models.engine import Engine
 from resamplr.models.registry import ENGINES, EngineSpec, engines_of
 from resamplr.models.sample import Sample
-from resamplr.models.supervised import Solved, Supervised, SupervisedTask
+from resamplr.models.solvers.batched import Batch
+from resamplr.models.supervised import Supervised, SupervisedTask
 from resamplr.splits.plans import Plan
 
 __all__ = ["set_args", "set_engine", "set_mode", "show_engines"]
@@ -191,7 +192,7 @@ class Spec(Supervised):
 
     def solve(
         self, models: Sequence[Self], task: SupervisedTask, plan: Plan
-    ) -> Iterator[tuple[int, Solved]]:
+    ) -> Iterator[tuple[int, Batch]]:
         return self.engine_spec().solve(models, task, plan)
 
     def check(self) -> None:
@@ -288,7 +289,7 @@ def show_engines(x: str | None = None, *, backend: Backend = "pandas") -> Frame:
     return make_frame({name: np.array([row[name] for row in rows]) for name in rows[0]}, backend)
 
 
-def frozen(value: Any) -> Hashable:
+def frozen(value: object) -> Hashable:
     """A key that is equal for equal settings, be they lists, arrays or estimators."""
     if hasattr(value, "get_params") and not isinstance(value, type):
         return frozen([type(value), value.get_params(deep=False)])

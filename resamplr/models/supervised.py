@@ -3,11 +3,11 @@
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, ClassVar, Protocol, Self
+from typing import TYPE_CHECKING, ClassVar, Self
 
 import numpy as np
 
-from resamplr.core.arrays import Bools, Floats, Ints, run_sums
+from resamplr.core.arrays import Bools, Ints, run_sums
 from resamplr.core.checks import check_choice, preview
 from resamplr.core.data.columns import Column
 from resamplr.core.data.frames import FrameT
@@ -22,6 +22,7 @@ from resamplr.models.base import Model, Task
 from resamplr.models.engine import Engine
 from resamplr.models.fits import ModelFit, complete_rows
 from resamplr.models.sample import Sample
+from resamplr.models.solvers.batched import Batch
 from resamplr.models.source import Source
 from resamplr.models.weights import CaseWeights
 from resamplr.scoring.metric import Metric
@@ -30,17 +31,6 @@ from resamplr.scoring.prediction import Block, Prediction
 from resamplr.splits.plans import Plan
 
 MODES = ("regression", "classification")
-
-
-class Solved(Protocol):
-    """A batch of splits solved for one model: their assessment rows end to end, and predictions."""
-
-    splits: Ints
-    bounds: Ints
-    rows: Ints
-    estimate: Floats
-    prob: Floats | None
-    notes: Sequence[tuple[int, Note]]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -83,7 +73,7 @@ class Supervised(Model):
 
     def solve(
         self, models: Sequence[Self], task: "SupervisedTask", plan: Plan
-    ) -> Iterator[tuple[int, Solved]]:
+    ) -> Iterator[tuple[int, Batch]]:
         """Optionally, predictions for many splits at once, from ``task.whole()``."""
         return iter(())
 
@@ -234,7 +224,7 @@ class SupervisedTask(Task):
             )
             yield position, Block(solved.splits, solved.bounds, prediction, notes)
 
-    def _dropped_notes(self, plan: Plan, solved: Solved) -> list[tuple[int, Note]]:
+    def _dropped_notes(self, plan: Plan, solved: Batch) -> list[tuple[int, Note]]:
         if plan.complementary:
             held_out = run_sums(self._dropped[solved.rows], solved.bounds).astype(int)
             counts = (self._dropped.sum() - held_out).tolist()
@@ -282,5 +272,6 @@ class SupervisedTask(Task):
     def _wrap(
         self, model: Supervised, blueprint: Blueprint, sample: Sample, engine: Engine
     ) -> ModelFit:
-        backend, rows = self.source.table.backend, replace(sample)  # without its shared work
-        return ModelFit(model, blueprint, engine, sample.outcome, len(sample.y), backend, rows)
+        rows = Sample(sample.design, sample.outcome, sample.y, sample.weights)  # no shared work
+        backend = self.source.table.backend
+        return ModelFit(model, blueprint, engine, rows.outcome, len(rows.y), backend, rows)

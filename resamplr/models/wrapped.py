@@ -6,11 +6,11 @@ from typing import Any, Self
 
 from resamplr.core.checks import check_choice, shown, verb
 from resamplr.core.errors import ArgumentError
-from resamplr.core.interface.chaining import Summary
+from resamplr.core.interface.printing import Summary
 from resamplr.formula.design import Needs
 from resamplr.models.base import Model
-from resamplr.models.engine import Engine
-from resamplr.models.engines.estimators import Estimator, fit_estimator, fit_tree_counts
+from resamplr.models.engine import Engine, Estimator
+from resamplr.models.engines.estimators import fit_estimator, fit_tree_counts
 from resamplr.models.engines.tree_counts import tree_count_name
 from resamplr.models.fits import ModelFit
 from resamplr.models.sample import Sample

@@ -12,6 +12,7 @@ from resamplr.core.arrays import Array, Ints
 from resamplr.core.checks import preview, shown
 from resamplr.core.data.levels import label_text
 from resamplr.core.errors import ArgumentError
+from resamplr.models.engine import Estimator
 from resamplr.models.sample import Sample
 from resamplr.scoring.outcomes import Outcome, as_flag
 
@@ -19,7 +20,7 @@ _GRIDS = ("param_grid", "param_distributions")
 _ABOUT_CODE_ONE = {"scale_pos_weight", "monotone_constraints"}
 
 
-def coded_outcome(estimator: Any, sample: Sample, event: int) -> tuple[Ints, Array]:
+def coded_outcome(estimator: Estimator, sample: Sample, event: int) -> tuple[Ints, Array]:
     """`Sample.classes`, but with the event as 1 if a setting can only speak of that code.
 
     Numbers have no classes, and stay as they are.
@@ -36,7 +37,7 @@ def coded_outcome(estimator: Any, sample: Sample, event: int) -> tuple[Ints, Arr
     return (present[::-1], 1 - y) if two and not event and given & _ABOUT_CODE_ONE else (present, y)
 
 
-def _given(value: Any) -> Iterator[str]:
+def _given(value: object) -> Iterator[str]:
     """The names of the settings that are not None, in an estimator and in any grid that it has."""
     if hasattr(value, "get_params") and not isinstance(value, type):
         value = value.get_params(deep=False)

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Self, TypeAlias, TypeVar
+from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from resamplr.core.checks import preview, suggest
 from resamplr.core.data.frames import Values
 from resamplr.core.errors import ArgumentError, ModelError, ResamplrError
 from resamplr.formula.design import INTERCEPT, Design, Needs, Predictors
-from resamplr.models.engine import Engine, Tidying
+from resamplr.models.engine import Engine, Estimator, Tidying
 from resamplr.models.engines.class_settings import coded_outcome, coded_settings
 from resamplr.models.engines.tree_counts import first_trees, tree_count_name
 from resamplr.models.registry import EngineSpec
@@ -21,8 +21,6 @@ from resamplr.models.spec import Spec
 
 __all__ = ["ModelSpec"]
 
-Estimator: TypeAlias = Any
-"""Anything with scikit-learn's interface."""
 S = TypeVar("S", bound=Spec)
 
 

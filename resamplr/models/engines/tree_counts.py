@@ -1,7 +1,8 @@
 """Ensembles whose first trees are the fit that asking for fewer trees would give."""
 
 from copy import copy
-from typing import Any
+
+from resamplr.models.engine import Estimator
 
 _BY_N_ESTIMATORS = ("RandomForest", "ExtraTrees", "GradientBoosting", "XGB", "LGBM")
 _COUNT_NAMES = {
@@ -15,7 +16,7 @@ _UNSAFE = ("oob_score", "warm_start", "callbacks", "early_stopping_rounds")
 _LIGHTGBM_SYNONYMS = ("num_iter", "n_iter", "num_tree", "num_round", "num_boost", "nrounds")
 
 
-def tree_count_name(estimator: Any) -> str | None:
+def tree_count_name(estimator: Estimator) -> str | None:
     """The parameter that counts the trees, if the estimator, or a pipeline's last, is one."""
     if hasattr(estimator, "steps"):
         step, last = estimator.steps[-1]
@@ -33,7 +34,7 @@ def tree_count_name(estimator: Any) -> str | None:
     return _COUNT_NAMES[kind.__name__]
 
 
-def first_trees(fitted: Any, count: int) -> Any:
+def first_trees(fitted: Estimator, count: int) -> Estimator:
     """A copy of a fitted ensemble that shares its first `count` trees."""
     part = copy(fitted)
     if hasattr(fitted, "steps"):

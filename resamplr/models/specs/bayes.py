@@ -239,7 +239,7 @@ def naive_Bayes(
     >>> fit.predict(birds.head(1))[".pred_class"].item()
     'Adelie'
     """
-    return NaiveBayes(mode, engine, smoothness=smoothness, Laplace=Laplace)
+    return NaiveBayes(**locals())
 
 
 @verb
@@ -266,4 +266,4 @@ def discrim_linear(
     >>> fit.predict(birds.head(1))[".pred_class"].item()
     'Adelie'
     """
-    return DiscrimLinear(mode, engine, penalty=penalty, regularization_method=regularization_method)
+    return DiscrimLinear(**locals())

@@ -8,8 +8,9 @@ import numpy as np
 from resamplr.core.checks import check_prop, verb
 from resamplr.core.errors import ArgumentError
 from resamplr.formula.design import Needs
+from resamplr.models.engine import Estimator
 from resamplr.models.engines.class_settings import coded_outcome
-from resamplr.models.engines.estimators import Estimator, SklearnEngine, fit_estimator
+from resamplr.models.engines.estimators import SklearnEngine, fit_estimator
 from resamplr.models.registry import add_engine
 from resamplr.models.sample import Sample
 from resamplr.models.spec import amount, count, positive
@@ -206,15 +207,4 @@ def boost_tree(
     >>> len(fit.extract_fit_engine())
     5
     """
-    return BoostTree(
-        mode,
-        engine,
-        mtry=mtry,
-        trees=trees,
-        min_n=min_n,
-        tree_depth=tree_depth,
-        learn_rate=learn_rate,
-        loss_reduction=loss_reduction,
-        sample_size=sample_size,
-        stop_iter=stop_iter,
-    )
+    return BoostTree(**locals())

@@ -23,7 +23,7 @@ from resamplr.models.solvers.absorbed import absorbed_batches
 from resamplr.models.solvers.batched import Batch, BatchedGlm
 from resamplr.models.solvers.families import Binomial, Family, Gaussian, Poisson
 from resamplr.models.spec import Spec, amount, either
-from resamplr.models.supervised import Solved, SupervisedTask
+from resamplr.models.supervised import SupervisedTask
 from resamplr.scoring.outcomes import Classes, Outcome, Trials
 from resamplr.splits.plans import Plan
 
@@ -101,7 +101,7 @@ class MaximumLikelihood(EngineSpec[Glm]):
 
     def solve(
         self, models: Sequence[Glm], task: SupervisedTask, plan: Plan
-    ) -> Iterator[tuple[int, Solved]]:
+    ) -> Iterator[tuple[int, Batch]]:
         for batch in self._batches(models[0].distribution, task, plan):
             yield from ((k, batch) for k in range(len(models)))
 
@@ -138,7 +138,7 @@ class _OnPath(EngineSpec[Linear]):
 
     def solve(
         self, models: Sequence[Linear], task: SupervisedTask, plan: Plan
-    ) -> Iterator[tuple[int, Solved]]:
+    ) -> Iterator[tuple[int, Batch]]:
         sample = task.whole() if len(plan) > 1 else None
         if sample is None:
             return
@@ -238,7 +238,7 @@ def linear_reg(
     >>> fit.tidy()["estimate"].round(3).tolist()
     [2.358, 0.908]
     """
-    return LinearReg(mode, engine, penalty=penalty, mixture=mixture)
+    return LinearReg(**locals())
 
 
 @verb
@@ -259,7 +259,7 @@ def logistic_reg(
     >>> list(rs.logistic_reg().fit("sex ~ body_mass_g", birds).predict(birds, type="prob"))
     ['.pred_female', '.pred_male']
     """
-    return LogisticReg(mode, engine, penalty=penalty, mixture=mixture)
+    return LogisticReg(**locals())
 
 
 @verb
@@ -280,7 +280,7 @@ def poisson_reg(
     >>> fit.tidy(exponentiate=True)["estimate"].round(4).tolist()
     [0.0004]
     """
-    return PoissonReg(mode, engine, penalty=penalty, mixture=mixture)
+    return PoissonReg(**locals())
 
 
 @verb
@@ -303,4 +303,4 @@ def multinom_reg(
     >>> list(fit.tidy())
     ['class', 'term', 'estimate', 'penalty']
     """
-    return MultinomReg(mode, engine, penalty=penalty, mixture=mixture)
+    return MultinomReg(**locals())

@@ -13,8 +13,7 @@ from resamplr.core.errors import ModelError
 from resamplr.core.least_squares import deviations
 from resamplr.core.notes import silenced
 from resamplr.formula.design import Needs
-from resamplr.models.engine import Engine
-from resamplr.models.engines.estimators import Estimator
+from resamplr.models.engine import Engine, Estimator
 from resamplr.models.registry import EngineSpec, add_engine
 from resamplr.models.sample import Rows, Sample
 from resamplr.models.spec import Spec, count, positive, setting
@@ -160,6 +159,4 @@ def nearest_neighbor(
     >>> fit.predict(birds.tail(1))[".pred_class"].item()
     'Chinstrap'
     """
-    return NearestNeighbor(
-        mode, engine, neighbors=neighbors, weight_func=weight_func, dist_power=dist_power
-    )
+    return NearestNeighbor(**locals())

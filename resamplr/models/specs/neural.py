@@ -6,7 +6,8 @@ from resamplr.core.checks import check_choice, verb
 from resamplr.core.errors import ArgumentError
 from resamplr.core.limits import check_limit
 from resamplr.core.notes import silenced
-from resamplr.models.engines.estimators import Estimator, EstimatorSpec, SklearnEngine
+from resamplr.models.engine import Estimator
+from resamplr.models.engines.estimators import EstimatorSpec, SklearnEngine
 from resamplr.models.registry import add_engine
 from resamplr.models.sample import Sample
 from resamplr.models.spec import Spec, amount, count, positive, setting
@@ -118,13 +119,4 @@ def mlp(
     >>> fit.predict(birds.head(1))[".pred_class"].item()
     'Adelie'
     """
-    return Mlp(
-        mode,
-        engine,
-        hidden_units=hidden_units,
-        penalty=penalty,
-        dropout=dropout,
-        epochs=epochs,
-        activation=activation,
-        learn_rate=learn_rate,
-    )
+    return Mlp(**locals())

@@ -59,4 +59,4 @@ def null_model(mode: str = "unknown", engine: str | None = None) -> NullModel:
     >>> rs.null_model().fit("species ~ 1", rs.datasets.penguins()).tidy()["value"].item()
     'Adelie'
     """
-    return NullModel(mode, engine)
+    return NullModel(**locals())

@@ -9,7 +9,8 @@ from resamplr.core.arrays import Floats
 from resamplr.core.checks import verb
 from resamplr.core.least_squares import deviations
 from resamplr.core.notes import note
-from resamplr.models.engines.estimators import Estimator, EstimatorSpec, SklearnEngine
+from resamplr.models.engine import Estimator
+from resamplr.models.engines.estimators import EstimatorSpec, SklearnEngine
 from resamplr.models.registry import add_engine
 from resamplr.models.sample import Rows, Sample
 from resamplr.models.spec import Spec, amount, either, positive
@@ -162,7 +163,7 @@ def svm_linear(
     >>> rs.svm_linear().fit("sex ~ bill_depth_mm", birds).tidy()["term"].tolist()
     ['(Intercept)', 'bill_depth_mm']
     """
-    return SvmLinear(mode, engine, cost=cost, margin=margin)
+    return SvmLinear(**locals())
 
 
 @verb
@@ -192,4 +193,4 @@ def svm_rbf(
     >>> list(fit.predict(birds, type="prob"))
     ['.pred_Adelie', '.pred_Chinstrap', '.pred_Gentoo']
     """
-    return SvmRbf(mode, engine, cost=cost, rbf_sigma=rbf_sigma, margin=margin)
+    return SvmRbf(**locals())

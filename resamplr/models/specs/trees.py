@@ -13,12 +13,8 @@ from resamplr.core.errors import ArgumentError
 from resamplr.core.limits import check_limit
 from resamplr.core.notes import note
 from resamplr.formula.design import Needs
-from resamplr.models.engines.estimators import (
-    Estimator,
-    EstimatorSpec,
-    SklearnEngine,
-    fit_tree_counts,
-)
+from resamplr.models.engine import Estimator
+from resamplr.models.engines.estimators import EstimatorSpec, SklearnEngine, fit_tree_counts
 from resamplr.models.registry import add_engine
 from resamplr.models.sample import Sample
 from resamplr.models.spec import Spec, amount, count, either
@@ -201,9 +197,7 @@ def decision_tree(
     >>> fit.predict(birds.head(1))[".pred_class"].item()
     'Adelie'
     """
-    return DecisionTree(
-        mode, engine, cost_complexity=cost_complexity, tree_depth=tree_depth, min_n=min_n
-    )
+    return DecisionTree(**locals())
 
 
 @verb
@@ -231,4 +225,4 @@ def rand_forest(
     >>> list(fit.tidy())
     ['term', 'importance']
     """
-    return RandForest(mode, engine, mtry=mtry, trees=trees, min_n=min_n)
+    return RandForest(**locals())
