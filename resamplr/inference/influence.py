@@ -10,6 +10,7 @@ import numpy as np
 from resamplr.core.arrays import Floats, Ints
 from resamplr.core.notes import gathering
 from resamplr.evaluation.results.base import Results
+from resamplr.evaluation.results.scores import score
 from resamplr.scoring.metric import Metric
 from resamplr.scoring.prediction import Prediction
 from resamplr.splits.units import find_groups
@@ -53,13 +54,13 @@ class HeldOut:
         shares, between, scored = found.copy(), found.copy(), np.zeros((2, len(metrics), 1))
         with gathering(), np.errstate(all="ignore"):
             for prediction in self._predictions(results, candidate):
-                used, score, share, within = _jackknife(prediction, self.bins, metrics)
-                known = np.isfinite(score)[:, None]
-                score = np.where(known, score[:, None], 0)
+                used, own, share, within = _jackknife(prediction, self.bins, metrics)
+                known = np.isfinite(own)[:, None]
+                own = np.where(known, own[:, None], 0)
                 found[:, used] += np.where(known, within, 0)
                 shares[:, used] += share * known
-                between[:, used] += share * score
-                scored += [known, score]
+                between[:, used] += share * own
+                scored += [known, own]
             count, total = scored
             return (found + between - shares * total / count) / count * self._thinning
 
@@ -148,13 +149,7 @@ class HeldOut:
 
 def scores_of(prediction: Prediction, metrics: Sequence[Metric]) -> Floats:
     """Each metric's score, or NaN if it has none."""
-    scores = np.full(len(metrics), np.nan)
-    for m, metric in enumerate(metrics):
-        try:
-            scores[m] = metric.score(prediction)
-        except Exception:  # a user's metric may fail on fewer rows, and they then tell nothing
-            continue
-    return scores
+    return np.array([score(metric, prediction) for metric in metrics])
 
 
 def _jackknife(
@@ -165,11 +160,11 @@ def _jackknife(
     Rows are dropped, not given a weight of 0, which a user's metric might ignore.
     """
     used, codes, sizes = np.unique(bins[prediction.rows], return_inverse=True, return_counts=True)
-    score, share = scores_of(prediction, metrics), sizes / sizes.sum()
+    own, share = scores_of(prediction, metrics), sizes / sizes.sum()
     parts = (prediction.part(np.flatnonzero(codes != k)) for k in range(len(used)))
-    without = np.array([scores_of(part, metrics) for part in parts]).reshape(-1, len(score)).T
+    without = np.array([scores_of(part, metrics) for part in parts]).reshape(-1, len(own)).T
     vital = ~np.isfinite(without)  # such as the only event: the score is all theirs
-    pull = np.where(vital, 0, (1 - share) * (score[:, None] - without))
+    pull = np.where(vital, 0, (1 - share) * (own[:, None] - without))
     pull -= share * pull.sum(axis=1, keepdims=True)
     count = vital.sum(axis=1, keepdims=True)
-    return used, score, np.where(count > 0, vital / count, share), pull
+    return used, own, np.where(count > 0, vital / count, share), pull

@@ -15,6 +15,7 @@ from resamplr.core.notes import note, one_warning
 from resamplr.core.streams import Seed
 from resamplr.evaluation.running.workers import check_jobs
 from resamplr.formula.design import INTERCEPTS
+from resamplr.formula.python.translation import Formula
 from resamplr.inference.coefficients import Coefficients
 from resamplr.inference.jackknife import jackknife
 from resamplr.inference.statistics import (
@@ -236,8 +237,8 @@ def _not_intercept(term: str) -> bool:
 
 @verb
 def reg_intervals(
-    formula: str | Frame,
-    data: Frame | str,
+    formula: Formula | Frame,
+    data: Frame,
     model_fn: str = "lm",
     type: str = "student-t",
     times: int | None = None,

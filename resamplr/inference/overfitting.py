@@ -14,7 +14,9 @@ from resamplr.evaluation.results.base import Results
 from resamplr.evaluation.running.run import Options
 from resamplr.evaluation.verbs import sort_arguments
 from resamplr.formula.design import Preprocessor
+from resamplr.inference.influence import scores_of
 from resamplr.inference.statistics import check_scheme, resampled_only, run_quietly, whole_sample
+from resamplr.inference.tails import counts, means
 from resamplr.models.weights import CaseWeights
 from resamplr.scoring.metric import Metric, Metrics
 from resamplr.scoring.prediction import Prediction
@@ -107,17 +109,18 @@ def optimism(
             for block in ledger.blocks[0]:
                 for k, split in enumerate((block.splits + start).tolist()):
                     own = block.part(k)
-                    counts = boots.plan.counts(split)[own.rows]
-                    in_bag[split] = _scores(chosen, own, np.repeat(np.arange(len(counts)), counts))
-                    out_of_bag[split] = _scores(chosen, own, np.flatnonzero(counts == 0))
-        unrelated = _no_information(prediction)
-        chance = np.array([metric.score(unrelated) for metric in chosen])
+                    drawn = boots.plan.counts(split)[own.rows]
+                    in_bag[split] = scores_of(
+                        own.part(np.repeat(np.arange(len(drawn)), drawn)), chosen
+                    )
+                    out_of_bag[split] = scores_of(own.part(drawn == 0), chosen)
+        chance = scores_of(_no_information(prediction), chosen)
         gaps = in_bag - on_all
-        n_out, n_gaps = (~np.isnan(out_of_bag)).sum(axis=0), (~np.isnan(gaps)).sum(axis=0)
-        apparent, held_out = whole.ledger.scores[0, 0], np.nansum(out_of_bag, axis=0) / n_out
+        n_out, n_gaps = counts(out_of_bag), counts(gaps)
+        apparent, held_out = whole.ledger.scores[0, 0], means(out_of_bag)
         blend = 0.368 * apparent + 0.632 * held_out
         plus = blend + _overfitting(chosen, apparent, held_out, chance)
-        corrected = apparent - np.nansum(gaps, axis=0) / n_gaps
+        corrected = apparent - means(gaps)
     if texts := [item.text for item in first_notes + notes]:
         note(f"The run left some notes.\n{digest(texts)}")
     order = np.array(whole.metric_order())
@@ -130,11 +133,6 @@ def optimism(
             "n": np.array([np.ones_like(n_out), n_out, n_out, n_out, n_gaps])[method, metric],
         }
     )
-
-
-def _scores(metrics: tuple[Metric, ...], prediction: Prediction, rows: Ints) -> list[float]:
-    part = prediction.part(rows)
-    return [metric.score(part) for metric in metrics]
 
 
 def _no_information(prediction: Prediction) -> Prediction:

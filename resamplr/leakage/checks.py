@@ -16,6 +16,7 @@ from resamplr.core.data.stacking import stack
 from resamplr.core.errors import ArgumentError
 from resamplr.evaluation.running.progress import Progress
 from resamplr.evaluation.running.workers import run_each
+from resamplr.formula.python.translation import Formula
 from resamplr.leakage.duplicate_rows import originals
 from resamplr.leakage.outcome_leak import dependence
 from resamplr.leakage.repeated_ids import repeated_ids
@@ -51,7 +52,7 @@ def audit(
     /,
     group: str | list[str] | None = None,
     index: str | None = None,
-    formula: str | Recipe | Workflow | None = None,
+    formula: Formula | Recipe | Workflow | None = None,
     *,
     n_jobs: int | None = None,
 ) -> Frame:

@@ -14,6 +14,7 @@ from resamplr.core.errors import ArgumentError, DataError
 from resamplr.core.notes import gathering
 from resamplr.formula.design import Needs
 from resamplr.formula.encoder import FormulaEncoder
+from resamplr.formula.python.translation import Formula
 from resamplr.recipes.specification import Recipe
 from resamplr.workflows.single import Workflow
 
@@ -55,7 +56,9 @@ class Variables:
                 yield label, np.prod([plain[name] for name in names], axis=0)
 
 
-def read_variables(given: str | Recipe | Workflow, table: Table, exclude: list[str]) -> Variables:
+def read_variables(
+    given: Formula | Recipe | Workflow, table: Table, exclude: list[str]
+) -> Variables:
     """A dot, or a recipe's predictors, leave out the columns `exclude` and any case weights."""
     source: object = given
     if isinstance(given, Workflow):
