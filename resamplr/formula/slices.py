@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from resamplr.core.arrays import Floats, Ints
+from resamplr.core.arrays import Floats, Ints, run_sums
 from resamplr.core.data.columns import Column
 from resamplr.core.notes import Note
 from resamplr.formula.assembly import Assembly
@@ -34,12 +34,12 @@ class WholeDesign:
         for i, factor in self.factors.items():
             whole, own = codings[i], Coding.learn(factor.take(rows))
             if whole and own.levels == whole.levels:
-                codings[i] = replace(whole, shares=own.shares)
+                codings[i] = replace(whole, shares=own.shares) if whole.endings else own
             elif isinstance(layout, FrameLayout) and (factor.declared or factor.kind == "text"):
                 codings[i] = own
             else:
                 return None
-        return replace(self.assembly, layout=replace(layout, codings=tuple(codings)))
+        return Assembly(replace(layout, codings=tuple(codings)), self.assembly.takes_missing)
 
     def serves(self, assembly: Assembly) -> bool:
         """Whether `assembly` came from `learn`."""
@@ -61,13 +61,19 @@ def swamped(x: Floats, degree: int = 1) -> bool:
     return not np.ptp(present) <= (high - low) * 1e7 ** (1 / degree)
 
 
-def far_notes(design: Design, plan: "Plan", splits: Ints) -> Iterator[tuple[int, Note]]:
-    """The notes that each split's own design would give about the `curves` of a whole one."""
+def far_notes(
+    design: Design, plan: "Plan", splits: Ints, rows: Ints, bounds: Ints
+) -> Iterator[tuple[int, Note]]:
+    """The notes that each split's own design would give about the `curves` of a whole one.
+
+    The `splits` hold out the `rows` between successive `bounds`.
+    """
     for name, x in design.curves:
-        exposed = splits
-        if plan.complementary:  # only a split that holds out an extreme has a narrower range
-            extreme = np.isin(np.arange(len(x)), [np.nanargmin(x), np.nanargmax(x)])
-            exposed = splits[plan.sums(extreme.astype(np.intp))[splits, 1] > 0]
-        for split in exposed.tolist():
-            if text := far_text(name, x[plan.assessment(split)], reach_of(x[plan.analysis(split)])):
+        held_out, exposed = x[rows], np.arange(len(splits))
+        if plan.complementary:  # a split's range is narrower only if it holds out a whole extreme
+            lost = [run_sums(held_out == end, bounds) == (x == end).sum() for end in reach_of(x)]
+            exposed = np.flatnonzero(lost[0] | lost[1])
+        for i, split in zip(exposed.tolist(), splits[exposed].tolist(), strict=True):
+            reach = reach_of(x[plan.analysis(split)])
+            if text := far_text(name, held_out[bounds[i] : bounds[i + 1]], reach):
                 yield split, Note("preprocessor", "warning", text)

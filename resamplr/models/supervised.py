@@ -209,7 +209,8 @@ class SupervisedTask(Task):
     ) -> Iterator[tuple[int, Block]]:
         for position, solved in self.model.solve(models, self, plan):
             rows, estimate, prob = solved.rows, solved.estimate, solved.prob
-            notes = [*solved.notes, *far_notes(self._design, plan, solved.splits)]
+            far = far_notes(self._design, plan, solved.splits, rows, solved.bounds)
+            notes = [*solved.notes, *far]
             if self._gaps:
                 estimate = np.where(self._complete[rows], estimate, np.nan)
                 prob = None if prob is None else np.where(self._complete[rows, None], prob, np.nan)
