@@ -89,10 +89,15 @@ def test_text_of_training_stays_text_when_new_data_orders_it():
 def test_times_are_read_on_the_clock_of_training(backend):
     naive = pd.DataFrame({"at": pd.to_datetime(["2024-03-01 00:30", "2024-03-31 23:30"])})
     zoned = naive.assign(at=naive["at"].dt.tz_localize("America/New_York"))
-    for train, new in ((zoned, naive), (naive, zoned)):
-        prepared = rs.recipe("~ at", frame(train, backend)).step_date("at", features="mday").prep()
-        with pytest.warns(rs.ResamplrWarning, match="time zone"):
-            assert list(prepared.bake(frame(new, backend))["at_mday"]) == [1, 31]
+    on_naive, on_zoned = (
+        rs.recipe("~ at", frame(train, backend)).step_date("at", features="mday").prep()
+        for train in (naive, zoned)
+    )
+    elsewhere = zoned.assign(at=zoned["at"].dt.tz_convert("Asia/Tokyo"))
+    assert list(on_zoned.bake(frame(elsewhere, backend))["at_mday"]) == [1, 31]
+    for prepared, new in ((on_zoned, naive), (on_naive, zoned)):
+        with pytest.raises(rs.DataError, match="time zone"):
+            prepared.bake(frame(new, backend))
 
 
 def test_a_recipe_is_not_changed_by_later_edits_of_an_array():
