@@ -62,10 +62,7 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from resamplr.ena.plots.networks import plot_difference
-    from resamplr.ena.plots.networks import plot_groups
-    from resamplr.ena.plots.networks import plot_network
-    from resamplr.ena.plots.networks import plot_trends
+    from resamplr.ena.plots import plot_difference, plot_groups, plot_network, plot_trends
 else:
 
     def __getattr__(name: str) -> object:
