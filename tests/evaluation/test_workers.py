@@ -334,3 +334,17 @@ def test_threads_may_each_ask_for_workers(eager):
 
     with ThreadPoolExecutor(3) as pool:
         assert list(pool.map(run, [2, 3, 2])) == [run(1)] * 3
+
+
+def test_a_function_may_name_joblibs_pool_itself(eager):
+    def inner(split):
+        naps = (joblib.delayed(time.sleep)(0.01) for _ in range(12))
+        return len(joblib.Parallel(2, backend="loky", idle_worker_timeout=1)(naps))
+
+    assert FOLDS[:3].map(inner, n_jobs=2)["value"].tolist() == [12] * 3
+
+
+def test_a_preference_for_processes_does_not_reach_the_estimator(eager):
+    with joblib.parallel_config(n_jobs=2, prefer="processes"):
+        results = FOLDS.fit_resamples(RandomForestRegressor(5), "body_mass_g ~ sex")
+    assert results.collect_notes().empty

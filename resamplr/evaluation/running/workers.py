@@ -131,7 +131,7 @@ class _Run(Generic[Item, Result]):
 
         nested, _ = self.backend.get_nested_backend()
         with blas_for(0):  # as in the workers
-            threading.Thread(target=self._watch, daemon=True).start()
+            threading.Thread(target=self._watch, args=[threading.get_ident()], daemon=True).start()
             while True:
                 with self.lock:
                     if self.settled.is_set() or self.taken == len(self.items):
@@ -139,11 +139,11 @@ class _Run(Generic[Item, Result]):
                         return
                     self.taken += 1
                 # Also as in the workers, an estimator's own n_jobs gets threads and not our pool.
-                with joblib.parallel_config(nested, n_jobs=None):
+                with joblib.parallel_config(nested, n_jobs=None, prefer=None):
                     result = self.job(self.items[self.taken - 1])
                 yield result
 
-    def _watch(self) -> None:
+    def _watch(self, caller: int) -> None:
         """Once the rest promises to take long, start the workers that there is room for."""
         start = time.monotonic()
         worth = _WORTH_WAKING if start - _last_used < _IDLE_WORKERS_LAST else _WORTH_STARTING
@@ -155,8 +155,9 @@ class _Run(Generic[Item, Result]):
                     self.held.callback(_pool.release)
                     self.settled.set()
                     # The multiprocessing back end forks, which must wait until no job runs here.
-                    if self.backend.supports_return_generator:
-                        with suppress(Exception):  # the caller then tries, and gets the error
+                    with suppress(Exception):  # the caller then tries, and gets the error
+                        ready = self.backend.supports_return_generator and len(self._payload)
+                        if ready and not _uses_pool(caller):
                             self._send(self.taken + self.workers - 1)
 
     def _remotely(self) -> Iterator[Result]:
@@ -209,6 +210,15 @@ class _Run(Generic[Item, Result]):
     @cached_property
     def _payload(self) -> Array:
         return np.frombuffer(pack((self.settings, self.job), "The work"), np.uint8)
+
+
+def _uses_pool(thread: int) -> bool:
+    """Whether a job has named joblib's pool itself. Taking it away would hang that job."""
+    import joblib
+
+    frames = (frame for frame, _ in traceback.walk_stack(sys._current_frames()[thread]))
+    users = (f.f_locals.get("self") for f in frames if f.f_globals is vars(joblib.parallel))
+    return any(isinstance(getattr(u, "_backend", None), joblib.parallel.LokyBackend) for u in users)
 
 
 def _on_cluster(
