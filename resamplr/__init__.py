@@ -19,8 +19,9 @@ _GRAMMAR = (
     "tuning",
     "inference",
     "leakage",
+    "contract",
 )
-_FIELDS = ("datasets", "ena", "heuristics", "plots", "tensor")
+_FIELDS = ("datasets", "ena", "extend", "heuristics", "plots", "tensor")
 
 
 def _public(package: _Module) -> list[str]:
@@ -31,9 +32,11 @@ def _public(package: _Module) -> list[str]:
 if TYPE_CHECKING:
     from resamplr import datasets as datasets
     from resamplr import ena as ena
+    from resamplr import extend as extend
     from resamplr import heuristics as heuristics
     from resamplr import plots as plots
     from resamplr import tensor as tensor
+    from resamplr.contract import *
     from resamplr.core import *
     from resamplr.evaluation import *
     from resamplr.formula import *

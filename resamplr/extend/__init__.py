@@ -6,7 +6,7 @@ The heuristics, networks and tensors use nothing else. Import a name from here, 
 - `verbs`: making functions and objects that chain, print, seed and warn as ours do.
 - `arrays`: array types and a few kernels.
 - `frames`: reading any frame by position, and giving back one of the same type.
-- `models`: what a `Model` and its `Task` are made of.
+- `models`: what a `Model` and its `Task` are made of, and `check_model`.
 - `running`: evaluating candidates, or any job, over splits and workers.
 - `tails`: percentile intervals and permutation p-values.
 - `plots`: the plots' theme. It loads plotnine, so its names come only from there.

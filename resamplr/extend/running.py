@@ -7,11 +7,5 @@ from resamplr.evaluation.running.workers import run_each
 from resamplr.workflows.candidates import Candidate
 
 __all__ = [
-    "Candidate",
-    "Options",
-    "Run",
-    "apply_to_splits",
-    "check_results",
-    "evaluate",
-    "run_each",
-]
+    "Candidate", "Options", "Run", "apply_to_splits", "check_results", "evaluate", "run_each",
+]  # fmt: skip

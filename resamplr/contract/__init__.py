@@ -1,0 +1,3 @@
+"""The contract that every model keeps, as checks that can be run on one."""
+
+from resamplr.contract.promises import *
