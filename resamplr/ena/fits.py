@@ -27,7 +27,7 @@ from resamplr.extend.frames import (
     repeat_values,
     text_column,
 )
-from resamplr.extend.models import Classes, Numbers, Outcome
+from resamplr.extend.models import Classes, Numbers, Outcome, Prediction
 from resamplr.extend.verbs import Chainable, Summary, chained, one_warning, verb
 
 _MOST_COMPARED = 100
@@ -320,10 +320,8 @@ class EnaFit(Chainable):
         with one_warning():
             x = self.space.scaling.apply(read_counts(self.model, table, any_units=True))[0]
         positions = self.space.points(x)
-        columns: dict[str, Values] = {}
-        if guessed := self.guess(positions):
-            outcome, values = guessed
-            columns[".pred_class" if outcome.levels else ".pred"] = outcome.decode(values)
+        guessed, rows = self.guess(positions), np.arange(table.n)
+        columns = Prediction(rows, guessed[0], estimate=guessed[1]).columns() if guessed else {}
         return columns | axis_columns(positions[:, : _count(axes)])
 
     def _summary(self) -> Summary:

@@ -74,7 +74,7 @@ def _refitted(prediction: Prediction, axis: int) -> tuple[float, float]:
     return scores
 
 
-@model_metric(direction="maximize")
+@model_metric(direction="maximize", range=(0, 1))
 def formula_r2(prediction: Prediction, axis: int = 1) -> float:
     """R² of the held-out positions, regressed afresh on the rotation's predictors.
 
@@ -90,7 +90,7 @@ def formula_r2(prediction: Prediction, axis: int = 1) -> float:
     return _refitted(prediction, axis)[0]
 
 
-@model_metric(direction="maximize")
+@model_metric(direction="maximize", range=(-np.inf, 1))
 def formula_adj_r2(prediction: Prediction, axis: int = 1) -> float:
     """`formula_r2`, adjusted for the number of coefficients.
 
@@ -103,7 +103,7 @@ def formula_adj_r2(prediction: Prediction, axis: int = 1) -> float:
     return _refitted(prediction, axis)[1]
 
 
-@model_metric(direction="maximize")
+@model_metric(direction="maximize", range=(0, 1))
 def group_separation(prediction: Prediction, axis: int = 1) -> float:
     """How often two held-out units of different groups lie in the order of their groups' training
     means. Ties count half, and 0.5 is chance. For two groups it is the area under the ROC curve.
@@ -130,7 +130,7 @@ def group_separation(prediction: Prediction, axis: int = 1) -> float:
     return agreeing / pairs
 
 
-@model_metric(direction="maximize")
+@model_metric(direction="maximize", range=(0, 1))
 def variance_explained(prediction: Prediction, axis: int = 1) -> float:
     """The share of the held-out networks' variance that lies along a trained axis.
 
@@ -149,7 +149,7 @@ def variance_explained(prediction: Prediction, axis: int = 1) -> float:
     return totals[k] / totals[-1]
 
 
-@model_metric(direction="maximize")
+@model_metric(direction="maximize", range=(-1, 1))
 def coregistration(prediction: Prediction, axis: int = 1) -> float:
     """The correlation of the held-out positions with those that the trained nodes would give.
 

@@ -9,11 +9,15 @@ from resamplr import DataError, FormulaError, ModelError, note
 from resamplr.extend.arrays import Floats, Ints
 from resamplr.extend.checks import describe_text, plural, preview
 from resamplr.extend.frames import Column
-from resamplr.extend.models import Blueprint, Design, FormulaEncoder, Source, dropped_text
-from resamplr.formula.assembly import Assembly
-from resamplr.formula.encoder import FormulaBlueprint
-from resamplr.formula.expressions import Stages
-from resamplr.formula.layout import Layout
+from resamplr.extend.models import (
+    Blueprint,
+    Design,
+    FormulaEncoder,
+    Needs,
+    Preprocessor,
+    Source,
+    dropped_text,
+)
 from resamplr.heuristics.pairs.samples import Samples
 
 
@@ -28,11 +32,9 @@ class Rows:
 
     @classmethod
     def of(cls, design: Design) -> "Rows":
-        """The rows of a design. A criterion that is absent, or is not numbers, is missing."""
-        y, names = design.y, design.names[design.intercept :]
-        known = y is not None and not y.is_nominal
-        values = y.values.reshape(-1) if y and known else np.full(len(design.x), np.nan)
-        return cls(np.ascontiguousarray(design.predictors.T), values, names, design.intercept)
+        """The rows of a dense design."""
+        x, names = np.ascontiguousarray(design.predictors.T), design.names[design.intercept :]
+        return cls(x, criterion_of(design), names, design.intercept)
 
     def take(self, rows: Ints) -> "Rows":
         """The given rows."""
@@ -61,25 +63,26 @@ class Reader:
     """The cues of one source. Unlike a design for a regression, it keeps rows that lack a cue."""
 
     def __init__(self, source: Source) -> None:
-        self.source, self.criterion = source, check_source(source)
-        encoder = source.encoder
+        by_recipe = isinstance(source.preprocessor, Preprocessor)
+        self.source = source.needing(Needs(missing=True, weights=False, factors=by_recipe))
+        self.criterion, encoder = check_source(self.source), self.source.encoder
         self.formula = encoder if isinstance(encoder, FormulaEncoder) else None
         if self.formula and self.formula.terms.offsets:
             raise FormulaError("Paired comparisons cannot use an offset(). Remove it.")
-        for node in self.formula.terms.variables if self.formula else ():
-            plain = node.type == "name" and node.value in source.table
-            if plain and source.table.column(node.value).missing().all():
+        for name, column in named_cues(self.source).items():
+            if column.missing().all():
                 raise DataError(
-                    f"The cue {node.text} is missing in every row. "
-                    f'Leave it out with "- {node.text}".'
+                    f'The cue {name} is missing in every row. Leave it out with "- {name}".'
                 )
 
     @cached_property
     def whole(self) -> tuple[Blueprint, Rows] | None:
         """All the rows, if the formula learns nothing from them."""
-        if self.formula is None or self.formula.learning:
+        if not (design := self.formula and self.formula.whole()):
             return None
-        return self._learn(np.arange(self.source.table.n), 0)
+        rows = Rows.of(design)
+        any_row = np.flatnonzero(~np.isnan(rows.y))[:1]
+        return self._learn(any_row, 0)[0], rows
 
     def learn(self, rows: Ints, seed: int, *, complete: bool) -> tuple[Blueprint, Rows, Samples]:
         """The rows to fit on: those with a criterion and, if `complete`, with every cue."""
@@ -103,19 +106,7 @@ class Reader:
         return Rows.of(self.source.encoder.apply(blueprint, rows))
 
     def _learn(self, rows: Ints, seed: int) -> tuple[Blueprint, Rows]:
-        blueprint: Blueprint
-        if encoder := self.formula:
-            stages: Stages = {}
-            values = [encoder.evaluator.column(node, rows, stages) for node in encoder.nodes]
-            for node, value in zip(encoder.nodes, values, strict=True):
-                check_cue(node.text, value)
-            # True and False are 1 and 0 here, and not the levels of a factor.
-            cues = [Column(v.values) if v.kind == "logical" else v for v in values[:-1]]
-            layout = Layout.learn(encoder.terms, cues)
-            blueprint = FormulaBlueprint(Assembly(layout), encoder.evaluator.program(stages))
-            design = encoder.apply(blueprint, rows)
-        else:
-            blueprint, design = self.source.learn(rows, seed)
+        blueprint, design = self.source.learn(rows, seed)
         assert design.y is not None
         _check_criterion(self.criterion, design.y)
         if not design.predictors.shape[1]:
@@ -136,16 +127,17 @@ def check_source(source: Source) -> str:
     return name
 
 
-def check_cue(name: str, values: Column) -> None:
-    """Refuse a cue whose values have no size."""
-    if values.is_nominal:
-        advice = describe_text(values) or (
-            f'Leave it out with "- {name}", or make a cue of one value: I({name} == "...").'
-        )
-        raise DataError(
-            f"Cues must be numbers or True and False, but {name} holds {values.holds}: "
-            f"{preview(values.levels, 3)}.\n{advice}"
-        )
+def criterion_of(design: Design) -> Floats:
+    """A criterion that is absent, or is not numbers, is missing."""
+    y = design.y
+    return y.values.reshape(-1) if y and not y.is_nominal else np.full(len(design.rows), np.nan)
+
+
+def named_cues(source: Source) -> dict[str, Column]:
+    """The columns that a formula takes as they are."""
+    encoder, table = source.encoder, source.table
+    nodes = encoder.terms.variables if isinstance(encoder, FormulaEncoder) else ()
+    return {n.text: table.column(n.value) for n in nodes if n.type == "name" and n.value in table}
 
 
 def check_training(y: Floats, name: str, gaps: list[str]) -> None:

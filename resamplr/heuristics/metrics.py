@@ -84,15 +84,14 @@ class PairMetric(ModelMetric):
         prediction = block.prediction
         if len(block.splits) == 1 or not isinstance(prediction, PairPrediction):
             return super().score_block(block)
-        own = {key: value for key, value in self.options.items() if key == "ties"}
-        return np.asarray(self.function(prediction.tallies[block.bounds[:-1]], **own))
+        return np.asarray(self.function(prediction.tallies[block.bounds[:-1]], **self.own_options))
 
 
-def _pair_metric(direction: str) -> Callable[[Callable[..., Any]], Metric]:
-    return lambda function: PairMetric(function, function.__name__, direction)
+def _pair_metric(direction: str, high: float) -> Callable[[Callable[..., Any]], Metric]:
+    return lambda function: PairMetric(function, function.__name__, direction, range=(0, high))
 
 
-@_pair_metric("maximize")
+@_pair_metric("maximize", 100)
 def percent_correct(tally: Floats, ties: str = "drop") -> Floats:
     """The percentage of all pairs of rows that are answered rightly. A guess counts half.
 
@@ -117,7 +116,7 @@ def percent_correct(tally: Floats, ties: str = "drop") -> Floats:
     return 100 * points / pairs
 
 
-@_pair_metric("minimize")
+@_pair_metric("minimize", np.inf)
 def frugality(tally: Floats) -> Floats:
     """The mean number of cues that are looked up for a pair, the deciding one included.
 

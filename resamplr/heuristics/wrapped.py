@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from resamplr import ArgumentError
+from resamplr import ArgumentError, DataError
 from resamplr.extend.arrays import Ints
+from resamplr.extend.checks import describe_text, preview
 from resamplr.extend.frames import Table, Values
 from resamplr.extend.models import (
     Block,
     Design,
-    FormulaEncoder,
     Model,
     ModelFit,
     Plan,
@@ -23,7 +23,7 @@ from resamplr.extend.models import (
     as_model,
 )
 from resamplr.extend.verbs import verb
-from resamplr.heuristics.cues import Rows, check_cue, check_source, check_training
+from resamplr.heuristics.cues import Rows, check_source, check_training, criterion_of, named_cues
 from resamplr.heuristics.fits import PairFit
 from resamplr.heuristics.metrics import PairPrediction, percent_correct
 from resamplr.heuristics.pairs.rules import Predicted
@@ -66,17 +66,17 @@ class PairedFit(PairFit):
         return self.inner.extract_fit_engine()
 
     def tidy_columns(self) -> dict[str, Values]:
-        return self.inner.tidy_columns()
+        return dict(self.inner.tidy_columns())
 
     def read(self, table: Table, *, scoring: bool = False) -> Rows:
         return self.predicted(self.blueprint.encode(table), scoring)
 
     def predicted(self, design: Design, scoring: bool) -> Rows:
         """The rows of a design, with their prediction as the one cue."""
-        rows = Rows.of(design)
-        rows.check_complete(scoring)
+        if not design.complete.all() and isinstance(design.x, np.ndarray):
+            Rows.of(design).check_complete(scoring)  # which names the cues
         estimate = np.asarray(self.inner.prediction(design).estimate)
-        rows = Rows(estimate[None], rows.y, (".pred",))
+        rows = Rows(estimate[None], criterion_of(design), (".pred",))
         rows.check_complete(scoring)
         return rows
 
@@ -84,16 +84,17 @@ class PairedFit(PairFit):
 class PairedTask(Task):
     """Runs a regression model's own task, and compares its predictions."""
 
-    metrics = (percent_correct,)
+    metrics, pools = (percent_correct,), False
 
     def __init__(self, spec: Supervised, source: Source) -> None:
-        self.source, self.criterion = source, check_source(source)
-        if isinstance(source.encoder, FormulaEncoder):
-            for node in source.encoder.terms.variables:
-                if node.type == "name" and node.value in source.table:
-                    column = source.table.column(node.value)
-                    if column.kind == "text":
-                        check_cue(node.text, column)
+        self.source = source.needing(spec.needs)
+        self.criterion = check_source(self.source)
+        for name, column in named_cues(self.source).items():
+            if column.kind == "text":
+                advice = describe_text(column) or f'Leave it out with "- {name}", or use factor().'
+                raise DataError(
+                    f"The cue {name} holds text: {preview(column.levels, 3)}.\n{advice}"
+                )
         self.inner = spec.task(source)
 
     def fit(self, model: Paired, rows: Ints, seed: int) -> PairedFit:
@@ -134,7 +135,7 @@ class PairedTask(Task):
 
     def _training(self, rows: Ints, seed: int) -> Design:
         design = self.source.learn(rows, seed)[1]
-        check_training(Rows.of(design).y, self.criterion, [])
+        check_training(criterion_of(design), self.criterion, [])
         return design
 
     def _wrap(self, model: Paired, fit: ModelFit, design: Design, seed: int) -> PairedFit:

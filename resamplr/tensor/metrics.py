@@ -82,7 +82,7 @@ def _both(prediction: Replication, measure: str) -> Floats:
     return np.array([getattr(solution, measure) for solution in _pair(prediction).solutions])
 
 
-@model_metric(direction="maximize")
+@model_metric(direction="maximize", range=(0, 1))
 def fms(prediction: Replication) -> float:
     """The factor match score of the two halves, in the modes that were not split.
 
@@ -97,7 +97,7 @@ def fms(prediction: Replication) -> float:
     return float(_matches(prediction).mean())
 
 
-@model_metric(direction="maximize")
+@model_metric(direction="maximize", range=(0, 1))
 def fms_min(prediction: Replication) -> float:
     """The score of the worst matched component. One spurious component takes it to about 0.
 
@@ -112,7 +112,7 @@ def fms_min(prediction: Replication) -> float:
     return float(_matches(prediction).min())
 
 
-@model_metric(direction="maximize")
+@model_metric(direction="maximize", range=(-np.inf, 1))
 def explained_variance(prediction: Replication) -> float:
     """The share of a half's sum of squares, once centred and scaled, that its own model explains.
 
@@ -127,7 +127,7 @@ def explained_variance(prediction: Replication) -> float:
     return float(_both(prediction, "explained_variance").mean())
 
 
-@model_metric(direction="maximize")
+@model_metric(direction="maximize", range=(-np.inf, 100))
 def core_consistency(prediction: Replication) -> float:
     """The mean core consistency of the two halves: at most 100.
 
@@ -144,7 +144,7 @@ def core_consistency(prediction: Replication) -> float:
     return float(value)
 
 
-@model_metric(direction="maximize")
+@model_metric(direction="maximize", range=(-1, 1))
 def degeneracy(prediction: Replication) -> float:
     """The lowest product of cosines between two components of either half: trouble below -0.85.
 
@@ -159,7 +159,7 @@ def degeneracy(prediction: Replication) -> float:
     return float(_both(prediction, "degeneracy").min())
 
 
-@model_metric(direction="maximize")
+@model_metric(direction="maximize", range=(0, 1))
 def start_agreement(prediction: Replication) -> float:
     """The share of random starts whose every component matches their half's best above 0.99.
 
@@ -174,7 +174,7 @@ def start_agreement(prediction: Replication) -> float:
     return float(_both(prediction, "start_agreement").mean())
 
 
-@model_metric(direction="minimize")
+@model_metric(direction="minimize", range=(0, np.inf))
 def cv_rmse(prediction: Replication) -> float:
     """The error on the cells that `holdout` hid from a second fit of each half.
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import plotnine as p9
 
-from resamplr import ArgumentError
+from resamplr import ArgumentError, Results
 from resamplr.extend.arrays import Floats
 from resamplr.extend.checks import check_choice, check_number
 from resamplr.extend.frames import Column, repeat_values, stack
@@ -14,7 +14,7 @@ from resamplr.extend.plots import COLOURS, colours, plain, plot_data, theme
 from resamplr.extend.verbs import verb
 from resamplr.tensor.data.labelled import Mode
 from resamplr.tensor.fits import ParafacFit
-from resamplr.tensor.stability import SplitHalfResults, aligned_halves, ranks_of
+from resamplr.tensor.stability import THRESHOLD, aligned_halves, ranks_of, select_rank
 
 _TITLES = {
     "fms": "mean (fms)",
@@ -44,13 +44,23 @@ def plot_fit(
     )
 
 
+@verb
 def plot_halves(
-    results: SplitHalfResults, type: str, rank: int | None, mode: str | int | None, threshold: float
+    results: Results,
+    /,
+    type: str = "stability",
+    *,
+    rank: int | None = None,
+    mode: str | int | None = None,
+    threshold: float = THRESHOLD,
 ) -> p9.ggplot:
-    """The plot that `SplitHalfResults.autoplot` asks for."""
+    """Plot "stability" or the "scree" against rank, or both halves' "loadings" at one `rank`.
+
+    The loadings are of one `mode` or of all, by default at the rank that `threshold` selects.
+    """
     check_number(threshold, arg="threshold", minimum=0, maximum=1)
     if check_choice(type, ("stability", "scree", "loadings"), arg="type") == "loadings":
-        rank = results.select_rank(threshold) if rank is None else rank
+        rank = select_rank(results, threshold) if rank is None else rank
         found = list(aligned_halves(results, rank, mode))
         curves = [(f"Half {half}", factors) for _, _, half, _, factors, _ in found]
         return _loadings(found[0][3], curves) + p9.labs(
@@ -78,7 +88,7 @@ def plot_halves(
     )
 
 
-def _by_rank(results: SplitHalfResults, wanted: list[str]) -> p9.ggplot:
+def _by_rank(results: Results, wanted: list[str]) -> p9.ggplot:
     """Each metric's mean, over a band from its lowest split to its highest."""
     names = [metric.name for metric in results.metrics]
     if not (chosen := [name for name in wanted if name in names]):

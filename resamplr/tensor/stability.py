@@ -1,46 +1,41 @@
 """Split-half analysis, and the choice of a rank from it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from resamplr.core.arrays import Floats
-from resamplr.core.checks import check_count, check_number, preview, shown, verb
-from resamplr.core.data.frames import Frame, Values
-from resamplr.core.data.stacking import stack
-from resamplr.core.errors import ArgumentError, ModelError
-from resamplr.core.interface.printing import Summary
-from resamplr.core.limits import check_limit
-from resamplr.core.notes import note, one_warning
-from resamplr.core.streams import Seed
-from resamplr.evaluation.results.base import Results, check_results
-from resamplr.evaluation.running.run import Options, evaluate
+import resamplr
+from resamplr import ArgumentError, ModelError, Results, Workflow, note
+from resamplr.extend.arrays import Floats, Ints
+from resamplr.extend.checks import check_count, check_limit, check_number, preview, shown
+from resamplr.extend.frames import Frame, Values, stack
+from resamplr.extend.models import Metrics
+from resamplr.extend.running import Candidate, Options, check_results, evaluate
+from resamplr.extend.verbs import Seed, Summary, chained, one_warning, verb
 from resamplr.tensor.data.labelled import Mode, Tensor, other_axes
-from resamplr.tensor.data.reading import as_tensor
+from resamplr.tensor.data.reading import Labels, TensorLike, as_tensor
 from resamplr.tensor.fits import loading_columns
 from resamplr.tensor.halving import halves
 from resamplr.tensor.metrics import Pair, Replication
 from resamplr.tensor.model import parafac
 from resamplr.tensor.solving.settings import Modes
 from resamplr.tensor.solving.solutions import DEGENERATE
-from resamplr.workflows.candidates import Candidate
-from resamplr.workflows.single import Workflow
 
 THRESHOLD = 0.9
 
 
 @verb
 def split_half(
-    x: Any,
+    x: TensorLike,
     /,
     ranks: int | Iterable[int],
     mode: str | int = 0,
     times: int = 1,
     n_init: int = 10,
     *,
-    strata: Any = None,
-    group: Any = None,
+    strata: str | Labels | None = None,
+    group: str | Labels | None = None,
     ordered: bool = False,
     non_negative: bool | Modes = False,
     center: Modes | None = None,
@@ -49,7 +44,7 @@ def split_half(
     max_iter: int = 2000,
     tol: float = 1e-8,
     engine: str = "batched",
-    metrics: Any = None,
+    metrics: Metrics | None = None,
     n_jobs: int | None = None,
     seed: Seed = None,
 ) -> "SplitHalfResults":
@@ -101,12 +96,11 @@ def split_half(
     ]
     with one_warning():
         rset = halves(x, mode, times, strata=strata, group=group, ordered=ordered, seed=seed)
-        return SplitHalfResults(
-            **vars(evaluate(candidates, rset, Options(metrics, n_jobs=n_jobs, seed=seed)))
-        )
+        options = Options(metrics, n_jobs=n_jobs, seed=seed)
+        return SplitHalfResults(**vars(evaluate(candidates, rset, options)))
 
 
-def _check_ranks(ranks: Any) -> list[int]:
+def _check_ranks(ranks: int | Iterable[int]) -> list[int]:
     listed = ranks if isinstance(ranks, Iterable) and not isinstance(ranks, str) else [ranks]
     tried: set[int] = set()
     for rank in listed:
@@ -192,6 +186,7 @@ class SplitHalfResults(Results):
 
     select_rank = select_rank
     collect_loadings = collect_loadings
+    autoplot = chained(lambda: resamplr.tensor.plots.plot_halves)
 
     @verb
     def collect_starts(self) -> Frame:
@@ -203,30 +198,13 @@ class SplitHalfResults(Results):
         ]
         return _by_half(self, parts)
 
-    @verb
-    def autoplot(
-        self,
-        type: str = "stability",
-        *,
-        rank: int | None = None,
-        mode: str | int | None = None,
-        threshold: float = THRESHOLD,
-    ) -> Any:
-        """Plot "stability" or the "scree" against rank, or both halves' "loadings" at one `rank`.
-
-        The loadings are of one `mode` or of all, by default at the rank that `threshold` selects.
-        """
-        from resamplr.tensor.plots import plot_halves
-
-        return plot_halves(self, type, rank, mode, threshold)
-
     def _summary(self) -> Summary:
         means = self.summaries()[0][:, 0]
         scores = {metric.name: means[:, m].round(3) for m, metric in enumerate(self.metrics)}
         return Summary(super()._summary().title, {"rank": ranks_of(self), **scores})
 
 
-def ranks_of(results: Results) -> Any:
+def ranks_of(results: Results) -> Ints:
     """Each candidate's rank, if the results are of a tensor's halves."""
     flows: list[Any] = [candidate.workflow for candidate in check_results(results).candidates]
     if not all(isinstance(flow.preprocessor, Tensor) for flow in flows):
@@ -238,8 +216,8 @@ def ranks_of(results: Results) -> Any:
 
 def pairs_of(results: Results) -> Iterator[tuple[int, int, Pair]]:
     """The two solutions for each candidate on each split that could be fitted."""
-    for candidate, blocks in enumerate(results.ledger.blocks):
-        for block in sorted(blocks, key=lambda block: block.splits[0]):
+    for candidate in range(len(results.candidates)):
+        for block in sorted(results.blocks(candidate), key=lambda block: block.splits[0]):
             assert isinstance(block.prediction, Replication) and block.prediction.pair
             yield candidate, int(block.splits[0]), block.prediction.pair
 
@@ -276,7 +254,9 @@ def aligned_halves(
             )
 
 
-def _by_half(results: Results, parts: list[tuple[int, int, int, Any]]) -> Frame:
+def _by_half(
+    results: Results, parts: Sequence[tuple[int, int, int, Mapping[str, Values]]]
+) -> Frame:
     """Stack tables under the candidate, split and half that each comes from."""
     sizes = [len(next(iter(columns.values()))) for *_, columns in parts]
     candidates, splits, half = np.repeat([part[:3] for part in parts], sizes, axis=0).T
