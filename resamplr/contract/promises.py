@@ -21,7 +21,7 @@ from resamplr.formula.design import Preprocessor
 from resamplr.models.base import Model
 from resamplr.models.supervised import SupervisedTask
 from resamplr.models.wrapped import as_model
-from resamplr.splits.random import vfold_cv
+from resamplr.splits import vfold_cv
 
 if TYPE_CHECKING:
     from sklearn.base import BaseEstimator
