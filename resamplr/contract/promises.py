@@ -62,7 +62,7 @@ def check_model(
     --------
     >>> import resamplr as rs
     >>> rs.check_model(rs.linear_reg()).query("~checked")["promise"].tolist()
-    ['Probabilities sum to 1']
+    ['Probabilities sum to 1', 'Submodels equal the plain path']
     """
     model = as_model(spec)
     model.check_settled()
