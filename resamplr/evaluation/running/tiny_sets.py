@@ -21,7 +21,7 @@ from resamplr.splits.plans import Plan
 FEWEST_ROWS = 5
 _SAMPLED_SPLITS = 7
 _MOST_DROPPED = 2 * FEWEST_ROWS
-_TIE_BITS = 30
+_ROUNDING_BITS, _SOLVER_BITS = 40, 20  # those that equal fits share, from equal and unequal rows
 
 
 def has_tiny_sets(plan: Plan, splits: Ints) -> bool:
@@ -101,7 +101,10 @@ def with_level_odds(block: Block, whole: Prediction) -> Block:
     for k in range(len(block.splits)):
         left = total - _class_totals(block.part(k))
         ranking[slice(*block.bounds[k : k + 2])] *= total / np.where(left > 0, left, total)
-    extra = {**block.prediction.extra, "ranking": _tied(ranking / ranking.sum(1, keepdims=True))}
+    extra = {
+        **block.prediction.extra,
+        "ranking": _tied(ranking / ranking.sum(1, keepdims=True), _SOLVER_BITS),
+    }
     return replace(block, prediction=replace(block.prediction, extra=extra))
 
 
@@ -110,10 +113,10 @@ def _class_totals(prediction: Prediction) -> Floats:
     return np.bincount(truth.astype(np.intp), weights, len(prediction.outcome.levels))
 
 
-def _tied(prob: Floats) -> Floats:
+def _tied(prob: Floats, bits: int) -> Floats:
     """Rounded, since fits that are equal but for their arithmetic must tie."""
     mantissa, exponent = np.frexp(prob)
-    return np.ldexp(np.round(mantissa * 2.0**_TIE_BITS), exponent - _TIE_BITS)
+    return np.ldexp(np.round(mantissa * 2.0**bits), exponent - bits)
 
 
 class SecondFits:
@@ -128,7 +131,7 @@ class SecondFits:
         """Take in some second fits."""
         if block.prediction.prob is None:
             return
-        prob = _tied(block.prediction.prob)
+        prob = _tied(block.prediction.prob, _ROUNDING_BITS)
         block = replace(block, prediction=replace(block.prediction, prob=prob))
         for k, split in enumerate(block.splits.tolist()):
             part = block.part(k)
