@@ -14,7 +14,6 @@ from resamplr.ena.trained import TrainedRotation
 from resamplr.extend.arrays import Floats, Ints, blas_for
 from resamplr.extend.checks import check_count, check_limit, preview
 from resamplr.extend.frames import Frame
-from resamplr.extend.running import run_each
 from resamplr.extend.verbs import Seed, gathering, stream_for, verb
 
 
@@ -62,6 +61,7 @@ def permutation_test(
     >>> model.permutation_test(99, seed=1)["p.value"].item()
     0.01
     """
+    from resamplr.extend.running import run_each  # the runner loads only when it is needed
     from resamplr.extend.tails import permutation_columns
 
     guides, rotation = check_fit(model).guides, model.model.rotation

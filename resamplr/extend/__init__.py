@@ -6,19 +6,21 @@ The heuristics, networks and tensors use nothing else. Import a name from here, 
 - `verbs`: making functions and objects that chain, print, seed and warn as ours do.
 - `arrays`: array types and a few kernels.
 - `frames`: reading any frame by position, and giving back one of the same type.
-- `models`: what a `Model` and its `Task` are made of, and `check_model`.
+- `models`: what a `Model` and its `Task` are made of.
 - `running`: evaluating candidates, or any job, over splits and workers.
 - `tails`: percentile intervals and permutation p-values.
+- `checking`: `check_model`.
 - `plots`: the plots' theme. It loads plotnine, so its names come only from there.
 """
 
 from importlib import import_module as _import
 from typing import TYPE_CHECKING
 
-_TOPICS = ("checks", "verbs", "frames", "arrays", "models", "running", "tails")
+_TOPICS = ("checks", "verbs", "frames", "arrays", "models", "running", "tails", "checking")
 
 if TYPE_CHECKING:
     from resamplr.extend.arrays import *
+    from resamplr.extend.checking import *
     from resamplr.extend.checks import *
     from resamplr.extend.frames import *
     from resamplr.extend.models import *

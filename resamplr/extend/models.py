@@ -1,6 +1,5 @@
 """What a model is made of: its task, the designs that it is given, and its predictions."""
 
-from resamplr.contract import check_model
 from resamplr.core.interface.placeholder import Tune
 from resamplr.formula.assembly import dropped_text
 from resamplr.formula.design import Blueprint, Design, Needs, Preprocessor
@@ -10,11 +9,11 @@ from resamplr.formula.python.translation import as_formula
 from resamplr.formula.syntax import parse_formula
 from resamplr.formula.terms import BUILT_IN_NAMES
 from resamplr.models.base import Model, Task
-from resamplr.models.engine import Engine, Tidying
+from resamplr.models.engine import Engine, Tidying, needed
 from resamplr.models.engines.estimators import EstimatorSpec
 from resamplr.models.fits import ModelFit
 from resamplr.models.registry import EngineSpec, add_engine
-from resamplr.models.sample import Sample
+from resamplr.models.sample import Rows, Sample
 from resamplr.models.source import Source
 from resamplr.models.spec import Spec
 from resamplr.models.supervised import Supervised
@@ -31,6 +30,6 @@ __all__ = [
     "BUILT_IN_NAMES", "Block", "Blueprint", "CaseWeights", "Classes", "Design", "Engine",
     "EngineSpec", "EstimatorSpec", "FormulaEncoder", "Inputs", "Metrics", "Model", "ModelFit",
     "ModelMetric", "Needs", "Node", "Numbers", "Outcome", "Plan", "Prediction", "PredictionKind",
-    "Preprocessor", "Sample", "Source", "Spec", "Supervised", "Task", "Tidying", "Trials", "Tune",
-    "add_engine", "as_formula", "as_model", "check_model", "dropped_text", "parse_formula",
+    "Preprocessor", "Rows", "Sample", "Source", "Spec", "Supervised", "Task", "Tidying", "Trials",
+    "Tune", "add_engine", "as_formula", "as_model", "dropped_text", "needed", "parse_formula",
 ]  # fmt: skip
