@@ -90,6 +90,18 @@ def test_scale_pos_weight_needs_two_classes(left):
         rs.boost_tree().set_engine("xgboost", scale_pos_weight=3).fit(f"{left} ~ a", TRAIN)
 
 
+def test_a_wide_elastic_net_meets_the_conditions_of_its_minimum():
+    x = np.random.default_rng(0).normal(size=(30, 901))
+    y, x = x[:, 0] > 0, (x[:, 1:] - x[:, 1:].mean(axis=0)) / x[:, 1:].std(axis=0)
+    data = pd.DataFrame(x).add_prefix("x").assign(y=y)
+    fit = rs.logistic_reg(penalty=0.1, mixture=0.002).fit("y ~ .", data)
+    beta, errors = fit.tidy()["estimate"][1:], y - fit.predict(data, "prob")[".pred_TRUE"]
+    slopes = errors @ x / 30 - 0.1 * 0.998 * beta.to_numpy()
+    assert np.count_nonzero(beta) > 600
+    np.testing.assert_allclose(slopes[beta != 0], 2e-4 * np.sign(beta[beta != 0]), atol=1e-8)
+    assert np.abs(slopes).max() < 2e-4 + 1e-8
+
+
 def test_a_margin_for_classes_is_noted():
     with pytest.warns(rs.ResamplrWarning, match="`margin` has no effect"):
         rs.svm_rbf(margin=0.3).fit("two ~ a", TRAIN)
@@ -120,7 +132,7 @@ def test_case_weights_follow_metadata_routing():
         rs.logistic_reg(),
         rs.linear_reg(penalty=0.1),
         rs.linear_reg(penalty=0.1, mixture=0),
-        rs.linear_reg(penalty=0.1, mixture=0.05),
+        rs.linear_reg(penalty=0.1, mixture=0.001),
         rs.multinom_reg(),
         rs.discrim_linear(penalty=0.5),
     ],

@@ -20,6 +20,8 @@ _CONVERGED = 1e-7
 _ROUNDING = 1e-4  # where classes are separated, rounding errors alone can make steps this long
 _MAX_STEPS = 300
 _FEW_COLUMNS = 200
+_MANY_COLUMNS = 500
+_FIRM = 1e-6  # a ridge that is safe to divide by
 _DAMPING = 1e-12  # shortens steps a little, without moving the minimum
 
 
@@ -30,6 +32,10 @@ class Quadratic:
         self.hessian = hessian
         self._latest: tuple[bytes, Floats] = b"", hessian
 
+    def times(self, beta: Floats) -> Floats:
+        """H times `beta`."""
+        return self.hessian @ beta
+
     def minimise(self, c: Floats, l1: Floats, l2: Floats, start: Floats) -> Floats:
         """Let in the coefficients whose slope beats their penalty, until there are none."""
         free = l1 == 0
@@ -37,7 +43,7 @@ class Quadratic:
         if free.all():
             return self._solve(np.arange(len(c)), c, l2)
         for attempt in range(10 * len(c) + 50):
-            slopes = c - self.hessian @ beta
+            slopes = c - self.times(beta)
             entering = (np.abs(slopes) > limit) & (beta == 0)
             if attempt and not entering.any():
                 break
@@ -57,7 +63,7 @@ class Quadratic:
             return self._solve(np.logical_or(signs, free).nonzero()[0], c - l1 * signs, l2)
 
         def value(b: Floats) -> float:
-            return b @ ((self.hessian @ b + l2 * b) / 2 - c) + l1 @ np.abs(b)
+            return b @ ((self.times(b) + l2 * b) / 2 - c) + l1 @ np.abs(b)
 
         trial = target = optimum(signs)
         fewer = signs
@@ -81,12 +87,39 @@ class Quadratic:
         if (key := active.tobytes() + ridge.tobytes()) != self._latest[0]:
             block = self.hessian.take(active, axis=0).take(active, axis=1)
             block.reshape(-1)[:: len(active) + 1] += ridge
-            factor, failed = lapack.dpotrf(block.T, lower=True, clean=False, overwrite_a=True)
-            if failed:
-                raise ModelError("The fit overflowed.\nTransform predictors with extreme values.")
-            self._latest = key, factor
+            self._latest = key, _cholesky(block)
         beta[active] = lapack.dpotrs(self._latest[1], right[active], lower=True)[0]
         return beta
+
+
+class WideQuadratic(Quadratic):
+    """The same for H = A'A where A has few rows, by Woodbury's identity. H is never built."""
+
+    def __init__(self, a: Floats) -> None:
+        self.a = a
+
+    def times(self, beta: Floats) -> Floats:
+        return self.a @ beta @ self.a + _DAMPING * beta
+
+    def _solve(self, active: Ints, right: Floats, l2: Floats) -> Floats:
+        beta, ridge = np.zeros(len(right)), l2 + _DAMPING
+        firm, loose = active[ridge[active] > _FIRM], active[ridge[active] <= _FIRM]
+        shrunk, rest = self.a[:, firm] / ridge[firm], self.a[:, loose]
+        factor = _cholesky(shrunk @ self.a[:, firm].T + np.eye(len(self.a)))
+        solved = lapack.dpotrs(factor, np.c_[shrunk @ right[firm], rest], lower=True)[0]
+        if len(loose):
+            factor = _cholesky(rest.T @ solved[:, 1:] + np.diag(ridge[loose]))
+            beta[loose] = lapack.dpotrs(factor, right[loose] - solved[:, 0] @ rest, lower=True)[0]
+        fitted = solved[:, 0] + solved[:, 1:] @ beta[loose]
+        beta[firm] = right[firm] / ridge[firm] - fitted @ shrunk
+        return beta
+
+
+def _cholesky(block: Floats) -> Floats:
+    factor, failed = lapack.dpotrf(block.T, lower=True, clean=False, overwrite_a=True)
+    if failed:
+        raise ModelError("The fit overflowed.\nTransform predictors with extreme values.")
+    return factor
 
 
 class Likelihood(Protocol):
@@ -140,9 +173,9 @@ class Newton:
         for _ in range(_MAX_STEPS):
             settled = self._widen(l1)
             columns, fresh = self.columns, self.quadratic is None
-            quadratic = self.quadratic = self.quadratic or Quadratic(self._hessian())
+            quadratic = self.quadratic = self.quadratic or self._quadratic()
             own = self.beta[:, columns].ravel()
-            c = quadratic.hessian @ own + self.slopes[:, columns].ravel()
+            c = quadratic.times(own) + self.slopes[:, columns].ravel()
             penalties = np.tile(l1[columns], count), np.tile(l2[columns], count)
             target = np.zeros_like(self.beta)
             target[:, columns] = quadratic.minimise(c, *penalties, own).reshape(count, -1)
@@ -164,7 +197,7 @@ class Newton:
 
     def drift(self, l2: Floats) -> float:
         """How far the linear predictor would move without the ridge `l2`, to first order."""
-        quadratic = self.quadratic or Quadratic(self._hessian())
+        quadratic = self.quadratic or self._quadratic()
         own, ridge = self.beta[:, self.columns].ravel(), np.tile(l2[self.columns], len(self.y))
         step = quadratic.minimise(ridge * own, np.zeros(len(own)), ridge, own)
         shift = step.reshape(len(self.y), -1) @ self.z[:, self.columns].T
@@ -205,17 +238,18 @@ class Newton:
         self.columns, self.quadratic = np.union1d(kept, np.argsort(-excess)[:more]), None
         return False
 
-    def _hessian(self) -> Floats:
+    def _quadratic(self) -> Quadratic:
         z = self.z if len(self.columns) == self.z.shape[1] else self.z[:, self.columns]
-        size = len(self.y) * z.shape[1]
+        size, weights = len(self.y) * z.shape[1], self.weights * self.family.variance(self.mu[0])
+        if len(self.y) == 1 and size > max(4 * len(z), _MANY_COLUMNS):
+            return WideQuadratic(z * np.sqrt(weights)[:, None])
         check_limit("cells", size**2, what="The fit's Hessian", fix="Use fewer predictors")
         if len(self.y) > 1:
             hessian = class_information(z, self.mu, self.weights)
         else:
-            weights = self.weights * self.family.variance(self.mu[0])
             hessian = cross_products(z, weights, weights)[0]
         hessian.reshape(-1)[:: size + 1] += _DAMPING * max(hessian.max(), 1)
-        return hessian
+        return Quadratic(hessian)
 
 
 def class_information(z: Floats, prob: Floats, weights: Floats) -> Floats:
