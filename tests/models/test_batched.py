@@ -108,12 +108,19 @@ def test_the_paths_agree_on_longley(scheme):
 @pytest.mark.parametrize("outcome", MODELS)
 @pytest.mark.parametrize("scheme", ["folds", "boots", "loo"])
 def test_ordinary_splits_need_no_single_fit(outcome, scheme, monkeypatch):
-    monkeypatch.setattr(SupervisedTask, "fit", None)
+    sizes, fit = [], SupervisedTask.fit
+
+    def counted(task, model, rows, seed):
+        sizes.append(len(rows))
+        return fit(task, model, rows, seed)
+
+    monkeypatch.setattr(SupervisedTask, "fit", counted)
     with quiet():
         results = SCHEMES[scheme](simulate(0, 300)).fit_resamples(
             MODELS[outcome], f"{outcome} ~ poly(x, 2) + twin + f + year"
         )
     assert "error" not in set(results.collect_notes()["type"])
+    assert sizes == ([300] if (outcome, scheme) == ("yes", "loo") else [])  # to read the classes
 
 
 def test_a_large_logistic_fit_forgets_its_start():
