@@ -12,7 +12,6 @@ from dataclasses import replace
 import numpy as np
 
 from resamplr.core.arrays import Floats, Ints, group_rows
-from resamplr.core.errors import ResamplrError
 from resamplr.core.notes import gathering
 from resamplr.evaluation.running.jobs import Job
 from resamplr.scoring.prediction import Block, Prediction
@@ -76,7 +75,7 @@ def whole_prediction(job: Job) -> Prediction | None:
         return None
     if len(plan.analysis(0)) + len(plan.assessment(0)) == len(rows):
         ((task, _, models),) = job.tasks.of([0])
-        with gathering(), suppress(ResamplrError):
+        with gathering(), suppress(Exception):  # the splits then meet the fault, and report it
             whole = task.predict(task.fit(models[0], rows, 0), rows)
             return whole.part(~whole.missing)
     return None
