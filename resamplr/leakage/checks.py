@@ -111,7 +111,7 @@ def audit(
         index = outer.arguments.get("index")
     grouping = [] if group is None else column_names(table, group, arg="group")
     checks, groups = [], np.arange(table.n)
-    if grouping:
+    if group is not None:
         groups = find_groups(table, group).codes
         checks.append(_Check("group_overlap", ", ".join(grouping), partial(_overlap, groups)))
     if index is not None:
