@@ -7,7 +7,7 @@ import numpy as np
 
 from resamplr.core.checks import plural
 from resamplr.core.data.frames import Frame, FrameT
-from resamplr.core.data.misread import check_totals, empty_tail
+from resamplr.core.data.last_rows import check_totals, empty_tail
 from resamplr.core.data.tables import Table, as_table
 from resamplr.core.errors import DataError
 from resamplr.core.notes import note

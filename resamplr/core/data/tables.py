@@ -11,7 +11,7 @@ from resamplr.core.arrays import Ints
 from resamplr.core.checks import check_column, preview, shown
 from resamplr.core.data.columns import Column
 from resamplr.core.data.frames import Backend, Frame, FrameT, Values, make_frame
-from resamplr.core.data.misread import check_header
+from resamplr.core.data.headers import check_header
 from resamplr.core.data.reading import read_series
 from resamplr.core.errors import ArgumentError, DataError
 
@@ -191,5 +191,5 @@ def as_table(data: Any, *, arg: str = "data", allow_empty: bool = False) -> Tabl
         )
     table = Table(native, backend, arg=arg)
     if 0 not in native.shape:
-        check_header(table, arg=arg)
+        check_header(native, table.names, table.row, arg=arg)
     return table

@@ -76,6 +76,13 @@ def looks_like_number(value: object) -> bool:
     return is_number(value)
 
 
+def is_empty(cell: object) -> bool:
+    """Whether a cell is missing, or blank text."""
+    if isinstance(cell, str):
+        return not cell.strip()
+    return cell is None or (isinstance(cell, float) and cell != cell)
+
+
 def _is_float(text: str) -> bool:
     try:
         float(text)
