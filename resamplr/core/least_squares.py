@@ -131,7 +131,8 @@ def _shift(x: Floats) -> Floats | None:
     some = x[:: len(x) // 64 + 1]
     if not some.size or (some[:, 0] != 1).any():
         return None
-    centre = some.mean(axis=0)
-    far = np.abs(centre) > 10 * np.abs(some - centre).mean(axis=0)
+    shares = np.full(len(some), 1 / len(some))  # quicker than mean() on so few rows
+    centre = shares @ some
+    far = np.abs(centre) > 10 * (shares @ np.abs(some - centre))
     far[0] = False
     return centre * far if far.any() and (x[:, 0] == 1).all() else None

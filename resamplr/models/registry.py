@@ -108,7 +108,8 @@ def add_engine(*models: Callable[[], Supervised]) -> Callable[[E], E]:
 
 def engines_of(model: type) -> list[EngineSpec[Any]]:
     """The engines of a class of model, with its default first."""
-    found = [engine for (owner, _), engine in ENGINES.items() if owner in model.__mro__]
+    owners = set(model.__mro__)
+    found = [engine for (owner, _), engine in ENGINES.items() if owner in owners]
     return sorted(found, key=lambda engine: not engine.default)
 
 

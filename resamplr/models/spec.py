@@ -172,7 +172,7 @@ class Spec(Supervised):
         engines = self.engines()
         if self.engine:
             return next(engine for engine in engines if engine.name == self.engine)
-        given = {name for name, value in self.main_settings().items() if value is not None}
+        given = {k for k, v in vars(self).items() if v is not None and k not in _NOT_SETTINGS}
         return next((engine for engine in engines if given <= engine.arguments.keys()), engines[0])
 
     @property
