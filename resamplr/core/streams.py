@@ -153,11 +153,8 @@ class RStream(Stream):
     def entropy(self) -> int:
         # Read without drawing: fitting a model must not move the rows of later splits.
         state = self.generator.bit_generator.state["state"]
-        return int(
-            np.random.SeedSequence([*state["key"][:4].tolist(), state["pos"]]).generate_state(
-                1, np.uint64
-            )[0]
-        )
+        seeds = np.random.SeedSequence([*state["key"][:4].tolist(), state["pos"]])
+        return int(seeds.generate_state(1, np.uint64)[0])
 
     def integers(self, n: int, size: int) -> Ints:
         drawn, done = np.empty(size, dtype=np.int32), 0

@@ -55,13 +55,9 @@ class Plan(ABC):
 
     def sums(self, values: Ints) -> Ints:
         """For each split, the totals of `values` over its analysis and its assessment rows."""
-        return np.array(
-            [
-                [values[side(i)].sum() for side in (self.analysis, self.assessment)]
-                for i in range(len(self))
-            ],
-            dtype=values.dtype,
-        ).reshape(-1, 2)
+        sides = self.sides(np.arange(len(self)))
+        totals = [[values[rows].sum() for rows in pair] for pair in sides]
+        return np.array(totals, dtype=values.dtype).reshape(-1, 2)
 
 
 def other_rows(rows: Ints, n: int) -> Ints:

@@ -163,10 +163,8 @@ def cut_strata(
 
 
 def _check_options(breaks: int, pool: float | None) -> tuple[int, float | None]:
-    return (
-        check_count(breaks, arg="breaks", minimum=2),
-        None if pool is None else check_number(pool, arg="pool", minimum=0, maximum=1),
-    )
+    share = None if pool is None else check_number(pool, arg="pool", minimum=0, maximum=1)
+    return check_count(breaks, arg="breaks", minimum=2), share
 
 
 def _cut(column: Column, name: str, breaks: int, nunique: int, depth: int) -> Column:

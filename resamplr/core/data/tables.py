@@ -127,11 +127,7 @@ class Table(Generic[FrameT]):
         """New columns, followed by those of this frame that they do not replace."""
         kept = [label for name, label in self._labels.items() if name not in columns]
         if self.backend == "polars":
-            return (
-                self.frame(columns).hstack(self.native.select(kept))
-                if kept
-                else self.frame(columns)
-            )
+            return self.frame(columns).hstack([self.series(label) for label in kept])
         import pandas as pd
 
         return pd.concat([self.aligned(columns), self.native[kept]], axis=1)

@@ -281,7 +281,7 @@ class Window:
     def over_rows(self, n: int) -> Ints:
         """The `Ranges` edges of a split for each of `n` rows."""
         back, start, stop = self._reaches()
-        first = back if self._complete() and back < math.inf else 0
+        first = back if check_flag(self.complete, arg="complete") and back < math.inf else 0
         kept = range(int(first), n - int(stop if stop < math.inf else 0))[self._kept(start > stop)]
         now = np.arange(kept.start, kept.stop, min(kept.step, n)) if kept else np.arange(0)
         edges = np.add.outer(
@@ -300,7 +300,7 @@ class Window:
     ) -> Ints:
         """Splits that fit from `opens` to `now`, and assess from `starts` to `stops`."""
         fits = (stops <= times[-1]) | np.isinf(stops)
-        if self._complete():
+        if check_flag(self.complete, arg="complete"):
             fits &= (opens >= times[0]) | np.isinf(opens)
         kept = np.flatnonzero(fits)[self._kept(bool((starts > stops).any()))]
         edges = np.empty((len(kept), 4), dtype=np.min_scalar_type(len(times)))
@@ -315,9 +315,6 @@ class Window:
             start,
             _reach(self.assess_stop, "assess_stop", 1),
         )
-
-    def _complete(self) -> bool:
-        return check_flag(self.complete, arg="complete")
 
     def _kept(self, backwards: bool) -> slice:
         if backwards:

@@ -68,10 +68,8 @@ def spatial_block_cv(
     True
     """
     table, v = snapshot(data, trim=True), check_count(v, arg="v", minimum=2)
-    repeats, buffer = (
-        check_count(repeats, arg="repeats"),
-        check_number(buffer, arg="buffer", minimum=0),
-    )
+    repeats = check_count(repeats, arg="repeats")
+    buffer = check_number(buffer, arg="buffer", minimum=0)
     points = _points(table, coords, "coords")
     if points.shape[1] != 2:
         raise ArgumentError(f'`coords` must name two columns, as ["x", "y"], not {shown(coords)}.')
