@@ -4,7 +4,7 @@ from importlib import import_module as _import
 from types import ModuleType as _Module
 from typing import TYPE_CHECKING
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # A subpackage gathers the `__all__` of its modules, and loads when one of those is first used.
 _GRAMMAR = (

@@ -127,7 +127,7 @@ class ProbMetric(ClassMetric):
         if self.ranks and "pair_shift" in prediction.extra:
             totals = np.bincount(codes, weights)
             sums = np.bincount(codes, weights * prediction.cases().extra["pair_shift"])
-            shift = np.mean(sums[totals > 0] / totals[totals > 0])
+            shift = float(np.mean(sums[totals > 0] / totals[totals > 0]))
         return (Probabilities(codes, prob, weights, *self.setting(prediction), shift),)
 
 

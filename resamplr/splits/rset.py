@@ -22,7 +22,7 @@ from resamplr.core.interface.printing import SHOWN_ROWS, Summary
 from resamplr.core.limits import check_limit
 from resamplr.splits.ids import APPARENT, Labels
 from resamplr.splits.plans import Chosen
-from resamplr.splits.split import Positions, Split, side_column
+from resamplr.splits.split import Positions, Split, evaluating, side_column
 
 __all__ = ["Rset"]
 
@@ -71,9 +71,9 @@ class Rset(Positions[FrameT]):
 
     reverse_splits = chained(lambda: resamplr.reverse_splits)
     reshuffle_rset = chained(lambda: resamplr.reshuffle_rset)
-    fit_resamples = chained(lambda: resamplr.fit_resamples)
-    tune_grid = chained(lambda: resamplr.tune_grid)
-    tune_race_anova = chained(lambda: resamplr.tune_race_anova)
+    fit_resamples = evaluating(lambda: resamplr.fit_resamples)
+    tune_grid = evaluating(lambda: resamplr.tune_grid)
+    tune_race_anova = evaluating(lambda: resamplr.tune_race_anova)
     int_pctl = chained(lambda: resamplr.int_pctl)
     int_t = chained(lambda: resamplr.int_t)
     int_bca = chained(lambda: resamplr.int_bca)

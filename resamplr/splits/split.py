@@ -1,7 +1,8 @@
 """One split of a frame, and the verbs that read it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Any, Generic
+from typing import TYPE_CHECKING, Any, Concatenate, Generic, Protocol
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from resamplr.core.data.columns import Column
 from resamplr.core.data.frames import FrameT
 from resamplr.core.data.tables import Table, as_table
 from resamplr.core.errors import ArgumentError
-from resamplr.core.interface.chaining import Chainable, chained
+from resamplr.core.interface.chaining import Chainable, P, chained
 from resamplr.core.interface.printing import Summary
 from resamplr.splits.plans import Listed, Plan, other_rows
 
@@ -158,6 +159,21 @@ class Positions(Chainable, Generic[FrameT]):
         return as_table(self.table.native).native
 
 
+if TYPE_CHECKING:
+
+    class _Evaluating(Protocol[P]):
+        def __get__(
+            self, splits: Positions[FrameT], owner: type | None = None
+        ) -> Callable[P, resamplr.Results[FrameT]]: ...
+
+    def evaluating(
+        find: Callable[[], Callable[Concatenate[Any, P], resamplr.Results]],
+    ) -> _Evaluating[P]:
+        """`chained`, for a verb that takes its splits in any place: the frame type is theirs."""
+else:
+    evaluating = chained
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Split(Positions[FrameT]):
     """Two sets of row positions in one frame: one to fit on and one to score on.
@@ -182,7 +198,7 @@ class Split(Positions[FrameT]):
     reverse_splits = chained(lambda: resamplr.reverse_splits)
     training = training
     testing = testing
-    last_fit = chained(lambda: resamplr.last_fit)
+    last_fit = evaluating(lambda: resamplr.last_fit)
 
     @property
     def in_id(self) -> Ints:
@@ -253,7 +269,7 @@ class ValidationSplit(Positions[FrameT]):
     validation = validation
     testing = testing
     validation_set = chained(lambda: resamplr.validation_set)
-    last_fit = chained(lambda: resamplr.last_fit)
+    last_fit = evaluating(lambda: resamplr.last_fit)
 
     @property
     def train_id(self) -> Ints:

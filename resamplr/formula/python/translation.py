@@ -5,7 +5,7 @@ import re
 import sys
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING, NoReturn, TypeAlias, TypeVar
+from typing import Any, NoReturn, Protocol, TypeAlias, TypeVar
 
 from resamplr.core.errors import FormulaError
 from resamplr.formula.nodes import (
@@ -19,12 +19,14 @@ from resamplr.formula.nodes import (
     sum_node,
 )
 
-if TYPE_CHECKING:
-    import formulaic
 
-    Formula: TypeAlias = str | formulaic.Formula
-else:  # formulaic loads only if it is used
-    Formula = str
+class _Parsed(Protocol):
+    """A `formulaic.Formula`. That package has no types, and loads only if it is used."""
+
+    def get_model_matrix(self, data: Any) -> Any: ...
+
+
+Formula: TypeAlias = str | _Parsed
 
 T = TypeVar("T")
 Fail = Callable[[str, str, int], NoReturn]
