@@ -52,6 +52,13 @@ class Engine(ABC):
         """Summary statistics."""
         self._lacks("summary statistics")
 
+    def importance(self, sample: Sample | None) -> dict[str, Values]:
+        """A row per predictor, in any order: Variable, Importance, and Sign if there is one."""
+        raise ModelError(
+            "This model does not have an importance of its own.\n"
+            "Resample it and call permutation_importance() on the results."
+        )
+
     def native(self, sample: Sample | None) -> Any:
         """The underlying library's own fitted object, if it is not this one."""
         return self
