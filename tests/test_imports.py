@@ -3,6 +3,7 @@
 import ast
 import subprocess
 import sys
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
@@ -33,6 +34,13 @@ def imports(module):
             for alias in node.names:
                 whole = f"{node.module}.{alias.name}"
                 yield (whole, None) if whole in FILES else (node.module, alias.name)
+
+
+def test_no_files_import_each_other_in_a_circle():
+    # resamplr's own __init__ loads nothing until a name is used.
+    files = FILES.keys() - {"resamplr"}
+    graph = {module: {other for other, _ in imports(module)} & files for module in files}
+    assert set(TopologicalSorter(graph).static_order()) == files  # or a CycleError names the circle
 
 
 @pytest.mark.parametrize("field", FIELDS)

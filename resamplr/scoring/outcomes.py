@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -14,9 +14,6 @@ from resamplr.core.checks import check_choice, preview, shown
 from resamplr.core.data.columns import Column, Kind
 from resamplr.core.data.frames import Values
 from resamplr.core.errors import DataError
-
-if TYPE_CHECKING:
-    from resamplr.scoring.metric import Metric
 
 _TRUE, _FALSE = ("1", "1.0", "true", "t"), ("0", "0.0", "false", "f", "-1", "-1.0")
 
@@ -57,7 +54,7 @@ class Outcome(ABC):
         """The outcome that a column holds, or None if it is not of this kind."""
 
     @abstractmethod
-    def default_metrics(self) -> list["Metric"]:
+    def default_metrics(self) -> list["resamplr.Metric"]:
         """What scores it if the user names no metric."""
 
     @property
@@ -156,7 +153,7 @@ class Numbers(Outcome):
     def read(cls, name: str, column: Column) -> Self | None:
         return None if column.is_nominal or column.values.size != len(column) else cls(name)
 
-    def default_metrics(self) -> list["Metric"]:
+    def default_metrics(self) -> list["resamplr.Metric"]:
         return [resamplr.rmse, resamplr.rsq]
 
     def residuals(self, truth: Floats, estimate: Floats) -> dict[str, Values]:
@@ -202,7 +199,7 @@ class Classes(Outcome):
             return None
         return None if ((values != 0) & (values != 1) & (values == values)).any() else cls(name)
 
-    def default_metrics(self) -> list["Metric"]:
+    def default_metrics(self) -> list["resamplr.Metric"]:
         return [resamplr.accuracy, resamplr.roc_auc, resamplr.brier_class]
 
     @cached_property

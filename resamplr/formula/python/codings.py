@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import product
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -17,7 +18,9 @@ from resamplr.formula.functions.bases import MAX_DEGREE
 from resamplr.formula.functions.registry import define
 from resamplr.formula.functions.values import Value, column_of, labels_of, scalar
 from resamplr.formula.nodes import Node
-from resamplr.formula.terms import Terms
+
+if TYPE_CHECKING:
+    from resamplr.formula.terms import Terms
 
 _OPTIONS = {
     "treatment": ("base",),
@@ -176,7 +179,9 @@ def _as_python(level: str, was: Kind) -> str:
     return level.title() if was == "logical" else repr(float(level)) if was == "number" else level
 
 
-def spanning_parts(terms: Terms, codings: Sequence[Coding | None]) -> tuple[tuple[Part, ...], ...]:
+def spanning_parts(
+    terms: "Terms", codings: Sequence[Coding | None]
+) -> tuple[tuple[Part, ...], ...]:
     """formulaic's rule: a term adds just the products that earlier terms do not span.
 
     So it may become several products, where R gives one and leaves some of its columns aliased.
