@@ -107,7 +107,7 @@ def as_formula(given: T) -> "T | PythonFormula":
     return formula
 
 
-def _variable(factor: "formulaic.parser.types.Factor") -> Node:
+def _variable(factor: Any) -> Node:
     def fail(cause: str, fix: str, start: int) -> NoReturn:
         raise FormulaError(
             f"Cannot read the formula: {cause}.\n{marked(factor.expr, start)}\n{fix}"
