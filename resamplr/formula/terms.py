@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from operator import or_
+from typing import cast
 
 from resamplr.core.checks import preview, shown, suggest
 from resamplr.core.errors import ColumnError, FormulaError
@@ -73,7 +74,7 @@ def expand(
     check_response: bool = True,
 ) -> Terms:
     """Expand a formula over `columns`; a dot stands for all but the outcome's and `exclude`."""
-    formula = as_formula(given)
+    formula = cast(str, as_formula(given))
     left, right = parse_formula(formula)
     known = dict.fromkeys(columns)
     for side in [left, right] if left and check_response else [right]:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import takewhile
+from typing import Any
 
 import numpy as np
 
@@ -60,7 +61,7 @@ def read_variables(
     given: Formula | Recipe | Workflow, table: Table, exclude: list[str]
 ) -> Variables:
     """A dot, or a recipe's predictors, leave out the columns `exclude` and any case weights."""
-    source: object = given
+    source: Any = given
     if isinstance(given, Workflow):
         weights = [given.case_weights.column] if given.case_weights else []
         source, exclude = given.preprocessor, exclude + weights
