@@ -32,6 +32,9 @@ class Needs:
         Whether it takes case weights, terms such as ``(1 | g)``, and ``offset()``.
     factors : bool
         If False, text and categories are refused, and True and False are 1 and 0.
+    keeps_sparse : bool
+        Whether a "dense" or "codes" matrix comes as a CSR array if a recipe leaves sparse columns,
+        as it does for text and for dummies of many levels. See `Design.is_sparse`.
 
     Examples
     --------
@@ -46,6 +49,7 @@ class Needs:
     groups: bool = False
     offset: bool = False
     factors: bool = True
+    keeps_sparse: bool = False
 
 
 PLAIN = Needs()
@@ -107,6 +111,11 @@ class Design:
             offset=None if self.offset is None else self.offset[rows],
             groups=tuple(group.take(rows) for group in self.groups),
         )
+
+    @property
+    def is_sparse(self) -> bool:
+        """Whether `x` is a CSR array."""
+        return getattr(type(self.x), "tocsr", None) is not None
 
     @property
     def predictors(self) -> Predictors:

@@ -34,6 +34,8 @@ class Source:
     def needing(self, needs: Needs) -> "Source":
         """The source whose designs meet these needs. Models that need the same get the same."""
         needs = replace(needs, weights=True, offset=False)  # these change no design
+        if isinstance(self.preprocessor, str):
+            needs = replace(needs, keeps_sparse=False)  # only recipes leave sparse columns
         if needs != self.needs and needs not in self._others:
             self._others[needs] = Source(self.table, self.preprocessor, self.case_weights)
             self._others[needs].needs = needs

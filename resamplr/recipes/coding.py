@@ -20,6 +20,8 @@ from resamplr.recipes.learned import check_size
 
 Sources = Mapping[str, tuple[str, ...]]
 
+_FEWER = "Use fewer rows or predictors"
+
 
 @dataclass(frozen=True, eq=False)
 class Coder:
@@ -47,13 +49,20 @@ class Coder:
                 f"A step of the recipe removes the outcome {outcome!r}.\nChoose predictors "
                 "only, as with all_numeric_predictors() or all_nominal_predictors()."
             )
-        coder = cls(tuple(data.having(PREDICTOR)), outcome, sources, needs)
+        predictors, dense = tuple(data.having(PREDICTOR)), needs.predictors == "dense"
+        if needs.predictors != "sparse" and any(type(data[n]) is SparseColumn for n in predictors):
+            if not needs.keeps_sparse:
+                check_size(len(predictors), len(data), "The design matrix", _FEWER)
+                data = data.laid_out(predictors)
+            elif dense:
+                needs = replace(needs, predictors="sparse")
+        coder = cls(predictors, outcome, sources, needs)
         if design := coder._side_by_side(data):
             return coder, design
         names, runs = [], {}
         for _, (first, *rest) in groupby(coder.predictors, data.storage):
             check_text(data[first], first)
-            if needs.predictors == "dense":
+            if dense:
                 data.check_not_an_id(first)
             names.append(first)
             if isinstance(data[first], SparseColumn):
@@ -65,6 +74,7 @@ class Coder:
 
     def apply(self, data: Data) -> Design:
         """The design of any rows, with the outcome if they have it."""
+        data = data if self.runs else data.laid_out(self.predictors)
         if (assembly := self.assembly) is None:
             if design := self._side_by_side(data):
                 return design
@@ -89,7 +99,7 @@ class Coder:
             return None
         if y and (y.missing().any() or np.isinf(y.values).any()):
             return None
-        check_size(width - 1, n, "The design matrix", "Use fewer rows or predictors")
+        check_size(width - 1, n, "The design matrix", _FEWER)
         x = np.ones((n, width))
         for rows in row_blocks(n, width) if columns else ():
             if not np.isfinite(block := np.array([c.values[rows] for c in columns])).all():
@@ -107,16 +117,28 @@ class Coder:
     def _widened(self, design: Design, data: Data) -> Design:
         from scipy import sparse
 
-        blocks, names, variables = [design.x], list[str](), list[tuple[str, ...]]()
-        order, width = list[int](), len(design.names)
+        blocks, names, variables = (
+            [sparse.csr_array(design.x)],
+            list[str](),
+            list[tuple[str, ...]](),
+        )
+        order, origins, width = list[int](), list[int](), len(design.names)
         for j, read in enumerate(design.variables):
             if run := self.runs.get(read[0], ()) if read else ():
                 blocks.append(data.sparse_matrix(run)[design.rows])
             order += range(width, width := width + len(run)) if run else [j]
+            origins += [j] * (len(run) or 1)
             names += map(quoted, run) if run else [design.names[j]]
             variables += [(name,) for name in run] or [read]
         x = sparse.hstack(blocks, format="csr")[:, order].sorted_indices()
-        return replace(design, x=x, names=tuple(names), variables=tuple(variables))
+        return replace(
+            design,
+            x=x,
+            names=tuple(names),
+            variables=tuple(variables),
+            levels=design.levels and tuple(design.levels[j] for j in origins),
+            ordered=design.ordered and tuple(design.ordered[j] for j in origins),
+        )
 
 
 def _read(data: Data, runs: Sources, node: Node) -> Column:

@@ -23,6 +23,8 @@ Roles: TypeAlias = Mapping[str, tuple[str, ...]]
 
 PREDICTOR, OUTCOME = "predictor", "outcome"
 
+_MANY_LEVELS = 200  # below this, dense dummies are as quick, and splits can share one design
+
 
 class SparseColumn(Column):
     """A column of a sparse `block`. Its `values` are laid out only while a step reads them."""
@@ -36,6 +38,10 @@ class SparseColumn(Column):
         values, span = np.zeros(self.block.shape[0]), self._span
         values[self.block.indices[span]] = self.block.data[span]
         return values
+
+    def take(self, rows: Ints | Bools | slice) -> Column:
+        empty = not isinstance(rows, slice) and not len(rows)
+        return Column(np.empty(0) if empty else self.values[rows])
 
     def held(self) -> Column:
         """The same distinct values, with at most one of the zeros."""
@@ -53,9 +59,10 @@ class Data:
 
     `catchalls` holds each column and level that a step added for values that training rows lack.
     `weights` holds the rows' frequency weights, if there are any. `sparse` says that the model
-    takes a sparse matrix, so a step that makes mostly zeros should leave them out. `dotted`
-    names the columns that only a formula's dot let in. `shared` says that the rows are those of
-    all splits, on trial for whether the steps learn anything.
+    takes a sparse matrix, so a step that makes mostly zeros should leave them out;
+    `keeps_sparse` that it takes one if there is much to gain. `dotted` names the columns that only
+    a formula's dot let in. `shared` says that the rows are those of all splits, on trial for
+    whether the steps learn anything.
     """
 
     columns: dict[str, Column]
@@ -68,6 +75,7 @@ class Data:
     sparse: bool = False
     dotted: frozenset[str] = frozenset()
     shared: bool = False
+    keeps_sparse: bool = False
 
     @classmethod
     def read(cls, table: Table, roles: Roles, weights: Floats | None = None) -> "Data":
@@ -97,6 +105,15 @@ class Data:
     def assign(self, columns: Iterable[tuple[str, Column]]) -> "Data":
         """With some columns added or replaced."""
         return replace(self, columns=self.columns | dict(columns))
+
+    def wants_sparse(self, levels: int) -> bool:
+        """Whether the dummies of this many levels should be sparse."""
+        return self.sparse or (self.keeps_sparse and levels >= _MANY_LEVELS)
+
+    def laid_out(self, names: Iterable[str]) -> "Data":
+        """With the zeros of these columns written out, if they are sparse."""
+        found = [(name, self.columns.get(name)) for name in names]
+        return self.assign((name, Column(c.values)) for name, c in found if type(c) is SparseColumn)
 
     def outline(self, keeping: Collection[str] = ()) -> "Data":
         """The columns without their rows, or undeclared levels but those of `keeping`."""

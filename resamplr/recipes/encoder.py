@@ -35,7 +35,7 @@ class RecipeEncoder(Encoder):
         self.outcome_name = outcomes[0] if outcomes else None
         self.before, self.strings_as_factors, self.needs = data.outline(), strings_as_factors, needs
         self.leading: list[Trained] = []
-        data = replace(data, sparse=needs.predictors == "sparse")
+        data = replace(data, sparse=needs.predictors == "sparse", keeps_sparse=needs.keeps_sparse)
         for step in steps:
             if step.skip or step.depends != "nothing":
                 break

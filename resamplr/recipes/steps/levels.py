@@ -47,11 +47,12 @@ def step_dummy(
     ['island_Dream', 'island_Torgersen']
     """
     parts, terms, labels = [], [], list[str]()
+    sparse = data.wants_sparse(max((len(data[name].levels) for name in columns), default=0))
     for name in columns:
         coding = Coding.learn(data[name], keep_unused=True)
         kept = coding.levels[not one_hot :]
         fix = "If it is an id, give it another role; or pool its levels with step_other()"
-        check_size(len(kept), 1 if data.sparse else len(data), f"The dummies of {name!r}", fix)
+        check_size(len(kept), 1 if sparse else len(data), f"The dummies of {name!r}", fix)
         data.check_not_an_id(name)
         if len(coding.levels) < 2 - one_hot:
             note(
@@ -66,11 +67,11 @@ def step_dummy(
         seen = Coding(tuple(coding.levels[code] for code in known), coding.shares[known])
         places = np.array([*known, len(coding.levels), -1])
         names = numbered(f"{name}_", len(kept)) if coding.ordered else _dummy_names(name, kept)
-        compute = _dummies(name, coding, seen, places, one_hot, data.sparse)
+        compute = _dummies(name, coding, seen, places, one_hot, sparse)
         parts.append(Part((name,), names, compute))
         terms += [name] * len(kept)
         labels += kept
-    return Learned(parts, tidy=listing(terms=terms, columns=labels), sparse=data.sparse)
+    return Learned(parts, tidy=listing(terms=terms, columns=labels), sparse=sparse)
 
 
 @declare("nominal")
