@@ -1,32 +1,48 @@
 """Boosted trees, by scikit-learn, XGBoost or LightGBM."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from inspect import signature
 from typing import Any, ClassVar
 
 import numpy as np
 
-from resamplr.core.checks import check_prop, verb
+from resamplr.core.checks import check_prop, plural, verb
 from resamplr.core.errors import ArgumentError
+from resamplr.core.notes import note
 from resamplr.formula.design import Needs
 from resamplr.models.engine import Estimator
 from resamplr.models.engines.class_settings import coded_outcome
-from resamplr.models.engines.estimators import SklearnEngine, fit_estimator
+from resamplr.models.engines.estimators import (
+    EstimatorSpec,
+    SklearnEngine,
+    fit_estimator,
+    fit_tree_counts,
+)
 from resamplr.models.registry import add_engine
 from resamplr.models.sample import Sample
-from resamplr.models.spec import amount, count, positive
-from resamplr.models.specs.trees import Ensemble, EnsembleSpec
+from resamplr.models.spec import Spec, amount, count, positive
 
 __all__ = ["boost_tree"]
 
 
-class BoostTree(Ensemble):
+class BoostTree(Spec):
     label = "Boosted trees"
 
+    mtry: int | None = count()
+    trees: int | None = count()
+    min_n: int | None = count()
     tree_depth: int | None = count()
     learn_rate: float | None = positive()
     loss_reduction: float | None = amount()
     sample_size: float | None = positive(maximum=1)
     stop_iter: int | None = count()
+
+    def columns_tried(self, sample: Sample, default: int) -> int:
+        """`mtry`, or all the columns if there are fewer."""
+        if self.mtry and self.mtry > sample.width:
+            note(f"`mtry` is {self.mtry}, but there are {plural(sample.width, 'column')} to try.")
+        return min(self.mtry or default, sample.width)
 
     def validation(self) -> float:
         """The share of rows that `stop_iter` watches."""
@@ -55,7 +71,19 @@ def _parsnip_defaults(model: BoostTree) -> dict[str, float]:
     }
 
 
-class _Boosting(EnsembleSpec[BoostTree]):
+class _Boosting(EstimatorSpec[BoostTree]):
+    submodels = ("trees",)
+
+    def train(self, model: BoostTree, sample: Sample, seed: int) -> SklearnEngine:
+        return replace(super().train(model, sample, seed), likeliest=True)
+
+    def train_many(
+        self, models: Sequence[BoostTree], sample: Sample, seed: int
+    ) -> list[SklearnEngine] | None:
+        estimators = [self.configured(model, sample) for model in models]
+        engines = fit_tree_counts(estimators, sample, seed, self.event(models[0], sample))
+        return engines and [replace(engine, likeliest=True) for engine in engines]
+
     def check(self, model: BoostTree) -> None:
         super().check(model)
         if "validation" in model.engine_args and not model.stop_iter:

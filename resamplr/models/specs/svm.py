@@ -34,20 +34,22 @@ class _CalibratedEngine(SklearnEngine):
 
 class Svm(Spec):
     cost: float | None = positive()
-    margin: float | None = amount()
 
 
 class SvmLinear(Svm):
     label = "Linear support vector machine"
+
+    margin: float | None = amount()
 
 
 class SvmRbf(Svm):
     label = "Radial support vector machine"
 
     rbf_sigma: float | None = positive()
+    margin: float | None = amount()
 
 
-S = TypeVar("S", bound=Svm)
+S = TypeVar("S", bound=SvmLinear | SvmRbf)
 
 
 class _Machine(EstimatorSpec[S]):
