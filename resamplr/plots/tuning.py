@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from textwrap import fill
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,8 @@ from resamplr.plots.scores import plot_scores
 from resamplr.plots.style import COLOURS, colours, plain, plot_data, theme
 
 _MOST_LINES, _MOST_PANELS = 8, 4
+_SPREAD = "mean ± standard error"
+_TITLE_WIDTH = 22  # characters that fit above the narrowest panel
 
 _Settings = dict[str, list[Any]]
 
@@ -106,13 +109,14 @@ def _lines(settings: _Settings, scores: dict[str, Any], metrics: int) -> Any:
         columns["panel"] = _texts(settings, others[1:], named=True) * metrics
     data = _data(scores | columns)
     raced = data["strength"].nunique() > 1  # means over different splits do not make a curve
-    plot = p9.ggplot(data, p9.aes("x", "mean")) + p9.labs(x=plain(axis), y="")
+    plot = p9.ggplot(data, p9.aes("x", "mean")) + p9.labs(x=plain(axis), y=_SPREAD)
     if others:
         plot += p9.aes(color="line")
         plot = plot + colours(data["line"].nunique()) + p9.labs(color=plain(others[0]))
-    elif not raced:
+    if others or raced:
+        plot += _error_bars(plot)
+    else:
         plot += p9.geom_ribbon(p9.aes(ymin="low", ymax="high"), fill=COLOURS[0], alpha=0.15)
-        plot += p9.labs(y="mean ± standard error")
     if (
         not raced
         and data.groupby(["metric", "line", "panel"] if others else "metric").size().max() > 1
@@ -124,7 +128,7 @@ def _lines(settings: _Settings, scores: dict[str, Any], metrics: int) -> Any:
         plot += p9.facet_grid("metric", "panel", scales="free_y")
     else:
         plot += p9.facet_wrap("metric", ncol=1, scales="free_y")
-    return plot, (7.5 if len(others) > 1 else 6.5, 1.2 + 1.9 * metrics)
+    return plot, (9 if len(others) > 1 else 6.5, 1.2 + 1.9 * metrics)
 
 
 def _marginals(settings: _Settings, scores: dict[str, Any], metrics: int) -> Any:
@@ -135,19 +139,19 @@ def _marginals(settings: _Settings, scores: dict[str, Any], metrics: int) -> Any
     for id in numeric:
         values, logged = np.array(settings[id] * metrics, dtype=float), _logarithmic(settings[id])
         places.append(np.log10(values) if logged else values)
-        panels += [f"{id} (log10)" if logged else id] * len(values)
+        panels += [fill(f"{id} (log10)" if logged else id, _TITLE_WIDTH)] * len(values)
     columns = scores | ({"line": _texts(settings, others) * metrics} if others else {})
     repeated = {
         name: v * len(numeric) if isinstance(v, list) else np.tile(v, len(numeric))
         for name, v in columns.items()
     }
     data = _data(repeated | {"x": np.concatenate(places), "panel": panels})
-    plot = p9.ggplot(data, p9.aes("x", "mean")) + p9.labs(x="", y="")
+    plot = p9.ggplot(data, p9.aes("x", "mean")) + p9.labs(x="", y=_SPREAD)
     plot += p9.facet_grid("metric", "panel", scales="free")
     if others:
         plot += p9.aes(color="line")
         plot = plot + colours(data["line"].nunique()) + p9.labs(color=plain(", ".join(others)))
-    return plot, (max(6.5, 1 + 1.7 * len(numeric)), 1.2 + 1.9 * metrics)
+    return plot + _error_bars(plot), (max(6.5, 1 + 1.7 * len(numeric)), 1.2 + 1.9 * metrics)
 
 
 def _rows(settings: _Settings, scores: dict[str, Any], metrics: int) -> Any:
@@ -158,7 +162,7 @@ def _rows(settings: _Settings, scores: dict[str, Any], metrics: int) -> Any:
         + p9.geom_segment(p9.aes(x="low", xend="high", yend="row"), color=COLOURS[0], alpha=0.5)
         + p9.scale_y_discrete(limits=list(data["row"].cat.categories)[::-1])
         + p9.facet_wrap("metric", nrow=1, scales="free_x")
-        + p9.labs(x="mean ± standard error", y=plain(", ".join(settings)))
+        + p9.labs(x=_SPREAD, y=plain(", ".join(settings)))
     )
     return plot, (7.5, min(1.4 + 0.3 * len(texts), 12))
 
@@ -166,6 +170,10 @@ def _rows(settings: _Settings, scores: dict[str, Any], metrics: int) -> Any:
 def _data(columns: dict[str, Any]) -> Any:
     data = plot_data(columns)
     return data[np.isfinite(data["mean"])]
+
+
+def _error_bars(plot: p9.ggplot) -> p9.geom_linerange:
+    return p9.geom_linerange(p9.aes(ymin="low", ymax="high"), alpha=0.35, **_ink(plot))
 
 
 def _ink(plot: p9.ggplot) -> dict[str, Any]:
@@ -180,9 +188,11 @@ def _texts(settings: _Settings, ids: list[str], *, named: bool = False) -> list[
         texts = [f"{v:.3g}" if isinstance(v, float) else str(v) for v in settings[id]]
         if len(set(texts)) < len(set(settings[id])):
             texts = list(map(str, settings[id]))
-        columns.append([f"{id}: {text}" for text in texts] if named else texts)
+        columns.append([fill(f"{id}: {text}", _TITLE_WIDTH) for text in texts] if named else texts)
     size = len(next(iter(settings.values())))
-    return [", ".join(column[row] for column in columns) for row in range(size)]
+    return [
+        ("\n" if named else ", ").join(column[row] for column in columns) for row in range(size)
+    ]
 
 
 def _numeric(values: list[Any]) -> bool:

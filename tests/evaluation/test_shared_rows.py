@@ -39,6 +39,7 @@ def test_a_set_is_ranked_on_the_rows_that_all_scored_and_says_how_many_are_left_
         ranks = results.rank_results()
 
     assert list(ranks["wflow_id"]) == ["honest_lm", "lucky_lm"]
+    assert f"{ranks['mean'][0]:.4g}" in repr(results)
     assert ranks["mean"][0] == pytest.approx(rmse_on_complete_rows(alone, data))
     with pytest.warns(rs.ResamplrWarning, match="scored on different rows"):
         assert results.collect_metrics()["mean"][0] == alone.collect_metrics()["mean"][0]

@@ -1,6 +1,5 @@
 """The verbs that turn a run's scores, notes and extracts into frames, and its printout."""
 
-from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -69,6 +68,7 @@ def collect_metrics(
             "For each row's error, use collect_predictions()."
         )
     with one_warning():
+        results = compared(results) if isinstance(results, LearningCurve) else results
         _note_uneven(results)
         columns = _metric_table(results, check_flag(summarize, arg="summarize"), pooled)
     if check_choice(type, ("long", "wide"), arg="type") == "long":
@@ -93,8 +93,6 @@ def _note_uneven(results: Results) -> None:
 
 
 def _metric_table(results: Results, summarize: bool, pooled: bool) -> dict[str, Values]:
-    if isinstance(results, LearningCurve):
-        results = compared(results)
     last, choices = isinstance(results, LastFit), dict[str, Values]()
     if (summarize or pooled) and not last:
         order = np.array(results.metric_order() if summarize else range(len(results.metrics)))
@@ -228,17 +226,18 @@ def _choice_columns(results: Results, which: Ints, splits: Ints) -> dict[str, Va
 
 
 def summary_of(results: Results) -> Summary:
-    """How results print: a search's best candidates if they can be ranked, or else the metrics."""
-    with gathering():
-        if isinstance(results, TuneResults) and not isinstance(results, NestedResults):
-            with suppress(ResamplrError):
-                return _leaders(compared(results))
+    """How results print: side by side on shared rows, and a search's best candidates first."""
+    with gathering() as notes:
         try:
-            columns = _metric_table(results, True, results.pooled)
+            shared, footer = compared(results), "\n".join(item.text for item in notes)
         except ResamplrError as error:
-            return Summary(f"{results.heading('Results of')}\n{error}")
+            shared, footer = results, str(error)
+        else:
+            if isinstance(results, TuneResults) and not isinstance(results, NestedResults):
+                return _leaders(shared)._replace(footer=footer)
+        columns = _metric_table(shared, True, results.pooled)
     del columns[".config"], columns[".estimator"]
-    return Summary(results.heading("Results of"), _printed(columns))
+    return Summary(results.heading("Results of"), _printed(columns), footer=footer)
 
 
 def _leaders(results: Results) -> Summary:
