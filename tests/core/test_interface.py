@@ -1,5 +1,7 @@
 """What every public object shares: printing, and suggestions for misspelt names."""
 
+import html
+
 import pytest
 
 import resamplr as rs
@@ -30,8 +32,10 @@ def test_a_name_that_is_like_none_gets_none(given):
     assert suggest(given, NAMES) == ""
 
 
-def test_markdown_is_one_block_that_no_text_can_end():
+def test_markdown_is_a_table_in_which_text_stays_text():
     folds = rs.vfold_cv(rs.datasets.penguins(), v=2)
     rset = rs.manual_rset(folds, ["a\n````\n# b", "{{< meta title >}}"])
-    assert rset._repr_markdown_() == f'`````{{shortcodes="false"}}\n{rset!r}\n`````\n'
+    _, _, _, _, first, second = rset._repr_markdown_().splitlines()
+    assert html.unescape(first) == "| <172/172> | a ```` # b |"
+    assert not set(first + second) & set("`{}<>")
     assert "{{" not in rset._repr_html_()

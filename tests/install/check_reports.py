@@ -29,6 +29,6 @@ for name, (file, table) in FORMATS.items():
             )
     else:
         text = (folder / file).read_text("utf-8")
-    if text.count(table) < 2 or "Fold3" not in text or "rmse" not in text:
+    if text.count(table) < 2 or not all(word in text for word in ("Fold3", "rmse", "Results of")):
         sys.exit(f"The {name} report lacks a table.")
 print(f"Results print as tables in {', '.join(FORMATS)}.")

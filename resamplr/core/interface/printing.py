@@ -45,13 +45,14 @@ class Summary(NamedTuple):
         return f'<div class="resamplr tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
 
     def markdown(self) -> str:
-        """For Word, PDF and slides, which drop HTML: the terminal's text, as one block of code.
-
-        Nothing in such a block is read as markup, and it is never spread over several slides.
-        """
-        text = self.text()
-        fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
-        return f'{fence}{{shortcodes="false"}}\n{text}\n{fence}\n'
+        """For Word, PDF and slides, which drop HTML. Text after a table would start a new slide."""
+        lines, below = self._cells()
+        caption = _in_markdown(" ".join([self.title, *(f"({line})" for line in below)]))
+        if not lines:
+            return f"{caption}\n"
+        head, *body = ("| " + " | ".join(map(_in_markdown, line)) + " |" for line in lines)
+        rule = "".join(f"|:{'-' * max(map(len, cells))}-" for cells in zip(*lines, strict=True))
+        return "\n".join([caption, "", head, f"{rule}|", *body, ""])
 
     def _cells(self) -> tuple[list[list[str]], list[str]]:
         """The table's lines, its header first, and the lines below it."""
@@ -75,3 +76,8 @@ def _cell(value: object) -> str:
 def _in_html(text: str) -> str:
     """Keep text as text, also where a report reads the HTML again as Markdown."""
     return html.escape(text).translate(_ENTITIES).replace("\n", "<br>")
+
+
+def _in_markdown(text: str) -> str:
+    """Keep text as text: no mark in it is read as markup, a citation or a shortcode."""
+    return re.sub(r"[!-/:-@\[-`{-~]", lambda mark: f"&#{ord(mark[0])};", " ".join(text.split()))
