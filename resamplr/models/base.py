@@ -153,6 +153,7 @@ class Task(ABC):
     10
     """
 
+    asks_prob: bool | None = None  # whether the run will use probabilities, if that is known
     pools: bool = True  # False where the predictions of different fits cannot be scored together
 
     metrics: Sequence[Metric]

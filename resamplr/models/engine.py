@@ -37,6 +37,13 @@ class Engine(ABC):
     def predict(self, new: Rows) -> tuple[Floats, Floats | None]:
         """Numbers or class codes, and each class's probability if the model has one."""
 
+    def with_probabilities(self, sample: Sample) -> Self:
+        """This engine with its probabilities, if they take a fit of their own that was put off.
+
+        `summarised` must then do that fit too.
+        """
+        return self
+
     def predict_type(self, new: Rows, type: str, level: float) -> tuple[Floats, Floats | None]:
         """The values of any other kind of prediction, and their standard errors if they have any.
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
@@ -115,7 +116,9 @@ class ModelFit(Chainable, Generic[FrameT]):
         with one_warning():
             design = self._encode(table)
             if kind.field:
-                values = getattr(self.prediction(design), kind.field)
+                values = getattr(
+                    self.prediction(design, asks_prob=kind.field == "prob"), kind.field
+                )
             elif self.post:
                 raise ModelError(f'The fit\'s post-processor cannot adjust type="{kind.name}".')
             else:
@@ -179,12 +182,21 @@ class ModelFit(Chainable, Generic[FrameT]):
         return {name: v.labels() if isinstance(v, Column) else v for name, v in columns.items()}
 
     def prediction(
-        self, design: Design, weights: Floats | None = None, new: Rows | None = None
+        self,
+        design: Design,
+        weights: Floats | None = None,
+        new: Rows | None = None,
+        *,
+        asks_prob: bool = True,
     ) -> Prediction:
-        """The predictions for a design, in arrays. `new` is its `complete_rows`, if at hand."""
+        """The predictions for a design, in arrays. `new` is its `complete_rows`, if at hand.
+
+        Unless `asks_prob`, probabilities that would take a fit of their own are left out.
+        """
         new, count = new or complete_rows(design), len(self.outcome.levels)
         if len(new.design.rows):
-            estimate, prob = self.engine.predict(new)
+            engine = self._with_probabilities if count and (asks_prob or self.post) else self.engine
+            estimate, prob = engine.predict(new)
         else:
             estimate, prob = np.empty(0), np.empty((0, count)) if count else None
         prediction = Prediction(
@@ -196,6 +208,11 @@ class ModelFit(Chainable, Generic[FrameT]):
             weights,
         )
         return self.post(prediction) if self.post else prediction
+
+    @cached_property
+    def _with_probabilities(self) -> Engine:
+        # A copy of the sample, so that the work shared on it is let go.
+        return self.engine.with_probabilities(replace(self.sample)) if self.sample else self.engine
 
     def _encode(self, table: Table) -> Design:
         design = self.blueprint.encode(table)

@@ -179,7 +179,8 @@ class SupervisedTask(Task):
     def predict(self, fit: ModelFit, rows: Ints) -> Prediction:
         design = self.source.apply(fit.blueprint, rows)
         new = self.source.shared("new", lambda: complete_rows(design), design)
-        return fit.prediction(design, self.source.scoring_weights(design.rows), new)
+        weights = self.source.scoring_weights(design.rows)
+        return fit.prediction(design, weights, new, asks_prob=self.asks_prob is not False)
 
     def whole(self, *, span_only: bool = False) -> Sample | None:
         """All rows as one sample, where the encoder allows it; see `Encoder.whole`.
@@ -273,6 +274,7 @@ class SupervisedTask(Task):
     def _wrap(
         self, model: Supervised, blueprint: Blueprint, sample: Sample, engine: Engine
     ) -> ModelFit:
+        engine = engine.with_probabilities(sample) if self.asks_prob else engine
         rows = Sample(sample.design, sample.outcome, sample.y, sample.weights)  # no shared work
         backend = self.source.table.backend
         return ModelFit(model, blueprint, engine, rows.outcome, len(rows.y), backend, rows)

@@ -30,6 +30,7 @@ __all__ = [
     "penalty",
     "rbf_sigma",
     "sample_prop",
+    "scale_factor",
     "smoothness",
     "spline_degree",
     "stop_iter",
@@ -115,6 +116,7 @@ over_ratio = _ranged("over_ratio", "Up-sampling ratio", (0.8, 1.2))
 penalty = _ranged("penalty", "Amount of regularisation", (-10, 0), "log10")
 rbf_sigma = _ranged("rbf_sigma", "Sigma of the radial kernel", (-10, 0), "log10")
 sample_prop = _ranged("sample_prop", "Share of rows sampled", (0.1, 1.0))
+scale_factor = _ranged("scale_factor", "Scale factor of the polynomial kernel", (-10, -1), "log10")
 smoothness = _ranged("smoothness", "Smoothness of the kernel", (0.5, 1.5))
 spline_degree = _ranged("spline_degree", "Degrees of freedom of a spline", (1, 10))
 stop_iter = _ranged("stop_iter", "Rounds without gain before stopping", (3, 20))
@@ -149,6 +151,7 @@ _DECLARED = {
 
 # Where parsnip and recipes search another range than dials' own: by step, and argument.
 _SPECIAL: dict[tuple[str | None, str], Parameter] = {
+    (None, "degree"): degree_int(),
     (None, "dist_power"): dist_power((0.1, 2)),
     (None, "learn_rate"): learn_rate((-3, -0.5)),
     (None, "margin"): svm_margin(),

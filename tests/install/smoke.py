@@ -34,9 +34,10 @@ assert len(network.fit(network.accumulate(rs.datasets.diary())).nodes()) == 3
 cube, _ = tensor.simulate((8, 10, 6), rank=2, noise_level=0.1, seed=1)
 assert tensor.parafac(rank=2).fit(cube, seed=1).cp.rank == 2
 
+assert rs.boost_tree().fit("sex ~ .", birds).n == len(birds)
+
 for extra, call in {
     "polars": lambda: rs.datasets.penguins("polars"),
-    "xgboost": lambda: rs.boost_tree(engine="xgboost").fit("sex ~ .", birds),
     "lightgbm": lambda: rs.boost_tree(engine="lightgbm").fit("sex ~ .", birds),
 }.items():
     try:

@@ -20,7 +20,7 @@ TRAIN, TEST = (
 FOR_BOTH = {
     "tree": rs.decision_tree(),
     "forest": rs.rand_forest(trees=10),
-    "boosting": rs.boost_tree(tree_depth=2),
+    "boosting": rs.boost_tree(engine="sklearn", tree_depth=2),
     "xgboost": rs.boost_tree(engine="xgboost", tree_depth=2),
     "lightgbm": rs.boost_tree(engine="lightgbm", trees=20),
     "neighbors": rs.nearest_neighbor(),
@@ -137,8 +137,8 @@ def grid_equals_separate_fits(model, formula, setting, values, seed):
     ("model", "setting", "step"),
     [
         (rs.rand_forest(), "trees", 1),
-        (rs.boost_tree(mtry=1, sample_size=0.7), "trees", 1),
-        (rs.boost_tree(stop_iter=1), "trees", 1),
+        (rs.boost_tree(engine="sklearn", mtry=1, sample_size=0.7), "trees", 1),
+        (rs.boost_tree(engine="sklearn", stop_iter=1), "trees", 1),
         (rs.boost_tree(engine="xgboost", mtry=1, sample_size=0.7), "trees", 1),
         (rs.boost_tree(engine="xgboost", stop_iter=1), "trees", 1),
         (rs.boost_tree(engine="lightgbm", mtry=1, sample_size=0.7, min_n=3), "trees", 1),
@@ -206,9 +206,9 @@ def test_too_large_an_mtry_is_noted():
 
 
 def test_a_missing_engine_names_its_extra(monkeypatch):
-    monkeypatch.setitem(sys.modules, "xgboost", None)
-    with pytest.raises(rs.MissingExtraError, match='"xgboost" extra'):
-        rs.boost_tree(engine="xgboost").fit("number ~ a", TRAIN)
+    monkeypatch.setitem(sys.modules, "lightgbm", None)
+    with pytest.raises(rs.MissingExtraError, match='"lightgbm" extra'):
+        rs.boost_tree(engine="lightgbm").fit("number ~ a", TRAIN)
 
 
 @pytest.mark.parametrize(

@@ -105,6 +105,7 @@ class Job:
             tasks, (rows, held_out) = self.tasks, self._sides(split)
         entries = []
         for task, positions, models in tasks.of(candidates):
+            task.asks_prob = bool(self.extract) or {m.kind for m in self.metrics} != {"class"}
             fits, shared = self._fit_many(task, models, rows, split)
             for position, model, fit in zip(positions, models, fits, strict=True):
                 entry = self._evaluate(task, position, model, fit, split, rows, held_out)
