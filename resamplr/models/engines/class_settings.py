@@ -17,13 +17,18 @@ from resamplr.models.sample import Sample
 from resamplr.scoring.outcomes import Outcome, as_flag
 
 _GRIDS = ("param_grid", "param_distributions")
-_ABOUT_CODE_ONE = {"scale_pos_weight", "monotone_constraints"}
+_ABOUT_CODE_ONE = {
+    "scale_pos_weight",
+    "monotone_constraints",
+    "pos_bagging_fraction",
+    "neg_bagging_fraction",
+}
 
 
 def coded_outcome(estimator: Estimator, sample: Sample, event: int) -> tuple[Ints, Array]:
     """`Sample.classes`, but with the event as 1 if a setting can only speak of that code.
 
-    Numbers have no classes, and stay as they are.
+    The settings are an estimator's, or a dict. Numbers have no classes, and stay as they are.
     """
     given, two = set(_given(estimator)), len(sample.outcome.levels) == 2
     if "scale_pos_weight" in given and not two:

@@ -1,7 +1,9 @@
 """Fitting scikit-learn estimators, and declaring a model by the estimator that fits it."""
 
+import re
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self, TypeVar
 
@@ -11,9 +13,11 @@ from resamplr.core.arrays import Floats, Ints
 from resamplr.core.checks import preview, suggest
 from resamplr.core.data.frames import Values
 from resamplr.core.errors import ArgumentError, ModelError, ResamplrError
+from resamplr.core.notes import gathering, pass_on
 from resamplr.formula.design import INTERCEPT, Design, Needs, Predictors
 from resamplr.models.engine import Engine, Estimator, Tidying
 from resamplr.models.engines.class_settings import coded_outcome, coded_settings
+from resamplr.models.engines.library_names import named
 from resamplr.models.engines.tree_counts import first_trees, tree_count_name
 from resamplr.models.registry import EngineSpec
 from resamplr.models.sample import Rows, Sample
@@ -23,12 +27,16 @@ __all__ = ["ModelSpec"]
 
 S = TypeVar("S", bound=Spec)
 
+# XGBoost begins each message with the time and a line of its source, and may end with a trace.
+_LOG_NOISE = re.compile(r"\[[\d:]{8}\] (WARNING: )?\S+:\d+:\s*|\s*Stack trace:.*", re.DOTALL)
+
 
 @dataclass(frozen=True, eq=False)
 class SklearnEngine(Engine):
     """A fitted estimator, whose classes 0, 1, ... are the `present` ones of the outcome's `levels`.
 
-    With `likeliest`, the class is read from the probabilities.
+    With `likeliest`, the class is read from the probabilities. `bare` says that the estimator was
+    given a matrix, without the columns' `names`.
     """
 
     estimator: Estimator
@@ -36,6 +44,7 @@ class SklearnEngine(Engine):
     levels: tuple[str, ...]
     present: Ints
     likeliest: bool = False
+    bare: bool = False
 
     def predict(self, new: Rows) -> tuple[Floats, Floats | None]:
         x, prob = inputs(new.design), None
@@ -61,7 +70,10 @@ class SklearnEngine(Engine):
         if hasattr(last, "feature_importances_"):
             if options.exponentiate:
                 self._lacks("coefficients to exponentiate")
-            return {"term": names, "importance": last.feature_importances_.astype(float)}
+            scores = last.feature_importances_.astype(float)
+            if getattr(last, "importance_type", None) == "gain":  # LightGBM does not make shares
+                scores /= scores.sum() or 1
+            return {"term": names, "importance": scores}
         slopes = np.atleast_2d(getattr(last, "coef_", []))
         if slopes.shape[1] != len(names):
             self._lacks("coefficients")
@@ -81,7 +93,7 @@ class SklearnEngine(Engine):
         return {"class": classes, **columns}
 
     def native(self, sample: Sample | None) -> Estimator:
-        return self.estimator
+        return named(self.estimator, self.names) if self.bare else self.estimator
 
     def shortened(self, counts: Sequence[int]) -> list[Self]:
         """The fits that would have come from asking for fewer trees."""
@@ -94,11 +106,37 @@ def inputs(design: Design) -> Predictors:
         return design.predictors
     import pandas as pd
 
-    frame = pd.DataFrame(design.x, columns=list(design.names))
-    for name, levels in zip(design.names, design.levels, strict=True):
-        if levels:
-            frame[name] = pd.Categorical.from_codes(frame[name].fillna(-1).astype(int), levels)
-    return frame
+    columns = [
+        pd.Categorical.from_codes(np.fmax(values, -1).astype(np.int32), levels)
+        if levels
+        else values
+        for values, levels in zip(design.x.T, design.levels, strict=True)
+    ]
+    return pd.DataFrame(dict(enumerate(columns))).set_axis(list(design.names), axis=1)
+
+
+@contextmanager
+def fitting(library: str) -> Iterator[None]:
+    """A context in which a library's errors become ours, and its warnings short notes."""
+    try:
+        with gathering() as notes:
+            yield
+    except (ResamplrError, MemoryError):
+        raise
+    except Exception as error:
+        cause = _LOG_NOISE.sub("", str(error))
+        raise ModelError(f"{library} could not be fitted: {cause}") from error
+    finally:
+        pass_on([item._replace(text=_LOG_NOISE.sub("", item.text)) for item in notes])
+
+
+def check_known(name: str, known: Collection[str], engine: str) -> None:
+    """Refuse an argument that an engine does not have."""
+    if name not in known:
+        raise ArgumentError(
+            f"The engine, {engine}, has no argument `{name}`.\n"
+            f"{suggest(name, known)}Its arguments are: {preview(known, 50)}."
+        )
 
 
 def fit_estimator(
@@ -116,13 +154,10 @@ def fit_estimator(
         estimator.set_params(**changes)
     if sample.weights is not None:
         options[_weights_argument(estimator)] = sample.weights
-    try:
-        estimator.fit(inputs(design), y, **options)
-    except (ResamplrError, MemoryError):
-        raise
-    except Exception as error:
-        raise ModelError(f"{type(estimator).__name__} could not be fitted: {error}") from error
-    return SklearnEngine(estimator, design.names[design.intercept :], levels, present)
+    with fitting(type(estimator).__name__):
+        estimator.fit(x := inputs(design), y, **options)
+    names = design.names[design.intercept :]
+    return SklearnEngine(estimator, names, levels, present, bare=not hasattr(x, "columns"))
 
 
 def _weights_argument(estimator: Estimator) -> str:
@@ -197,11 +232,8 @@ class EstimatorSpec(EngineSpec[S]):
         if not given:
             return estimator
         known = estimator.get_params()
-        if unknown := [name for name in given if name not in known]:
-            raise ArgumentError(
-                f"The engine, {type(estimator).__name__}, has no argument `{unknown[0]}`.\n"
-                f"{suggest(unknown[0], known)}Its arguments are: {preview(known, 50)}."
-            )
+        for name in given:
+            check_known(name, known, type(estimator).__name__)
         return estimator.set_params(**clone(given, safe=False))
 
     def completed(self, estimator: Estimator, sample: Sample) -> Estimator:

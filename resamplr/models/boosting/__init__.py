@@ -1,0 +1,4 @@
+"""Boosted trees: the model, and its engines."""
+
+from resamplr.models.boosting import xgb, lgbm, gradient  # isort: skip  # noqa: F401  in their order
+from resamplr.models.boosting.spec import *
