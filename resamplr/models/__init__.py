@@ -4,6 +4,7 @@ from resamplr.models.base import *
 from resamplr.models.boosting import *
 from resamplr.models.engines.estimators import *
 from resamplr.models.fits import *
+from resamplr.models.kernels import *
 from resamplr.models.sample import *
 from resamplr.models.spec import *
 from resamplr.models.specs.bayes import *
@@ -11,7 +12,6 @@ from resamplr.models.specs.linear import *
 from resamplr.models.specs.neighbors import *
 from resamplr.models.specs.neural import *
 from resamplr.models.specs.null import *
-from resamplr.models.specs.svm import *
 from resamplr.models.specs.trees import *
 from resamplr.models.weights import *
 from resamplr.models.wrapped import *

@@ -103,7 +103,7 @@ class SklearnEngine(Engine):
 def inputs(design: Design) -> Predictors:
     """The predictors. Level codes become a pandas frame's categories, whatever they were before."""
     if not (design.levels and isinstance(design.x, np.ndarray)):
-        return design.predictors
+        return narrow_indices(design.predictors)
     import pandas as pd
 
     columns = [
@@ -113,6 +113,13 @@ def inputs(design: Design) -> Predictors:
         for values, levels in zip(design.x.T, design.levels, strict=True)
     ]
     return pd.DataFrame(dict(enumerate(columns))).set_axis(list(design.names), axis=1)
+
+
+def narrow_indices(x: Predictors) -> Predictors:
+    """`x`, with the 32-bit indices that scikit-learn's solvers need if it is sparse."""
+    if not hasattr(type(x), "tocsr"):
+        return x
+    return type(x)((x.data, x.indices.astype(np.int32), x.indptr.astype(np.int32)), shape=x.shape)
 
 
 @contextmanager

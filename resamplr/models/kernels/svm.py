@@ -1,58 +1,55 @@
 """Support vector machines, on the scales of kernlab and LiblineaR."""
 
-from dataclasses import dataclass
 from typing import ClassVar, TypeVar
 
 import numpy as np
 
 from resamplr.core.arrays import Floats
-from resamplr.core.checks import verb
-from resamplr.core.least_squares import deviations
+from resamplr.core.checks import check_choice, verb
 from resamplr.core.notes import note
+from resamplr.formula.design import Needs
 from resamplr.models.engine import Estimator
-from resamplr.models.engines.estimators import EstimatorSpec, SklearnEngine
+from resamplr.models.engines.class_settings import coded_outcome, coded_settings
+from resamplr.models.engines.estimators import EstimatorSpec
+from resamplr.models.kernels.gram import KERNELS, Kernel, standardised
+from resamplr.models.kernels.machine import Machine, MachineEngine
 from resamplr.models.registry import add_engine
-from resamplr.models.sample import Rows, Sample
-from resamplr.models.spec import Spec, amount, either, positive
+from resamplr.models.sample import Sample
+from resamplr.models.spec import Spec, amount, count, either, positive
 
-__all__ = ["svm_linear", "svm_rbf"]
+__all__ = ["svm_linear", "svm_poly", "svm_rbf"]
 
-_PLATT_FOLDS = 3
 _PAIRS = 2_000
 
 
-@dataclass(frozen=True, eq=False)
-class _CalibratedEngine(SklearnEngine):
-    """Classes come from the machine itself, and only probabilities from its calibration."""
-
-    def predict(self, new: Rows) -> tuple[Floats, Floats | None]:
-        scaler, calibrated = self.estimator
-        machine = calibrated.calibrated_classifiers_[0].estimator
-        codes = machine.predict(scaler.transform(new.design.predictors))
-        return self.present[codes], super().predict(new)[1]
-
-
-class Svm(Spec):
-    cost: float | None = positive()
-
-
-class SvmLinear(Svm):
+class SvmLinear(Spec):
     label = "Linear support vector machine"
 
+    cost: float | None = positive()
     margin: float | None = amount()
 
 
-class SvmRbf(Svm):
+class SvmPoly(Spec):
+    label = "Polynomial support vector machine"
+
+    cost: float | None = positive()
+    degree: int | None = count()
+    scale_factor: float | None = positive()
+    margin: float | None = amount()
+
+
+class SvmRbf(Spec):
     label = "Radial support vector machine"
 
+    cost: float | None = positive()
     rbf_sigma: float | None = positive()
     margin: float | None = amount()
 
 
-S = TypeVar("S", bound=SvmLinear | SvmRbf)
+S = TypeVar("S", bound=SvmLinear | SvmPoly | SvmRbf)
 
 
-class _Machine(EstimatorSpec[S]):
+class _Svm(EstimatorSpec[S]):
     arguments: ClassVar = {"cost": "C", "margin": "epsilon"}
 
     def configured(self, model: S, sample: Sample) -> Estimator:
@@ -61,10 +58,10 @@ class _Machine(EstimatorSpec[S]):
         return super().configured(model, sample)
 
 
-class _Libsvm(_Machine[S]):
-    """scikit-learn standardises by the population deviation, and kernlab by the sample's."""
+class _Libsvm(_Svm[S]):
+    """The models of one kernel are a family, so they are fitted in a run and share its matrix."""
 
-    r_names, scaled = ("kernlab",), True
+    r_names, submodels = ("kernlab",), ("cost", "margin")
 
     def machine(self, model: S, sample: Sample, stretch: float, **kernel: object) -> Estimator:
         """The machine. Stretching a regression's cost and margin standardises its outcome."""
@@ -78,26 +75,25 @@ class _Libsvm(_Machine[S]):
             C=cost * spread, epsilon=either(model.margin, 0.1) * spread, tol=1e-3 * spread, **kernel
         )
 
-    def completed(self, estimator: Estimator, sample: Sample) -> Estimator:
-        if not sample.has_classes:
-            return super().completed(estimator, sample)
-        from sklearn.calibration import CalibratedClassifierCV
+    def train(self, model: S, sample: Sample, seed: int) -> MachineEngine:  # type: ignore[override]
+        settings, event = self.configured(model, sample), self.event(model, sample)
+        present, (scaling, x) = coded_outcome({}, sample, event)[0], standardised(sample)
+        if sample.has_classes:
+            coded = coded_settings(settings.get_params(), sample.outcome, present, event)
+            settings.set_params(**coded)
+        if settings.gamma in ("scale", "auto"):  # the columns that vary have a variance of 1
+            varying = np.isfinite(scaling.scale).sum() if settings.gamma == "scale" else x.shape[1]
+            settings.gamma = 1 / max(varying, 1)
+        name = check_choice(settings.kernel, KERNELS, arg="kernel")
+        kernel = Kernel(name, settings.gamma, settings.degree, settings.coef0)
+        machine = Machine.solve(settings, kernel, sample, np.arange(len(sample.y)))
+        names, classes = sample.design.names[sample.design.intercept :], len(sample.outcome.levels)
+        return MachineEngine(settings, scaling, machine, names, classes, present)
 
-        codes = sample.classes()[1]
-        fold = np.argsort(np.argsort(codes, kind="stable")) % _PLATT_FOLDS
-        lone = np.bincount(codes)[codes] == 1  # these stay in every fit, or their class would not
-        splits = [
-            (np.flatnonzero((fold != k) | lone), np.flatnonzero(fold == k))
-            for k in range(fold.max() + 1)
-        ]
-        calibrated = CalibratedClassifierCV(estimator, cv=splits, ensemble=False)
-        return super().completed(calibrated, sample)
 
-    def train(self, model: S, sample: Sample, seed: int) -> SklearnEngine:
-        engine = super().train(model, sample, seed)
-        if not sample.has_classes:
-            return engine
-        return _CalibratedEngine(**{**vars(engine), "likeliest": True})
+def _to_kernlab(sample: Sample) -> float:
+    """Our products are of rows over the population deviation, and kernlab's over the sample's."""
+    return 1 - 1 / max(len(sample.y), 2)
 
 
 @add_engine(SvmRbf)
@@ -105,21 +101,37 @@ class Radial(_Libsvm[SvmRbf]):
     arguments: ClassVar = {"cost": "C", "rbf_sigma": "gamma", "margin": "epsilon"}
 
     def estimator(self, model: SvmRbf, sample: Sample) -> Estimator:
-        gamma = model.rbf_sigma and model.rbf_sigma * (1 - 1 / len(sample.y))
-        gamma = gamma or sample.shared("sigma", lambda: _usual_sigma(sample.design.predictors))
+        gamma = model.rbf_sigma and model.rbf_sigma * _to_kernlab(sample)
+        gamma = gamma or sample.shared("sigma", lambda: _usual_sigma(standardised(sample)[1]))
         return self.machine(model, sample, 1, gamma=gamma)
 
 
 def _usual_sigma(x: Floats) -> float:
     """Midway between the inverses of a large and a small squared distance, as kernlab's sigest."""
     first, second = np.random.default_rng(0).integers(len(x), size=(2, _PAIRS))
-    squares = np.square((x[first] - x[second]) / deviations(x, constant=np.inf)).sum(axis=1)
+    squares = np.square(x[first] - x[second]).sum(axis=1)
     return np.mean(1 / np.quantile(squares[squares > 0], [0.1, 0.9])) if squares.any() else 1.0
 
 
+@add_engine(SvmPoly)
+class Polynomial(_Libsvm[SvmPoly]):
+    arguments: ClassVar = {
+        "cost": "C",
+        "degree": "degree",
+        "scale_factor": "gamma",
+        "margin": "epsilon",
+    }
+    renamed: ClassVar = {"offset": "coef0"}
+
+    def estimator(self, model: SvmPoly, sample: Sample) -> Estimator:
+        gamma, degree = (model.scale_factor or 1) * _to_kernlab(sample), model.degree or 1
+        return self.machine(model, sample, 1, kernel="poly", degree=degree, gamma=gamma, coef0=1)
+
+
 @add_engine(SvmLinear)
-class Liblinear(_Machine[SvmLinear]):
+class Liblinear(_Svm[SvmLinear]):
     name, r_names, probabilities = "liblinear", ("LiblineaR", "sklearn"), False
+    needs = Needs(keeps_sparse=True)
 
     def estimator(self, model: SvmLinear, sample: Sample) -> Estimator:
         from sklearn.svm import LinearSVC, LinearSVR
@@ -133,10 +145,10 @@ class Liblinear(_Machine[SvmLinear]):
 
 @add_engine(SvmLinear)
 class LinearKernel(_Libsvm[SvmLinear]):
-    name = "libsvm"
+    name, needs = "libsvm", Needs(keeps_sparse=True)
 
     def estimator(self, model: SvmLinear, sample: Sample) -> Estimator:
-        return self.machine(model, sample, 1 - 1 / len(sample.y), kernel="linear")
+        return self.machine(model, sample, _to_kernlab(sample), kernel="linear")
 
 
 @verb
@@ -166,6 +178,39 @@ def svm_linear(
     ['(Intercept)', 'bill_depth_mm']
     """
     return SvmLinear(**locals())
+
+
+@verb
+def svm_poly(
+    mode: str = "unknown",
+    engine: str | None = None,
+    cost: float | None = None,
+    degree: int | None = None,
+    scale_factor: float | None = None,
+    margin: float | None = None,
+) -> SvmPoly:
+    """A support vector machine with a polynomial kernel, on standardised data, as in kernlab.
+
+    Parameters
+    ----------
+    cost : float, default 1
+        The weight of the loss against the smoothness of the fit.
+    degree : int, default 1
+    scale_factor : float, default 1
+        The kernel is ``(scale_factor * inner_product + 1) ** degree``. The engine argument `offset`
+        replaces the 1.
+    margin : float, default 0.1
+        In a regression, the error that costs nothing, in standard deviations of the outcome.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> birds = rs.datasets.penguins().dropna()
+    >>> fit = rs.svm_poly(degree=2).fit("species ~ bill_length_mm + bill_depth_mm", birds)
+    >>> fit.predict(birds.head(1))[".pred_class"].item()
+    'Adelie'
+    """
+    return SvmPoly(**locals())
 
 
 @verb
