@@ -13,7 +13,8 @@ from resamplr.models.engines.glm import GlmEngine, LmEngine
 from resamplr.models.engines.multinomial import MultinomEngine
 from resamplr.models.fits import ModelFit
 from resamplr.models.sample import Sample
-from resamplr.models.solvers.families import Binomial, Family, maximise
+from resamplr.models.solvers.families import Binomial, Family
+from resamplr.models.solvers.reweighting import maximise
 
 _STEEP = 4  # on the link's scale, across a column's range
 _ROUNDING = 1e-10

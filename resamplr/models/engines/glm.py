@@ -16,7 +16,8 @@ from resamplr.core.notes import note
 from resamplr.formula.design import Design
 from resamplr.models.engine import Engine, Tidying, needed
 from resamplr.models.sample import Rows, Sample
-from resamplr.models.solvers.families import Family, Gaussian, maximise
+from resamplr.models.solvers.families import Family, Gaussian
+from resamplr.models.solvers.reweighting import maximise
 
 if TYPE_CHECKING:
     import pandas as pd

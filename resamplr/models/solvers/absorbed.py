@@ -18,7 +18,8 @@ from resamplr.core.notes import Note
 from resamplr.formula.contrasts import unseen_text
 from resamplr.models.sample import Sample
 from resamplr.models.solvers.batched import Batch
-from resamplr.models.solvers.families import Family, reweigh
+from resamplr.models.solvers.families import Family
+from resamplr.models.solvers.reweighting import reweigh
 from resamplr.splits.plans import Plan
 
 _LEAST_VARIATION = 1e-10  # within levels, as a share of a column's sum of squares
@@ -76,11 +77,13 @@ def absorbed_batches(
         effects = np.where(sizes > 0, effects, effects @ sizes / sizes.sum())
         codes = factor.values[held_out]
         eta = x.take(held_out, axis=0) @ slopes + effects[codes]
+        if design.offset is not None:
+            eta += design.offset[held_out]
+        if not (family.canonical or family.possible(eta).all()):
+            continue
         notes = [Note("model", "warning", text) for text in [estimate.complaint()] if text]
         if len(unseen := held_out[(sizes[codes] == 0) & (codes >= 0)]):
             notes.append(Note("preprocessor", "warning", unseen_text(name, factor.take(unseen))))
-        predicted = family.predictions(
-            eta if design.offset is None else eta + design.offset[held_out]
-        )
+        predicted = family.predictions(eta)
         bounds = np.array([0, len(held_out)])
         yield Batch(np.array([split]), bounds, held_out, *predicted, [(split, n) for n in notes])

@@ -19,8 +19,9 @@ from resamplr.core.errors import ModelError
 from resamplr.core.least_squares import cross_products, drop_aliased, safe_cholesky, triangle
 from resamplr.core.notes import Note
 from resamplr.models.sample import Sample
-from resamplr.models.solvers.families import Family, Gaussian, maximise
+from resamplr.models.solvers.families import Family, Gaussian
 from resamplr.models.solvers.moments import Moments, count_matrix
+from resamplr.models.solvers.reweighting import maximise
 from resamplr.splits.plans import Plan
 
 _BATCH_CELLS = 1 << 24
@@ -61,9 +62,13 @@ class BatchedGlm:
     @classmethod
     @np.errstate(all="ignore")
     def create(cls, family: Family, sample: Sample) -> "BatchedGlm | None":
-        """None if even the fit to all rows is doubtful."""
+        """None if even the fit to all rows is doubtful.
+
+        Also for a link that is not canonical: there R's steps stop some digits short of the
+        optimum, so only those very steps give the plain path's numbers.
+        """
         x, weights, offset = sample.design.x, sample.weights, sample.design.offset
-        if x.shape[1] > len(x):
+        if x.shape[1] > len(x) or not family.canonical:
             return None
         target = sample.y if offset is None else sample.y - offset
         total = cross_products(x, weights, target if weights is None else target * weights)

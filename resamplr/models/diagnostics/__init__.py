@@ -1,0 +1,1 @@
+"""Inference on one fit: robust standard errors, and tests of its terms."""
