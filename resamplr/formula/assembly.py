@@ -38,6 +38,7 @@ class Assembly:
     layout: Layout
     takes_missing: bool = False
     groups: tuple[tuple[Coding, Layout], ...] = ()
+    second: "Assembly | None" = None
 
     @classmethod
     def learn(cls, terms: Terms, values: Mapping[Node, Column], needs: Needs) -> "Assembly":
@@ -50,7 +51,8 @@ class Assembly:
             (Coding.learn(values[factor]), Layout.learn(own, [values[v] for v in own.variables]))
             for factor, own in terms.groups
         )
-        return cls(layout, needs.missing, groups)
+        second = terms.second and cls.learn(terms.second, values, needs)
+        return cls(layout, needs.missing, groups, second)
 
     def apply(self, read: Read, rows: Ints, *, outcome: bool = True) -> Design:
         """The design of all the `rows` that `read` gives, with their outcome if asked."""
@@ -83,6 +85,8 @@ class Assembly:
             levels=tuple(c.levels if c else None for c in layout.column_codings()),
             ordered=tuple(bool(c and c.ordered) for c in layout.column_codings()),
             groups=tuple(groups),
+            terms=layout.products,
+            second=self.second and self.second.design(values, rows, complete),
         )
 
 

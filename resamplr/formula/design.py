@@ -30,6 +30,8 @@ class Needs:
         Whether rows with missing predictors are fitted on and predicted.
     weights, groups, offset : bool
         Whether it takes case weights, terms such as ``(1 | g)``, and ``offset()``.
+    parts : bool
+        Whether it reads ``y ~ x | z`` as two sets of terms, with z's in `Design.second`.
     factors : bool
         If False, text and categories are refused, and True and False are 1 and 0.
     keeps_sparse : bool
@@ -49,6 +51,7 @@ class Needs:
     groups: bool = False
     offset: bool = False
     factors: bool = True
+    parts: bool = False
     keeps_sparse: bool = False
 
 
@@ -84,6 +87,7 @@ class Design:
 
     For each column, `variables` has the user's columns that it comes from. For "codes" and
     "frame", `levels` has its training levels (None for numbers) and `ordered` whether they are.
+    In a matrix with dummies, `terms` has the formula's variables that each column is a product of.
     """
 
     x: Predictors
@@ -99,6 +103,8 @@ class Design:
     ordered: tuple[bool, ...] = ()
     groups: tuple[Group, ...] = ()
     curves: tuple[tuple[str, Floats], ...] = ()
+    terms: tuple[tuple[str, ...], ...] = ()
+    second: "Design | None" = None
 
     def take(self, rows: Ints) -> "Design":
         """Some of the rows."""
@@ -110,6 +116,17 @@ class Design:
             y=None if self.y is None else self.y.take(rows),
             offset=None if self.offset is None else self.offset[rows],
             groups=tuple(group.take(rows) for group in self.groups),
+            second=self.second and self.second.take(rows),
+        )
+
+    def select(self, columns: list[int]) -> "Design":
+        """Some columns of a matrix with dummies, among them any intercept."""
+        return replace(
+            self,
+            x=self.x[:, columns],
+            names=tuple(self.names[j] for j in columns),
+            variables=tuple(self.variables[j] for j in columns),
+            terms=tuple(self.terms[j] for j in columns),
         )
 
     @property

@@ -79,7 +79,9 @@ class FormulaEncoder(Encoder):
         named = dict.fromkeys(n for side in parse_formula(formula) if side for n in side.names())
         for name in named:
             table.check_not_in_index(name, arg="formula")
-        terms = expand(formula, table.names, exclude=exclude, check_response=outcome)
+        terms = expand(
+            formula, table.names, exclude=exclude, check_response=outcome, parts=needs.parts
+        )
         if terms.groups and not needs.groups:
             raise FormulaError(
                 f"The formula has a random effect for {terms.groups[0][0].text[:80]}, which this "
@@ -93,7 +95,8 @@ class FormulaEncoder(Encoder):
             partial(_read, table), table.n, Program(functions_for(self.nodes, terms.text))
         )
         self.learning = [node for node in self.nodes if self.evaluator.learns(node)]
-        dotted = [node for node in terms.variables if node.type == "name"]
+        variables = terms.variables + (terms.second.variables if terms.second else ())
+        dotted = [node for node in variables if node.type == "name"]
         self._ids = {
             node.value: table.column(node.value)
             for node in (dotted if needs.predictors == "dense" else ())
@@ -163,7 +166,8 @@ class FormulaEncoder(Encoder):
 
     def _whole_design(self, cells: int) -> WholeDesign | None:
         """The design of the whole table, if it has no gaps and is small enough to keep."""
-        found = None if cells > _KEPT_CELLS or self.terms.groups else self._learn_all(False, {})
+        plain = not (self.terms.groups or self.terms.second)
+        found = self._learn_all(False, {}) if plain and cells <= _KEPT_CELLS else None
         if found is None or found[1].gaps:
             return None
         factors = {}

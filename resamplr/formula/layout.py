@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import reduce
 from itertools import product, starmap
 from typing import TYPE_CHECKING
@@ -34,6 +34,7 @@ class Layout:
     parts: tuple[tuple[Part, ...], ...]
     names: tuple[str, ...]
     sources: tuple[tuple[str, ...], ...] = ()
+    products: tuple[tuple[str, ...], ...] = field(default=(), kw_only=True)
 
     @classmethod
     def learn(cls, terms: Terms, values: Sequence[Column]) -> "Layout":
@@ -65,6 +66,7 @@ class Layout:
             cls._check_size(sum(widths), len(values[0]), f"{cause} If it is an id, leave it out")
         names = [INTERCEPTS[python]] if terms.intercept else []
         sources: list[tuple[str, ...]] = [()] * len(names)
+        products = sources.copy()
         for term, choices in zip(parts, endings, strict=True):
             labels = [
                 [terms.variables[i].text + end for end in ends]
@@ -75,7 +77,9 @@ class Layout:
             for i, _ in term[1:]:
                 read = tuple(dict.fromkeys(read + terms.sources[i]))
             sources += [read] * (len(names) - len(sources))
-        return cls(terms, codings, parts, tuple(names), tuple(sources))
+            texts = tuple(terms.variables[i].text for i, _ in term)
+            products += [texts] * (len(names) - len(products))
+        return cls(terms, codings, parts, tuple(names), tuple(sources), products=tuple(products))
 
     @staticmethod
     def _check_size(width: int, n: int, fix: str) -> None:

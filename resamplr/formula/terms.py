@@ -34,6 +34,8 @@ class Terms:
     """For each term such as ``(1 + x | g)``, the factor and the terms that vary by it."""
     constants: frozenset[str] = frozenset()
     """The built-in names, such as pi, that no column hides."""
+    second: "Terms | None" = None
+    """The terms after the bar of ``y ~ x | z``, for a model with two parts."""
 
     @classmethod
     def of_columns(cls, predictors: Sequence[str], outcome: str | None = None) -> "Terms":
@@ -46,7 +48,8 @@ class Terms:
     def inputs(self) -> tuple[Node, ...]:
         """All that a prediction reads: the variables, then the offsets and the groups' parts."""
         grouping = (node for factor, terms in self.groups for node in (factor, *terms.variables))
-        return tuple(dict.fromkeys((*self.variables, *self.offsets, *grouping)))
+        later = self.second.inputs if self.second else ()
+        return tuple(dict.fromkeys((*self.variables, *self.offsets, *grouping, *later)))
 
     @cached_property
     def nodes(self) -> tuple[Node, ...]:
@@ -72,6 +75,7 @@ def expand(
     *,
     exclude: Collection[str] = (),
     check_response: bool = True,
+    parts: bool = False,
 ) -> Terms:
     """Expand a formula over `columns`; a dot stands for all but the outcome's and `exclude`."""
     formula = cast(str, as_formula(given))
@@ -81,7 +85,12 @@ def expand(
         check_names(side, known)
     taken = {*exclude, *(left.names() if left else ())}
     dot = [name for name in columns if name not in taken]
-    terms = _terms(formula, left, right, dot, frozenset(BUILT_IN_NAMES.keys() - known.keys()))
+    constants = frozenset(BUILT_IN_NAMES.keys() - known.keys())
+    if parts and _is_bar(right) and right.value == "|":
+        first, second = (_terms(formula, left, side, dot, constants) for side in right.args)
+        groups = first.groups + second.groups
+        return replace(first, groups=groups, second=replace(second, response=None))
+    terms = _terms(formula, left, right, dot, constants)
     if not isinstance(formula, PythonFormula):
         return terms
     place = {_key(node): i for i, node in enumerate(terms.variables)}  # formulaic did the algebra

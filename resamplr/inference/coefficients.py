@@ -199,7 +199,10 @@ def _standard_errors(
             mu -= solver.y[rows]
             squares += np.einsum("ij,ij,ij->i", mu, mu, part)
         else:
-            part = part * family.variance(mu)
+            variance = family.variance(mu)
+            if family.dispersed:
+                squares += np.einsum("ij,ij->i", (solver.y[rows] - mu) ** 2 / variance, part)
+            part = part * variance
         if p <= _NARROW:
             grams += Moments(q[rows], None, solver.y[rows]).of_counts(part)[0]
         else:
@@ -208,6 +211,6 @@ def _standard_errors(
                 scaled = q[rows][used] * np.sqrt(own[used], dtype=float)[:, None]
                 gram += scaled.T @ scaled
     variances = np.einsum("kij,ij->ki", solver.basis @ np.linalg.inv(grams), solver.basis)
-    if linear:
+    if family.dispersed:
         variances *= (squares / np.where(sizes > p, sizes - p, np.nan))[:, None]
     return np.sqrt(variances)

@@ -4,10 +4,13 @@ from abc import ABC, abstractmethod
 from typing import Any, NamedTuple, NoReturn, Self, TypeAlias
 
 import numpy as np
+from scipy import special
 
 from resamplr.core.arrays import Floats
 from resamplr.core.data.frames import Values
 from resamplr.core.errors import ModelError
+from resamplr.models.diagnostics.likelihoods import Likelihood
+from resamplr.models.diagnostics.rows import Influence, Scores
 from resamplr.models.sample import Rows, Sample
 
 Estimator: TypeAlias = Any
@@ -24,6 +27,22 @@ class Tidying(NamedTuple):
     def scaled(self, values: Floats) -> Floats:
         """Estimates or limits as they are to be shown."""
         return np.exp(values) if self.exponentiate else values
+
+    def wald(self, estimate: Floats, error: Floats, df: float = np.inf) -> dict[str, Values]:
+        """The columns from `estimate` on, by the t distribution or by default the normal."""
+        with np.errstate(all="ignore"):
+            statistic = estimate / error
+            columns: dict[str, Values] = {
+                "estimate": self.scaled(estimate),
+                "std.error": error,
+                "statistic": statistic,
+                "p.value": 2 * special.stdtr(df, -np.abs(statistic)),
+            }
+            if self.conf_int:
+                margin = special.stdtrit(df, (1 + self.conf_level) / 2) * error
+                columns["conf.low"] = self.scaled(estimate - margin)
+                columns["conf.high"] = self.scaled(estimate + margin)
+        return columns
 
 
 class Engine(ABC):
@@ -65,6 +84,22 @@ class Engine(ABC):
             "This model does not have an importance of its own.\n"
             "Resample it and call permutation_importance() on the results."
         )
+
+    def scores(self, sample: Sample) -> Scores:
+        """For ``tidy(vcov=, cluster=)``."""
+        self._lacks("robust or clustered standard errors")
+
+    def influence(self, sample: Sample) -> Influence:
+        """For `augment` without new data, and the plots of `autoplot`."""
+        self._lacks("residual diagnostics")
+
+    def likelihood(self, sample: Sample) -> Likelihood:
+        """For `anova` and `drop1`."""
+        self._lacks("a likelihood to test terms by")
+
+    def refit(self, sample: Sample) -> "Engine | None":
+        """For them too: the fit to the same rows with fewer columns, if not the model's `train`."""
+        return None
 
     def native(self, sample: Sample | None) -> Any:
         """The underlying library's own fitted object, if it is not this one."""

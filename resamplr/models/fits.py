@@ -1,9 +1,10 @@
 """A fitted model of an outcome, as users hold it."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, Generic, Self, TypeVar, overload
 
 import numpy as np
 
@@ -11,7 +12,7 @@ import resamplr
 from resamplr.core.arrays import Floats
 from resamplr.core.checks import check_flag, check_prop, plural, verb
 from resamplr.core.data.columns import Column
-from resamplr.core.data.frames import Backend, FrameT, make_frame
+from resamplr.core.data.frames import Backend, FrameT, Values, make_frame
 from resamplr.core.data.tables import Table, as_table
 from resamplr.core.errors import ArgumentError, ModelError
 from resamplr.core.interface.chaining import Chainable, chained
@@ -20,7 +21,8 @@ from resamplr.core.interface.shared_verbs import dispatch
 from resamplr.core.notes import note, one_warning
 from resamplr.formula.design import Blueprint, Design
 from resamplr.models.base import Model
-from resamplr.models.engine import Engine, Tidying
+from resamplr.models.diagnostics.covariance import Robust
+from resamplr.models.engine import Engine, Tidying, needed
 from resamplr.models.sample import Rows, Sample
 from resamplr.scoring.outcomes import Outcome
 from resamplr.scoring.prediction import Prediction
@@ -89,6 +91,9 @@ class ModelFit(Chainable, Generic[FrameT]):
     extract_fit_parsnip = chained(lambda: resamplr.extract_fit_parsnip)
     extract_spec_parsnip = chained(lambda: resamplr.extract_spec_parsnip)
     extract_recipe = chained(lambda: resamplr.extract_recipe)
+    anova = chained(lambda: resamplr.anova)
+    drop1 = chained(lambda: resamplr.drop1)
+    autoplot = chained(lambda: resamplr.plots.plot_diagnostics)
 
     @verb
     def predict(
@@ -138,9 +143,26 @@ class ModelFit(Chainable, Generic[FrameT]):
             return table.frame({".row": np.arange(table.n).repeat(self.outcome.lines), **columns})
         return table.aligned(columns)
 
+    @overload
+    def augment(self, new_data: None = None) -> FrameT: ...
+    @overload
+    def augment(self, new_data: NewFrameT) -> NewFrameT: ...
     @verb
-    def augment(self, new_data: NewFrameT) -> NewFrameT:
-        """`new_data` with the predictions, and the residuals if it has a numeric outcome."""
+    def augment(self, new_data: Any = None) -> Any:
+        """`new_data` with the predictions, and the residuals if it has a numeric outcome.
+
+        Without it, the rows that were fitted on, with broom's `.hat`, `.sigma`, `.cooksd` and
+        `.std.resid` where the model has them.
+        """
+        if new_data is None:
+            sample = needed(self.sample, "augment() without `new_data`")
+            assert sample.table is not None
+            columns = self.prediction(sample.design).augmented()
+            rows = np.arange(self.n).repeat(self.outcome.lines)
+            with suppress(ModelError):
+                found = self.engine.influence(sample).columns()
+                columns |= {name: np.asarray(values)[rows] for name, values in found.items()}
+            return sample.table.take(sample.design.rows[rows]).beside(columns)
         table = as_table(new_data, arg="new_data", allow_empty=True)
         with one_warning():
             prediction = self.prediction(self._encode(table))
@@ -150,15 +172,37 @@ class ModelFit(Chainable, Generic[FrameT]):
 
     @verb
     def tidy(
-        self, *, conf_int: bool = False, conf_level: float = 0.95, exponentiate: bool = False
+        self,
+        *,
+        conf_int: bool = False,
+        conf_level: float = 0.95,
+        exponentiate: bool = False,
+        vcov: str | None = None,
+        cluster: str | Sequence[str] | None = None,
+        lag: int | None = None,
+        prewhite: bool = True,
     ) -> FrameT:
-        """A row per coefficient, as broom gives it. An aliased column has a missing estimate."""
+        """A row per coefficient, as broom gives it. An aliased column has a missing estimate.
+
+        Parameters
+        ----------
+        vcov : {"HC0", "HC1", "HC2", "HC3", "NeweyWest"}, optional
+            Robust standard errors, as sandwich's vcovHC and NeweyWest give. Limits are then Wald's.
+        cluster : str or list of two str, optional
+            Columns of the training data to cluster by, as in vcovCL. Tests and limits have one
+            degree of freedom fewer than there are clusters.
+        lag, prewhite
+            For "NeweyWest", which takes the rows to be in order of time. By default it chooses
+            the lag.
+        """
         options = Tidying(
             check_flag(conf_int, arg="conf_int"),
             check_prop(conf_level, arg="conf_level"),
             check_flag(exponentiate, arg="exponentiate"),
         )
         with one_warning():
+            if robust := Robust.read(vcov, cluster, lag, prewhite):
+                return make_frame(self._robust(robust, options), self.backend)
             return make_frame(self.engine.tidy(options, self.sample), self.backend)
 
     @verb
@@ -213,6 +257,12 @@ class ModelFit(Chainable, Generic[FrameT]):
     def _with_probabilities(self) -> Engine:
         # A copy of the sample, so that the work shared on it is let go.
         return self.engine.with_probabilities(replace(self.sample)) if self.sample else self.engine
+
+    def _robust(self, robust: Robust, options: Tidying) -> dict[str, Values]:
+        sample = needed(self.sample, "A robust or clustered standard error")
+        scores, columns = self.engine.scores(sample), self.engine.tidy(Tidying(), sample)
+        error, df = robust.errors(scores, sample, columns["term"])
+        return columns | options.wald(np.asarray(columns["estimate"]), error, df)
 
     def _encode(self, table: Table) -> Design:
         design = self.blueprint.encode(table)

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from resamplr.core.arrays import Floats, Ints
+from resamplr.core.data.tables import Table
 from resamplr.core.errors import ModelError
 from resamplr.core.notes import Note, gathering, note
 from resamplr.formula.design import Design
@@ -78,6 +79,8 @@ class Sample(Rows):
     outcome: Outcome
     y: Floats
     weights: Floats | None = None
+    table: Table | None = field(default=None, kw_only=True, repr=False)
+    """In a fit's own sample, the table that `design.rows` point into."""
 
     @property
     def has_classes(self) -> bool:

@@ -275,6 +275,6 @@ class SupervisedTask(Task):
         self, model: Supervised, blueprint: Blueprint, sample: Sample, engine: Engine
     ) -> ModelFit:
         engine = engine.with_probabilities(sample) if self.asks_prob else engine
-        rows = Sample(sample.design, sample.outcome, sample.y, sample.weights)  # no shared work
-        backend = self.source.table.backend
-        return ModelFit(model, blueprint, engine, rows.outcome, len(rows.y), backend, rows)
+        table = self.source.table  # and no shared work
+        rows = Sample(sample.design, sample.outcome, sample.y, sample.weights, table=table)
+        return ModelFit(model, blueprint, engine, rows.outcome, len(rows.y), table.backend, rows)

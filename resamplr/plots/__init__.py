@@ -2,6 +2,7 @@
 
 from resamplr.plots.comparison import plot_learning_curve, plot_workflow_set
 from resamplr.plots.curves import plot_conf_mat
+from resamplr.plots.diagnostics import plot_diagnostics
 from resamplr.plots.frames import plot_frame
 from resamplr.plots.results import plot_results
 from resamplr.plots.rsets import plot_rset
@@ -9,6 +10,7 @@ from resamplr.plots.tuning import plot_tuning
 
 __all__ = [
     "plot_conf_mat",
+    "plot_diagnostics",
     "plot_frame",
     "plot_learning_curve",
     "plot_results",
