@@ -10,13 +10,13 @@ import numpy as np
 from resamplr.core.arrays import row_blocks
 from resamplr.core.data.columns import Column
 from resamplr.core.data.untidy import check_text
-from resamplr.core.errors import ColumnError
+from resamplr.core.errors import ColumnError, DataError
 from resamplr.formula.assembly import Assembly, learn_design
 from resamplr.formula.design import INTERCEPT, Design, Needs
 from resamplr.formula.nodes import Node, quoted
 from resamplr.formula.terms import Terms
 from resamplr.recipes.data import PREDICTOR, Data, SparseColumn
-from resamplr.recipes.learned import check_size
+from resamplr.recipes.learned import COUNT_FIRST, check_size
 
 Sources = Mapping[str, tuple[str, ...]]
 
@@ -50,12 +50,16 @@ class Coder:
                 "only, as with all_numeric_predictors() or all_nominal_predictors()."
             )
         predictors, dense = tuple(data.having(PREDICTOR)), needs.predictors == "dense"
+        if uncounted := [name for name in predictors if data[name].kind == "tokenlist"]:
+            raise DataError(
+                f"The predictor {uncounted[0]!r} holds tokens, which no model takes.\n{COUNT_FIRST}"
+            )
         if needs.predictors != "sparse" and any(type(data[n]) is SparseColumn for n in predictors):
             if not needs.keeps_sparse:
                 check_size(len(predictors), len(data), "The design matrix", _FEWER)
                 data = data.laid_out(predictors)
-            elif dense:
-                needs = replace(needs, predictors="sparse")
+            else:
+                needs = replace(needs, predictors="sparse" if dense else "codes")
         coder = cls(predictors, outcome, sources, needs)
         if design := coder._side_by_side(data):
             return coder, design

@@ -9,7 +9,7 @@ import numpy as np
 
 from resamplr.core.arrays import Bools, Floats, Ints
 from resamplr.core.checks import plural
-from resamplr.core.data.columns import Column
+from resamplr.core.data.columns import Column, Kind
 from resamplr.core.data.frames import Backend
 from resamplr.core.data.tables import Table
 from resamplr.core.errors import DataError
@@ -29,8 +29,9 @@ _MANY_LEVELS = 200  # below this, dense dummies are as quick, and splits can sha
 class SparseColumn(Column):
     """A column of a sparse `block`. Its `values` are laid out only while a step reads them."""
 
-    def __init__(self, block: "csc_array", position: int) -> None:
+    def __init__(self, block: "csc_array", position: int, kind: Kind = "number") -> None:
         self.block, self.position = block, position
+        vars(self)["kind"] = kind
 
     @property
     def values(self) -> Floats:
@@ -41,7 +42,7 @@ class SparseColumn(Column):
 
     def take(self, rows: Ints | Bools | slice) -> Column:
         empty = not isinstance(rows, slice) and not len(rows)
-        return Column(np.empty(0) if empty else self.values[rows])
+        return Column(np.empty(0) if empty else self.values[rows], self.kind)
 
     def held(self) -> Column:
         """The same distinct values, with at most one of the zeros."""
@@ -94,7 +95,7 @@ class Data:
         blocks = {id(c.block): c.block for c in self.columns.values() if type(c) is SparseColumn}
         blocks = {key: block[rows] for key, block in blocks.items()}
         columns = {
-            name: SparseColumn(blocks[id(c.block)], c.position)
+            name: SparseColumn(blocks[id(c.block)], c.position, c.kind)
             if type(c) is SparseColumn and len(rows)
             else c.take(rows)
             for name, c in self.columns.items()
@@ -113,7 +114,26 @@ class Data:
     def laid_out(self, names: Iterable[str]) -> "Data":
         """With the zeros of these columns written out, if they are sparse."""
         found = [(name, self.columns.get(name)) for name in names]
-        return self.assign((name, Column(c.values)) for name, c in found if type(c) is SparseColumn)
+        return self.assign(
+            (n, Column(c.values, c.kind)) for n, c in found if type(c) is SparseColumn
+        )
+
+    def renamed(self, names: Mapping[str, str]) -> "Data":
+        """With new names for some columns, which keep their places and roles."""
+        columns = {names.get(name, name): column for name, column in self.columns.items()}
+        if len(columns) < len(self.columns):
+            new = [names.get(name, name) for name in self.columns]
+            raise DataError(
+                f"More than one column would be named {max(new, key=new.count)!r}.\n"
+                "Choose another name."
+            )
+        return replace(
+            self,
+            columns=columns,
+            roles={**self.roles, **{new: self.roles[old] for old, new in names.items()}},
+            catchalls=frozenset((names.get(name, name), level) for name, level in self.catchalls),
+            dotted=frozenset(names.get(name, name) for name in self.dotted),
+        )
 
     def outline(self, keeping: Collection[str] = ()) -> "Data":
         """The columns without their rows, or undeclared levels but those of `keeping`."""

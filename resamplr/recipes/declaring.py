@@ -24,7 +24,7 @@ from resamplr.core.interface.chaining import Chainable
 from resamplr.core.interface.placeholder import Tune
 from resamplr.core.streams import stream_for
 from resamplr.recipes.arguments import DEFAULTS, check_label, check_of
-from resamplr.recipes.data import PREDICTOR, Data
+from resamplr.recipes.data import PREDICTOR, Data, SparseColumn
 from resamplr.recipes.learned import (
     Depends,
     Learned,
@@ -75,8 +75,8 @@ def declare(
 
     Parameters
     ----------
-    takes : {"numeric", "nominal", "date"}, optional
-        The type that the chosen columns must have.
+    takes : {"numeric", "nominal", "date", "text", "tokens"}, optional
+        The type that the chosen columns must have. "text" is "nominal" that need not be categories.
     depends : str, default "rows"
         See `Depends`. It decides how much work splits can share.
     rewrites : bool, default True
@@ -242,11 +242,16 @@ class Step:
         with blamed(self.name):
             names = select(self.selectors, data)
             check_types(self.declaration.takes, names, data)
-            for name in names if self.declaration.takes else ():
+            for name in names if self.declaration.takes == "nominal" else ():
                 check_text(data[name], name)
             learned = self._learn(names, data)
             written = learned.written
-            if not learned.sparse and (data.sparse or "keep_original_cols" in self.settings):
+            widens = any(type(data[name]) is SparseColumn for name in names)
+            if (
+                not learned.sparse
+                and learned.parts
+                and (widens or "keep_original_cols" in self.settings)
+            ):
                 check_size(len(written), len(data), "This step's result", "Choose fewer columns")
             if (keeping := self.settings.get("keep_original_cols")) is not None:
                 learned.check_names(data, keeping=keeping)
@@ -254,8 +259,10 @@ class Step:
                 learned = learned if keeping else replace(learned, removes=used)
             role = (self.settings.get("role") or PREDICTOR,)
             roles = {**data.roles, **{name: role for name in written if name not in data.columns}}
+            roles |= {new: data.roles[old] for old, new in learned.renames.items()}
+            data = learned.apply(data)
             catchalls = data.catchalls.union(learned.catchalls)
-            data = replace(learned.apply(data), roles=roles, catchalls=catchalls).settle(written)
+            data = replace(data, roles=roles, catchalls=catchalls).settle(written)
             if not len(data := data.take(learned.rows(data)) if learned.rows else data):
                 raise DataError("No training row is left.\nChoose other columns or settings.")
         predictors = frozenset(name for name in written if PREDICTOR in roles[name])

@@ -16,8 +16,9 @@ from resamplr.formula.slices import swamped
 from resamplr.recipes.coding import Coder, Sources
 from resamplr.recipes.data import OUTCOME, PREDICTOR, Data
 from resamplr.recipes.declaring import Step, train_steps
-from resamplr.recipes.learned import Trained
+from resamplr.recipes.learned import Trained, last_name
 from resamplr.recipes.prepared import PreparedRecipe
+from resamplr.recipes.tokens import remembering, shelves_for
 
 
 class RecipeEncoder(Encoder):
@@ -35,16 +36,18 @@ class RecipeEncoder(Encoder):
         self.outcome_name = outcomes[0] if outcomes else None
         self.before, self.strings_as_factors, self.needs = data.outline(), strings_as_factors, needs
         self.leading: list[Trained] = []
+        self.shelves = shelves_for(data.columns)
         data = replace(data, sparse=needs.predictors == "sparse", keeps_sparse=needs.keeps_sparse)
         for step in steps:
             if step.skip or step.depends != "nothing":
                 break
-            with gathering() as notes:
+            with gathering() as notes, remembering(self.shelves):
                 try:
                     trained, result = step.train(replace(data, shared=True))
                 except ResamplrError:  # each split will meet the fault, or not, by itself
                     break
-            invents = (data.gaps(self.outcome_name) & ~result.gaps(self.outcome_name)).any()
+            name = last_name(self.leading, self.outcome_name)
+            invents = (data.gaps(name) & ~result.gaps(last_name([trained], name))).any()
             if notes or invents or trained.depends != "nothing":
                 break
             self.leading.append(trained)
@@ -52,7 +55,8 @@ class RecipeEncoder(Encoder):
         self.data, self.steps = replace(data, shared=False), steps[len(self.leading) :]
 
     def learn(self, rows: Ints, seed: int) -> tuple[PreparedRecipe, Design]:
-        trained, data = train_steps(self.steps, self.data.take(rows), seed)
+        with remembering(self.shelves):
+            trained, data = train_steps(self.steps, self.data.take(rows), seed)
         for done in trained:
             if done.card.skip and not done.rescales and self.outcome_name in done.learned.written:
                 note(
@@ -68,7 +72,8 @@ class RecipeEncoder(Encoder):
 
     def apply(self, blueprint: Blueprint, rows: Ints) -> Design:
         assert isinstance(blueprint, PreparedRecipe)
-        return blueprint.design(self.data.take(rows), len(self.leading))
+        with remembering(self.shelves):
+            return blueprint.design(self.data.take(rows), len(self.leading))
 
     def outcome(self) -> Column | None:
         name = self.outcome_name
@@ -80,7 +85,7 @@ class RecipeEncoder(Encoder):
         allowed = {"nothing", "levels", "span"} if span_only else {"nothing", "levels"}
         if self.outcome() is None or any(s.skip or s.depends not in allowed for s in self.steps):
             return None
-        with gathering() as notes, suppress(ResamplrError):
+        with gathering() as notes, suppress(ResamplrError), remembering(self.shelves):
             data, done, curves = (
                 replace(self.data, shared=True).settle(self.data.columns),
                 list[Trained](),
@@ -102,7 +107,8 @@ class RecipeEncoder(Encoder):
         self, steps: Sequence[Trained], data: Data, *, keep_all: bool
     ) -> tuple[Coder, Design]:
         sources = _sources(steps, self.outcome_name)
-        return Coder.learn(data, self.outcome_name, sources, self.needs, keep_all=keep_all)
+        outcome = last_name(steps, self.outcome_name)
+        return Coder.learn(data, outcome, sources, self.needs, keep_all=keep_all)
 
 
 def _sources(steps: Sequence[Trained], outcome: str | None) -> Sources:
@@ -118,6 +124,7 @@ def _sources(steps: Sequence[Trained], outcome: str | None) -> Sources:
                     "Choose predictors only, as with all_numeric_predictors()."
                 )
             sources |= {name: read for name in part.writes if name != outcome}
+        sources |= {new: sources.get(old, (old,)) for old, new in trained.learned.renames.items()}
     return sources
 
 

@@ -15,7 +15,7 @@ import numpy as np
 
 from resamplr.core.arrays import Floats
 from resamplr.core.checks import plural, preview
-from resamplr.core.data.columns import Column
+from resamplr.core.data.columns import Column, Kind
 from resamplr.core.data.frames import Values
 from resamplr.core.data.untidy import describe_text
 from resamplr.core.errors import ColumnError, DataError, ResamplrError
@@ -36,7 +36,9 @@ Depends: TypeAlias = Literal["nothing", "levels", "span", "rows"]
 nothing that, beside an intercept, changes the span of the columns; or more."""
 
 Tidy: TypeAlias = Mapping[str, Values]
-Takes: TypeAlias = Literal["numeric", "nominal", "date"]
+Takes: TypeAlias = Literal["numeric", "nominal", "date", "text", "tokens"]
+
+COUNT_FIRST = "Count them with step_tf(), step_tfidf() or step_texthash()."
 
 _TAKES = {
     "numeric": (
@@ -50,6 +52,8 @@ _TAKES = {
         'Choose all_nominal_predictors(), or convert it: step_mutate(x="factor(x)").',
     ),
     "date": (("date", "datetime"), "dates", 'Convert it first, as in step_mutate(x="as.Date(x)").'),
+    "text": (TYPES["nominal"], "text", "Choose a column of text, before it is made into tokens."),
+    "tokens": (TYPES["tokenlist"], "tokens", "Put step_tokenize() first."),
 }
 
 
@@ -69,7 +73,7 @@ class Part:
 
 @dataclass(frozen=True, eq=False)
 class Learned:
-    """What a step does to any rows: its `parts` in order, then `removes`, then `rows`.
+    """What a step does to any rows: its `parts` in order, then `removes`, `renames` and `rows`.
 
     `tidy` holds the step's tables by their `type`, the usual one first. `depends` overrides the
     step's declaration where its arguments or columns call for it. `training` is what the step
@@ -85,11 +89,12 @@ class Learned:
     depends: Depends | None = None
     sparse: bool = False
     training: Data | None = None
+    renames: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def written(self) -> list[str]:
         """The names of the columns that are made or replaced."""
-        return [name for part in self.parts for name in part.writes]
+        return [name for part in self.parts for name in part.writes] + [*self.renames.values()]
 
     def apply(self, data: Data) -> Data:
         """Make and remove columns. A part that lacks its columns leaves its own out."""
@@ -103,7 +108,8 @@ class Learned:
                 columns = {name: columns[name] for name in columns if name not in part.writes}
         for name in self.removes:
             columns.pop(name, None)
-        return replace(data, columns=columns)
+        data = replace(data, columns=columns)
+        return data.renamed(self.renames) if self.renames else data
 
     def check_names(self, data: Data, *, keeping: bool) -> None:
         """Refuse new columns whose names are taken."""
@@ -155,6 +161,13 @@ class Trained:
         return result
 
 
+def last_name(steps: Sequence[Trained], name: str | None) -> str | None:
+    """What a column is called after some steps."""
+    for trained in steps:
+        name = name and trained.learned.renames.get(name, name)
+    return name
+
+
 def check_types(takes: Takes | None, names: Sequence[str], data: Data) -> None:
     """Refuse a column of a type that a step does not take."""
     if takes is None:
@@ -162,9 +175,10 @@ def check_types(takes: Takes | None, names: Sequence[str], data: Data) -> None:
     kinds, wanted, fix = _TAKES[takes]
     for name in names:
         if (column := data.columns.get(name)) is not None and column.kind not in kinds:
+            fix = COUNT_FIRST if column.kind == "tokenlist" and takes == "numeric" else fix
             raise DataError(
                 f"It needs {wanted}, but column {name!r} holds {column.holds}.\n"
-                f"{describe_text(column) or fix}"
+                f"{(takes != 'tokens' and describe_text(column)) or fix}"
             )
 
 
@@ -213,12 +227,18 @@ def numbered(prefix: str, count: int) -> tuple[str, ...]:
     return tuple(f"{prefix}{i:0{len(str(count))}d}" for i in range(1, count + 1))
 
 
-def as_columns(values: "Floats | sparray") -> list[Column]:
-    """A vector, or each column of a matrix. A sparse one stays sparse."""
+def as_columns(
+    values: "Floats | sparray", kind: Kind = "number", *, sparse: bool = True
+) -> list[Column]:
+    """A vector, or each column of a matrix. A sparse one stays so, if `sparse`."""
     if not isinstance(values, np.ndarray):
-        block = values.tocsc()
-        return [SparseColumn(block, j) for j in range(block.shape[1])]
-    return [Column(row) for row in np.ascontiguousarray(np.atleast_2d(values.T), dtype=float)]
+        if sparse:
+            block = values.tocsc()
+            return [SparseColumn(block, j, kind) for j in range(block.shape[1])]
+        check_size(values.shape[1], values.shape[0], "This step's result", "Ask for fewer columns")
+        values = values.toarray(order="F")
+    rows = np.ascontiguousarray(np.atleast_2d(values.T), dtype=float)
+    return [Column(row, kind) for row in rows]
 
 
 def on_numbers(

@@ -9,7 +9,7 @@ import numpy as np
 
 from resamplr.core.checks import check_choice, plural, preview, shown, verb
 from resamplr.core.data.columns import Column
-from resamplr.core.data.frames import Frame, FrameT
+from resamplr.core.data.frames import Frame, FrameT, Values
 from resamplr.core.data.tables import Table, as_table
 from resamplr.core.errors import ArgumentError, ColumnError, DataError
 from resamplr.core.interface.chaining import Chainable
@@ -20,9 +20,10 @@ from resamplr.core.streams import stream_for
 from resamplr.formula.design import Blueprint, Design
 from resamplr.recipes.coding import Coder
 from resamplr.recipes.data import OUTCOME, PREDICTOR, Data, with_levels
-from resamplr.recipes.learned import Learned, Trained, following
+from resamplr.recipes.learned import Learned, Trained, following, last_name
 from resamplr.recipes.selectors import Selection, as_selectors, select
 from resamplr.recipes.tables import describe, find_step, list_steps, list_variables, step_table
+from resamplr.recipes.tokens import Tokens
 
 __all__ = ["PreparedRecipe", "bake", "juice"]
 
@@ -172,7 +173,7 @@ class PreparedRecipe(Chainable, Blueprint, Generic[FrameT]):
         An outcome that was missing at any point stays missing, so that no invented one is scored.
         """
         assert self.coder is not None
-        outcome = self.coder.outcome
+        outcome = last_name(self.steps[:start], next(iter(self.before.having(OUTCOME)), None))
         omitted, unknown = np.zeros((2, len(data)), dtype=bool)
         for trained in self.steps[start:]:
             if trained.card.skip:
@@ -180,6 +181,7 @@ class PreparedRecipe(Chainable, Blueprint, Generic[FrameT]):
                 rescaling = Learned([part for part in parts if part.writes == (outcome,)])
                 trained = replace(trained, takes=None, learned=rescaling)
             unknown |= data.gaps(outcome)
+            outcome = last_name([trained], outcome)
             data = trained.replay(data)
             if trained.learned.rows:
                 omitted |= np.bincount(trained.learned.rows(data), minlength=len(data)) == 0
@@ -194,7 +196,7 @@ class PreparedRecipe(Chainable, Blueprint, Generic[FrameT]):
         if not np.array_equal(data.rows, np.arange(table.n)):
             table = table.take(data.rows)
         written = {name for trained in self.steps for name in trained.learned.written}
-        columns, own = {}, {}
+        columns, own = dict[str, Values](), {}
         for name in names:
             column, like = data[name], self.after.columns.get(name)
             modelled = {PREDICTOR, OUTCOME} & {*data.roles[name]}
@@ -204,7 +206,7 @@ class PreparedRecipe(Chainable, Blueprint, Generic[FrameT]):
                 as_factor = like.kind == "text" and self.strings_as_factors
                 column = with_levels(column, replace(like, kind="factor") if as_factor else like)
             if name not in own:
-                columns[name] = column
+                columns[name] = column.lists() if isinstance(column, Tokens) else column
         return _joined(table, columns, own, names)
 
     def _summary(self) -> Summary:
@@ -213,7 +215,7 @@ class PreparedRecipe(Chainable, Blueprint, Generic[FrameT]):
 
 
 def _joined(
-    table: Table, columns: Mapping[str, Column], series: Mapping[str, Any], names: list[str]
+    table: Table, columns: Mapping[str, Values], series: Mapping[str, Any], names: list[str]
 ) -> Frame:
     """New columns and some of the table's own series, in the order of `names`."""
     made = table.frame(columns)

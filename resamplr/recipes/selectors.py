@@ -47,6 +47,8 @@ __all__ = [
     "all_predictors",
     "all_string",
     "all_string_predictors",
+    "all_tokenized",
+    "all_tokenized_predictors",
     "all_unordered",
     "all_unordered_predictors",
     "any_of",
@@ -75,6 +77,7 @@ TYPES = {
     "factor": ("text", "factor"),  # R has made text a factor by the first step
     "unordered": ("text", "factor"),
     "ordered": ("ordered",),
+    "tokenlist": ("tokenlist",),
 }
 
 
@@ -275,6 +278,8 @@ all_unordered = _by_type("all_unordered", "unordered")
 all_unordered_predictors = _by_type("all_unordered_predictors", "unordered", PREDICTOR)
 all_ordered = _by_type("all_ordered", "ordered")
 all_ordered_predictors = _by_type("all_ordered_predictors", "ordered", PREDICTOR)
+all_tokenized = _by_type("all_tokenized", "tokenlist")
+all_tokenized_predictors = _by_type("all_tokenized_predictors", "tokenlist", PREDICTOR)
 
 
 @_selector
