@@ -18,7 +18,7 @@ from resamplr.recipes.data import Data, with_levels
 from resamplr.recipes.declaring import declare
 from resamplr.recipes.learned import Learned, Part, commonest, listing
 from resamplr.recipes.selectors import Selection, all_predictors, as_selectors, select
-from resamplr.recipes.steps.levels import fill_level
+from resamplr.recipes.steps.levels.dummies import fill_level
 
 __all__ = ["step_impute_knn", "step_impute_mean", "step_impute_median", "step_impute_mode"]
 

@@ -1,0 +1,3 @@
+"""Steps that fill in missing values."""
+
+from resamplr.recipes.steps.imputation.simple import *
