@@ -5,7 +5,13 @@ from resamplr.core.errors import LimitError
 
 __all__ = ["set_limits"]
 
-LIMITS = {"resamples": 10_000_000, "terms": 10_000, "columns": 20_000, "cells": 1_000_000_000}
+LIMITS = {
+    "resamples": 10_000_000,
+    "terms": 10_000,
+    "columns": 20_000,
+    "cells": 1_000_000_000,
+    "sparse_columns": 500_000,
+}
 
 
 @verb
@@ -15,6 +21,7 @@ def set_limits(
     terms: int | None = None,
     columns: int | None = None,
     cells: int | None = None,
+    sparse_columns: int | None = None,
 ) -> dict[str, int]:
     """Raise or lower the limits on a request's size, and return those that held before.
 
@@ -28,6 +35,8 @@ def set_limits(
         Columns of a design matrix.
     cells : int, initially 1,000,000,000
         Cells of any one matrix, tensor or result; a cell takes 8 bytes.
+    sparse_columns : int, initially 500,000
+        Columns that one text may be counted into.
 
     Examples
     --------
@@ -37,7 +46,13 @@ def set_limits(
     50000
     """
     before = dict(LIMITS)
-    given = {"resamples": resamples, "terms": terms, "columns": columns, "cells": cells}
+    given = {
+        "resamples": resamples,
+        "terms": terms,
+        "columns": columns,
+        "cells": cells,
+        "sparse_columns": sparse_columns,
+    }
     LIMITS.update({k: check_count(v, arg=k) for k, v in given.items() if v is not None})
     return before
 

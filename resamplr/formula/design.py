@@ -35,8 +35,8 @@ class Needs:
     factors : bool
         If False, text and categories are refused, and True and False are 1 and 0.
     keeps_sparse : bool
-        Whether a "dense" or "codes" matrix comes as a CSR array if a recipe leaves sparse columns,
-        as it does for text and for dummies of many levels. See `Design.is_sparse`.
+        Whether the predictors come as a CSR array if a recipe leaves sparse columns, as it does for
+        text and for dummies of many levels. A "frame" then comes as "codes".
 
     Examples
     --------

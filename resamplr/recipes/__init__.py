@@ -5,3 +5,4 @@ from resamplr.recipes.roles import *
 from resamplr.recipes.selectors import *
 from resamplr.recipes.specification import *
 from resamplr.recipes.steps import *
+from resamplr.recipes.text import *

@@ -40,6 +40,15 @@ from resamplr.recipes.steps import (
     transforms,
 )
 from resamplr.recipes.tables import describe, find_step, list_steps, list_variables, step_table
+from resamplr.recipes.text import (
+    cleaning,
+    features,
+    hashing,
+    refining,
+    subwords,
+    tokenizing,
+    weighting,
+)
 
 __all__ = ["Recipe", "prep", "recipe", "summary"]
 
@@ -164,6 +173,20 @@ class Recipe(StepList, Generic[FrameT]):
     step_mutate = expressions.step_mutate
     step_interact = expressions.step_interact
     step_sklearn = custom.step_sklearn
+    step_tokenize = tokenizing.step_tokenize
+    step_tokenize_bpe = subwords.step_tokenize_bpe
+    step_tokenize_wordpiece = subwords.step_tokenize_wordpiece
+    step_stopwords = refining.step_stopwords
+    step_stem = refining.step_stem
+    step_ngram = refining.step_ngram
+    step_tokenfilter = refining.step_tokenfilter
+    step_tf = weighting.step_tf
+    step_tfidf = weighting.step_tfidf
+    step_texthash = hashing.step_texthash
+    step_dummy_hash = hashing.step_dummy_hash
+    step_textfeature = features.step_textfeature
+    step_clean_levels = cleaning.step_clean_levels
+    step_clean_names = cleaning.step_clean_names
 
     def butcher(self) -> Self:
         """Without the rows that it was written with."""

@@ -21,27 +21,37 @@ __all__ = [
     "hidden_units",
     "learn_rate",
     "loss_reduction",
+    "max_times",
+    "max_tokens",
     "min_n",
+    "min_times",
     "mixture",
     "mtry",
     "neighbors",
     "num_comp",
+    "num_hash",
+    "num_tokens",
     "over_ratio",
     "penalty",
     "rbf_sigma",
     "sample_prop",
     "scale_factor",
+    "signed_hash",
     "smoothness",
     "spline_degree",
     "stop_iter",
     "svm_margin",
     "threshold",
+    "token",
     "tree_depth",
     "trees",
     "trim_amount",
     "under_ratio",
     "unique_cut",
+    "vocabulary_size",
+    "weight",
     "weight_func",
+    "weight_scheme",
 ]
 
 _DOCSTRING = """{label}, as a tuning parameter.
@@ -71,10 +81,16 @@ def _publish(make: F, usual: Parameter, arguments: str) -> F:
 
 
 def _ranged(
-    name: str, label: str, range: Range, trans: str | None = None, *, counts: str = ""
+    name: str,
+    label: str,
+    range: Range,
+    trans: str | None = None,
+    *,
+    counts: str = "",
+    whole: bool = False,
 ) -> _Ranged:
-    """Declare a numeric parameter. It is whole if its range is, and has no `trans`."""
-    whole = not trans and not any(isinstance(end, float) for end in range)
+    """Declare a numeric parameter. It is `whole` also if its range is, and has no `trans`."""
+    whole = whole or not (trans or any(isinstance(end, float) for end in range))
     usual = Parameter(name, label, "integer" if whole else "double", range, trans, counts=counts)
 
     def make(range: Sequence[float | None] = range, trans: str | None = trans) -> Parameter:
@@ -84,7 +100,7 @@ def _ranged(
     return _publish(make, usual, scale)
 
 
-def _listed(name: str, label: str, values: tuple[str, ...]) -> Callable[..., Parameter]:
+def _listed(name: str, label: str, values: tuple[str | bool, ...]) -> Callable[..., Parameter]:
     """Declare a parameter that takes one of several words."""
     usual = Parameter(name, label, values=values)
 
@@ -143,6 +159,37 @@ weight_func = _listed(
     ),
 )
 
+# Text
+max_times = _ranged("max_times", "Most times that a token occurs", (1, 100_000))
+max_tokens = _ranged("max_tokens", "Number of tokens kept", (0, 1000))
+min_times = _ranged("min_times", "Fewest times that a token occurs", (0, 1000))
+num_hash = _ranged("num_hash", "Number of hashed columns", (8, 12), "log2", whole=True)
+num_tokens = _ranged("num_tokens", "Number of tokens in an n-gram", (1, 3))
+signed_hash = _listed("signed_hash", "Signed hashes", (True, False))
+token = _listed(
+    "token",
+    "Unit of text",
+    (
+        "words",
+        "characters",
+        "character_shingle",
+        "lines",
+        "ngrams",
+        "paragraphs",
+        "regex",
+        "sentences",
+        "skip_ngrams",
+        "word_stems",
+    ),
+)
+vocabulary_size = _ranged("vocabulary_size", "Number of pieces of words", (1000, 32_000))
+weight = _ranged("weight", "Weight in double normalization", (-10, 0), "log10")
+weight_scheme = _listed(
+    "weight_scheme",
+    "Weighting of counts",
+    ("raw count", "binary", "term frequency", "log normalization", "double normalization"),
+)
+
 _DECLARED = {
     name: make()
     for name, make in dict(globals()).items()
@@ -160,11 +207,15 @@ _SPECIAL: dict[tuple[str | None, str], Parameter] = {
     (None, "sample_size"): sample_prop((0.5, 1)),
     ("bs", "deg_free"): spline_degree((1, 15)),
     ("bs", "degree"): degree_int((1, 2)),
+    ("dummy_hash", "num_terms"): num_hash(),
+    ("dummy_hash", "signed"): signed_hash(),
     ("impute_mean", "trim"): trim_amount(),
     ("ns", "deg_free"): spline_degree((1, 15)),
     ("other", "threshold"): threshold((0, 0.1)),
     ("pca", "num_comp"): num_comp((1, 4)),
     ("poly", "degree"): degree_int(),
+    ("texthash", "num_terms"): num_hash(),
+    ("texthash", "signed"): signed_hash(),
 }
 
 

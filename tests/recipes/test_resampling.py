@@ -49,6 +49,10 @@ def step_cap(x, share=0.8):
     return lambda new: np.minimum(new, top)
 
 
+def words(recipe):
+    return recipe.step_tokenize("kind")
+
+
 NUMBERS = rs.all_numeric_predictors()
 USES = {
     "step_center": lambda r: r.step_center(rs.all_numeric()),
@@ -86,6 +90,20 @@ USES = {
     "step_interact": lambda r: r.step_interact("~ a:pos + pos:kind"),
     "step_sklearn": lambda r: r.step_sklearn(QuantileTransformer(n_quantiles=9), "pos"),
     "step_sklearn, supervised": lambda r: r.step_sklearn(TargetEncoder(), "kind"),
+    "step_tokenize": lambda r: words(r).step_tf("kind"),
+    "step_tokenize_bpe": lambda r: r.step_tokenize_bpe("kind", vocabulary_size=10).step_tf("kind"),
+    "step_tokenize_wordpiece": lambda r: r.step_tokenize_wordpiece("kind").step_tf("kind"),
+    "step_stopwords": lambda r: words(r).step_stopwords("kind").step_tfidf("kind"),
+    "step_stem": lambda r: words(r).step_stem("kind").step_tfidf("kind"),
+    "step_ngram": lambda r: words(r).step_ngram("kind", num_tokens=1).step_tfidf("kind"),
+    "step_tokenfilter": lambda r: words(r).step_tokenfilter("kind", max_tokens=2).step_tf("kind"),
+    "step_tf": lambda r: words(r.step_center("a")).step_tf("kind", weight_scheme="binary"),
+    "step_tfidf": lambda r: words(r).step_tfidf("kind"),
+    "step_texthash": lambda r: words(r).step_texthash("kind", num_terms=4),
+    "step_dummy_hash": lambda r: r.step_dummy_hash("kind", "blank", num_terms=4),
+    "step_textfeature": lambda r: r.step_textfeature("kind", extract_functions={"code": ord}),
+    "step_clean_levels": lambda r: r.step_clean_levels("kind"),
+    "step_clean_names": lambda r: r.step_mutate(A="pos^2").step_clean_names(rs.everything()),
     "recipe_step": lambda r: r.pipe(step_cap, "pos"),
 }
 

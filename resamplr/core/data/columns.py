@@ -10,7 +10,9 @@ from resamplr.core.arrays import Array, Bools, Ints
 from resamplr.core.data.levels import collation_order, label_text
 from resamplr.core.errors import DataError
 
-Kind = Literal["number", "integer", "logical", "date", "datetime", "text", "factor", "ordered"]
+Kind = Literal[
+    "number", "integer", "logical", "date", "datetime", "text", "factor", "ordered", "tokenlist"
+]
 
 SECONDS_PER_DAY = 86_400
 
@@ -23,6 +25,7 @@ _DESCRIPTIONS = {
     "text": "text",
     "factor": "categories",
     "ordered": "ordered categories",
+    "tokenlist": "tokens",
 }
 
 
