@@ -1,0 +1,5 @@
+"""Decision trees, random forests and bagged trees, all grown by one compiled kernel."""
+
+from resamplr.models.trees import engines as engines
+from resamplr.models.trees import sklearn_engines as sklearn_engines
+from resamplr.models.trees.specs import *

@@ -1,0 +1,76 @@
+"""Grown trees, in flat arrays."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from resamplr.core.arrays import Array, Floats, Ints
+from resamplr.formula.design import Design
+
+
+@dataclass(frozen=True, eq=False)
+class Grove:
+    """Some trees, end to end. `starts[tree]` is where its nodes and its part of `pool` begin, and
+    all its positions count from there.
+
+    At a split, a row goes to the node `LEFT` if its value in `COLUMN` is below the node's entry in
+    `cuts`, and to the next one otherwise. If `TABLE` is not -1, the value is a level, which is
+    first looked up from there in `pool`. A missing value goes by `GAPS_RIGHT`.
+
+    A leaf has a `LEFT` of 0, and its content in `cuts`: the mean, or the share of the second of two
+    classes. With more, it is a place in `pool` that has a count of classes, and then each one's
+    code and share. A leaf of numbers has one of its training rows, drawn at random, in `TABLE`.
+    """
+
+    links: Array
+    cuts: Floats
+    pool: Floats
+    starts: Ints
+
+    @classmethod
+    def of(cls, links: Array, cuts: Floats, pool: Floats) -> "Grove":
+        """One tree."""
+        return cls(links, cuts, pool, np.zeros((1, 2), np.intp))
+
+    @classmethod
+    def join(cls, trees: Sequence["Grove"]) -> "Grove":
+        """Single trees as one grove."""
+        sizes = np.array([(len(tree.cuts), len(tree.pool)) for tree in trees], np.intp)
+        links, cuts, pool = zip(*((t.links, t.cuts, t.pool) for t in trees), strict=True)
+        starts = sizes.cumsum(axis=0) - sizes
+        return cls(np.concatenate(links), np.concatenate(cuts), np.concatenate(pool), starts)
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+    def part(self, first: int, stop: int) -> "Grove":
+        """Some of the trees, in the same memory."""
+        nodes, pooled = self.starts[stop] if stop < len(self) else (None, None)
+        return Grove(
+            self.links[:nodes], self.cuts[:nodes], self.pool[:pooled], self.starts[first:stop]
+        )
+
+    def add_to(self, totals: Floats, x: Floats) -> None:
+        """Add the content of each tree's leaf to the rows of `totals`, tree after tree."""
+        from resamplr.models.trees.kernel.descent import add_contents
+
+        add_contents(self.links, self.cuts, self.pool, self.starts, x, totals, _lanes())
+
+    def leaves(self, x: Floats) -> Ints:
+        """For each tree and each row, the position of its leaf in `links` and `cuts`."""
+        from resamplr.models.trees.kernel.descent import find_leaves
+
+        found = np.empty((len(self), len(x)), np.intp)
+        find_leaves(self.links, self.cuts, self.pool, self.starts, x, found, _lanes())
+        return found
+
+
+def _lanes() -> Array:
+    """Room for the rows that go down a tree together."""
+    return np.empty((2, 1024), np.uint32)
+
+
+def matrix(design: Design) -> Floats:
+    """The predictors, in the one layout that the kernel is compiled for."""
+    return np.require(design.x, float, ["C", "W"])

@@ -1,0 +1,71 @@
+"""Sending rows down trees."""
+
+import numpy as np
+
+from resamplr.core.arrays import Array, Floats, Ints
+from resamplr.models.trees.kernel.compiling import compiled, inlined
+from resamplr.models.trees.structures import COLUMN, GAPS_RIGHT, LEFT, TABLE
+
+
+@inlined
+def _descend(links: Array, cuts: Floats, pool: Floats, x: Floats, lanes: Array) -> None:
+    """Put each row's leaf in `lanes[0]`.
+
+    All rows take a step before any takes the next, and no step branches, so that none waits.
+    """
+    for i in range(len(x)):
+        lanes[0, i], lanes[1, i] = 0, i
+    moving, last = len(x) if links[0, LEFT] else 0, np.uint64(len(pool) - 1)
+    has_tables = pool[0] > 0
+    while moving:
+        kept = 0
+        for i in range(moving):
+            row = lanes[1, i]
+            node = lanes[0, row]
+            value = x[row, np.uint32(links[node, COLUMN])]
+            right, gap = value >= cuts[node], value != value
+            if has_tables:
+                table = links[node, TABLE]
+                nominal = (table >= 0) & (value >= 0)
+                level = np.int64(value if value > 0 else 0.0)
+                rank = pool[min(np.uint64((table + level) * nominal), last)]
+                right = (nominal & (rank >= cuts[node])) | (right & (table < 0))
+                gap |= rank != rank
+            child = np.uint32(links[node, LEFT] + (right | (gap & (links[node, GAPS_RIGHT] > 0))))
+            lanes[0, row], lanes[1, np.uint64(kept)] = child, row
+            kept += links[child, LEFT] > 0
+        moving = kept
+
+
+@compiled
+def add_contents(
+    links: Array, cuts: Floats, pool: Floats, starts: Ints, x: Floats, totals: Floats, lanes: Array
+) -> None:
+    """See `Grove.add_to`."""
+    for first in range(0, len(x), lanes.shape[1]):
+        block, sums = x[first : first + lanes.shape[1]], totals[first:]
+        for tree in range(len(starts)):
+            contents, own = cuts[starts[tree, 0] :], pool[starts[tree, 1] :]
+            _descend(links[starts[tree, 0] :], contents, own, block, lanes)
+            for i in range(len(block)):
+                content = contents[lanes[0, i]]
+                if totals.shape[1] == 1:
+                    sums[i, 0] += content
+                else:
+                    at = int(content)
+                    for k in range(int(own[at])):
+                        sums[i, int(own[at + 1 + 2 * k])] += own[at + 2 + 2 * k]
+
+
+@compiled
+def find_leaves(
+    links: Array, cuts: Floats, pool: Floats, starts: Ints, x: Floats, found: Ints, lanes: Array
+) -> None:
+    """See `Grove.leaves`."""
+    for first in range(0, len(x), lanes.shape[1]):
+        block = x[first : first + lanes.shape[1]]
+        for tree in range(len(starts)):
+            root = starts[tree, 0]
+            _descend(links[root:], cuts[root:], pool[starts[tree, 1] :], block, lanes)
+            for i in range(len(block)):
+                found[tree, first + i] = root + lanes[0, i]

@@ -1,0 +1,79 @@
+"""The arrays that the kernel reads and writes."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from resamplr.core.arrays import Array, Bools, Floats, Ints
+from resamplr.formula.design import Design
+
+SQUARES, ENTROPY = range(2)
+"""The criteria. On classes, squared error is Gini's impurity."""
+
+COLUMN, LEFT, TABLE, GAPS_RIGHT = range(4)
+"""The columns of `Grove.links`."""
+
+DRAWS, WEIGHT, MEAN, RISK, CONTENT, GAIN = range(6)
+"""The columns of a tree's facts, which have a row for each node."""
+
+
+class Coded(NamedTuple):
+    """Predictors as ranks: `codes[column, row]` is 0 if missing, or else counts from 1.
+
+    Code `c` of a column stands for `values[starts[column] + c]`. A `nominal` column has no order,
+    and its values are the codes themselves.
+    """
+
+    codes: Array
+    starts: Ints
+    values: Floats
+    nominal: Bools
+
+    @classmethod
+    def of(cls, design: Design, *, ordered: bool = False) -> "Coded":
+        """From a design of level codes. With `ordered`, every factor is taken as ordered."""
+        n, width = design.x.shape
+        codes = np.zeros((width, n), np.uint16 if n < 2**16 else np.uint32)
+        values, nominal = [], np.zeros(width, bool)
+        for j, levels in enumerate(design.levels or [None] * width):
+            column = np.ascontiguousarray(design.x[:, j], dtype=float)
+            if levels:
+                distinct, ranks = np.arange(len(levels), dtype=float), column
+                nominal[j] = len(levels) > 2 and not (ordered or design.ordered[j])
+            else:
+                distinct, ranks = np.unique(column, return_inverse=True)
+            codes[j] = np.where(np.isnan(column), 0, ranks + 1)
+            values.append(np.append(-np.inf, distinct + 1 if nominal[j] else distinct))
+        return cls(codes, np.cumsum([0, *map(len, values)]), np.concatenate(values), nominal)
+
+
+class Target(NamedTuple):
+    """What trees predict: `y` is numbers if `classes` is 0, and class codes otherwise."""
+
+    y: Floats
+    weights: Floats
+    classes: int
+
+
+class Rules(NamedTuple):
+    """How a tree grows. Sizes count draws, so a row that was drawn twice counts twice.
+
+    A node tries the first `always` columns of its grower, and `mtry` of the others. It is left
+    whole if its risk is at most `least_risk` times the root's.
+
+    An `exact` tree tries every cut, orders levels afresh at each node, and can be pruned. With more
+    than two classes it tries all subsets of up to `subsets` levels. Any other tree orders levels
+    once, and groups the range of a column within a node into at most 63 bins, which narrow to
+    single values as the nodes do; or it tries `random_cuts` cuts.
+    """
+
+    mtry: int
+    min_split: int
+    min_leaf: int
+    max_depth: int
+    exact: bool = False
+    criterion: int = SQUARES
+    least_risk: float = 0.0
+    subsets: int = 0
+    always: int = 0
+    random_cuts: int = 0
