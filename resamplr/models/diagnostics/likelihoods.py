@@ -1,7 +1,7 @@
 """How well a model fits its own rows, and the tables that compare such figures, as broom's."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar, Self, TypeAlias
 
 import numpy as np
@@ -112,7 +112,8 @@ class Deviance(Likelihood):
         else:
             tested = {"LRT": ratio, "p.value": _chi_square(ratio, df)}
         aic = 2 * (whole.parameters - whole.value) + np.append(0, (ratio - 2 * df)[1:])
-        return {"term": ["<none>", *terms], "df": df, "deviance": deviance, "AIC": aic, **tested}
+        known = {} if np.isnan(whole.value) else {"AIC": aic}
+        return {"term": ["<none>", *terms], "df": df, "deviance": deviance, **known, **tested}
 
     @property
     def _scale(self) -> float:
@@ -131,6 +132,13 @@ class ThetaDeviance(Deviance):
     @classmethod
     def nested(cls, names: list[str], fits: Sequence[Self], test: str) -> Columns:
         return Likelihood.nested(names, fits, test)
+
+    @classmethod
+    def deletions(cls, terms: list[str], fits: Sequence[Self], test: str) -> Columns:
+        held = [
+            replace(fit, parameters=fit.parameters - 1) for fit in fits
+        ]  # theta is not refitted
+        return super().deletions(terms, held, test)
 
 
 class Squares(Deviance):

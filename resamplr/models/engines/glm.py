@@ -14,27 +14,59 @@ from resamplr.core.errors import ModelError
 from resamplr.core.least_squares import Solution
 from resamplr.core.notes import note
 from resamplr.formula.design import Design
+from resamplr.models.diagnostics.likelihoods import Deviance, Likelihood, Squares, ThetaDeviance
+from resamplr.models.diagnostics.rows import Influence, Scores
 from resamplr.models.engine import Engine, Tidying, needed
 from resamplr.models.sample import Rows, Sample
-from resamplr.models.solvers.families import Family, Gaussian
-from resamplr.models.solvers.reweighting import maximise
+from resamplr.models.solvers.families import (
+    THETA_RANGE,
+    Binomial,
+    Family,
+    Gaussian,
+    NegativeBinomial,
+    name_of,
+)
+from resamplr.models.solvers.links import LINKS
+from resamplr.models.solvers.reweighting import learn_theta, maximise
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
-def fit_glm(family: Family, sample: Sample) -> "GlmEngine":
-    """Fit, and note a likelihood that has no maximum."""
+AS_POISSON = (
+    "The counts vary no more than a Poisson model expects, so theta has no finite estimate and "
+    "the fit is in effect a Poisson one."
+)
+
+
+def fit_glm(family: Family, sample: Sample, *, learn: bool = True) -> "GlmEngine":
+    """Fit, and note a likelihood that has no maximum. Unless it may `learn`, theta is held."""
     design = sample.design
-    estimate = maximise(family, design.x, sample.y, sample.weights, design.offset)
+    given = design.x, sample.y, sample.weights, design.offset
+    if learn and learns_theta(family):
+        assert isinstance(family, NegativeBinomial)
+        family, estimate = learn_theta(family, *given)
+        if family.theta > THETA_RANGE[1] / 10:
+            note(AS_POISSON)
+    else:
+        estimate = maximise(family, *given)
     if complaint := estimate.complaint():
         note(complaint)
     n = len(sample.y) if sample.weights is None else int(np.count_nonzero(sample.weights))
-    kind = LmEngine if isinstance(family, Gaussian) else GlmEngine
-    engine = kind(family, design.names, estimate.solution, estimate.deviance, n)
-    if len(estimate.solution.kept) == len(design.names):
+    linear, solution = isinstance(family, Gaussian), estimate.solution
+    kind = LmEngine if linear else GlmEngine
+    engine = kind(family, design.names, solution, estimate.deviance, n, estimate.before)
+    pearson = family.dispersed and not linear
+    if not pearson and len(solution.kept) == len(design.names):
         return engine
-    return replace(engine, aliasing=Aliasing.learn(engine, sample))
+    weights, residuals = engine.working(sample)
+    aliasing = Aliasing.learn(design.x, solution, weights, sample.weights_or_ones())
+    return replace(engine, aliasing=aliasing, pearson=weights @ residuals**2 if pearson else np.nan)
+
+
+def learns_theta(family: Family) -> bool:
+    """Whether the family has a parameter that each fit must learn along with the coefficients."""
+    return isinstance(family, NegativeBinomial) and not family.given
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,16 +78,17 @@ class Aliasing:
     allowed: Floats
 
     @classmethod
-    def learn(cls, engine: "GlmEngine", sample: Sample) -> Self:
-        x, kept, weights = sample.design.x, engine.solution.kept, sample.weights_or_ones()
-        columns = np.setdiff1d(np.arange(x.shape[1]), kept)
+    def learn(cls, x: Floats, solution: Solution, weights: Floats, prior: Floats) -> Self | None:
+        """From a solution under these working `weights`; None if no column is aliased."""
+        kept = solution.kept
+        if not len(columns := np.setdiff1d(np.arange(x.shape[1]), kept)):
+            return None
         seen, blend = x[:, columns], np.zeros((len(kept), len(columns)))
         if not seen.any():
             return cls(columns, blend, np.zeros(len(columns)))
-        x, root = x[:, kept], engine.r_inverse()
-        weighted = seen * (weights * engine.family.variance(engine.mean(sample.design)))[:, None]
-        blend = root @ (root.T @ (x.T @ weighted))
-        usual = np.abs(seen - x @ blend)[weights > 0].max(axis=0)
+        x, root = x[:, kept], linalg.solve_triangular(solution.r, np.eye(len(kept)))
+        blend = root @ (root.T @ (x.T @ (seen * weights[:, None])))
+        usual = np.abs(seen - x @ blend)[prior > 0].max(axis=0)
         return cls(columns, blend, 10 * usual + 1e-6 * np.abs(seen).max(axis=0))
 
     def check(self, design: Design, kept: Ints) -> None:
@@ -72,13 +105,15 @@ class Aliasing:
 
 @dataclass(frozen=True, eq=False)
 class GlmEngine(Engine):
-    """A model with a known dispersion, logistic or Poisson, fitted to `n` rows with some weight."""
+    """A model fitted to `n` rows with some weight. For `before`, see `Estimate`."""
 
     family: Family
     names: tuple[str, ...]
     solution: Solution
     deviance: float
     n: int
+    before: Floats | None = None
+    pearson: float = np.nan
     aliasing: Aliasing | None = None
     statistics: dict[str, float] | None = None
 
@@ -86,8 +121,15 @@ class GlmEngine(Engine):
     def df_residual(self) -> int:
         return self.n - len(self.solution.kept)
 
+    @property
+    def df_tests(self) -> float:
+        """The degrees of freedom of its t tests, which with a known dispersion are z tests."""
+        return self.df_residual if self.family.dispersed else np.inf
+
     def dispersion(self) -> float:
-        return 1.0
+        if not self.family.dispersed:
+            return 1.0
+        return self.pearson / self.df_residual if self.df_residual else np.nan
 
     def r_inverse(self) -> Floats:
         return linalg.solve_triangular(self.solution.r, np.eye(len(self.solution.kept)))
@@ -95,8 +137,25 @@ class GlmEngine(Engine):
     def mean(self, design: Design) -> Floats:
         return self.family.mean(linear_predictor(design, self.solution.coefficients))
 
+    def working(self, sample: Sample) -> tuple[Floats, Floats]:
+        """The weights of the last step of the fit, and the residuals on the scale of the link."""
+        family, design, prior = self.family, sample.design, sample.weights_or_ones()
+        eta = linear_predictor(design, self.solution.coefficients)
+        before = self.before
+        last = family.start(sample.y, prior) if before is None else linear_predictor(design, before)
+        return prior * family.information(last), (sample.y - family.mean(eta)) / family.slope(eta)
+
     def predict(self, new: Rows) -> tuple[Floats, Floats | None]:
-        return self.family.predictions(self._link(new.design))
+        eta = self._link(new.design)
+        if self.family.canonical:
+            return self.family.predictions(eta)
+        if odd := int((~self.family.possible(eta)).sum()):
+            note(
+                f"With the link {self.family.link!r}, the model gives {plural(odd, 'row')} a mean "
+                "that its family cannot have. A log or logit link never does."
+            )
+        with np.errstate(all="ignore"):
+            return self.family.predictions(eta)
 
     def predict_type(self, new: Rows, type: str, level: float) -> tuple[Floats, Floats | None]:
         eta = self._link(new.design)
@@ -110,26 +169,76 @@ class GlmEngine(Engine):
                     'Only linear regression has prediction intervals. Use type="conf_int".'
                 )
             spread = np.sqrt(error**2 + self.dispersion())
-        return self.family.mean(self._t_limits(eta, spread, level).T), error  # as parsnip does
+        limits = self._t_limits(eta, spread, level)  # as parsnip does
+        if LINKS[self.family.link].one_sided:
+            limits = np.where(limits * eta > 0, limits, np.copysign(0, eta))
+        with np.errstate(all="ignore"):
+            limits = np.sort(self.family.mean(limits.T), axis=1)
+        return np.clip(limits, 0, 1) if isinstance(self.family, Binomial) else limits, error
 
     def tidy(self, options: Tidying, sample: Sample | None) -> dict[str, Values]:
         kept = self.solution.kept
         estimate, error = np.full((2, len(self.names)), np.nan)
         estimate[kept] = self.solution.coefficients[kept]
         error[kept] = np.linalg.norm(self.r_inverse(), axis=1) * np.sqrt(self.dispersion())
-        with np.errstate(all="ignore"):
-            statistic = estimate / error
-            columns: dict[str, Values] = {
-                "term": list(self.names),
-                "estimate": options.scaled(estimate),
-                "std.error": error,
-                "statistic": statistic,
-                "p.value": self._p_values(statistic),
-            }
-            if options.conf_int:
-                limits = self._limits(estimate, error, options.conf_level, sample)
+        columns = {"term": list(self.names), **options.wald(estimate, error, self.df_tests)}
+        if options.conf_int and not isinstance(self.family, Gaussian):
+            with np.errstate(all="ignore"):
+                limits = self._profile(estimate, error, options.conf_level, sample)
                 columns["conf.low"], columns["conf.high"] = options.scaled(limits)
         return columns
+
+    def scores(self, sample: Sample) -> Scores:
+        (weights, residuals), kept = self.working(sample), self.solution.kept
+        x, root, pulls = sample.design.x[:, kept], self.r_inverse(), weights * residuals
+        return Scores(
+            x * pulls[:, None],
+            root @ root.T,
+            kept,
+            sample.design.intercept,
+            self.df_tests,
+            "HC1" if isinstance(self.family, Gaussian) else "HC0",
+            (x @ root, root, weights, pulls),
+        )
+
+    @np.errstate(all="ignore")
+    def influence(self, sample: Sample) -> Influence:
+        design, y, prior, kept = (
+            sample.design,
+            sample.y,
+            sample.weights_or_ones(),
+            self.solution.kept,
+        )
+        eta, mu = linear_predictor(design, self.solution.coefficients), self.mean(design)
+        hat = self.working(sample)[0] * np.square(design.x[:, kept] @ self.r_inverse()).sum(axis=1)
+        hat[hat > 1 - 1e-10] = 1
+        squares = prior * np.maximum(self.family.deviances(y, mu), 0)
+        residual, free = np.sign(y - mu) * np.sqrt(squares), np.where(hat < 1, 1 - hat, np.nan)
+        pearson = prior * (y - mu) ** 2 / self.family.variance(mu)
+        return Influence(
+            eta,
+            residual,
+            residual / np.sqrt(self.dispersion() * free),
+            hat,
+            np.sqrt((self.deviance - np.nan_to_num(squares / free)) / (self.df_residual - 1)),
+            pearson * hat / (free**2 * self.dispersion() * len(kept)),
+        )
+
+    def likelihood(self, sample: Sample) -> Likelihood:
+        family = self.family
+        kind = ThetaDeviance if learns_theta(family) else Deviance
+        return (Squares if isinstance(family, Gaussian) else kind)(
+            f"{name_of(family)} ({family.link})",
+            self._likelihood(sample)["logLik"],
+            self._parameters,
+            self.n,
+            self.deviance,
+            self.df_residual,
+            self.dispersion() if family.dispersed else None,
+        )
+
+    def refit(self, sample: Sample) -> "GlmEngine":
+        return fit_glm(self.family, sample, learn=False)
 
     def glance(self, sample: Sample | None) -> dict[str, float]:
         return self.statistics or self._statistics(needed(sample, "glance()"))
@@ -148,9 +257,14 @@ class GlmEngine(Engine):
         from statsmodels.genmod import families
         from statsmodels.genmod.generalized_linear_model import GLM
 
-        family, weights = getattr(families, self.family.name)(), sample.weights_or_ones()
+        own, weights = self.family, sample.weights_or_ones()
+        link = getattr(families.links, LINKS[own.link].statsmodels)()
+        shape = {"alpha": 1 / own.theta} if isinstance(own, NegativeBinomial) else {}
+        family = getattr(families, own.name)(link, **shape)
         model = GLM(y, x, family, offset=sample.design.offset, var_weights=weights)
-        return model.fit(self.solution.coefficients[self.solution.kept])
+        return model.fit(
+            self.solution.coefficients[self.solution.kept], scale="X2" if own.dispersed else 1.0
+        )
 
     def _link(self, design: Design) -> Floats:
         if self.aliasing:
@@ -162,33 +276,37 @@ class GlmEngine(Engine):
             [-1, 1], special.stdtrit(self.df_residual, (1 + level) / 2) * error
         )
 
-    def _p_values(self, statistic: Floats) -> Floats:
-        return 2 * special.ndtr(-np.abs(statistic))
+    @property
+    def _parameters(self) -> int:
+        return len(self.solution.kept) + self.family.other_parameters + learns_theta(self.family)
 
     def _statistics(self, sample: Sample) -> dict[str, float]:
         design = sample.design
         ones = design.x[:, : int(design.intercept)]
-        null = maximise(self.family, ones, sample.y, sample.weights, design.offset)
+        null = np.nan  # without an intercept, some links give no possible mean
+        with suppress(ModelError):
+            null = maximise(self.family, ones, sample.y, sample.weights, design.offset).deviance
         return {
-            "null.deviance": null.deviance,
+            "null.deviance": null,
             "df.null": self.n - design.intercept,
-            **self._likelihood(sample, len(self.solution.kept)),
+            **self._likelihood(sample),
+            **({"theta": self.family.theta} if isinstance(self.family, NegativeBinomial) else {}),
         }
 
-    def _likelihood(self, sample: Sample, parameters: int) -> dict[str, float]:
+    def _likelihood(self, sample: Sample) -> dict[str, float]:
         with np.errstate(all="ignore"):
             fitted = self.mean(sample.design)
             value = self.family.log_likelihood(sample.y, fitted, sample.weights_or_ones())
         return {
             "logLik": value,
-            "AIC": 2 * (parameters - value),
-            "BIC": parameters * np.log(self.n) - 2 * value,
+            "AIC": 2 * (self._parameters - value),
+            "BIC": self._parameters * np.log(self.n) - 2 * value,
             "deviance": self.deviance,
             "df.residual": self.df_residual,
             "nobs": self.n,
         }
 
-    def _limits(
+    def _profile(
         self, estimate: Floats, error: Floats, level: float, sample: Sample | None
     ) -> Floats:
         """Profile-likelihood limits, as R's confint gives; missing where there is none."""
@@ -203,7 +321,7 @@ class GlmEngine(Engine):
 
             def excess(value: float, j: int = j, others: Floats = others) -> float:
                 held = maximise(self.family, others, rows.y, rows.weights, shift + value * x[:, j])
-                return np.sqrt(max(held.deviance - self.deviance, 0)) - cutoff
+                return np.sqrt(max(held.deviance - self.deviance, 0) / self.dispersion()) - cutoff
 
             for side, sign in enumerate((-1, 1)):
                 reaches = estimate[j] + sign * cutoff * error[j] * np.array([1.2, 2, 4, 8])
@@ -236,7 +354,7 @@ class LmEngine(GlmEngine):
             "statistic": f,
             "p.value": special.fdtrc(df, self.df_residual, f),
             "df": df or np.nan,
-            **self._likelihood(sample, rank + 1),
+            **self._likelihood(sample),
         }
 
     def _statsmodels(self, y: "pd.Series", x: "pd.DataFrame", sample: Sample) -> Any:
@@ -244,14 +362,6 @@ class LmEngine(GlmEngine):
 
         y = y if sample.design.offset is None else y - sample.design.offset
         return (OLS(y, x) if sample.weights is None else WLS(y, x, sample.weights)).fit()
-
-    def _p_values(self, statistic: Floats) -> Floats:
-        return 2 * special.stdtr(self.df_residual, -np.abs(statistic))
-
-    def _limits(
-        self, estimate: Floats, error: Floats, level: float, sample: Sample | None
-    ) -> Floats:
-        return self._t_limits(estimate, error, level)
 
 
 def linear_predictor(design: Design, coefficients: Floats) -> Floats:

@@ -4,10 +4,11 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from scipy import linalg, special
+from scipy import linalg
 
 from resamplr.core.arrays import Floats, Ints
 from resamplr.core.data.frames import Values
+from resamplr.models.diagnostics.likelihoods import Likelihood
 from resamplr.models.engine import Engine, Tidying, needed
 from resamplr.models.sample import Rows, Sample
 from resamplr.models.solvers.elastic_net import class_information
@@ -82,20 +83,15 @@ class MultinomEngine(ClassesEngine):
     def tidy(self, options: Tidying, sample: Sample | None) -> dict[str, Values]:
         error = self._errors(needed(sample, "tidy()")) if self.errors is None else self.errors
         estimate = (self.coefficients[1:] - self.coefficients[0]).ravel()
-        with np.errstate(all="ignore"):
-            columns: dict[str, Values] = {
-                "y.level": [self.levels[code] for code in self.present[1:] for _ in self.names],
-                "term": [*self.names] * (len(self.present) - 1),
-                "estimate": options.scaled(estimate),
-                "std.error": error,
-                "statistic": estimate / error,
-                "p.value": 2 * special.ndtr(-np.abs(estimate / error)),
-            }
-            if options.conf_int:
-                margin = special.ndtri((1 + options.conf_level) / 2) * error
-                columns["conf.low"] = options.scaled(estimate - margin)
-                columns["conf.high"] = options.scaled(estimate + margin)
-        return columns
+        return {
+            "y.level": [self.levels[code] for code in self.present[1:] for _ in self.names],
+            "term": [*self.names] * (len(self.present) - 1),
+            **options.wald(estimate, error),
+        }
+
+    def likelihood(self, sample: Sample) -> Likelihood:
+        facts = self.glance(sample)
+        return Likelihood("multinomial", -facts["deviance"] / 2, int(facts["edf"]), len(sample.y))
 
     def glance(self, sample: Sample | None) -> dict[str, float]:
         if self.statistics:

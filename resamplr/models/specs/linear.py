@@ -8,20 +8,38 @@ from typing import ClassVar
 import numpy as np
 
 from resamplr.core.arrays import Floats
-from resamplr.core.checks import check_flag, check_number, plural, preview, shown, verb
+from resamplr.core.checks import (
+    check_choice,
+    check_flag,
+    check_number,
+    plural,
+    preview,
+    shown,
+    verb,
+)
 from resamplr.core.data.columns import Column
 from resamplr.core.errors import ArgumentError, ModelError
 from resamplr.core.threads import blas_for_design
 from resamplr.formula.design import Needs
 from resamplr.models.engine import Engine
-from resamplr.models.engines.glm import fit_glm
+from resamplr.models.engines.glm import fit_glm, learns_theta
 from resamplr.models.engines.multinomial import ClassesEngine, MultinomEngine, Multinomial
 from resamplr.models.engines.penalised import Path, Penalty
+from resamplr.models.engines.two_part import fit_two_part
 from resamplr.models.registry import EngineSpec, add_engine
 from resamplr.models.sample import Sample
 from resamplr.models.solvers.absorbed import absorbed_batches
 from resamplr.models.solvers.batched import Batch, BatchedGlm
-from resamplr.models.solvers.families import Binomial, Family, Gaussian, Poisson
+from resamplr.models.solvers.families import (
+    FAMILIES,
+    Binomial,
+    Family,
+    Gaussian,
+    Poisson,
+    family_named,
+    name_of,
+)
+from resamplr.models.solvers.two_part import TwoPart
 from resamplr.models.spec import Spec, amount, either
 from resamplr.models.supervised import SupervisedTask
 from resamplr.scoring.outcomes import Classes, Outcome, Trials
@@ -44,18 +62,52 @@ class Linear(Spec):
 
 
 class Glm(Linear):
-    """A generalised linear model with its canonical link."""
+    """A generalised linear model. An engine may swap its `distribution` for one of `families`."""
 
     distribution: ClassVar[Family]
+    families: ClassVar[tuple[str, ...]]
+
+    def chosen_family(self) -> Family:
+        """By the engine's arguments `family`, `link` and `theta`, if it takes a `family`."""
+        given = self.engine_args
+        if not given or "family" not in (self.engine_spec().options or ()):
+            return self.distribution
+        name = given.get("family", self.families[0])
+        family = family_named(name, given.get("link"), given.get("theta"), self.families)
+        if isinstance(family, Binomial) and "regression" in self.modes:
+            return replace(family, classes=False)
+        return family
+
+    def check(self) -> None:
+        super().check()
+        self.chosen_family()
+
+    def check_outcome(self, outcome: Outcome, y: Column) -> None:
+        family = self.chosen_family()
+        if len(odd := y.values[np.isfinite(y.values) & ~family.admits(y.values)]):
+            fix = "Use linear_reg() for an outcome that can be negative."
+            if odd.min() >= 0:
+                fix = 'The family "quasipoisson" takes any numbers from 0 up.'
+            raise ModelError(
+                f"{self.title()} needs {family.takes}, but {outcome.name} holds {shown(odd[0])}."
+                f"\n{fix}"
+            )
+
+    def title(self) -> str:
+        family = self.distribution if self.placeholders() else self.chosen_family()
+        if family == self.distribution:
+            return super().title()
+        return f"Generalised linear model ({name_of(family)}, {family.link} link)"
 
 
 class LinearReg(Glm):
     label, modes, distribution = "Linear regression", ("regression",), Gaussian()
+    families = tuple(FAMILIES)
 
 
 class LogisticReg(Glm):
     label, modes, distribution = "Logistic regression", ("classification",), Binomial()
-    outcomes = (Trials, Classes)
+    outcomes, families = (Trials, Classes), ("binomial", "quasibinomial")
 
     def check_outcome(self, outcome: Outcome, y: Column) -> None:
         if len(outcome.levels) > 2:
@@ -78,12 +130,14 @@ class LogisticReg(Glm):
 
 class PoissonReg(Glm):
     label, modes, distribution = "Poisson regression", ("regression",), Poisson()
+    families = ("poisson", "quasipoisson", "negative.binomial")
 
     def check_outcome(self, outcome: Outcome, y: Column) -> None:
-        if len(negative := y.values[y.values < 0]):
+        super().check_outcome(outcome, y)
+        if self.needs.parts and len(odd := y.values[y.values % 1 > 0]):
             raise ModelError(
-                f"Poisson regression needs counts, but {outcome.name} holds {shown(negative[0])}."
-                "\nUse linear_reg() for an outcome that can be negative."
+                f"The engine {self.engine!r} needs whole counts, but {outcome.name} holds "
+                f"{shown(odd[0])}.\nFor a rate, model the count and add offset(log(exposure))."
             )
 
 
@@ -94,25 +148,28 @@ class MultinomReg(Linear):
 @add_engine(LinearReg, LogisticReg, PoissonReg)
 class MaximumLikelihood(EngineSpec[Glm]):
     name, needs = "glm", Needs(offset=True)
+    options: tuple[str, ...] = ("family", "link", "theta")
 
     def train(self, model: Glm, sample: Sample, seed: int) -> Engine:
         with _blas(sample):
-            return fit_glm(model.distribution, sample)
+            return fit_glm(model.chosen_family(), sample)
 
     def solve(
         self, models: Sequence[Glm], task: SupervisedTask, plan: Plan
     ) -> Iterator[tuple[int, Batch]]:
-        for batch in self._batches(models[0].distribution, task, plan):
+        for batch in self._batches(models[0].chosen_family(), task, plan):
             yield from ((k, batch) for k in range(len(models)))
 
     def _batches(self, family: Family, task: SupervisedTask, plan: Plan) -> Iterator[Batch]:
+        if learns_theta(family):
+            return
         closed_form = isinstance(family, Gaussian) and plan.left_out() is not None
         absorbable = not closed_form and not isinstance(task.outcome, Trials)  # some may have none
         if absorbable and (found := task.source.encoder.whole_but_factor()):
             absorbed = task.stand_in(found[0])
             with _blas(absorbed):
                 yield from absorbed_batches(family, absorbed, *found[1:], plan)
-        elif len(plan) > 1 and (sample := task.whole(span_only=True)):
+        elif len(plan) > 1 and family.canonical and (sample := task.whole(span_only=True)):
             with _blas(sample):
                 if solver := BatchedGlm.create(family, sample):
                     yield from solver.predictions(plan)
@@ -121,6 +178,7 @@ class MaximumLikelihood(EngineSpec[Glm]):
 @add_engine(LinearReg)
 class LeastSquares(MaximumLikelihood):
     name, default = "lm", True
+    options = ()
 
 
 class _OnPath(EngineSpec[Linear]):
@@ -182,6 +240,34 @@ class Glmnet(_OnPath):
         return Penalty(model.penalty or 0, either(model.mixture, 1))
 
 
+@add_engine(PoissonReg)
+class ZeroInflated(EngineSpec[PoissonReg]):
+    name, needs, options = "zeroinfl", Needs(offset=True, parts=True), ("dist", "link")
+
+    def check(self, model: PoissonReg) -> None:
+        self._law(model)
+
+    def train(self, model: PoissonReg, sample: Sample, seed: int) -> Engine:
+        with _blas(sample):
+            return fit_two_part(self._law(model), sample)
+
+    def _law(self, model: PoissonReg) -> TwoPart:
+        dist, link = (
+            model.engine_args.get("dist", "poisson"),
+            model.engine_args.get("link", "logit"),
+        )
+        return TwoPart(
+            self.name == "hurdle",
+            check_choice(dist, ("poisson", "negbin", "geometric"), arg="dist"),
+            check_choice(link, ("logit", "probit", "cloglog", "cauchit"), arg="link"),
+        )
+
+
+@add_engine(PoissonReg)
+class Hurdle(ZeroInflated):
+    name = "hurdle"
+
+
 @add_engine(MultinomReg)
 class MultinomialGlmnet(Glmnet):
     needs = Needs()
@@ -225,7 +311,9 @@ def linear_reg(
     ----------
     engine : {"lm", "glm", "glmnet"}, optional
         By default "glmnet" if there is a penalty. Its engine arguments are `standardize`, and
-        `penalty_factor` as a list or as a dict by column name.
+        `penalty_factor` as a list or as a dict by column name. "glm" takes `family` and `link`
+        by R's names: "gaussian", "Gamma", "inverse.gaussian", "poisson", "quasipoisson",
+        "negative.binomial" (whose `theta` is learned unless given), "binomial" or "quasibinomial".
     penalty : float, optional
         glmnet's lambda. It applies to standardised predictors; coefficients are on their own scale.
     mixture : float, default 1
@@ -250,7 +338,8 @@ def logistic_reg(
 ) -> LogisticReg:
     """Logistic regression, as R's glm fits it: the coefficients are for the second level.
 
-    `penalty` and `mixture` are as in `linear_reg`.
+    `penalty` and `mixture` are as in `linear_reg`. The engine "glm" takes a `link` such as "probit"
+    or "cloglog", and ``family="quasibinomial"``.
 
     Examples
     --------
@@ -271,7 +360,9 @@ def poisson_reg(
 ) -> PoissonReg:
     """Poisson regression with a log link. Give the exposure as ``offset(log(exposure))``.
 
-    `penalty` and `mixture` are as in `linear_reg`.
+    `penalty` and `mixture` are as in `linear_reg`. The engine "glm" takes a `link`, and the family
+    "quasipoisson" or "negative.binomial". The engines "zeroinfl" and "hurdle" model the zeros by
+    the terms after the bar of ``y ~ x | z``; they take pscl's `dist` and `link`.
 
     Examples
     --------
