@@ -1,0 +1,90 @@
+"""glmnet's path of penalties on a sparse design, whose zeros are never laid out."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from scipy import sparse
+
+from resamplr.core.arrays import Floats
+from resamplr.core.least_squares import varies
+from resamplr.core.notes import note
+from resamplr.models.engines.multinomial import Multinomial
+from resamplr.models.engines.penalised import Path, Penalty
+from resamplr.models.sample import Sample
+from resamplr.models.solvers.families import Family
+
+_SMALL_CELLS, _SMALL_WIDTH = 4_000_000, 200
+_TOLERANCES = 1e-14, 1e-8  # for the slopes; small penalties leave the objective flatter
+_STRIDE = 3  # the most that the penalty falls by, from one warm start to the next
+
+
+def path_of(
+    family: Family | Multinomial,
+    sample: Sample,
+    penalties: Sequence[Penalty],
+    factors: Floats,
+    *,
+    standardize: bool,
+) -> Path:
+    """The path that suits the design. A small sparse one is quicker laid out."""
+    design = sample.design
+    n, width = design.x.shape
+    if design.is_sparse:
+        if width > _SMALL_WIDTH or n * width > _SMALL_CELLS:
+            return SparsePath(family, sample, penalties, factors, standardize=standardize)
+        sample = replace(sample, design=replace(design, x=design.x.toarray()))
+    return Path(family, sample, penalties, factors, standardize=standardize)
+
+
+class SparsePath(Path):
+    """Columns are scaled, but centred only if they are mostly filled already."""
+
+    def _standardised(self) -> tuple[sparse.csc_array, Floats, Floats]:
+        x, weights = sparse.csc_array(self.sample.design.x), self.weights
+        sizes, means = np.diff(x.indptr), weights @ x
+        held = weights[x.indices]
+        columns = np.arange(len(sizes)).repeat(sizes)
+        filled = np.bincount(columns, held, len(sizes))
+        squares = np.bincount(columns, held * (x.data - means[columns]) ** 2, len(sizes))
+        spread = np.sqrt(squares + (1 - filled).clip(0) * means**2)
+        full = np.flatnonzero(filled > 0.5)
+        full, centre = full[full >= self.first], np.zeros(len(sizes))
+        block = x[:, full].toarray()
+        origin = block[weights.argmax()]  # a constant column must come out as exactly 0
+        shift = weights @ (block - origin)
+        centred = block - origin - shift
+        spread[full] = np.sqrt(weights @ centred**2)
+        spread[~varies(spread, means)] = 0
+        spread[: self.first], centre[full] = 1, (origin + shift) * self.first
+        order = np.arange(len(sizes))
+        order[full] = len(sizes) + np.arange(len(full))
+        both = sparse.hstack([x, sparse.csc_array(centred if self.first else block)], format="csc")
+        z = both[:, order[spread > 0]]
+        z.data /= spread[spread > 0].repeat(np.diff(z.indptr))
+        return z, centre, spread
+
+    def _fit_alone(self, chosen: list[int], mixture: float) -> Floats:
+        from resamplr.models.solvers.sparse_net import SparseNewton
+
+        width = self.z.shape[1]
+        columns = self._distinct(mixture)
+        z = self.z if len(columns) == width else self.z[:, columns]
+        beta, first = self._start(len(columns)).beta, bool(self.first)
+        solver = SparseNewton(
+            self.family, z, self.y, self.weights, self.offset, beta, intercept=first
+        )
+        l1, l2 = (part[:, columns] for part in self._strengths(chosen, np.ones(width)))
+        size = max(float(self.weights @ self.y[0]), 1)  # counts make the slopes larger
+        betas, last = np.zeros((len(chosen), len(self.y), width)), np.abs(solver.slopes).max()
+        for position, (lasso, ridge) in enumerate(zip(l1, l2, strict=True)):
+            strength = (lasso + ridge).max()
+            while lasso.any() and (last := last / _STRIDE) > strength:
+                solver.minimise(lasso * last / strength, ridge * last / strength, last / 10)
+            if not solver.minimise(lasso, ridge, size * np.clip(strength / 1e5, *_TOLERANCES)):
+                note(
+                    "The fit did not quite converge at the smallest penalties, where the "
+                    "predictors all but determine the outcome. Larger ones predict better."
+                )
+            betas[position][:, columns], last = solver.beta, min(last * _STRIDE, strength)
+        return betas
