@@ -1,6 +1,7 @@
 """A trained model: the middle stage of a fit."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import Any, NamedTuple, NoReturn, Self, TypeAlias
 
 import numpy as np
@@ -69,6 +70,18 @@ class Engine(ABC):
         "raw" is the linear predictor, and an interval is two columns of limits.
         """
         self._lacks(f'predictions of type="{type}"')
+
+    def quantiles(self, new: Rows, levels: Sequence[float]) -> Floats:
+        """The outcome's predicted quantiles, with a column for each level."""
+        self._lacks("quantiles, which rand_forest() has")
+
+    def in_words(self) -> str:
+        """What a fit prints in place of its `tidy` table, if anything."""
+        return ""
+
+    def autoplot(self, *args: Any, **options: Any) -> Any:
+        """A plotnine figure of what was learned."""
+        self._lacks("a plot")
 
     def tidy(self, options: Tidying, sample: Sample | None) -> dict[str, Values]:
         """A row per coefficient."""

@@ -103,20 +103,24 @@ class ModelFit(Chainable, Generic[FrameT]):
         *,
         level: float = 0.95,
         std_error: bool = False,
+        quantile_levels: float | Sequence[float] | None = None,
     ) -> NewFrameT:
         """A row for each row of `new_data`; a missing predictor gives a missing prediction.
 
         Parameters
         ----------
-        type : {"numeric", "class", "prob", "conf_int", "pred_int", "raw"}, optional
+        type : {"numeric", "class", "prob", "conf_int", "pred_int", "quantile", "raw"}, optional
             By default numbers or classes, as the outcome is. "raw" is the linear predictor.
         level : float, default 0.95
             The coverage of intervals.
         std_error : bool, default False
             Add the standard error to intervals.
+        quantile_levels : list of float, default 0.1, 0.5 and 0.9
+            Quantiles come back long: `.row`, `.pred_quantile` and `.quantile_levels`.
         """
         kind, errors = self.outcome.prediction_kind(type), None
         level, std_error = check_prop(level, arg="level"), check_flag(std_error, arg="std_error")
+        levels = _quantile_levels(quantile_levels, kind.name)
         table = as_table(new_data, arg="new_data", allow_empty=True)
         with one_warning():
             design = self._encode(table)
@@ -126,6 +130,8 @@ class ModelFit(Chainable, Generic[FrameT]):
                 )
             elif self.post:
                 raise ModelError(f'The fit\'s post-processor cannot adjust type="{kind.name}".')
+            elif levels:
+                values = _restore_gaps(self.engine.quantiles(complete_rows(design), levels), design)
             else:
                 values, errors = self.engine.predict_type(complete_rows(design), kind.name, level)
                 values = _restore_gaps(values, design)
@@ -139,8 +145,11 @@ class ModelFit(Chainable, Generic[FrameT]):
         columns = kind.columns(self.outcome, values)
         if std_error and errors is not None:
             columns[".std_error"] = _restore_gaps(errors, design)
-        if kind.long:
-            return table.frame({".row": np.arange(table.n).repeat(self.outcome.lines), **columns})
+        if levels:
+            columns[".quantile_levels"] = np.tile(levels, table.n)
+        if kind.long or levels:
+            rows = np.arange(table.n).repeat(len(levels) or self.outcome.lines)
+            return table.frame({".row": rows, **columns})
         return table.aligned(columns)
 
     @overload
@@ -211,6 +220,10 @@ class ModelFit(Chainable, Generic[FrameT]):
         statistics = self.engine.glance(self.sample)
         return make_frame({k: np.array([v]) for k, v in statistics.items()}, self.backend)
 
+    def autoplot(self, *args: Any, **options: Any) -> Any:
+        """Draw what was learned, if the model has a plot, as a decision tree does."""
+        return self.engine.autoplot(*args, **options)
+
     def butcher(self) -> Self:
         """This fit without its training rows."""
         engine = self.engine.summarised(self.sample) if self.sample else self.engine
@@ -272,6 +285,8 @@ class ModelFit(Chainable, Generic[FrameT]):
 
     def _summary(self) -> Summary:
         title = f"{self.model.title()} of {self.outcome.name}, fitted to {plural(self.n, 'row')}"
+        if words := self.engine.in_words():
+            return Summary(title, footer=words)
         try:
             return Summary(title, self.tidy_columns())
         except ModelError:
@@ -281,6 +296,14 @@ class ModelFit(Chainable, Generic[FrameT]):
 def complete_rows(design: Design) -> Rows:
     """The rows of a design that can be predicted."""
     return Rows(design if design.complete.all() else design.take(np.flatnonzero(design.complete)))
+
+
+def _quantile_levels(given: float | Sequence[float] | None, type: str) -> list[float]:
+    if given is None:
+        return [0.1, 0.5, 0.9] if type == "quantile" else []
+    if type != "quantile" or not np.size(given):
+        raise ArgumentError('`quantile_levels` takes one level or more, with type="quantile".')
+    return [check_prop(level, arg="quantile_levels") for level in np.ravel(given).tolist()]
 
 
 def _restore_gaps(values: Floats, design: Design) -> Floats:

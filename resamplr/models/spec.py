@@ -100,7 +100,7 @@ def set_engine(object: E, /, engine: str, **engine_args: Any) -> E:
     >>> rs.rand_forest(trees=200).set_engine("ranger", max_depth=rs.tune())
     Random forest
     setting    value
-    engine     'sklearn'
+    engine     'ranger'
     trees      200
     max_depth  tune()
     """

@@ -6,6 +6,7 @@ from resamplr.plots.diagnostics import plot_diagnostics
 from resamplr.plots.frames import plot_frame
 from resamplr.plots.results import plot_results
 from resamplr.plots.rsets import plot_rset
+from resamplr.plots.tree import plot_tree
 from resamplr.plots.tuning import plot_tuning
 
 __all__ = [
@@ -15,6 +16,7 @@ __all__ = [
     "plot_learning_curve",
     "plot_results",
     "plot_rset",
+    "plot_tree",
     "plot_tuning",
     "plot_workflow_set",
 ]

@@ -144,6 +144,7 @@ class Numbers(Outcome):
         PredictionKind("numeric", lambda _, estimate: {".pred": Column(estimate)}, "estimate"),
         PredictionKind("conf_int", _limits),
         PredictionKind("pred_int", _limits),
+        PredictionKind("quantile", lambda _, values: {".pred_quantile": values.reshape(-1)}),
         RAW,
     )
 

@@ -192,7 +192,7 @@ def test_a_recipe_chains_the_tuning_verbs():
 
 def test_engine_arguments_may_keep_their_dots():
     forest = rs.rand_forest(trees=2).set_engine("ranger", **{"max.depth": 1, "num.threads": 1})
-    assert forest.fit("sex ~ .", WHOLE).extract_fit_engine().max_depth == 1
+    assert forest.fit("sex ~ .", WHOLE).predict(WHOLE, "prob").nunique().max() <= 4
 
 
 @pytest.mark.parametrize(

@@ -163,7 +163,7 @@ def test_a_shared_fit_gives_the_numbers_of_separate_fits(
 def test_one_forest_serves_all_tree_counts():
     forests = []
     rs.vfold_cv(TRAIN, v=2, seed=1).tune_grid(
-        rs.rand_forest(trees=rs.tune()),
+        rs.rand_forest(engine="sklearn", trees=rs.tune()),
         "number ~ a",
         grid={"trees": [2, 5]},
         extract=lambda fit: forests.append(fit.extract_fit_engine()),
@@ -183,7 +183,11 @@ def test_stop_iter_stops_early(engine, recwarn):
 
 def test_engine_arguments_reach_the_estimator_and_can_be_tuned():
     model = rs.set_engine(
-        rs.rand_forest(trees=3), "ranger", importance="impurity", num_threads=1, max_depth=rs.tune()
+        rs.rand_forest(trees=3),
+        "sklearn",
+        importance="impurity",
+        num_threads=1,
+        max_depth=rs.tune(),
     )
     assert list(model.placeholders()) == ["max_depth"]
     forest = rs.set_args(model, max_depth=2).fit("number ~ a", TRAIN).extract_fit_engine()
@@ -201,7 +205,7 @@ def test_the_mode_is_inferred_unless_the_outcome_is_0_and_1():
 
 def test_too_large_an_mtry_is_noted():
     with pytest.warns(rs.ResamplrWarning, match="`mtry` is 9"):
-        fit = rs.rand_forest(mtry=9, trees=2).fit("number ~ a + b", TRAIN)
+        fit = rs.rand_forest(engine="sklearn", mtry=9, trees=2).fit("number ~ a + b", TRAIN)
     assert fit.extract_fit_engine().max_features == 2
 
 
@@ -216,11 +220,11 @@ def test_a_missing_engine_names_its_extra(monkeypatch):
     [
         (lambda: rs.rand_forest(trees=2.5, mtry=rs.tune()), "`trees` must be a whole number"),
         (lambda: rs.rand_forest(ntree=5), "no argument `ntree`"),
-        (lambda: rs.rand_forest().set_engine("spark"), "one of: 'sklearn'"),
+        (lambda: rs.rand_forest().set_engine("spark"), "one of: 'ranger'"),
         (lambda: rs.rand_forest().set_engine("ranger", trees=5), "set_args\\(trees=5\\)"),
-        (lambda: rs.rand_forest().set_engine("ranger", importance="permutation"), "impurity"),
+        (lambda: rs.rand_forest().set_engine("sklearn", importance="permutation"), "impurity"),
         (lambda: rs.rand_forest().set_engine("ranger", max_dept=2), "Did you mean 'max_depth'"),
-        (lambda: rs.rand_forest(trees=5).set_engine("ranger", n_estimators=9), "override `trees`"),
+        (lambda: rs.rand_forest(trees=5).set_engine("sklearn", n_estimators=9), "override `trees`"),
         (lambda: rs.linear_reg().set_mode("classification"), "`mode` cannot be"),
         (lambda: rs.linear_reg(penalty=-1), "at least 0"),
         (lambda: rs.linear_reg(penalty=1, mixture=2), "from 0 to 1"),

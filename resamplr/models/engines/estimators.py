@@ -209,7 +209,7 @@ class EstimatorSpec(EngineSpec[S]):
     Examples
     --------
     >>> import resamplr as rs
-    >>> rs.rand_forest().engine_spec().renamed["num_threads"]
+    >>> rs.rand_forest(engine="sklearn").engine_spec().renamed["num_threads"]
     'n_jobs'
     """
 
