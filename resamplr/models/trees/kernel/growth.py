@@ -7,7 +7,7 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from resamplr.core.arrays import Array, Floats, Ints
-from resamplr.models.trees.kernel.compiling import compiled, inlined
+from resamplr.core.compiling import compiled, inlined
 from resamplr.models.trees.structures import (
     COLUMN,
     CONTENT,

@@ -1,6 +1,6 @@
-"""How the kernel is compiled.
+"""How loops are compiled. Importing this module loads Numba.
 
-Its functions work in arrays that NumPy made for them, so they count no references and need no lock.
+They work in arrays that NumPy made for them, so they count no references and need no lock.
 """
 
 from collections.abc import Callable
