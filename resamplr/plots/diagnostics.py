@@ -59,7 +59,7 @@ def plot_diagnostics(fit: ModelFit, /, *, id_n: int = 3) -> p9.ggplot:
         plot += p9.geom_line(data=_stacked(guides), color=COLOURS[7], linetype="dashed")
     if trends := [trend for trend in trends if len(trend[1]) > 1]:
         plot += p9.geom_line(data=_stacked(trends), color=COLOURS[1], size=0.8)
-    plot += p9.geom_text(p9.aes(label="row"), _stacked(marks), size=7, ha="left", va="bottom")
+    plot += p9.geom_text(p9.aes(label="row"), _stacked(marks), size=7, va="bottom")
     return (
         plot
         + p9.facet_wrap("panel", ncol=2, scales="free")

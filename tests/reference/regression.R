@@ -62,7 +62,7 @@ add <- function(model, table, formula, last, weighted, ...) {
     fitted = head(unname(fitted(fit)), 12), errors = errors(fit, data, paste0("HC", 0:3)),
     influence = head(data.frame(.hat = hatvalues(fit), .sigma = influence(fit)$sigma, .cooksd = cooks.distance(fit), .std.resid = rstandard(fit), row.names = NULL), 12),
     anova = table_of(suppressWarnings(anova(fit, test = test))), drop1 = table_of(drop1(fit, test = test)),
-    nested = if (inherits(fit, "negbin")) list(statistic = nested$`LR stat.`, p.value = nested$`Pr(Chi)`) else table_of(nested)[-1]
+    nested = if (inherits(fit, "negbin")) list(statistic = nested$`LR stat.`, p.value = pchisq(nested$`LR stat.`, 1, lower.tail = FALSE)) else table_of(nested)[-1]
   )
 }
 mass <- "body_mass_g ~ species * sex"

@@ -152,7 +152,7 @@ class GlmEngine(Engine):
         if odd := int((~self.family.possible(eta)).sum()):
             note(
                 f"With the link {self.family.link!r}, the model gives {plural(odd, 'row')} a mean "
-                "that its family cannot have. A log or logit link never does."
+                "that its family cannot have. The logit link for shares, or else log, never does."
             )
         with np.errstate(all="ignore"):
             return self.family.predictions(eta)
@@ -217,7 +217,7 @@ class GlmEngine(Engine):
         pearson = prior * (y - mu) ** 2 / self.family.variance(mu)
         return Influence(
             eta,
-            residual,
+            np.sign(y - mu) * np.sqrt(pearson),  # unlike the deviance residual, its mean is 0
             residual / np.sqrt(self.dispersion() * free),
             hat,
             np.sqrt((self.deviance - np.nan_to_num(squares / free)) / (self.df_residual - 1)),

@@ -43,7 +43,7 @@ class Estimate:
         if self.at_edge:
             return (
                 "The fit stopped at the edge of the means that its family allows, so its standard "
-                "errors do not hold. A log or logit link has no such edge."
+                "errors do not hold. The logit link for shares, or else the log link, has no edge."
             )
         if self.diverging:
             return (
@@ -147,15 +147,14 @@ def _score(
             raise _no_fit(family)
         solution, fitted = regress(response, working)
         new_beta, new_eta, at_edge = solution.coefficients, fitted + shift, False
+        if beta is None and not np.isfinite(deviance_at(new_eta)):
+            beta, eta = _level_start(family, regress, y, prior, shift)
+            deviance, careful = deviance_at(eta), True
+            continue
         for _ in range(_MAX_HALVINGS):
             found = deviance_at(new_eta)
             if found < (deviance * (1 + _TOLERANCE) if careful else np.inf):
                 break
-            if beta is None:
-                centre = family.start(np.average(y, weights=prior, keepdims=True), np.ones(1))
-                flat, fitted = regress(np.repeat(centre, len(y)) - shift, prior)
-                beta, eta = flat.coefficients, fitted + shift
-                deviance, careful = deviance_at(eta), True
             new_beta, new_eta = (new_beta + beta) / 2, (new_eta + eta) / 2
             at_edge |= not np.isfinite(found)
         else:
@@ -172,6 +171,18 @@ def _score(
         at_edge |= diverging
     solution = replace(solution, coefficients=beta)
     return Estimate(solution, deviance, converged, diverging, before, at_edge)
+
+
+def _level_start(
+    family: Family, regress: Regress, y: Floats, prior: Floats, shift: Floats | float
+) -> tuple[Floats, Floats]:
+    """Coefficients that give possible means near the outcome's own, and their linear predictor."""
+    centre = family.start(np.average(y, weights=prior, keepdims=True), np.ones(1)).repeat(len(y))
+    for cancelled in (shift, np.min(shift), np.max(shift)):
+        solution, fitted = regress(centre - cancelled, prior)
+        if family.possible(fitted + shift).all():
+            return solution.coefficients, fitted + shift
+    raise _no_fit(family)
 
 
 def _no_fit(family: Family) -> ModelError:
@@ -193,7 +204,7 @@ def learn_theta(
         theta = _best_theta(
             family, y, family.mean(x @ beta + (0 if offset is None else offset)), prior
         )
-        if turn and abs(theta / family.theta - 1) < _TOLERANCE * max(theta, 1) ** 2:
+        if turn and abs(theta / family.theta - 1) < _TOLERANCE * max(theta / 100, 1) ** 2:
             return family, estimate
         family = replace(family, theta=theta)
         estimate = maximise(family, x, y, weights, offset, beta)

@@ -79,6 +79,11 @@ class Glm(Linear):
         return family
 
     def check(self) -> None:
+        if "family" in self.engine_args and self.engine in ("lm", "glmnet"):
+            raise ArgumentError(
+                f"The engine {self.engine!r} takes no `family`.\n"
+                'Write set_engine("glm", family=...).'
+            )
         super().check()
         self.chosen_family()
 
@@ -131,6 +136,10 @@ class LogisticReg(Glm):
 class PoissonReg(Glm):
     label, modes, distribution = "Poisson regression", ("regression",), Poisson()
     families = ("poisson", "quasipoisson", "negative.binomial")
+
+    def title(self) -> str:
+        kind = {"zeroinfl": "Zero-inflated", "hurdle": "Hurdle"}.get(self.engine or "")
+        return f"{kind} count model" if kind else super().title()
 
     def check_outcome(self, outcome: Outcome, y: Column) -> None:
         super().check_outcome(outcome, y)
