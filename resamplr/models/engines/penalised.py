@@ -17,6 +17,7 @@ from resamplr.core.data.frames import Values
 from resamplr.core.errors import ModelError
 from resamplr.core.least_squares import cross_products, safe_cholesky, varies
 from resamplr.core.notes import gathering, note
+from resamplr.formula.design import Predictors
 from resamplr.models.engine import Engine, Tidying
 from resamplr.models.engines.glm import linear_predictor
 from resamplr.models.engines.multinomial import ClassesEngine, Multinomial, class_predictions
@@ -59,26 +60,31 @@ class Path:
         self.order = sorted(
             range(len(penalties)), key=lambda k: (-penalties[k][1], -penalties[k][0])
         )
-        x, self.first = sample.design.x, int(sample.design.intercept)
-        weights = sample.weights_or_ones()
+        self.first, weights = int(sample.design.intercept), sample.weights_or_ones()
         self.weights = weights / weights.sum()
-        origin = x[weights.argmax()]  # a constant column must come out as exactly 0
+        self.z, centre, spread = self._standardised()
+        self.kept = np.flatnonzero(spread)
+        self.centre = centre[self.kept] * (self.kept >= 1) * self.first
+        self.scale = spread[self.kept]
+        self.factors = np.append(np.zeros(self.first), factors)[self.kept]
+        self.standardize = standardize
+        self.uniform = standardize and len(set(self.factors[self.first :])) == 1
+        self._read_outcome()
+
+    def _standardised(self) -> tuple[Predictors, Floats, Floats]:
+        """The columns that vary, scaled; then every column's centre and deviation."""
+        x = self.sample.design.x
+        origin = x[self.weights.argmax()]  # a constant column must come out as exactly 0
         z = x - origin
         shift = self.weights @ z
         z -= shift
         spread = np.sqrt(self.weights @ np.square(z))
         spread[~varies(spread, origin + shift)] = 0
         spread[: self.first], z[:, : self.first] = 1, 1
-        self.kept = np.flatnonzero(spread)
-        self.centre = (origin + shift)[self.kept] * (self.kept >= 1) * self.first
-        self.scale = spread[self.kept]
-        z = z if self.first else x.copy()
-        self.z = z if len(self.kept) == len(spread) else z[:, self.kept]
-        self.z /= self.scale
-        self.factors = np.append(np.zeros(self.first), factors)[self.kept]
-        self.standardize = standardize
-        self.uniform = standardize and len(set(self.factors[self.first :])) == 1
-        self._read_outcome()
+        z, kept = z if self.first else x.copy(), np.flatnonzero(spread)
+        z = z if len(kept) == len(spread) else z[:, kept]
+        z /= spread[kept]
+        return z, origin + shift, spread
 
     def _read_outcome(self) -> None:
         """Least squares works on the outcome less its offset and `level`, in `unit`s."""
@@ -112,7 +118,7 @@ class Path:
     def _engine(self, coefficients: Floats, penalty: Penalty) -> Engine:
         names, levels = self.sample.design.names, self.sample.outcome.levels
         used = int(coefficients[:, self.first :].any(axis=0).sum())
-        facts = {"penalty": penalty.amount, "df": used, "nobs": len(self.z)}
+        facts = {"penalty": penalty.amount, "df": used, "nobs": len(self.weights)}
         if not isinstance(self.family, Multinomial):
             return PenalisedEngine(self.family, coefficients[0], names, facts)
         return PenalisedClassesEngine(coefficients, names, levels, self.present, facts)
@@ -126,12 +132,17 @@ class Path:
                 np.eye(first), linalg.qr(z[:, first:].T, mode="economic")[0]
             )
             return self._fit(z @ rotation, np.arange(n + first), chosen) @ rotation.T
-        columns = _distinct(z, self.weights) if self.uniform and mixture == 1 else np.arange(width)
+        columns = self._distinct(mixture)
         betas = np.zeros((len(chosen), len(self.y), width))
         betas[..., columns] = self._fit(
             z if len(columns) == width else z[:, columns], columns, chosen
         )
         return betas
+
+    def _distinct(self, mixture: float) -> Ints:
+        """The columns to fit: for the lasso, without repeats."""
+        lasso = self.uniform and mixture == 1
+        return _distinct(self.z, self.weights) if lasso else np.arange(self.z.shape[1])
 
     def _fit(self, z: Floats, columns: Ints, chosen: list[int]) -> Floats:
         l1, l2 = (part[:, columns] for part in self._strengths(chosen, np.ones(len(self.kept))))
@@ -271,7 +282,7 @@ def _least_squares_path(gram: Floats, moment: Floats, l1: Floats, l2: Floats) ->
 
 def _distinct(z: Floats, weights: Floats) -> Ints:
     """The first of each set of columns that are equal but for their sign, as glmnet would keep."""
-    probe = np.random.default_rng(0).normal(size=(2, len(z))) * np.sqrt(weights)
+    probe = np.random.default_rng(0).normal(size=(2, len(weights))) * np.sqrt(weights)
     marks = np.abs(probe @ z)
     order = np.argsort(marks[0])
     apart = np.abs(np.diff(marks[:, order])).max(axis=0) > 1e-11
