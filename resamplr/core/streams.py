@@ -4,9 +4,10 @@ import math
 import numbers
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import cache
 from typing import Any, TypeAlias
 from weakref import WeakKeyDictionary
 
@@ -19,10 +20,14 @@ from resamplr.core.errors import ArgumentError
 __all__ = ["set_seed"]
 
 Seed: TypeAlias = "int | np.random.Generator | Stream | None"
+Numbers: TypeAlias = Any
+"""Whole numbers: a list for a plain loop, or an array for a compiled one."""
 
 _ONE_WORD = 1 << 15  # R takes 16 bits of a word, so a larger bound takes two words
 _HASHED_ABOVE = 10_000_000
 _BLOCK = 1 << 16
+_COMPILED_ABOVE = 3_000_000
+_SPARSEST = 1_000  # for a smaller part of a pool, laying the pool out is most of the work
 
 
 class Stream(ABC):
@@ -55,6 +60,10 @@ class Stream(ABC):
     @abstractmethod
     def skip(self, n: int, size: int) -> None:
         """Pass over draws of `integers` that R makes and throws away, if `in_step`."""
+
+    def expect(self, size: int) -> None:
+        """Say that samples of about `size` positions in all are coming, to be drawn quickly."""
+        return
 
     def offshoot(self) -> np.random.Generator:
         """A NumPy generator seeded by one draw, for randomness that R has no rule for."""
@@ -172,20 +181,23 @@ class RStream(Stream):
     def sample(self, n: int, size: int) -> Ints:
         if n > _HASHED_ABOVE and size <= n / 2:
             return self._sample_distinct(n, size)
-        stop, blocks = n - size, []
-        left = n
+        n, size = int(n), int(size)
+        stop, left, blocks = n - size, n, []
+        if _effort.repays_compiling(size) and n <= _SPARSEST * size:
+            (pick, take), picks = _compiled(), np.empty(size, dtype=np.int32)
+            self._pick_each(pick, picks, left, stop)
+            return take(picks, np.arange(n, dtype=np.int32)).astype(np.intp)
         while left > max(stop, _ONE_WORD):
             blocks.append(self._pick_many(left, stop))
             left -= len(blocks[-1])
-        picks = self._pick_each(left, stop)
-        if n > 256:
-            return _resolve(np.concatenate([*blocks, np.array(picks, dtype=np.int32)]), n)
-        pool, drawn = list(range(n)), []
-        for pick in picks:
-            drawn.append(pool[pick])
-            pool[pick] = pool[-1]
-            pool.pop()
-        return np.array(drawn, dtype=np.intp)
+        rest = [0] * (left - stop)
+        self._pick_each(lambda tries, *more: _pick(tries.tolist(), *more), rest, left, stop)
+        if n <= 256:
+            return np.array(_take(rest, list(range(n))), dtype=np.intp)
+        return _resolve(np.concatenate([*blocks, np.fromiter(rest, np.int32, len(rest))]), n)
+
+    def expect(self, size: int) -> None:
+        _effort.expect(size)
 
     def _words(self, size: int) -> Ints:
         return self.generator.bit_generator.random_raw(size)
@@ -223,19 +235,14 @@ class RStream(Stream):
         kept[unsure] = guess
         return tries.compress(kept)
 
-    def _pick_each(self, left: int, stop: int) -> list[int]:
-        """Picks from a small pool, where a plain loop is quickest."""
-        picks: list[int] = []
-        mask = (1 << max(int(left) - 1, 0).bit_length()) - 1
-        half = (mask + 1) >> 1
+    def _pick_each(self, pick: Callable[..., int], picks: Numbers, left: int, stop: int) -> None:
+        """Fill the end of `picks` by the loop `pick`, which never gets more tries than it needs."""
         while left > stop:
-            for word in (self._words(left - stop) >> 16).tolist():
-                if (pick := word & mask) < left:
-                    picks.append(pick)
-                    left -= 1
-                    if left == half:
-                        mask, half = mask >> 1, half >> 1
-        return picks
+            if left > _ONE_WORD:
+                tries = self._tries(left, min(left - max(stop, _ONE_WORD), _BLOCK)).astype(np.int64)
+            else:
+                tries = self._words(left - stop).view(np.int64) >> 16
+            left = pick(tries, picks, left, stop, (1 << (left - 1).bit_length()) - 1)
 
     def _sample_distinct(self, n: int, size: int) -> Ints:
         """Draw with replacement and skip repeats, as R does for a small part of a huge pool."""
@@ -249,8 +256,58 @@ class RStream(Stream):
         return np.concatenate(parts)
 
 
+def _pick(tries: Numbers, picks: Numbers, left: int, stop: int, mask: int) -> int:
+    """Keep each try that falls in a pool which shrinks by one with each; give its last size."""
+    end, half = len(picks) + stop, (mask + 1) >> 1
+    for word in tries:
+        picks[end - left] = pick = word & mask  # a try that fails is overwritten by the next
+        if pick < left:
+            left -= 1
+        if left == half:
+            mask, half = mask >> 1, half >> 1
+    return left
+
+
+def _take(picks: Numbers, pool: Numbers) -> Numbers:
+    """Replace each pick by what it finds in the pool, whose end refills its slot."""
+    last = len(pool) - 1
+    for step in range(len(picks)):
+        pick = picks[step]
+        picks[step], pool[pick] = pool[pick], pool[last - step]
+    return picks
+
+
+@cache
+def _compiled() -> tuple[Callable[..., int], Callable[[Ints, Ints], Ints]]:
+    from resamplr.core.compiling import compiled
+
+    return compiled(_pick), compiled(_take)
+
+
+class _Effort:
+    """How many positions this process has sampled from, or is about to.
+
+    The loops give the same draws compiled or not. They are compiled once doing without would cost
+    as much as loading Numba, so a small script never loads it.
+    """
+
+    def __init__(self) -> None:
+        self.spent = self.expected = 0
+
+    def expect(self, size: int) -> None:
+        self.expected = max(self.expected, size // 4)
+
+    def repays_compiling(self, size: int) -> bool:
+        """Count a sample of `size`, and say how to draw it."""
+        self.spent += min(size, _ONE_WORD) + size // 4  # whole arrays serve a large pool quickly
+        return self.spent + self.expected > _COMPILED_ABOVE
+
+
+_effort = _Effort()
+
+
 def _resolve(picks: Ints, n: int) -> Ints:
-    """What each pick finds, when every pick refills its slot from the end of the pool."""
+    """`_take` from the positions below `n`, by whole arrays."""
     size = len(picks)
     keys = picks.astype(np.int64) << 32 | np.arange(size)
     keys.sort()

@@ -18,6 +18,7 @@ from resamplr.formula.design import INTERCEPT, Design, Needs, Predictors
 from resamplr.models.engine import Engine, Estimator, Tidying
 from resamplr.models.engines.class_settings import coded_outcome, coded_settings
 from resamplr.models.engines.library_names import named
+from resamplr.models.engines.positions import to_names, to_positions
 from resamplr.models.engines.tree_counts import first_trees, tree_count_name
 from resamplr.models.registry import EngineSpec
 from resamplr.models.sample import Rows, Sample
@@ -36,7 +37,8 @@ class SklearnEngine(Engine):
     """A fitted estimator, whose classes 0, 1, ... are the `present` ones of the outcome's `levels`.
 
     With `likeliest`, the class is read from the probabilities. `bare` says that the estimator was
-    given a matrix, without the columns' `names`.
+    given a matrix, without the columns' `names`, and `by_position` that this was in place of a
+    frame.
     """
 
     estimator: Estimator
@@ -45,9 +47,11 @@ class SklearnEngine(Engine):
     present: Ints
     likeliest: bool = False
     bare: bool = False
+    by_position: bool = False
 
     def predict(self, new: Rows) -> tuple[Floats, Floats | None]:
         x, prob = inputs(new.design), None
+        x = x.to_numpy(float) if self.by_position else x
         if not self.levels:
             return np.asarray(self.estimator.predict(x), dtype=float).reshape(-1), None
         if hasattr(self.estimator, "predict_proba"):
@@ -93,6 +97,8 @@ class SklearnEngine(Engine):
         return {"class": classes, **columns}
 
     def native(self, sample: Sample | None) -> Estimator:
+        if self.by_position:
+            return to_names(self.estimator, self.names)
         return named(self.estimator, self.names) if self.bare else self.estimator
 
     def shortened(self, counts: Sequence[int]) -> list[Self]:
@@ -161,10 +167,11 @@ def fit_estimator(
         estimator.set_params(**changes)
     if sample.weights is not None:
         options[_weights_argument(estimator)] = sample.weights
+    x, names = inputs(design), design.names[design.intercept :]
+    by_position, bare = to_positions(estimator, x), not hasattr(x, "columns")
     with fitting(type(estimator).__name__):
-        estimator.fit(x := inputs(design), y, **options)
-    names = design.names[design.intercept :]
-    return SklearnEngine(estimator, names, levels, present, bare=not hasattr(x, "columns"))
+        estimator.fit(x.to_numpy(float) if by_position else x, y, **options)
+    return SklearnEngine(estimator, names, levels, present, bare=bare, by_position=by_position)
 
 
 def _weights_argument(estimator: Estimator) -> str:
