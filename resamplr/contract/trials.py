@@ -124,6 +124,8 @@ def simulated(model: Model) -> Iterator[tuple[str, Trial]]:
             outcomes[f"{count} classes"] = Column(ranks * count // _ROWS, "factor", levels)
     for kind, y in outcomes.items():
         trial = Trial.on(model, "y ~ .", as_table(make_frame({"y": y, **columns}, "pandas")))
+        if kind == "numbers" and is_refused(trial):  # perhaps it is a model of zeros
+            trial = trial.with_column("y", Column(y.values * (noise > -0.5)))
         if kind != "3 classes" or not is_refused(trial):
             yield kind, trial
 

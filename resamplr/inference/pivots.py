@@ -69,4 +69,6 @@ def _likelihood_root(engine: GlmEngine | MultinomEngine, sample: Sample, k: int,
 
     full, less = (maximise(family, part, y, weights, offset) for part in (x, np.delete(x, j, 1)))
     rise = less.deviance - full.deviance
+    if isinstance(engine, GlmEngine):
+        rise /= engine.dispersion()
     return round(float(np.sqrt(max(rise, 0))), 4)  # the fits converge no further, and must tie

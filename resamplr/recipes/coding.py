@@ -111,7 +111,8 @@ class Coder:
             x[rows, 1:] = block.T
         names = (INTERCEPT, *map(quoted, self.predictors))
         variables = ((), *(self.sources.get(name, (name,)) for name in self.predictors))
-        return Design(x, names, True, data.rows, np.ones(n, dtype=bool), y, variables=variables)
+        complete, terms = np.ones(n, dtype=bool), ((), *zip(names[1:]))
+        return Design(x, names, True, data.rows, complete, y, variables=variables, terms=terms)
 
     def _finished(self, design: Design, data: Data) -> Design:
         design = self._widened(design, data) if self.runs else design
