@@ -80,8 +80,8 @@ class Engine(ABC):
         return ""
 
     def autoplot(self, *args: Any, **options: Any) -> Any:
-        """A plotnine figure of what was learned."""
-        self._lacks("a plot")
+        """A plotnine figure of what was learned. With None, a fit draws its `influence`."""
+        return None
 
     def tidy(self, options: Tidying, sample: Sample | None) -> dict[str, Values]:
         """A row per coefficient."""

@@ -93,7 +93,6 @@ class ModelFit(Chainable, Generic[FrameT]):
     extract_recipe = chained(lambda: resamplr.extract_recipe)
     anova = chained(lambda: resamplr.anova)
     drop1 = chained(lambda: resamplr.drop1)
-    autoplot = chained(lambda: resamplr.plots.plot_diagnostics)
 
     @verb
     def predict(
@@ -221,8 +220,9 @@ class ModelFit(Chainable, Generic[FrameT]):
         return make_frame({k: np.array([v]) for k, v in statistics.items()}, self.backend)
 
     def autoplot(self, *args: Any, **options: Any) -> Any:
-        """Draw what was learned, if the model has a plot, as a decision tree does."""
-        return self.engine.autoplot(*args, **options)
+        """Draw what was learned, as for a tree, or else a regression's four diagnostic plots."""
+        own = self.engine.autoplot(*args, **options)
+        return resamplr.plots.plot_diagnostics(self, *args, **options) if own is None else own
 
     def butcher(self) -> Self:
         """This fit without its training rows."""

@@ -48,8 +48,12 @@ class Summary(NamedTuple):
         """For Word, PDF and slides, which drop HTML. Text after a table would start a new slide."""
         lines, below = self._cells()
         caption = _in_markdown(" ".join([self.title, *(f"({line})" for line in below)]))
-        if not lines:
-            return f"{caption}\n"
+        if not lines:  # a block of lines keeps the indents of a tree's rules
+            block = (
+                re.sub(r"^ +", lambda gap: "\xa0" * len(gap[0]), line)
+                for line in self.text().split("\n")
+            )
+            return "".join(f"| {_in_markdown(line)}\n" for line in block)
         head, *body = ("| " + " | ".join(map(_in_markdown, line)) + " |" for line in lines)
         rule = "".join(f"|:{'-' * max(map(len, cells))}-" for cells in zip(*lines, strict=True))
         return "\n".join([caption, "", head, f"{rule}|", *body, ""])
@@ -75,9 +79,9 @@ def _cell(value: object) -> str:
 
 def _in_html(text: str) -> str:
     """Keep text as text, also where a report reads the HTML again as Markdown."""
-    return html.escape(text).translate(_ENTITIES).replace("\n", "<br>")
+    return html.escape(text).translate(_ENTITIES).replace("\n", "<br>").replace("  ", "&nbsp; ")
 
 
 def _in_markdown(text: str) -> str:
     """Keep text as text: no mark in it is read as markup, a citation or a shortcode."""
-    return re.sub(r"[!-/:-@\[-`{-~]", lambda mark: f"&#{ord(mark[0])};", " ".join(text.split()))
+    return re.sub(r"[!-/:-@\[-`{-~]", lambda mark: f"&#{ord(mark[0])};", text.replace("\n", " "))
