@@ -1,9 +1,13 @@
 """Seeds: which stream a call draws from, and what it leaves alone."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 
 import resamplr as rs
+from resamplr.core import streams
 from tests.helpers import frame
 
 
@@ -59,3 +63,38 @@ def test_draws_too_large_to_keep_are_made_again_in_any_order(seed):
     few, many = rs.bootstraps(data, 3, seed=seed()), rs.bootstraps(data, 250, seed=seed())
     for i in (2, 0, 1, 0):
         assert np.array_equal(many[i].in_id, few[i].in_id)
+
+
+@pytest.mark.parametrize(
+    ("n", "size"),
+    [
+        (0, 0),
+        (1, 1),
+        (2, 2),
+        (5, 0),
+        (257, 200),
+        (32_768, 9_000),
+        (32_770, 32_770),
+        (140_000, 80_000),
+    ],
+)
+def test_the_compiled_shuffle_draws_what_the_plain_one_does(n, size, monkeypatch):
+    def draws(threshold):
+        monkeypatch.setattr(streams, "_COMPILED_ABOVE", threshold)
+        stream = streams.stream_for(4)
+        return stream.sample(n, size).tolist(), stream.uniform(1).item()
+
+    assert draws(-1) == draws(np.inf)
+
+
+def test_only_much_shuffling_loads_numba():
+    script = """
+import sys, pandas as pd, resamplr as rs
+data = pd.DataFrame({"x": range(10_000), "y": range(10_000)})
+rs.vfold_cv(data, repeats=10, seed=1)
+rs.permutations(data.head(300), "y", times=2_000, seed=1)
+assert "numba" not in sys.modules
+rs.permutations(data, "y", times=1_200, seed=1)
+assert "numba" in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)

@@ -108,7 +108,9 @@ class Table(Generic[FrameT]):
 
     def rows(self, rows: Ints) -> FrameT:
         """The given rows as the user's kind of frame, with their dtypes and labels."""
-        return self.native.take(rows) if self.backend == "pandas" else self.native[rows]
+        if self.backend == "pandas":
+            return self.native.take(rows)
+        return self.native[rows.astype("uint32")]  # polars would search signed rows for negatives
 
     def take(self, rows: Ints) -> "Table[FrameT]":
         """The given rows as a table of their own."""

@@ -318,6 +318,7 @@ def draw_rows(
         for quota in quotas:  # the largest remainders get the spare rows, and lots settle ties
             lots = stream.sample(len(sizes), len(sizes))
             quota[np.lexsort((lots, quota > 0, -np.round(sizes * prop - quota, 9)))[:spare]] += 1
+    stream.expect(0 if replace else int(quotas.sum()))
     parts = [
         Draws(partial(_draw, rows, int(size), quota, replace), times, stream, bound=n, keep=keep)
         for rows, size, quota in zip(members, sizes, quotas.T, strict=True)
