@@ -1,0 +1,227 @@
+"""One fitted mixed model, with broom.mixed's tables."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import ClassVar, Self
+
+import numpy as np
+
+from resamplr.core.arrays import Floats
+from resamplr.core.checks import check_choice
+from resamplr.core.data.frames import Values
+from resamplr.core.errors import ArgumentError
+from resamplr.core.notes import gathering, note
+from resamplr.core.threads import blas_for
+from resamplr.formula.design import Design
+from resamplr.models.diagnostics.likelihoods import Likelihood
+from resamplr.models.diagnostics.rows import Influence
+from resamplr.models.engine import Engine, Tidying, needed
+from resamplr.models.engines.glm import Aliasing, fit_glm, linear_predictor
+from resamplr.models.mixed import effects
+from resamplr.models.mixed.deviances import Criterion, Laplace, Optimum, Profiled, Unprofiled
+from resamplr.models.mixed.effects import Part, RandomTerm
+from resamplr.models.mixed.profiles import profile_limits
+from resamplr.models.mixed.structure import Structure
+from resamplr.models.sample import Rows, Sample
+from resamplr.models.solvers.families import Family, Gaussian
+
+_SCALES, _METHODS = ("sdcor", "vcov"), ("Wald", "profile")
+_EFFECTS = ("fixed", "ran_pars", "ran_vals", "ran_coefs")
+
+
+def fit_mixed(family: Family, sample: Sample, *, reml: bool) -> "MixedEngine":
+    """Fit, and note an optimum that is on the boundary or was not reached."""
+    design, structure = sample.design, Structure(sample.design)
+    with blas_for(len(structure.cholesky.core) ** 3):
+        criterion = _criterion(family, sample, structure, reml)
+        optimum = criterion.optimum()
+    terms = effects.random_terms(structure, optimum.u, optimum.scale)
+    if criterion.complaint:
+        note(criterion.complaint)
+    if not optimum.converged:
+        note(
+            "The fit did not converge, so its estimates may not be the best. Use fewer random "
+            "effects, and check that the outcome varies within groups."
+        )
+    elif singular := [term for term in terms if term.singular]:
+        note(effects.singular_text(singular))
+    aliasing = None
+    if len(optimum.kept) < len(design.names):
+        with gathering():
+            aliasing = fit_glm(family, sample).aliasing
+    return MixedEngine(family, reml, design.names, optimum, terms, len(sample.y), aliasing)
+
+
+def _criterion(family: Family, sample: Sample, structure: Structure, reml: bool) -> Criterion:
+    if isinstance(family, Gaussian):
+        return Profiled(sample, structure, reml=reml)
+    return Laplace(sample, structure, family)
+
+
+@dataclass(frozen=True, eq=False)
+class MixedEngine(Engine):
+    """A mixed model of `n` rows.
+
+    What only `tidy` and `glance` want is worked out from the rows when they ask, and held here
+    once the rows are gone: `errors` of the modes and a glmer's covariance.
+    """
+
+    tidy_options: ClassVar = ("effects", "scales", "conf_method")
+
+    family: Family
+    reml: bool
+    names: tuple[str, ...]
+    optimum: Optimum
+    terms: tuple[RandomTerm, ...]
+    n: int
+    aliasing: Aliasing | None = None
+    errors: tuple[Floats, ...] | None = None
+
+    @property
+    def linear(self) -> bool:
+        return isinstance(self.family, Gaussian)
+
+    @property
+    def parameters(self) -> int:
+        return len(self.optimum.beta) + len(self.optimum.theta) + self.linear
+
+    def predict(self, new: Rows) -> tuple[Floats, Floats | None]:
+        return self.family.predictions(self._link(new.design))
+
+    def predict_type(self, new: Rows, type: str, level: float) -> tuple[Floats, Floats | None]:
+        if type != "raw":
+            return super().predict_type(new, type, level)
+        return self._link(new.design), None
+
+    def tidy(self, options: Tidying, sample: Sample | None) -> dict[str, Values]:
+        asked = ("fixed", "ran_pars") if options.effects is None else options.effects
+        asked = asked if isinstance(asked, list | tuple) and asked else [asked]
+        wanted = [check_choice(effect, _EFFECTS, arg="effects") for effect in asked]
+        variances = check_choice(options.scales or "sdcor", _SCALES, arg="scales") == "vcov"
+        parts = {
+            "fixed": lambda: [self._fixed(options, sample)],
+            "ran_pars": lambda: self._parameters(options, variances=variances),
+            "ran_vals": lambda: self._modes(options, sample),
+            "ran_coefs": self._coefficients,
+        }
+        found = [(name, part) for name in _EFFECTS if name in wanted for part in parts[name]()]
+        columns = effects.stacked(found)
+        method = check_choice(options.conf_method or "Wald", _METHODS, arg="conf_method")
+        if method == "profile":
+            if variances or not options.conf_int or not {*wanted} <= {"fixed", "ran_pars"}:
+                raise ArgumentError(
+                    'conf_method="profile" gives limits for "fixed" and "ran_pars", as deviations '
+                    "and correlations.\n"
+                    "Write conf_int=True, and leave out other effects and scales."
+                )
+            columns["conf.low"], columns["conf.high"] = self._profile(options, sample, wanted)
+        return columns
+
+    def glance(self, sample: Sample | None) -> dict[str, float]:
+        criterion = self.optimum.criterion
+        return {
+            "nobs": self.n,
+            "sigma": self.optimum.sigma,
+            "logLik": -criterion / 2,
+            "AIC": criterion + 2 * self.parameters,
+            "BIC": criterion + np.log(self.n) * self.parameters,
+            "REMLcrit" if self.reml else "deviance": self.optimum.deviance,
+            "df.residual": self.n - self.parameters,
+        }
+
+    def likelihood(self, sample: Sample) -> Likelihood:
+        """Restricted likelihoods of different fixed effects do not compare, so REML is refitted."""
+        fit = self.refit(sample) if self.reml else self
+        kind = f"{self.family.name} mixed"
+        return Likelihood(kind, -fit.optimum.criterion / 2, self.parameters, self.n)
+
+    def refit(self, sample: Sample) -> "MixedEngine":
+        return fit_mixed(self.family, sample, reml=False)
+
+    def influence(self, sample: Sample) -> Influence:
+        eta, weights = self._link(sample.design), sample.weights_or_ones()
+        mu = self.family.mean(eta)
+        size = np.sqrt(weights * self.family.deviances(sample.y, mu).clip(0))
+        residual = np.sign(sample.y - mu) * size
+        return Influence(eta, residual, residual / self.optimum.sigma)
+
+    def summarised(self, sample: Sample) -> Self:
+        optimum = replace(self.optimum, covariance=self._covariance(sample))
+        return replace(self, optimum=optimum, errors=self._errors(sample))
+
+    def _spread(self, values: Floats, gap: float) -> Floats:
+        """Values of the kept columns, with `gap` for the aliased ones."""
+        spread = np.full(len(self.names), gap, dtype=float)
+        spread[self.optimum.kept] = values
+        return spread
+
+    def _link(self, design: Design) -> Floats:
+        if self.aliasing:
+            self.aliasing.check(design, self.optimum.kept)
+        eta = linear_predictor(design, self._spread(self.optimum.beta, 0))
+        return eta + sum(term.contribution(design.groups[term.position]) for term in self.terms)
+
+    def _rebuilt(self, sample: Sample | None) -> Criterion:
+        sample = needed(sample, "This summary")
+        return _criterion(self.family, sample, Structure(sample.design), self.reml)
+
+    def _covariance(self, sample: Sample | None) -> Floats:
+        if self.optimum.covariance is not None:
+            return self.optimum.covariance
+        criterion = self._rebuilt(sample)
+        assert isinstance(criterion, Laplace)
+        with blas_for(len(criterion.structure.cholesky.core) ** 3):
+            return criterion.covariance(self.optimum)
+
+    def _errors(self, sample: Sample | None) -> tuple[Floats, ...]:
+        if self.errors is not None:
+            return self.errors
+        criterion = self._rebuilt(sample)
+        criterion.settle_at(self.optimum)
+        found = effects.mode_errors(criterion.structure, self.optimum.scale)
+        return tuple(found[term.position] for term in self.terms)
+
+    def _fixed(self, options: Tidying, sample: Sample | None) -> Part:
+        beta = self._spread(self.optimum.beta, np.nan)
+        error = self._spread(np.sqrt(self._covariance(sample).diagonal()), np.nan)
+        part = {"term": list(self.names), **options.wald(beta, error)}
+        if self.linear:
+            del part["p.value"]  # lme4 gives none, for want of degrees of freedom
+        if options.exponentiate:
+            part["std.error"] = error * np.exp(beta)
+        return part
+
+    def _parameters(self, options: Tidying, *, variances: bool) -> Iterator[Part]:
+        sigma = self.optimum.sigma if self.linear else None
+        for part in effects.parameter_parts(self.terms, sigma, variances=variances):
+            unknown = np.full(len(part["term"]), np.nan)
+            yield part | dict.fromkeys(("conf.low", "conf.high") * options.conf_int, unknown)
+
+    def _modes(self, options: Tidying, sample: Sample | None) -> Iterator[Part]:
+        for term, errors in zip(self.terms, self._errors(sample), strict=True):
+            wald = options._replace(exponentiate=False).wald(term.modes.T.ravel(), errors.T.ravel())
+            del wald["statistic"], wald["p.value"]
+            yield effects.level_part(term, term.names, term.modes) | wald
+
+    def _coefficients(self) -> Iterator[Part]:
+        names = [self.names[j] for j in self.optimum.kept]
+        return effects.coefficient_parts(
+            self.terms, dict(zip(names, self.optimum.beta, strict=True))
+        )
+
+    def _profile(self, options: Tidying, sample: Sample | None, wanted: list[str]) -> Floats:
+        sample = needed(sample, "Profiling the likelihood")
+        structure, fixed = Structure(sample.design), "fixed" in wanted
+        joint = (
+            Unprofiled(sample, structure)
+            if self.linear
+            else Laplace(sample, structure, self.family)
+        )
+        positions, asked = [term.position for term in self.terms], "ran_pars" in wanted
+        with blas_for(len(structure.cholesky.core) ** 3):
+            limits = profile_limits(joint, positions, options.conf_level, fixed=fixed, random=asked)
+        if not fixed:
+            return limits
+        count = len(self.optimum.beta)
+        coefficients = [self._spread(options.scaled(own), np.nan) for own in limits[:, :count]]
+        return np.hstack([coefficients, limits[:, count:]])
