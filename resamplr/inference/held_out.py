@@ -1,0 +1,99 @@
+"""A run's metrics on bootstrap samples of its held-out rows, with no fit made again."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from resamplr.core.arrays import Floats, Ints, bounds_of
+from resamplr.core.checks import check_count
+from resamplr.core.data.frames import Values, repeat_values
+from resamplr.core.errors import ArgumentError, DataError
+from resamplr.core.limits import check_limit
+from resamplr.core.notes import gathering, note
+from resamplr.core.streams import Seed, split_seeds
+from resamplr.evaluation.results.base import Results
+from resamplr.evaluation.results.scores import score
+from resamplr.inference.tails import counts, means, percentile_limits
+from resamplr.scoring.metric import Metric, Metrics, metric_set
+from resamplr.scoring.prediction import Prediction
+
+_FEW_GROUPS = 20
+
+
+def metric_percentiles(
+    results: Results, metrics: Metrics | None, times: int, alpha: float, seed: Seed
+) -> dict[str, Values]:
+    """The columns of `int_pctl`. Every candidate is scored on the same draws."""
+    times, chosen = check_count(times, arg="times"), _metrics(results, metrics)
+    if not results.ledger.separable or results.split_labels:
+        raise ArgumentError(
+            "These results cannot be scored on a sample of their rows.\nUse metric_intervals()."
+        )
+    count, splits = len(results.candidates), np.concatenate(results.split_groups())
+    check_limit("resamples", times, what="This interval", fix="Lower `times`")
+    check_limit("cells", times * count * len(chosen), what="The scores", fix="Give `parameters`")
+    wholes = [results.joined(c, splits) for c in range(count)]
+    held = np.concatenate([whole.rows for whole in wholes if whole])
+    units = results.rset.ties.units(results.rset.table)
+    distinct = np.unique(units[held])
+    _check_units(len(distinct), grouped=results.rset.ties.group is not None)
+    values, state = np.full((times, count, len(chosen)), np.nan), int(split_seeds(seed, 1)[0])
+    with gathering(), np.errstate(all="ignore"):
+        for c, whole in enumerate(wholes):
+            if whole is not None:
+                codes = np.searchsorted(distinct, units[whole.rows])
+                for k, part in enumerate(_samples(whole, codes, len(distinct), times, state)):
+                    values[k, c] = [score(metric, part) for metric in chosen]
+    flat: Floats = values.reshape(times, -1)
+    which, metric = np.divmod(np.arange(flat.shape[1]), len(chosen))
+    for m in np.unique(metric[counts(flat) < times]):
+        lost = times - counts(flat)[metric == m].min()
+        note(f"{chosen[m].name} is undefined on as many as {lost:,} of the {times:,} samples.")
+    lower, upper = percentile_limits(flat, alpha)
+    return {
+        ".metric": repeat_values([own.name for own in chosen], metric),
+        ".estimator": ["bootstrap"] * len(which),
+        ".lower": lower,
+        ".estimate": means(flat),
+        ".upper": upper,
+        **results.config_column(which),
+        **results.label_columns(which),
+    }
+
+
+def _metrics(results: Results, given: Metrics | None) -> list[Metric]:
+    """The run's metrics, or others with the run's event."""
+    if given is None:
+        return list(results.metrics)
+    level, chosen = results.metrics[0].options.get("event_level"), metric_set(given)
+    for sample in filter(None, results.ledger.samples):
+        for metric in chosen:
+            lacking = metric.kind == "prob" and sample.prob is None
+            if lacking or metric.kind not in sample.outcome.metric_kinds:
+                raise ArgumentError(
+                    f"{metric.name} is a {metric.kind} metric, which cannot score these "
+                    f"predictions.\nUse metrics such as {results.metrics[0].name}."
+                )
+    return [m if "event_level" in m.options else m.tweak(event_level=level) for m in chosen]
+
+
+def _check_units(count: int, *, grouped: bool) -> None:
+    what = "group" if grouped else "row"
+    if count < 2:
+        raise DataError(f"One {what} is held out, which gives no interval. Hold out more.")
+    if count < _FEW_GROUPS:
+        note(f"Only {count} {what}s are held out, so the intervals are likely to be too narrow.")
+
+
+def _samples(
+    whole: Prediction, codes: Ints, count: int, times: int, seed: int
+) -> Iterator[Prediction]:
+    """Samples of `count` units with replacement, each with all the predictions of its `codes`."""
+    order, sizes = np.argsort(codes, kind="stable"), np.bincount(codes, minlength=count)
+    draws, starts = np.random.default_rng(seed), bounds_of(sizes)
+    for _ in range(times):
+        drawn = draws.integers(count, size=count)
+        ends = bounds_of(sizes[drawn])
+        yield whole.part(
+            order[np.repeat(starts[drawn] - ends[:-1], sizes[drawn]) + np.arange(ends[-1])]
+        )
