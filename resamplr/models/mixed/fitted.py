@@ -23,7 +23,7 @@ from resamplr.models.mixed.effects import Part, RandomTerm
 from resamplr.models.mixed.profiles import profile_limits
 from resamplr.models.mixed.structure import Structure
 from resamplr.models.sample import Rows, Sample
-from resamplr.models.solvers.families import Family, Gaussian
+from resamplr.models.solvers.families import Family, Gaussian, name_of
 
 _SCALES, _METHODS = ("sdcor", "vcov"), ("Wald", "profile")
 _EFFECTS = ("fixed", "ran_pars", "ran_vals", "ran_coefs")
@@ -132,7 +132,7 @@ class MixedEngine(Engine):
     def likelihood(self, sample: Sample) -> Likelihood:
         """Restricted likelihoods of different fixed effects do not compare, so REML is refitted."""
         fit = self.refit(sample) if self.reml else self
-        kind = f"{self.family.name} mixed"
+        kind = f"{name_of(self.family)} ({self.family.link})"
         return Likelihood(kind, -fit.optimum.criterion / 2, self.parameters, self.n)
 
     def refit(self, sample: Sample) -> "MixedEngine":
