@@ -19,6 +19,7 @@ _GRAMMAR = (
     "tuning",
     "inference",
     "leakage",
+    "explain",
     "contract",
 )
 _FIELDS = ("datasets", "ena", "extend", "heuristics", "plots", "tensor")
@@ -39,6 +40,7 @@ if TYPE_CHECKING:
     from resamplr.contract import *
     from resamplr.core import *
     from resamplr.evaluation import *
+    from resamplr.explain import *
     from resamplr.formula import *
     from resamplr.inference import *
     from resamplr.leakage import *

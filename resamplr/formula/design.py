@@ -147,6 +147,10 @@ class Blueprint(ABC):
     def encode(self, table: Table) -> Design:
         """A row for every row of new data, with the outcome if the data has its columns."""
 
+    def beside_matrix(self) -> tuple[str, ...]:
+        """The user's columns that reach the model beside `Design.x`, as offsets and groups do."""
+        return ()
+
 
 class Encoder(ABC):
     """A formula or a recipe bound to one table, so that checks and row-wise work happen once."""

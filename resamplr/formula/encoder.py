@@ -42,6 +42,12 @@ class FormulaBlueprint(Blueprint):
         """The terms, and the columns that each becomes."""
         return self.assembly.layout
 
+    def beside_matrix(self) -> tuple[str, ...]:
+        terms = self.layout.terms
+        grouping = (node for factor, own in terms.groups for node in (factor, *own.variables))
+        names = (name for node in (*terms.offsets, *grouping) for name in node.names())
+        return tuple(name for name in dict.fromkeys(names) if name not in terms.constants)
+
     def encode(self, table: Table) -> Design:
         terms = self.layout.terms
 

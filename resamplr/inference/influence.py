@@ -1,6 +1,5 @@
 """How far each held-out row, group or block moves a resampled metric, whatever the metric."""
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -13,10 +12,8 @@ from resamplr.evaluation.results.base import Results
 from resamplr.evaluation.results.scores import score
 from resamplr.scoring.metric import Metric
 from resamplr.scoring.prediction import Prediction
-from resamplr.splits.units import find_groups
+from resamplr.splits.dependence import dependent_units
 
-_ORDERED = ("sliding_", "rolling_origin", "block_", "stationary_")
-_CLUSTERED = ("spatial_block_cv", "clustering_cv")
 _SIZED_SPLITS = 200
 _BINS = (100, 1_000)
 _BINS_IN_A_SPLIT = 20
@@ -87,27 +84,14 @@ class HeldOut:
         for k, split in reversed(list(enumerate(self._sample.tolist()))):
             first[self.rset.plan.assessment(split)] = 0 if self.pooled else k
         rows = np.flatnonzero(first >= 0)
-        _, leaders, units = np.unique(self._units(rows), return_index=True, return_inverse=True)
+        codes = dependent_units(self.rset, self.splits, rows)
+        _, leaders, units = np.unique(codes, return_index=True, return_inverse=True)
         wanted = 0 if self.pooled else _BINS_IN_A_SPLIT * self.distinct / self.scored
         count = min(int(np.clip(wanted, *_BINS)), len(leaders))
         # Bins keep within a split where they can, since each of its bins costs a scoring of it.
         places = first[rows[leaders]] + np.random.default_rng(0).random(len(leaders))
         first[rows] = (np.argsort(np.argsort(places)) * count // len(leaders))[units]
         return first
-
-    def _units(self, rows: Ints) -> Ints:
-        """A code for each of these rows, shared by those that the scheme takes to be dependent."""
-        rset = self.rset.outer or self.rset
-        if (group := rset.arguments.get("group")) is not None:
-            return find_groups(self.rset.table, group).codes[rows]
-        if rset.scheme.startswith(_ORDERED):
-            return np.arange(len(rows)) * math.ceil(math.sqrt(len(rows))) // len(rows)
-        if rset.scheme in _CLUSTERED:  # the rows that are always held out together
-            marks, lots = np.zeros(rset.plan.n), np.random.default_rng(0).random(len(self.splits))
-            for split, lot in zip(self.splits.tolist(), lots, strict=True):
-                marks[self.rset.plan.assessment(split)] += lot
-            return marks[rows]
-        return rows
 
     @cached_property
     def _sample(self) -> Ints:

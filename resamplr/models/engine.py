@@ -2,16 +2,17 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple, NoReturn, Self, TypeAlias
 
 import numpy as np
 from scipy import special
 
 from resamplr.core.arrays import Floats
+from resamplr.core.data.columns import Column
 from resamplr.core.data.frames import Values
 from resamplr.core.errors import ModelError
-from resamplr.models.diagnostics.likelihoods import Likelihood
-from resamplr.models.diagnostics.rows import Influence, Scores
+from resamplr.formula.design import INTERCEPTS
 from resamplr.models.sample import Rows, Sample
 
 Estimator: TypeAlias = Any
@@ -79,7 +80,7 @@ class Engine(ABC):
         """What a fit prints in place of its `tidy` table, if anything."""
         return ""
 
-    def autoplot(self, *args: Any, **options: Any) -> Any:
+    def autoplot(self, sample: Sample | None, /, *args: Any, **options: Any) -> Any:
         """A plotnine figure of what was learned. With None, a fit draws its `influence`."""
         return None
 
@@ -92,27 +93,24 @@ class Engine(ABC):
         self._lacks("summary statistics")
 
     def importance(self, sample: Sample | None) -> dict[str, Values]:
-        """A row per predictor, in any order: Variable, Importance, and Sign if there is one."""
+        """A row per predictor, in any order: Variable, Importance, and Sign if there is one.
+
+        By default it is the size of each term's statistic in `tidy`.
+        """
+        with suppress(ModelError):
+            if "statistic" in (table := self.tidy(Tidying(), sample)):
+                return importance_of(table["term"], table["statistic"])
         raise ModelError(
             "This model does not have an importance of its own.\n"
             "Resample it and call permutation_importance() on the results."
         )
 
-    def scores(self, sample: Sample) -> Scores:
-        """For ``tidy(vcov=, cluster=)``."""
-        self._lacks("robust or clustered standard errors")
-
-    def influence(self, sample: Sample) -> Influence:
-        """For `augment` without new data, and the plots of `autoplot`."""
-        self._lacks("residual diagnostics")
-
-    def likelihood(self, sample: Sample) -> Likelihood:
-        """For `anova` and `drop1`."""
-        self._lacks("a likelihood to test terms by")
-
-    def refit(self, sample: Sample) -> "Engine | None":
-        """For them too: the fit to the same rows with fewer columns, if not the model's `train`."""
-        return None
+    def at_penalty(self, penalty: float, sample: Sample | None) -> "Engine":
+        """The fit at another penalty on its path."""
+        raise ModelError(
+            "`penalty` is for fits that have a path of penalties, as the engine 'glmnet' does.\n"
+            "Leave it out, or give the model a `penalty` before it is fitted."
+        )
 
     def native(self, sample: Sample | None) -> Any:
         """The underlying library's own fitted object, if it is not this one."""
@@ -126,6 +124,23 @@ class Engine(ABC):
         raise ModelError(
             f"This model does not have {what}.\nSee what it does have with extract_fit_engine()."
         )
+
+
+def importance_of(terms: Values, effects: Values) -> dict[str, Values]:
+    """Each term's largest effect by size, with its sign if no term has several.
+
+    Intercepts and missing effects are left out.
+    """
+    found: dict[str, list[float]] = {}
+    names = terms.labels() if isinstance(terms, Column) else terms
+    for name, effect in zip(names, np.asarray(effects, dtype=float).tolist(), strict=True):
+        if name not in INTERCEPTS and effect == effect:
+            found.setdefault(name, []).append(effect)
+    sizes = np.array([max(map(abs, own)) for own in found.values()])
+    columns: dict[str, Values] = {"Variable": list(found), "Importance": sizes}
+    if all(len(own) == 1 for own in found.values()):
+        columns["Sign"] = ["POS" if effect > 0 else "NEG" for (effect,) in found.values()]
+    return columns
 
 
 def needed(sample: Sample | None, what: str) -> Sample:

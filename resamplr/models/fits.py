@@ -10,7 +10,7 @@ import numpy as np
 
 import resamplr
 from resamplr.core.arrays import Floats
-from resamplr.core.checks import check_flag, check_prop, plural, verb
+from resamplr.core.checks import check_flag, check_number, check_prop, plural, verb
 from resamplr.core.data.columns import Column
 from resamplr.core.data.frames import Backend, FrameT, Values, make_frame
 from resamplr.core.data.tables import Table, as_table
@@ -91,6 +91,9 @@ class ModelFit(Chainable, Generic[FrameT]):
     extract_fit_parsnip = chained(lambda: resamplr.extract_fit_parsnip)
     extract_spec_parsnip = chained(lambda: resamplr.extract_spec_parsnip)
     extract_recipe = chained(lambda: resamplr.extract_recipe)
+    vi = chained(lambda: resamplr.vi)
+    vip = chained(lambda: resamplr.vip)
+    partial_dependence = chained(lambda: resamplr.partial_dependence)
     anova = chained(lambda: resamplr.anova)
     drop1 = chained(lambda: resamplr.drop1)
 
@@ -103,6 +106,7 @@ class ModelFit(Chainable, Generic[FrameT]):
         level: float = 0.95,
         std_error: bool = False,
         quantile_levels: float | Sequence[float] | None = None,
+        penalty: float | None = None,
     ) -> NewFrameT:
         """A row for each row of `new_data`; a missing predictor gives a missing prediction.
 
@@ -116,7 +120,13 @@ class ModelFit(Chainable, Generic[FrameT]):
             Add the standard error to intervals.
         quantile_levels : list of float, default 0.1, 0.5 and 0.9
             Quantiles come back long: `.row`, `.pred_quantile` and `.quantile_levels`.
+        penalty : float, optional
+            For the engine "glmnet", predict at this penalty and not at the fit's own.
         """
+        if penalty is not None:
+            return self.at_penalty(penalty).predict(
+                new_data, type, level=level, std_error=std_error
+            )
         kind, errors = self.outcome.prediction_kind(type), None
         level, std_error = check_prop(level, arg="level"), check_flag(std_error, arg="std_error")
         levels = _quantile_levels(quantile_levels, kind.name)
@@ -221,8 +231,17 @@ class ModelFit(Chainable, Generic[FrameT]):
 
     def autoplot(self, *args: Any, **options: Any) -> Any:
         """Draw what was learned, as for a tree, or else a regression's four diagnostic plots."""
-        own = self.engine.autoplot(*args, **options)
+        own = self.engine.autoplot(self.sample, *args, **options)
         return resamplr.plots.plot_diagnostics(self, *args, **options) if own is None else own
+
+    def at_penalty(self, penalty: float) -> Self:
+        """For the engine "glmnet", this fit at another penalty."""
+        if self.post:
+            raise ModelError("The fit's post-processor was made for its own `penalty`. Fit again.")
+        penalty = check_number(penalty, arg="penalty", minimum=0)
+        with one_warning():
+            engine = self.engine.at_penalty(penalty, self.sample)
+        return replace(self, model=self.model.update(penalty=penalty), engine=engine)
 
     def butcher(self) -> Self:
         """This fit without its training rows."""
@@ -231,7 +250,10 @@ class ModelFit(Chainable, Generic[FrameT]):
 
     def extract_fit_engine(self) -> Any:
         """The underlying library's fitted object."""
-        return self.engine.native(self.sample)
+        native: Any = self.engine.native(self.sample)
+        if isinstance(native, Chainable):  # one of ours, whose frames can be of the user's kind
+            return replace(native, backend=self.backend)  # type: ignore[type-var]
+        return native
 
     def tidy_columns(self) -> dict[str, np.ndarray | Sequence[Any]]:
         """The columns of `tidy`, as plain arrays and lists."""

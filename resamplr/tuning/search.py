@@ -218,7 +218,7 @@ def _candidates(
         raise ArgumentError(
             f"`grid` names {preview(unknown)}, which is no wflow_id.\nThe ids are: {preview(ids)}."
         )
-    if not marked and is_number(grid):
+    if not marked and is_number(grid) and not (rset.inner_resamples and len(members) > 1):
         note("Nothing is marked tune(), so there is no search. For that, use fit_resamples().")
     candidates = []
     for id, member in zip(ids, members, strict=True):

@@ -1,9 +1,14 @@
 """Verbs that many kinds of object share. Each calls the method of the same name."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+import resamplr
 from resamplr.core.checks import shown
 from resamplr.core.errors import ArgumentError
+from resamplr.core.interface.chaining import Chainable
+
+if TYPE_CHECKING:
+    import resamplr.explain.native
 
 __all__ = ["augment", "autoplot", "fit", "glance", "predict", "tidy"]
 
@@ -17,6 +22,11 @@ def dispatch(
     return getattr(target, name)(*args, **kwargs)
 
 
+def _readable(x: Any) -> Any:
+    """`x`; or, for what `extract_fit_engine` gives, an object that has `tidy` and `glance`."""
+    return x if isinstance(x, Chainable) else resamplr.explain.native.readable(x)
+
+
 def fit(model: Any, /, *args: Any, **kwargs: Any) -> Any:
     """Fit a model or a workflow to all of a frame. A scikit-learn estimator is cloned first.
 
@@ -28,8 +38,6 @@ def fit(model: Any, /, *args: Any, **kwargs: Any) -> Any:
     ['(Intercept)', 'Lot_Area']
     """
     if hasattr(model, "get_params"):
-        import resamplr
-
         model = resamplr.sklearn_model(model)
     return dispatch("fit", model, "a model or a workflow", args, kwargs)
 
@@ -71,7 +79,9 @@ def tidy(x: Any, /, *args: Any, **kwargs: Any) -> Any:
     >>> list(rs.tidy(rs.vfold_cv(rs.datasets.penguins(), v=3, seed=1)))
     ['Row', 'Data', 'Fold']
     """
-    return dispatch("tidy", x, "a fitted model, a split, an rset or a recipe", args, kwargs)
+    return dispatch(
+        "tidy", _readable(x), "a fitted model, a split, an rset or a recipe", args, kwargs
+    )
 
 
 def glance(fit: Any, /, *args: Any, **kwargs: Any) -> Any:
@@ -84,7 +94,7 @@ def glance(fit: Any, /, *args: Any, **kwargs: Any) -> Any:
     >>> rs.glance(fit)["nobs"].item()
     2930
     """
-    return dispatch("glance", fit, "a fitted model", args, kwargs)
+    return dispatch("glance", _readable(fit), "a fitted model", args, kwargs)
 
 
 def autoplot(x: Any, /, *args: Any, **kwargs: Any) -> Any:
@@ -97,8 +107,6 @@ def autoplot(x: Any, /, *args: Any, **kwargs: Any) -> Any:
     'ggplot'
     """
     if hasattr(x, "columns") and not hasattr(type(x), "autoplot"):
-        import resamplr
-
         return resamplr.plots.plot_frame(x, *args, **kwargs)
     return dispatch(
         "autoplot", x, "an rset, results, a curve, or a fitted network or tensor", args, kwargs

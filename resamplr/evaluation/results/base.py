@@ -62,6 +62,9 @@ class Results(Chainable, Generic[FrameT]):
     collect_extracts = chained(lambda: resamplr.collect_extracts)
     collect_predictions = chained(lambda: resamplr.collect_predictions)
     collect_inner_metrics = chained(lambda: resamplr.collect_inner_metrics)
+    collect_choice_metrics = chained(lambda: resamplr.collect_choice_metrics)
+    collect_choices = chained(lambda: resamplr.collect_choices)
+    extract_choice_result = chained(lambda: resamplr.extract_choice_result)
     conf_mat_resampled = chained(lambda: resamplr.conf_mat_resampled)
     augment = chained(lambda: resamplr.evaluation.results.predictions.augment)
     rank_results = chained(lambda: resamplr.rank_results)
@@ -78,6 +81,9 @@ class Results(Chainable, Generic[FrameT]):
     extract_recipe = chained(lambda: resamplr.extract_recipe)
     compare_models = chained(lambda: resamplr.compare_models)
     metric_intervals = chained(lambda: resamplr.metric_intervals)
+    permutation_importance = chained(lambda: resamplr.permutation_importance)
+    vi = chained(lambda: resamplr.vi)
+    vip = chained(lambda: resamplr.vip)
     autoplot = chained(lambda: resamplr.plots.plot_results)
 
     @property

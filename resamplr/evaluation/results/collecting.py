@@ -219,7 +219,8 @@ def _choice_columns(results: Results, which: Ints, splits: Ints) -> dict[str, Va
     searched, _, chosen = inner_search(results)
     everyone = np.arange(size := len(searched.candidates))
     columns = searched.label_columns(everyone) | searched.config_column(everyone)
-    columns.pop("wflow_id", None)
+    if "wflow_id" in results.candidates[0].labels:  # or else the workflow was chosen too
+        del columns["wflow_id"]
     if (chosen == size).any():
         columns = stack([columns, {}], [size, 1])
     return {name: repeat_values(v, chosen[which, splits]) for name, v in columns.items()}

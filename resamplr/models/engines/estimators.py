@@ -15,7 +15,7 @@ from resamplr.core.data.frames import Values
 from resamplr.core.errors import ArgumentError, ModelError, ResamplrError
 from resamplr.core.notes import gathering, pass_on
 from resamplr.formula.design import INTERCEPT, Design, Needs, Predictors
-from resamplr.models.engine import Engine, Estimator, Tidying
+from resamplr.models.engine import Engine, Estimator, Tidying, importance_of
 from resamplr.models.engines.class_settings import coded_outcome, coded_settings
 from resamplr.models.engines.library_names import named
 from resamplr.models.engines.positions import to_names, to_positions
@@ -95,6 +95,15 @@ class SklearnEngine(Engine):
             self._lacks("coefficients for each class")
         classes = [self.levels[code] for code in self.present for _ in range(len(names) + 1)]
         return {"class": classes, **columns}
+
+    def importance(self, sample: Sample | None) -> dict[str, Values]:
+        try:
+            table = self.tidy(Tidying(), sample)
+        except ModelError:
+            return super().importance(sample)
+        if "importance" in table:
+            return {"Variable": table["term"], "Importance": table["importance"]}
+        return importance_of(table["term"], table["estimate"])
 
     def native(self, sample: Sample | None) -> Estimator:
         if self.by_position:

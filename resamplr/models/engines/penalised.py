@@ -5,22 +5,24 @@ The objective is half the mean deviance, plus the penalty times
 squares, the second part is divided by the outcome's deviation.
 """
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 from scipy import linalg
 
+import resamplr
 from resamplr.core.arrays import Floats, Ints, bounds_of
 from resamplr.core.data.frames import Values
 from resamplr.core.errors import ModelError
 from resamplr.core.least_squares import cross_products, safe_cholesky, varies
 from resamplr.core.notes import gathering, note
 from resamplr.formula.design import Predictors
-from resamplr.models.engine import Engine, Tidying
+from resamplr.models.engine import Engine, Tidying, importance_of, needed
 from resamplr.models.engines.glm import linear_predictor
 from resamplr.models.engines.multinomial import ClassesEngine, Multinomial, class_predictions
+from resamplr.models.engines.penalty_path import PenaltyPath, useful_steps, usual_penalties
 from resamplr.models.sample import Rows, Sample
 from resamplr.models.solvers.batched import Batch
 from resamplr.models.solvers.elastic_net import Newton, Quadratic, Start
@@ -28,7 +30,11 @@ from resamplr.models.solvers.families import Family, Gaussian
 from resamplr.models.solvers.moments import Moments
 from resamplr.splits.plans import Plan
 
+if TYPE_CHECKING:
+    import resamplr.models.engines.sparse_path
+
 _LEAST_RIDGE = 1e-10  # makes the minimum unique and finite, whatever the data
+_ENDLESS = 1e100
 _BATCH_CELLS = 1 << 22
 _WIDE = 500
 _WIDEST_OFFSET = 20
@@ -45,6 +51,7 @@ class Path:
     """A sample in standardised form, with the penalties to fit it at.
 
     `factors` multiplies each predictor's penalty. A constant column gets a coefficient of 0.
+    `non_negative` bounds the slopes in `engines`.
     """
 
     def __init__(
@@ -55,6 +62,7 @@ class Path:
         factors: Floats,
         *,
         standardize: bool,
+        non_negative: bool = False,
     ) -> None:
         self.family, self.sample, self.penalties = family, sample, penalties
         self.order = sorted(
@@ -67,8 +75,9 @@ class Path:
         self.centre = centre[self.kept] * (self.kept >= 1) * self.first
         self.scale = spread[self.kept]
         self.factors = np.append(np.zeros(self.first), factors)[self.kept]
-        self.standardize = standardize
-        self.uniform = standardize and len(set(self.factors[self.first :])) == 1
+        self.standardize, self.non_negative = standardize, non_negative
+        self.given_factors = factors
+        self.uniform = standardize and not non_negative and len({*self.factors[self.first :]}) == 1
         self._read_outcome()
 
     def _standardised(self) -> tuple[Predictors, Floats, Floats]:
@@ -100,7 +109,7 @@ class Path:
             y = (y - self.level) / self.unit
         self.y = np.atleast_2d(y)
 
-    def engines(self) -> list[Engine]:
+    def engines(self) -> "list[Penalised]":
         """A fit to the whole sample for each penalty."""
         betas = np.zeros((len(self.penalties), len(self.y), self.z.shape[1]))
         for mixture in {penalty.mixture for penalty in self.penalties} if betas.size else ():
@@ -115,13 +124,20 @@ class Path:
         coefficients[..., self.kept] = slopes
         return [self._engine(*pair) for pair in zip(coefficients, self.penalties, strict=True)]
 
-    def _engine(self, coefficients: Floats, penalty: Penalty) -> Engine:
+    def _engine(self, coefficients: Floats, penalty: Penalty) -> "Penalised":
         names, levels = self.sample.design.names, self.sample.outcome.levels
         used = int(coefficients[:, self.first :].any(axis=0).sum())
         facts = {"penalty": penalty.amount, "df": used, "nobs": len(self.weights)}
+        rule = Rule(self.family, penalty.mixture, self.given_factors, self.standardize)
         if not isinstance(self.family, Multinomial):
-            return PenalisedEngine(self.family, coefficients[0], names, facts)
-        return PenalisedClassesEngine(coefficients, names, levels, self.present, facts)
+            return PenalisedEngine(self.family, coefficients[0], names, facts, rule)
+        return PenalisedClassesEngine(coefficients, names, levels, self.present, facts, rule)
+
+    def entry(self, residuals: Floats) -> float:
+        """The least lasso penalty that keeps out every predictor, from that fit's `residuals`."""
+        slopes = np.abs((residuals * self.weights) @ self.z).max(axis=0)
+        strengths = self.factors / (1 if self.standardize else self.scale)
+        return np.max(slopes[strengths > 0] / strengths[strengths > 0], initial=0)
 
     def _fit_alone(self, chosen: list[int], mixture: float) -> Floats:
         """Fit in as few columns as give the same answer."""
@@ -146,10 +162,13 @@ class Path:
 
     def _fit(self, z: Floats, columns: Ints, chosen: list[int]) -> Floats:
         l1, l2 = (part[:, columns] for part in self._strengths(chosen, np.ones(len(self.kept))))
+        if self.non_negative:  # the solvers bound only what has some lasso penalty
+            l1[:, self.first :] += np.finfo(float).tiny
         if isinstance(self.family, Gaussian) and z.shape[1] <= max(len(z), _WIDE):
             gram, moment = cross_products(z, self.weights, self.weights * self.y[0])
-            return _least_squares_path(gram, moment, l1, l2)
+            return _least_squares_path(gram, moment, l1, l2, self.non_negative)
         solver = Newton(self.family, z, self.y, self.weights, self.offset, self._start(z.shape[1]))
+        solver.non_negative = self.non_negative
         return self._newton_path(solver, chosen, l1, l2)[0]
 
     def _strengths(
@@ -272,11 +291,13 @@ class Path:
             yield position, Batch(splits, bounds, rows, estimate, prob)
 
 
-def _least_squares_path(gram: Floats, moment: Floats, l1: Floats, l2: Floats) -> Floats:
+def _least_squares_path(
+    gram: Floats, moment: Floats, l1: Floats, l2: Floats, non_negative: bool = False
+) -> Floats:
     quadratic, beta = Quadratic(gram), np.zeros(len(moment))
     betas = np.empty((len(l1), 1, len(moment)))
     for k in range(len(l1)):
-        betas[k] = beta = quadratic.minimise(moment, l1[k], l2[k], beta)
+        betas[k] = beta = quadratic.minimise(moment, l1[k], l2[k], beta, non_negative)
     return betas
 
 
@@ -290,16 +311,83 @@ def _distinct(z: Floats, weights: Floats) -> Ints:
 
 
 @dataclass(frozen=True, eq=False)
-class PenalisedEngine(Engine):
+class Rule:
+    """All that a fit was given but the amount of its penalty, so that it can be made at another."""
+
+    family: Family | Multinomial
+    mixture: float
+    factors: Floats
+    standardize: bool
+
+    def path(self, sample: Sample, amounts: Iterable[float]) -> Path:
+        """The sample, to be fitted at these penalties."""
+        penalties = [Penalty(amount, self.mixture) for amount in amounts]
+        path_of = resamplr.models.engines.sparse_path.path_of  # which builds on this file
+        return path_of(self.family, sample, penalties, self.factors, standardize=self.standardize)
+
+    def whole_path(self, sample: Sample) -> PenaltyPath:
+        """The fits at glmnet's own penalties."""
+        design, weights = sample.design, sample.weights_or_ones()
+        closed = replace(self, mixture=1).path(sample, [_ENDLESS])
+        y = closed.y if len(closed.present) else sample.y[None]
+
+        def fitted(path: Path) -> Floats:
+            return np.array([np.atleast_2d(fit.coefficients) for fit in path.engines()])
+
+        def means(coefficients: Floats) -> Floats:
+            return self.family.mean(np.array([linear_predictor(design, b) for b in coefficients]))
+
+        def deviance(coefficients: Floats) -> float:
+            return np.sum(self.family.deviance(y, means(coefficients), weights))
+
+        largest = closed.entry(y - means(fitted(closed)[0])) / max(self.mixture, 1e-3)
+        amounts = usual_penalties(largest * (1 + 1e-10), len(weights), sample.width)
+        coefficients = fitted(self.path(sample, amounts))
+        alone = replace(self, mixture=1, factors=np.ones(sample.width)).path(sample, [_ENDLESS])
+        null = deviance(fitted(alone)[0])
+        explained = 1 - np.array(list(map(deviance, coefficients))) / (null or 1)
+        steps = slice(useful_steps(explained, relative=isinstance(self.family, Gaussian)))
+        classes = tuple(sample.outcome.levels[code] for code in closed.present)
+        found = amounts[steps], coefficients[steps], explained[steps]
+        return PenaltyPath(*found, design.names, classes, null, len(weights))
+
+
+class Penalised(Engine):
+    """A fit at one penalty. With the training rows, it can give those at others."""
+
+    coefficients: Floats
+    names: tuple[str, ...]
+    facts: dict[str, float]
+    rule: Rule
+
+    def glance(self, sample: Sample | None) -> dict[str, float]:
+        return self.facts
+
+    def importance(self, sample: Sample | None) -> dict[str, Values]:
+        rows = np.atleast_2d(self.coefficients)
+        return importance_of(self.names * len(rows), rows.ravel())
+
+    def at_penalty(self, penalty: float, sample: Sample | None) -> Engine:
+        if penalty == self.facts["penalty"]:
+            return self
+        return self.rule.path(needed(sample, "Another `penalty`"), [penalty]).engines()[0]
+
+    def autoplot(self, sample: Sample | None, /, *args: Any, **options: Any) -> Any:
+        return self.rule.whole_path(needed(sample, "The path")).autoplot(*args, **options)
+
+    def native(self, sample: Sample | None) -> "PenaltyPath | Self":
+        return self.rule.whole_path(sample) if sample else self
+
+
+@dataclass(frozen=True, eq=False)
+class PenalisedEngine(Penalised):
     """A coefficient for each of the `names`, on the predictors' own scale."""
 
     family: Family
     coefficients: Floats
     names: tuple[str, ...]
     facts: dict[str, float]
-
-    def glance(self, sample: Sample | None) -> dict[str, float]:
-        return self.facts
+    rule: Rule
 
     def predict(self, new: Rows) -> tuple[Floats, Floats | None]:
         return self.family.predictions(linear_predictor(new.design, self.coefficients))
@@ -320,11 +408,9 @@ class PenalisedEngine(Engine):
 
 
 @dataclass(frozen=True, eq=False)
-class PenalisedClassesEngine(ClassesEngine):
+class PenalisedClassesEngine(Penalised, ClassesEngine):
     facts: dict[str, float]
-
-    def glance(self, sample: Sample | None) -> dict[str, float]:
-        return self.facts
+    rule: Rule
 
     def tidy(self, options: Tidying, sample: Sample | None) -> dict[str, Values]:
         penalty = np.full(self.coefficients.size, self.facts["penalty"])

@@ -36,15 +36,20 @@ class Quadratic:
         """H times `beta`."""
         return self.hessian @ beta
 
-    def minimise(self, c: Floats, l1: Floats, l2: Floats, start: Floats) -> Floats:
-        """Let in the coefficients whose slope beats their penalty, until there are none."""
+    def minimise(
+        self, c: Floats, l1: Floats, l2: Floats, start: Floats, non_negative: bool = False
+    ) -> Floats:
+        """Let in the coefficients whose slope beats their penalty, until there are none.
+
+        With `non_negative`, one that has some `l1` enters only if it would rise.
+        """
         free = l1 == 0
         beta, limit = start, l1 + _SLACK * max(np.abs(c).max(), 1)
         if free.all():
             return self._solve(np.arange(len(c)), c, l2)
         for attempt in range(10 * len(c) + 50):
             slopes = c - self.times(beta)
-            entering = (np.abs(slopes) > limit) & (beta == 0)
+            entering = ((slopes if non_negative else np.abs(slopes)) > limit) & (beta == 0)
             if attempt and not entering.any():
                 break
             signs = np.sign(np.where(entering, slopes, beta))
@@ -148,6 +153,8 @@ class Newton:
     cover only the columns whose slopes have come near their penalties.
     """
 
+    non_negative = False
+
     def __init__(
         self,
         family: Likelihood,
@@ -178,7 +185,8 @@ class Newton:
             c = quadratic.times(own) + self.slopes[:, columns].ravel()
             penalties = np.tile(l1[columns], count), np.tile(l2[columns], count)
             target = np.zeros_like(self.beta)
-            target[:, columns] = quadratic.minimise(c, *penalties, own).reshape(count, -1)
+            found = quadratic.minimise(c, *penalties, own, self.non_negative)
+            target[:, columns] = found.reshape(count, -1)
             shift = (target - self.beta) @ self.z.T
             if count > 1:
                 shift -= shift.mean(axis=0)  # a shift of every class alike changes nothing
@@ -229,7 +237,7 @@ class Newton:
         width = self.z.shape[1]
         if len(self.columns) == width:
             return True
-        excess = np.abs(self.slopes).max(axis=0) - l1
+        excess = (self.slopes if self.non_negative else np.abs(self.slopes)).max(axis=0) - l1
         if len(self.columns) and np.delete(excess, self.columns).max() <= _SLACK:
             return True
         kept = np.flatnonzero(self.beta.any(axis=0) | (l1 == 0))

@@ -74,7 +74,7 @@ class Tree(Trees, Chainable):
     levels: tuple[tuple[str, ...] | None, ...]
     gaps: tuple[bool, ...]
 
-    def autoplot(self, *args: Any, **options: Any) -> Any:
+    def autoplot(self, sample: Sample | None, /, *args: Any, **options: Any) -> Any:
         """Draw it; see `plots.plot_tree`."""
         return resamplr.plots.plot_tree(self, *args, **options)
 
