@@ -91,12 +91,10 @@ class Lightgbm(BoostingSpec):
         estimator, event = self.configured(model, rows), self.event(model, rows)
         level = 0.0 if estimator.objective else far_level(rows)
         rows = replace(rows, y=rows.y - level)
-        options: dict[str, Any] = {"feature_name": lightgbm_names(rows.design.names)}
-        if rows.design.is_sparse:
-            factors = [j for j, levels in enumerate(rows.design.levels) if levels]
-            options = {"categorical_feature": factors or "auto"}
-        elif not rows.design.levels:
-            options = {}
+        factors = [j for j, levels in enumerate(rows.design.levels) if levels]
+        options: dict[str, Any] = {"categorical_feature": factors or "auto"}
+        if rows.design.levels and not rows.design.is_sparse:  # it is then given a frame
+            options["feature_name"] = lightgbm_names(rows.design.names)
         if model.stop_iter:
             held = model.watched(rows, seed)
             watched = np.flatnonzero(held) if held.any() else np.arange(len(held))

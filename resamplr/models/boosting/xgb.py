@@ -1,5 +1,6 @@
 """Boosted trees by XGBoost, from one binned matrix for all the candidates of a split."""
 
+import json
 from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, replace
@@ -110,7 +111,11 @@ class XgboostEngine(Engine):
             missing=self.missing,
             importance_type=None if self.linear else "total_gain",
         )
-        estimator.load_model(self._trees().save_raw())
+        # A slice of a booster forgets the levels, by which it reads a frame's categories.
+        part, whole = (json.loads(b.save_raw("json")) for b in (self._trees(), self.booster))
+        if "cats" in (model := _model_of(whole)):
+            _model_of(part)["cats"] = model["cats"]
+        estimator.load_model(bytearray(json.dumps(part, ensure_ascii=False).encode()))
         return estimator
 
     def _trees(self) -> "Booster":
@@ -119,6 +124,11 @@ class XgboostEngine(Engine):
         trees.feature_names = xgboost_names(self.names)
         trees.set_attr(**self.booster.attributes())
         return trees
+
+
+def _model_of(saved: dict[str, Any]) -> dict[str, Any]:
+    booster = saved["learner"]["gradient_booster"]
+    return booster.get("gbtree", booster)["model"]
 
 
 @add_engine(BoostTree)
