@@ -25,6 +25,7 @@ from resamplr.models.engine import Engine
 from resamplr.models.engines.glm import fit_glm, learns_theta
 from resamplr.models.engines.multinomial import ClassesEngine, MultinomEngine, Multinomial
 from resamplr.models.engines.penalised import Path, Penalty
+from resamplr.models.engines.sparse_path import path_of
 from resamplr.models.engines.two_part import fit_two_part
 from resamplr.models.registry import EngineSpec, add_engine
 from resamplr.models.sample import Sample
@@ -207,7 +208,7 @@ class _OnPath(EngineSpec[Linear]):
         self, models: Sequence[Linear], task: SupervisedTask, plan: Plan
     ) -> Iterator[tuple[int, Batch]]:
         sample = task.whole() if len(plan) > 1 else None
-        if sample is None:
+        if sample is None or sample.design.is_sparse:
             return
         iterative = not isinstance(models[0].distribution, Gaussian)
         if iterative and len(models) > 1 and len(models) * sample.design.x.size > _LONG_PATH:
@@ -219,7 +220,7 @@ class _OnPath(EngineSpec[Linear]):
         given, penalties = models[0].engine_args, list(map(self.penalty, models))
         factors = _penalty_factors(given.get("penalty_factor", {}), sample)
         standardize = given.get("standardize", True)
-        return Path(models[0].distribution, sample, penalties, factors, standardize=standardize)
+        return path_of(models[0].distribution, sample, penalties, factors, standardize=standardize)
 
 
 @add_engine(MultinomReg)
@@ -234,7 +235,7 @@ class Nnet(_OnPath):
 
 @add_engine(LinearReg, LogisticReg, PoissonReg)
 class Glmnet(_OnPath):
-    name, needs, submodels = "glmnet", Needs(offset=True), ("penalty", "mixture")
+    name, needs, submodels = "glmnet", Needs(offset=True, keeps_sparse=True), ("penalty", "mixture")
     arguments: ClassVar = {"penalty": "lambda", "mixture": "alpha"}
     options = ("standardize", "penalty_factor", *_PRECISION_ARGS)
 
@@ -279,7 +280,7 @@ class Hurdle(ZeroInflated):
 
 @add_engine(MultinomReg)
 class MultinomialGlmnet(Glmnet):
-    needs = Needs()
+    needs = Needs(keeps_sparse=True)
 
 
 def _blas(sample: Sample) -> AbstractContextManager[object]:
