@@ -160,7 +160,8 @@ def _score(
         else:
             raise _no_fit(family)
         # R's floor of 0.1 would stop at once if the outcome's units make every deviance tiny.
-        converged = _settled(deviance, found, 0.1 if found > 1e-4 else 1e-12)
+        tiny = family.other_parameters and found < 1e-4
+        converged = _settled(deviance, found, 1e-12 if tiny else 0.1)
         before, previous, beta, eta, deviance = beta, eta, new_beta, new_eta, found
         careful |= step >= _MAX_STEPS
         if converged:
