@@ -12,6 +12,7 @@ _GRAMMAR = (
     "splits",
     "formula",
     "scoring",
+    "post",
     "models",
     "workflows",
     "evaluation",
@@ -45,6 +46,7 @@ if TYPE_CHECKING:
     from resamplr.inference import *
     from resamplr.leakage import *
     from resamplr.models import *
+    from resamplr.post import *
     from resamplr.recipes import *
     from resamplr.scoring import *
     from resamplr.splits import *

@@ -1,5 +1,6 @@
 """The runner that evaluates workflows on splits, and its results."""
 
+from resamplr.evaluation.calibration import *
 from resamplr.evaluation.control import *
 from resamplr.evaluation.learning import *
 from resamplr.evaluation.mapping import *

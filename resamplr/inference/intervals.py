@@ -13,10 +13,12 @@ from resamplr.core.errors import ArgumentError, DataError
 from resamplr.core.limits import check_limit
 from resamplr.core.notes import note, one_warning
 from resamplr.core.streams import Seed
+from resamplr.evaluation.results.base import Results
 from resamplr.evaluation.running.workers import check_jobs
 from resamplr.formula.design import INTERCEPTS
 from resamplr.formula.python.translation import Formula
 from resamplr.inference.coefficients import Coefficients
+from resamplr.inference.held_out import metric_percentiles
 from resamplr.inference.jackknife import jackknife
 from resamplr.inference.statistics import (
     Replicates,
@@ -32,9 +34,12 @@ from resamplr.inference.tails import counts, interval_columns, limits, means, pe
 from resamplr.models.base import Model
 from resamplr.models.specs.linear import linear_reg, logistic_reg, poisson_reg
 from resamplr.models.weights import CaseWeights
+from resamplr.scoring.metric import Metric, Metrics, MetricSet
 from resamplr.splits.rset import Rset
 from resamplr.splits.schemes.random import bootstraps
+from resamplr.workflows.candidates import matching_positions
 from resamplr.workflows.single import Workflow, add_case_weights, workflow
+from resamplr.workflows.values import Parameters
 
 __all__ = ["int_bca", "int_pctl", "int_t", "reg_intervals"]
 
@@ -96,11 +101,15 @@ class _Bootstrap:
 
 @verb
 def int_pctl(
-    rset: Rset[FrameT],
+    rset: Rset[FrameT] | Results[FrameT],
     /,
-    statistics: Workflow | Statistic | Frame,
+    statistics: Workflow | Statistic | Frame = None,
     alpha: float = 0.05,
     *,
+    exponentiate: bool = False,
+    metrics: Metrics | None = None,
+    times: int | None = None,
+    parameters: Parameters | None = None,
     n_jobs: int | None = None,
     seed: Seed = None,
 ) -> FrameT:
@@ -108,8 +117,10 @@ def int_pctl(
 
     Parameters
     ----------
-    rset : Rset
-        From `bootstraps` or one of its variants, with 1,000 resamples or more.
+    rset : Rset or Results
+        From `bootstraps` or one of its variants, with 1,000 resamples or more. Or the results of
+        `last_fit`, resampling or tuning, whose held-out rows are then drawn and scored: in whole
+        groups, if the splits have groups.
     statistics : Workflow, callable or DataFrame
         A workflow, for its coefficients; a function of a split; or the frame that ``rset.map``
         made. A function returns a number, a dict of numbers, or a frame with `term` and
@@ -117,6 +128,11 @@ def int_pctl(
         statistics apart.
     alpha : float, default 0.05
         The interval covers 1 - `alpha`.
+    exponentiate : bool, default False
+        Give the exponentials of the limits and the estimate, such as odds ratios.
+    metrics, times, parameters : optional
+        For results: other metrics than their own, how many samples to draw (1,001 by default), and
+        which candidates to score, as from `select_best`.
     n_jobs : int, optional
         Worker processes, as in joblib. The results do not depend on it.
     seed : int or numpy.random.Generator, optional
@@ -126,6 +142,7 @@ def int_pctl(
     -------
     DataFrame
         `term`, `.lower`, `.estimate` (the mean over the resamples), `.upper`, `.alpha`, `.method`.
+        For results, `.metric`, `.estimator`, the same three, `.config` and the tuned values.
 
     Examples
     --------
@@ -137,9 +154,28 @@ def int_pctl(
     1  Gr_Liv_Area  ...
     """
     alpha = check_prop(alpha, arg="alpha")
+    if isinstance(rset, Results):
+        if metrics is None and isinstance(statistics, Metric | MetricSet | list):
+            metrics, statistics = statistics, None
+        if statistics is not None:
+            raise ArgumentError(
+                f"Results are scored by `metrics`, so leave out `statistics`, {shown(statistics)}."
+            )
+        chosen = rset.listed(False)
+        if parameters is not None:
+            chosen = rset.only(matching_positions(rset.candidates, parameters))
+        with one_warning():
+            draws = 1001 if times is None else times
+            columns = metric_percentiles(chosen, metrics, draws, alpha, seed)
+        return rset.rset.table.frame(_scaled(columns, exponentiate))
+    if any(value is not None for value in (metrics, times, parameters)):
+        raise ArgumentError(
+            "`metrics`, `times` and `parameters` are for results, and this is an rset.\n"
+            "Leave them out; bootstraps() takes `times`."
+        )
     with one_warning():
         found = _by_name(_Bootstrap("int_pctl", rset, statistics, None, n_jobs, seed).replicates())
-        return rset.table.frame(_percentile(found, alpha))
+        return rset.table.frame(_scaled(_percentile(found, alpha), exponentiate))
 
 
 @verb
@@ -149,6 +185,7 @@ def int_t(
     statistics: Workflow | Statistic | Frame,
     alpha: float = 0.05,
     *,
+    exponentiate: bool = False,
     n_jobs: int | None = None,
     seed: Seed = None,
 ) -> FrameT:
@@ -177,7 +214,7 @@ def int_t(
                 "Return `estimate` and `std.error`, or use int_pctl() or int_bca()."
             )
         found = _by_name(bootstrap.replicates(errors=True))
-        return rset.table.frame(_studentised(found, observed, alpha))
+        return rset.table.frame(_scaled(_studentised(found, observed, alpha), exponentiate))
 
 
 @verb
@@ -188,6 +225,7 @@ def int_bca(
     alpha: float = 0.05,
     fn: Workflow | Statistic | None = None,
     *,
+    exponentiate: bool = False,
     n_jobs: int | None = None,
     seed: Seed = None,
 ) -> FrameT:
@@ -228,7 +266,8 @@ def int_bca(
             bias = special.ndtri(below)
             shifted = bias + special.ndtri([[alpha / 2], [1 - alpha / 2]])
             probs = special.ndtr(bias + shifted / (1 - skew / 6 * shifted))
-        return rset.table.frame(_columns(found, limits(found.estimate, probs), alpha, "BCa"))
+        columns = _columns(found, limits(found.estimate, probs), alpha, "BCa")
+        return rset.table.frame(_scaled(columns, exponentiate))
 
 
 def _not_intercept(term: str) -> bool:
@@ -247,6 +286,7 @@ def reg_intervals(
     keep_reps: bool = False,
     *,
     family: str = "gaussian",
+    exponentiate: bool = False,
     case_weights: str | CaseWeights | None = None,
     n_jobs: int | None = None,
     seed: Seed = None,
@@ -268,6 +308,8 @@ def reg_intervals(
         Repeat each interval's row for every resample, with its `id`, `estimate` and `std.error`.
     family : {"gaussian", "binomial", "poisson"}
         For "glm".
+    exponentiate : bool, default False
+        As in `int_pctl`. It applies to each resample's `estimate` too.
     seed : int or numpy.random.Generator, optional
         An integer gives the intervals that R gives after ``set.seed(seed)``.
 
@@ -311,7 +353,15 @@ def reg_intervals(
         columns = {name: repeat_values(values, terms) for name, values in columns.items()}
         columns |= boots.id_columns(splits)
         columns |= {"estimate": found.estimate.T.ravel(), "std.error": found.error.T.ravel()}
-    return boots.table.frame(columns)
+    return boots.table.frame(_scaled(columns, exponentiate))
+
+
+def _scaled(columns: dict[str, Values], exponentiate: bool) -> dict[str, Values]:
+    if not check_flag(exponentiate, arg="exponentiate"):
+        return columns
+    names = [name for name in (".lower", ".estimate", ".upper", "estimate") if name in columns]
+    with np.errstate(over="ignore"):
+        return columns | {name: np.exp(np.asarray(columns[name])) for name in names}
 
 
 def _by_name(found: Replicates) -> Replicates:

@@ -155,8 +155,8 @@ def _overfitting(
     """What .632+ adds to .632. The arithmetic is for losses, so other metrics change sign."""
     signs = np.array([{"minimize": 1, "maximize": -1}.get(m.direction, np.nan) for m in metrics])
     for metric in metrics:
-        if metric.direction == "zero":
-            note(f"{metric.name} is best at zero, so it has no .632+ estimate.")
+        if metric.direction in ("zero", "one"):
+            note(f"{metric.name} is best at {metric.direction}, so it has no .632+ estimate.")
     room = signs * (chance - apparent)
     loss = np.minimum(signs * (held_out - apparent), room)
     rate = np.where(loss > 0, loss / room, 0)

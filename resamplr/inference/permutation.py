@@ -41,7 +41,7 @@ from resamplr.workflows.single import Workflow
 
 __all__ = ["permutation_test"]
 
-_BETTER = {"minimize": "less", "maximize": "greater", "zero": "two.sided"}
+_BETTER = {"minimize": "less", "maximize": "greater", "zero": "two.sided", "one": "two.sided"}
 _PROBES = 10
 
 

@@ -94,6 +94,9 @@ class ModelFit(Chainable, Generic[FrameT]):
     vi = chained(lambda: resamplr.vi)
     vip = chained(lambda: resamplr.vip)
     partial_dependence = chained(lambda: resamplr.partial_dependence)
+    extract_postprocessor = chained(lambda: resamplr.extract_postprocessor)
+    int_conformal_split = chained(lambda: resamplr.int_conformal_split)
+    int_conformal_quantile = chained(lambda: resamplr.int_conformal_quantile)
     anova = chained(lambda: resamplr.anova)
     drop1 = chained(lambda: resamplr.drop1)
 

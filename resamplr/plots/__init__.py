@@ -1,5 +1,6 @@
 """Plots, as plotnine objects. `autoplot` chooses among them."""
 
+from resamplr.plots.calibration import plot_calibration, plot_conformal, plot_regression
 from resamplr.plots.comparison import plot_learning_curve, plot_workflow_set
 from resamplr.plots.curves import plot_conf_mat
 from resamplr.plots.diagnostics import plot_diagnostics
@@ -11,11 +12,14 @@ from resamplr.plots.tree import plot_tree
 from resamplr.plots.tuning import plot_tuning
 
 __all__ = [
+    "plot_calibration",
     "plot_candidates",
     "plot_conf_mat",
+    "plot_conformal",
     "plot_diagnostics",
     "plot_frame",
     "plot_learning_curve",
+    "plot_regression",
     "plot_results",
     "plot_rset",
     "plot_stack",

@@ -68,6 +68,9 @@ def _averaged(
     defined, or all of them if `strict`.
     """
     table, estimator = confusion.table, confusion.estimator
+    if table.ndim > 2:  # a stack of binary tables
+        yes, no = confusion.event, 1 - confusion.event
+        return rate(_Counts(*(table[..., i, j] for i in (yes, no) for j in (yes, no))))  # type: ignore[return-value]
     others = 1 - np.eye(len(table))  # sums of cells, so that an empty margin is exactly 0
     wrong = table * others
     counts = _Counts(
@@ -94,7 +97,7 @@ def _averaged(
     return rates[defined] @ weights[defined] / weights[defined].sum()
 
 
-@class_metric(direction="maximize", range=(0, 1))
+@class_metric(direction="maximize", range=(0, 1), stacks=True)
 def accuracy(confusion: Confusion) -> float:
     """The share of rows whose class is predicted rightly.
 
@@ -104,7 +107,7 @@ def accuracy(confusion: Confusion) -> float:
     >>> rs.accuracy.vec(["a", "a", "b", "b"], ["a", "a", "a", "b"])
     0.75
     """
-    return confusion.table.trace() / confusion.table.sum()
+    return confusion.table.trace(0, -2, -1) / confusion.table.sum((-2, -1))
 
 
 @class_metric(direction="maximize", range=(-1, 1))
@@ -144,7 +147,7 @@ def mcc(confusion: Confusion) -> float:
     return (table.trace() * n - predicted @ true) / np.sqrt(spread)
 
 
-@class_metric(direction="maximize", estimators=AVERAGES, range=(0, 1))
+@class_metric(direction="maximize", estimators=AVERAGES, range=(0, 1), stacks=True)
 def recall(confusion: Confusion) -> float:
     """The share of events that are predicted. `sens` and `sensitivity` are the same.
 
@@ -157,7 +160,7 @@ def recall(confusion: Confusion) -> float:
     return _averaged(confusion, lambda counts: counts.recall, _NO_EVENT)
 
 
-@class_metric(direction="maximize", estimators=AVERAGES, range=(0, 1))
+@class_metric(direction="maximize", estimators=AVERAGES, range=(0, 1), stacks=True)
 def spec(confusion: Confusion) -> float:
     """The share of non-events that are predicted. `specificity` is the same.
 
@@ -170,7 +173,7 @@ def spec(confusion: Confusion) -> float:
     return _averaged(confusion, lambda counts: counts.specificity, _ALL_EVENTS)
 
 
-@class_metric(direction="maximize", estimators=AVERAGES, range=(0, 1))
+@class_metric(direction="maximize", estimators=AVERAGES, range=(0, 1), stacks=True)
 def precision(confusion: Confusion) -> float:
     """The share of predicted events that are events.
 
@@ -183,7 +186,7 @@ def precision(confusion: Confusion) -> float:
     return _averaged(confusion, lambda counts: counts.precision, _NONE_PREDICTED)
 
 
-@class_metric(direction="maximize", estimators=AVERAGES, range=(0, 1))
+@class_metric(direction="maximize", estimators=AVERAGES, range=(0, 1), stacks=True)
 def f_meas(confusion: Confusion, beta: float = 1) -> float:
     """The harmonic mean of precision and recall, with recall counting `beta` times as much.
 
@@ -202,7 +205,7 @@ def f_meas(confusion: Confusion, beta: float = 1) -> float:
     return _averaged(confusion, rate, f"{_NONE_PREDICTED}, or {_NO_EVENT}")
 
 
-@class_metric(direction="maximize", estimators=AVERAGES, range=(0, 1))
+@class_metric(direction="maximize", estimators=AVERAGES, range=(0, 1), stacks=True)
 def ppv(confusion: Confusion, prevalence: float | None = None) -> float:
     """Positive predictive value, at the data's `prevalence` of events or at another.
 
@@ -220,7 +223,7 @@ def ppv(confusion: Confusion, prevalence: float | None = None) -> float:
     return _averaged(confusion, rate, f"{_NONE_PREDICTED}, or {_ONE_CLASS}", strict=True)
 
 
-@class_metric(direction="maximize", estimators=AVERAGES, range=(0, 1))
+@class_metric(direction="maximize", estimators=AVERAGES, range=(0, 1), stacks=True)
 def npv(confusion: Confusion, prevalence: float | None = None) -> float:
     """Negative predictive value, at the data's `prevalence` of events or at another.
 
@@ -240,7 +243,7 @@ def npv(confusion: Confusion, prevalence: float | None = None) -> float:
     )
 
 
-@class_metric(direction="maximize", estimators=AVERAGES, range=(-1, 1))
+@class_metric(direction="maximize", estimators=AVERAGES, range=(-1, 1), stacks=True)
 def j_index(confusion: Confusion) -> float:
     """Youden's J: sensitivity plus specificity minus one.
 
@@ -253,7 +256,7 @@ def j_index(confusion: Confusion) -> float:
     return _averaged(confusion, lambda c: c.recall + c.specificity - 1, _ONE_CLASS)
 
 
-@class_metric(direction="maximize", estimators=AVERAGES, range=(0, 1))
+@class_metric(direction="maximize", estimators=AVERAGES, range=(0, 1), stacks=True)
 def bal_accuracy(confusion: Confusion) -> float:
     """The mean of sensitivity and specificity.
 
@@ -266,7 +269,7 @@ def bal_accuracy(confusion: Confusion) -> float:
     return _averaged(confusion, lambda c: (c.recall + c.specificity) / 2, _ONE_CLASS)
 
 
-@class_metric(direction="maximize", estimators=AVERAGES, range=(0, 1))
+@class_metric(direction="maximize", estimators=AVERAGES, range=(0, 1), stacks=True)
 def detection_prevalence(confusion: Confusion) -> float:
     """The share of rows that are predicted to be events.
 

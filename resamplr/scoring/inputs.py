@@ -199,7 +199,7 @@ def _shared_classes(truth: Named, estimate: Named) -> Classes:
     return Classes(truth[0], levels, declared.kind if declared else "factor")
 
 
-def _class_named(outcome: Classes, name: str) -> int | None:
+def class_named(outcome: Classes, name: str) -> int | None:
     """The code of the class whose probabilities go by this name, however True or 1 is spelled."""
     if name in outcome.prob_names:
         return outcome.prob_names.index(name)
@@ -217,12 +217,12 @@ def _with_event(outcome: Classes, name: str) -> Classes:
     """Two classes, of which a lone column of probabilities names the event if it is .pred_LEVEL."""
     levels = outcome.levels
     if len(levels) < 2:  # the other class is one that no row happens to hold
-        if name.startswith(".pred_") and _class_named(outcome, name) is None:
+        if name.startswith(".pred_") and class_named(outcome, name) is None:
             other = _level_of(name)
         else:
             other = "1" if levels and as_flag(levels[0]) is False else ""
         outcome = Classes(outcome.name, (*levels, other, "")[:2], "factor")
-    return replace(outcome, named_event=_class_named(outcome, name))
+    return replace(outcome, named_event=class_named(outcome, name))
 
 
 def _probabilities(
@@ -235,7 +235,7 @@ def _probabilities(
         outcome = _with_event(outcome, names[0])
         own = outcome.event_code(event_level if outcome.named_event is None else None)
         return outcome, np.column_stack([1 - prob, prob] if own else [prob, 1 - prob])
-    codes = [_class_named(outcome, name) for name in names]
+    codes = [class_named(outcome, name) for name in names]
     if set(codes) >= set(range(count)) and all(name.startswith(".pred_") for name in names):
         if len(names) == count:
             return outcome, prob[:, [codes.index(code) for code in range(count)]]

@@ -25,6 +25,7 @@ class Traits(TypedDict, total=False):
 
     range: tuple[float, float]
     ranks: bool
+    stacks: bool
     learn: Callable[..., dict[str, float]]
 
 
@@ -120,6 +121,7 @@ class ProbMetric(ClassMetric):
         return inputs.probabilities(self.options.get("event_level"))
 
     def arguments(self, prediction: Prediction) -> tuple[Any, ...]:
+        prediction = prediction.committed()
         if self.ranks and (ranking := prediction.extra.get("ranking")) is not None:
             prediction = replace(prediction, prob=ranking)
         truth, _, prob, weights = _scorable(prediction)
@@ -157,7 +159,7 @@ def numeric_metric(*, direction: str, **traits: Unpack[Traits]) -> Decorator:
     """Make a metric from ``function(truth, estimate, case_weights)``, on arrays without NaN.
 
     Further arguments with defaults become the metric's options. `direction` is "minimize",
-    "maximize" or "zero".
+    "maximize", "zero" or "one".
 
     Examples
     --------

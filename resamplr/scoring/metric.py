@@ -56,6 +56,8 @@ class Metric(Chainable):
 
     - `range`, the lowest and highest values, within which intervals stay.
     - `ranks`, True if it uses only the order of the rows' probabilities.
+    - `stacks`, True if it also takes a stack of binary confusion tables, and gives NaN for any
+      that it leaves to be scored alone.
     - `learn`, a function of the analysis rows' truth and the metric's options. It gives a dict of
       numbers, which in resampling arrive as options with a value for each row.
 
@@ -81,9 +83,10 @@ class Metric(Chainable):
     range: tuple[float, float] = (-math.inf, math.inf)
     ranks: bool = False
     learn: Callable[..., dict[str, float]] | None = None
+    stacks: bool = False
 
     def __post_init__(self) -> None:
-        check_choice(self.direction, ("minimize", "maximize", "zero"), arg="direction")
+        check_choice(self.direction, ("minimize", "maximize", "zero", "one"), arg="direction")
         described = {key: getattr(self.function, key, None) for key in ("__doc__", "__module__")}
         self.__dict__.update(
             described, __name__=self.name, __qualname__=self.name, __wrapped__=self.function

@@ -86,6 +86,10 @@ class Prediction:
         extra = {name: mean(values) for name, values in self.extra.items()}
         return replace(once, estimate=estimate, prob=prob, extra=extra)
 
+    def committed(self) -> "Prediction":
+        """With an estimate also for the rows where a post-processor chose to give none."""
+        return self
+
     def columns(self) -> dict[str, Values]:
         """The predicted columns of `collect_predictions`, with `outcome.lines` for each row."""
         columns: dict[str, Values] = {}

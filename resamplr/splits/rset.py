@@ -23,6 +23,7 @@ from resamplr.core.limits import check_limit
 from resamplr.splits.ids import APPARENT, Labels
 from resamplr.splits.plans import Chosen
 from resamplr.splits.split import Positions, Split, evaluating, side_column
+from resamplr.splits.ties import Ties
 
 __all__ = ["Rset"]
 
@@ -108,7 +109,14 @@ class Rset(Positions[FrameT]):
     def _split(self, i: int) -> Split[FrameT]:
         ids = {name: labels.text(labels.codes.item(i)) for name, labels in self.labels.items()}
         return Split(
-            self.table, self.plan, i, ids, permuted=self.permuted, lag=self.lag, remark=self.remark
+            self.table,
+            self.plan,
+            i,
+            ids,
+            permuted=self.permuted,
+            lag=self.lag,
+            remark=self.remark,
+            ties=self.ties,
         )
 
     def __getstate__(self) -> dict[str, Any]:
@@ -260,7 +268,9 @@ def scheme(function: F) -> F:
             for name, value in call.items()
             if name not in ("data", "seed")
         }
-        return replace(rset, scheme=function.__name__, arguments=arguments | rset.arguments)
+        name = function.__name__
+        ties = Ties.of_scheme(name, arguments) if rset.ties == Ties() else rset.ties
+        return replace(rset, scheme=name, arguments=arguments | rset.arguments, ties=ties)
 
     public = SCHEMES[function.__name__] = verb(cast(F, recorded))
     return public

@@ -16,6 +16,7 @@ from resamplr.core.errors import ArgumentError
 from resamplr.core.interface.chaining import Chainable, P, chained
 from resamplr.core.interface.printing import Summary
 from resamplr.splits.plans import Listed, Plan, other_rows
+from resamplr.splits.ties import Ties
 
 __all__ = [
     "Split",
@@ -144,11 +145,13 @@ class Positions(Chainable, Generic[FrameT]):
     """What splits and rsets share: a frame, and a plan of row positions in it.
 
     `remark` ends the printout, where it says why the rows are not R's although the seed is.
+    `ties` says what the scheme kept together or in order, for whatever splits its rows again.
     """
 
     table: Table[FrameT]
     plan: Plan
     remark: str = field(default="", kw_only=True)
+    ties: Ties = field(default=Ties(), kw_only=True)
 
     autoplot = chained(lambda: resamplr.plots.plot_rset)
     audit = chained(lambda: resamplr.audit)
@@ -292,7 +295,8 @@ class ValidationSplit(Positions[FrameT]):
         rows = self.train_id
         if check_flag(add_validation_set, arg="add_validation_set"):
             rows = np.concatenate([rows, self.val_id])
-        return Split(self.table, Listed([(rows, self.test_id)], self.table.n), sides=INITIAL)
+        plan = Listed([(rows, self.test_id)], self.table.n)
+        return Split(self.table, plan, sides=INITIAL, ties=self.ties)
 
     @verb
     def tidy(self) -> FrameT:

@@ -3,7 +3,6 @@
 import itertools
 import math
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import replace
 from typing import Any
 
 from resamplr.core.checks import plural, preview, shown
@@ -66,7 +65,8 @@ def distinct_rows(grid: Grid) -> Grid:
 def make_candidates(flow: Workflow, grid: Grid) -> list[Candidate]:
     """A candidate for each distinct row, in the order of their `.config` names.
 
-    Candidates with equal recipe settings hold one recipe, so each split prepares it once.
+    Candidates with equal recipe settings hold one recipe, so each split prepares it once. Those
+    with equal model settings hold one model, so their tailors share its fit.
     """
     flow.given_model()
     marked = flow.tunable()
@@ -82,10 +82,11 @@ def make_candidates(flow: Workflow, grid: Grid) -> list[Candidate]:
             f'Give the parameter another, as in tune("best_{taken[0].lstrip(".")}").'
         )
     size = len(next(iter(grid.values()), [None]))
-    in_recipe = [id for id in marked if marked[id].step]
-    in_model = [id for id in marked if not marked[id].step]
-    pre, mod = _numbers(grid, in_recipe, size), _numbers(grid, in_model, size)
-    rows = {f"pre{pre[row]}_mod{mod[row]}_post0": row for row in range(size)}
+    in_recipe, in_model, in_tailor = (
+        [id for id in marked if marked[id].stage == stage] for stage in ("pre", "mod", "post")
+    )
+    pre, mod, post = (_numbers(grid, ids, size) for ids in (in_recipe, in_model, in_tailor))
+    rows = {f"pre{pre[row]}_mod{mod[row]}_post{post[row]}": row for row in range(size)}
     if len(rows) < size:
         note(f"The grid repeats {plural(size - len(rows), 'row')}; each candidate is tried once.")
     recipes = {
@@ -96,10 +97,15 @@ def make_candidates(flow: Workflow, grid: Grid) -> list[Candidate]:
         number: settle(flow, {id: grid[id][row] for id in in_model}).model
         for number, row in {mod[row]: row for row in range(size)}.items()
     }
+    tailors = {
+        number: flow.postprocessor
+        and flow.postprocessor.settled({id: grid[id][row] for id in in_tailor})
+        for number, row in {post[row]: row for row in range(size)}.items()
+    }
     flat = {id: labels(grid[id]) for id in marked}
     return [
         Candidate(
-            replace(flow, preprocessor=recipes[pre[row]], model=models[mod[row]]),
+            Workflow(recipes[pre[row]], models[mod[row]], flow.case_weights, tailors[post[row]]),
             {id: flat[id][row] for id in marked},
             config,
             {id: grid[id][row] for id in marked},

@@ -10,6 +10,9 @@ from resamplr.tuning.dials import Parameter, Range, with_values
 __all__ = [
     "Laplace",
     "activation",
+    "buffer",
+    "cal_method_class",
+    "cal_method_reg",
     "cost",
     "cost_complexity",
     "deg_free",
@@ -21,6 +24,7 @@ __all__ = [
     "hidden_units",
     "learn_rate",
     "loss_reduction",
+    "lower_limit",
     "max_times",
     "max_tokens",
     "min_n",
@@ -48,6 +52,7 @@ __all__ = [
     "trim_amount",
     "under_ratio",
     "unique_cut",
+    "upper_limit",
     "vocabulary_size",
     "weight",
     "weight_func",
@@ -90,7 +95,7 @@ def _ranged(
     whole: bool = False,
 ) -> _Ranged:
     """Declare a numeric parameter. It is `whole` also if its range is, and has no `trans`."""
-    whole = whole or not (trans or any(isinstance(end, float) for end in range))
+    whole = whole or not (trans or not any(range) or any(isinstance(end, float) for end in range))
     usual = Parameter(name, label, "integer" if whole else "double", range, trans, counts=counts)
 
     def make(range: Sequence[float | None] = range, trans: str | None = trans) -> Parameter:
@@ -112,6 +117,10 @@ def _listed(name: str, label: str, values: tuple[str | bool, ...]) -> Callable[.
 
 Laplace = _ranged("Laplace", "Laplace correction", (0.0, 3.0))
 activation = _listed("activation", "Activation function", ("linear", "relu", "sigmoid", "tanh"))
+buffer = _ranged("buffer", "Half the width of an equivocal zone", (0.0, 0.5))
+_EITHER = ("isotonic", "isotonic_boot", "none")
+cal_method_class = _listed("cal_method_class", "Calibration method", ("logistic", "beta", *_EITHER))
+cal_method_reg = _listed("cal_method_reg", "Calibration method", ("linear", *_EITHER))
 cost = _ranged("cost", "Cost of a margin violation", (-10, 5), "log2")
 cost_complexity = _ranged("cost_complexity", "Cost of a tree's complexity", (-10, -1), "log10")
 deg_free = _ranged("deg_free", "Degrees of freedom", (1, 5))
@@ -123,6 +132,7 @@ freq_cut = _ranged("freq_cut", "Ratio of the two commonest values", (5.0, 25.0))
 hidden_units = _ranged("hidden_units", "Number of hidden units", (1, 10))
 learn_rate = _ranged("learn_rate", "Learning rate", (-10, -1), "log10")
 loss_reduction = _ranged("loss_reduction", "Least gain from a split", (-10, 1.5), "log10")
+lower_limit = _ranged("lower_limit", "Lowest prediction", (None, None))
 min_n = _ranged("min_n", "Fewest rows in a node", (2, 40))
 mixture = _ranged("mixture", "Lasso share of the penalty", (0.0, 1.0))
 mtry = _ranged("mtry", "Number of sampled predictors", (1, None), counts="columns")
@@ -142,6 +152,7 @@ tree_depth = _ranged("tree_depth", "Tree depth", (1, 15))
 trees = _ranged("trees", "Number of trees", (1, 2000))
 trim_amount = _ranged("trim_amount", "Share trimmed from each end", (0.0, 0.5))
 under_ratio = _ranged("under_ratio", "Down-sampling ratio", (0.8, 1.2))
+upper_limit = _ranged("upper_limit", "Highest prediction", (None, None))
 unique_cut = _ranged("unique_cut", "Percentage of distinct values", (0.0, 100.0))
 weight_func = _listed(
     "weight_func",
@@ -211,6 +222,8 @@ _SPECIAL: dict[tuple[str | None, str], Parameter] = {
     ("dummy_hash", "signed"): signed_hash(),
     ("impute_mean", "trim"): trim_amount(),
     ("ns", "deg_free"): spline_degree((1, 15)),
+    ("numeric_calibration", "method"): cal_method_reg(),
+    ("probability_calibration", "method"): cal_method_class(),
     ("other", "threshold"): threshold((0, 0.1)),
     ("pca", "num_comp"): num_comp((1, 4)),
     ("poly", "degree"): degree_int(),

@@ -1,7 +1,7 @@
 """Taking workflows, fits and results apart."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 from resamplr.core.checks import check_choice, check_flag, preview, shown, verb
 from resamplr.core.data.frames import FrameT
@@ -10,12 +10,15 @@ from resamplr.evaluation.results.base import Results
 from resamplr.evaluation.results.names import LastFit
 from resamplr.formula.design import Preprocessor
 from resamplr.models.base import Model
+from resamplr.models.fits import ModelFit
+from resamplr.post.tailors import Tailor, TrainedTailor
 from resamplr.workflows.candidates import Candidate, by_workflow
 from resamplr.workflows.sets import WorkflowSet
 from resamplr.workflows.single import Workflow
 
 __all__ = [
     "extract_fit_parsnip",
+    "extract_postprocessor",
     "extract_preprocessor",
     "extract_recipe",
     "extract_spec_parsnip",
@@ -109,7 +112,35 @@ def extract_preprocessor(x: Any, /, id: str | None = None) -> Any:
 
 
 @verb
-def extract_fit_parsnip(x: Any, /) -> Any:
+def extract_postprocessor(
+    x: Workflow | WorkflowSet | ModelFit | Results,
+    /,
+    id: str | None = None,
+    *,
+    estimated: bool = True,
+) -> Tailor | TrainedTailor:
+    """The tailor of a workflow, a set or results. That of a fit is trained, if `estimated`.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> flow = rs.workflow("sex ~ body_mass_g", rs.logistic_reg())
+    >>> flow = flow.add_tailor(rs.tailor().adjust_probability_threshold(0.4))
+    >>> flow.fit(rs.datasets.penguins().dropna()).extract_postprocessor()
+    A trained tailor of sex, with the event 'female'
+    adjustment             settings
+    probability_threshold  threshold=0.4
+    """
+    holder = extract_workflow(x, id) if isinstance(x, Results | WorkflowSet) else x
+    if isinstance(holder, ModelFit) and isinstance(holder.post, TrainedTailor):
+        return holder.post if check_flag(estimated, arg="estimated") else holder.post.tailor
+    if isinstance(holder, Workflow) and holder.postprocessor:
+        return holder.postprocessor
+    raise ArgumentError(f"There is no tailor in {shown(x)}. Give a workflow one with add_tailor().")
+
+
+@verb
+def extract_fit_parsnip(x: Results[FrameT] | ModelFit[FrameT], /) -> ModelFit[FrameT]:
     """The fit, from `last_fit`. A fitted workflow is its own: it has `tidy` and `predict`.
 
     Examples
@@ -121,7 +152,7 @@ def extract_fit_parsnip(x: Any, /) -> Any:
     ['(Intercept)', 'Lot_Area']
     """
     if isinstance(x, LastFit):
-        return extract_workflow(x)
+        return cast(ModelFit[FrameT], x.final)
     if isinstance(x, Workflow | Model | Results) or not hasattr(x, "tidy"):
         raise ArgumentError(
             f"This verb needs a fit, not {shown(x)}.\nCall fit(), fit_best() or last_fit() first."

@@ -3,12 +3,14 @@
 from typing import Any
 
 from resamplr.core.checks import check_flag, verb
-from resamplr.core.data.frames import Frame
+from resamplr.core.data.frames import Frame, FrameT
 from resamplr.core.errors import ArgumentError
 from resamplr.core.streams import Seed
 from resamplr.evaluation.results.base import Results, check_results
 from resamplr.evaluation.results.names import LastFit
 from resamplr.models.base import Model
+from resamplr.models.fits import ModelFit
+from resamplr.post.tailors import Tailor, check_tailor
 from resamplr.splits.rset import Rset
 from resamplr.tuning.extracts import extract_workflow
 from resamplr.tuning.selection import Contest
@@ -16,7 +18,7 @@ from resamplr.workflows.candidates import RESULT_COLUMNS, check_ids, settle
 from resamplr.workflows.single import AnyModel, Workflow, check_workflow, workflow
 from resamplr.workflows.values import Parameters, one_row
 
-__all__ = ["finalize_model", "finalize_recipe", "finalize_workflow", "fit_best"]
+__all__ = ["finalize_model", "finalize_recipe", "finalize_tailor", "finalize_workflow", "fit_best"]
 
 
 @verb
@@ -67,15 +69,31 @@ def finalize_recipe(recipe: Any, /, parameters: Parameters) -> Any:
 
 
 @verb
+def finalize_tailor(tailor: Tailor, /, parameters: Parameters) -> Tailor:
+    """`finalize_workflow`, for a tailor alone.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> rs.tailor().adjust_probability_threshold(rs.tune()).finalize_tailor({"threshold": 0.2})
+    A tailor
+    adjustment             settings
+    probability_threshold  threshold=0.2
+    """
+    flow = _finalize(workflow().add_tailor(tailor), parameters, whole=False)
+    return check_tailor(flow.postprocessor)
+
+
+@verb
 def fit_best(
-    results: Results,
+    results: Results[FrameT],
     /,
     metric: str | None = None,
     *,
     parameters: Parameters | None = None,
     add_validation_set: bool = False,
     seed: Seed = None,
-) -> Any:
+) -> ModelFit[FrameT]:
     """Fit the best candidate to all the rows that were resampled.
 
     Parameters
@@ -104,10 +122,10 @@ def fit_best(
     elif metric is not None:
         raise ArgumentError("Give `metric` or `parameters`, not both.")
     else:
-        template = extract_workflow(results, one_row(parameters).get("wflow_id"))
+        template = check_workflow(extract_workflow(results, one_row(parameters).get("wflow_id")))
         flow = finalize_workflow(template, parameters)
     add = check_flag(add_validation_set, arg="add_validation_set")
-    return flow.fit(_resampled_rows(results.rset, add), seed=seed)
+    return flow.fit_within(results.rset.ties, _resampled_rows(results.rset, add), None, seed)
 
 
 def _resampled_rows(rset: Rset[Any], add_validation_set: bool) -> Frame:

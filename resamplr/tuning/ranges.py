@@ -8,6 +8,7 @@ from resamplr.core.errors import ArgumentError
 from resamplr.formula.design import Preprocessor
 from resamplr.models.base import Model
 from resamplr.models.wrapped import SklearnModel
+from resamplr.post.tailors import Tailor
 from resamplr.tuning.catalogue import usual_parameter
 from resamplr.tuning.dials import Parameter, ParameterSet, as_parameter
 from resamplr.workflows.single import Workflow, gather_workflow
@@ -51,7 +52,7 @@ def parameters(*members: Any, **named: Any) -> ParameterSet:
 
 @verb
 def extract_parameter_set_dials(x: Any, /) -> ParameterSet:
-    """The usual range of each argument that a workflow, model or recipe marks with `tune()`.
+    """The usual range of each argument that a workflow, or a part of one, marks with `tune()`.
 
     The arguments of a scikit-learn estimator have none: set theirs with ``update``.
 
@@ -69,7 +70,7 @@ def extract_parameter_set_dials(x: Any, /) -> ParameterSet:
         raise ArgumentError(f"This verb needs a workflow, a model or a recipe, not {shown(x)}.")
     flow = gather_workflow([x])
     found = {}
-    for id, (name, step) in flow.tunable().items():
+    for id, (name, step, _) in flow.tunable().items():
         foreign = step is None and isinstance(flow.model, SklearnModel)  # its names mean otherwise
         found[id] = (None if foreign else usual_parameter(name, step)) or Parameter(id, id)
     return ParameterSet(found)
@@ -89,7 +90,7 @@ def extract_parameter_dials(x: Any, /, parameter: str) -> Parameter:
 
 
 def _is_tunable(x: Any) -> bool:
-    return isinstance(x, Workflow | Model | Preprocessor) or hasattr(x, "get_params")
+    return isinstance(x, Workflow | Model | Preprocessor | Tailor) or hasattr(x, "get_params")
 
 
 def _members(member: Any) -> dict[str, Parameter]:

@@ -241,7 +241,7 @@ def _fill(flow: Workflow, rset: Rset[Any], size: int, ranges: ParameterSet) -> G
     """A space-filling grid over the usual ranges, or the given ones."""
     usual = extract_parameter_set_dials(flow)
     chosen = usual.update(**{id: ranges[id] for id in ranges if id in usual})
-    fixed_recipe = not any(place.step for place in flow.tunable().values())
+    fixed_recipe = not any(place.stage == "pre" for place in flow.tunable().values())
     if fixed_recipe and any(p.is_open and p.counts for p in chosen.members.values()):
         with gathering():  # the run itself will note the same
             source = Source(rset.table, flow.preprocessor, flow.case_weights)

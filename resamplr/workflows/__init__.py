@@ -2,3 +2,4 @@
 
 from resamplr.workflows.sets import *
 from resamplr.workflows.single import *
+from resamplr.workflows.variables import *

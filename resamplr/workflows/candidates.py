@@ -2,11 +2,12 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, cast
 
 from resamplr.core.checks import preview, shown, suggest
 from resamplr.core.errors import ArgumentError
 from resamplr.models.weights import CaseWeights
+from resamplr.recipes.specification import Recipe
 from resamplr.workflows.sets import WorkflowSet
 from resamplr.workflows.single import Workflow, add_case_weights, gather_workflow
 from resamplr.workflows.values import Parameters, chosen_rows, identity
@@ -87,7 +88,7 @@ def check_ids(given: Collection[str], marked: Collection[str], *, arg: str) -> N
         fix = (
             f"{suggest(unknown[0], marked)}Those marked are: {preview(marked, 20)}."
             if marked
-            else f"Nothing is: write {unknown[0]}=rs.tune() in the model or the step."
+            else f"Nothing is: write {unknown[0]}=rs.tune() in the model, the step or the tailor."
         )
         raise ArgumentError(f"`{arg}` names {preview(unknown)}, which is not marked tune().\n{fix}")
 
@@ -95,8 +96,10 @@ def check_ids(given: Collection[str], marked: Collection[str], *, arg: str) -> N
 def settle(flow: Workflow, values: Mapping[str, Any]) -> Workflow:
     """The workflow with `values` in place of the `tune()`s that have those ids."""
     marked = flow.tunable()
-    if for_model := {marked[id].name: v for id, v in values.items() if not marked[id].step}:
+    if for_model := {marked[id].name: v for id, v in values.items() if marked[id].stage == "mod"}:
         flow = replace(flow, model=flow.given_model().update(**for_model))
-    if for_recipe := {id: v for id, v in values.items() if marked[id].step}:
-        flow = replace(flow, preprocessor=flow.preprocessor.update(**for_recipe))
+    if for_recipe := {id: v for id, v in values.items() if marked[id].stage == "pre"}:
+        flow = replace(flow, preprocessor=cast(Recipe, flow.preprocessor).update(**for_recipe))
+    if flow.postprocessor:
+        flow = replace(flow, postprocessor=flow.postprocessor.settled(values))
     return flow

@@ -1,21 +1,32 @@
-"""A model together with its formula or recipe."""
+"""A model together with its formula or recipe, and any tailor."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Protocol, TypeAlias
+from typing import Any, Literal, NamedTuple, Protocol, TypeAlias, cast
 
 import resamplr
 from resamplr.core.checks import shown, verb
-from resamplr.core.data.frames import Frame
+from resamplr.core.data.frames import Frame, FrameT
+from resamplr.core.data.snapshots import snapshot
 from resamplr.core.errors import ArgumentError
 from resamplr.core.interface.chaining import Chainable, chained
 from resamplr.core.interface.printing import Summary
-from resamplr.core.streams import Seed
+from resamplr.core.notes import note, one_warning
+from resamplr.core.streams import Seed, split_seeds
 from resamplr.formula.design import Blueprint, Preprocessor
 from resamplr.formula.python.translation import Formula, as_formula
 from resamplr.formula.syntax import parse_formula
 from resamplr.models.base import Model
+from resamplr.models.fits import ModelFit
+from resamplr.models.source import Source
+from resamplr.models.supervised import Supervised
 from resamplr.models.weights import CaseWeights, as_weights
 from resamplr.models.wrapped import as_model
+from resamplr.post.tailors import Tailor, check_tailor
+from resamplr.recipes.selectors import Selection
+from resamplr.splits.ties import Ties
+from resamplr.workflows.tailoring import check_suits, fit_tailored
+from resamplr.workflows.variables import Variables, workflow_variables
 
 __all__ = [
     "Workflow",
@@ -23,9 +34,18 @@ __all__ = [
     "add_formula",
     "add_model",
     "add_recipe",
+    "add_tailor",
+    "add_variables",
+    "remove_formula",
+    "remove_model",
+    "remove_recipe",
+    "remove_tailor",
+    "remove_variables",
     "update_formula",
     "update_model",
     "update_recipe",
+    "update_tailor",
+    "update_variables",
     "workflow",
 ]
 
@@ -97,19 +117,105 @@ def add_case_weights(flow: "Workflow", /, col: str | CaseWeights | None) -> "Wor
     return replace(check_workflow(flow), case_weights=as_weights(col))
 
 
+@verb
+def add_variables(
+    flow: "Workflow",
+    /,
+    outcomes: Selection = None,
+    predictors: Selection = None,
+    *,
+    variables: Variables | None = None,
+) -> "Workflow":
+    """Choose a workflow's columns, in place of any formula or recipe; see `workflow_variables`.
+
+    `update_variables` is the same.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> rs.workflow().add_variables("sex", rs.everything()).preprocessor
+    sex from everything()
+    """
+    if variables is None and outcomes is not None and predictors is not None:
+        variables = workflow_variables(outcomes, predictors)
+    elif not isinstance(variables, Variables) or outcomes is not None or predictors is not None:
+        raise ArgumentError(
+            "Give both `outcomes` and `predictors`, or else `variables` from workflow_variables()."
+        )
+    return replace(check_workflow(flow), preprocessor=variables)
+
+
+@verb
+def add_tailor(flow: "Workflow", /, tailor: Tailor) -> "Workflow":
+    """Give a workflow a post-processor, in place of any that it had. `update_tailor` is the same.
+
+    If it calibrates, each fit sets about a quarter of its rows aside for that: whole groups or the
+    latest rows, where the splits have groups or an order.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> post = rs.tailor().adjust_probability_threshold(0.2)
+    >>> rs.workflow("y ~ x", rs.logistic_reg()).add_tailor(post)
+    Workflow
+    part     value
+    model    Logistic regression
+    formula  y ~ x
+    tailor   probability_threshold(threshold=0.2)
+    """
+    return replace(check_workflow(flow), postprocessor=check_tailor(tailor))
+
+
 update_model, update_formula, update_recipe = add_model, add_formula, add_recipe
+update_tailor, update_variables = add_tailor, add_variables
+
+
+def _remover(part: str, field: str) -> Callable[["Workflow"], "Workflow"]:
+    def remove(flow: "Workflow", /) -> "Workflow":
+        if part not in check_workflow(flow).parts():
+            note(f"The workflow has no {part} to remove.")
+            return flow
+        return replace(flow, **{field: None})  # type: ignore[arg-type]
+
+    remove.__name__ = remove.__qualname__ = f"remove_{part}"
+    example = {
+        "formula": '"y ~ x"',
+        "model": "rs.linear_reg()",
+        "recipe": 'rs.recipe("sex ~ .", rs.datasets.penguins())',
+        "tailor": "rs.tailor()",
+        "variables": '"y", "x"',
+    }[part]
+    remove.__doc__ = f"""A workflow without its {part}.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> rs.workflow().add_{part}({example}).remove_{part}().{field} is None
+    True
+    """
+    return verb(remove)
+
+
+remove_formula = _remover("formula", "preprocessor")
+remove_model = _remover("model", "model")
+remove_recipe = _remover("recipe", "preprocessor")
+remove_tailor = _remover("tailor", "postprocessor")
+remove_variables = _remover("variables", "preprocessor")
 
 
 class Tunable(NamedTuple):
-    """Where a `tune()` stands: the argument `name` of the model, or of a recipe's `step`."""
+    """Where a `tune()` stands: the argument `name` of the model, or of a `step` of the recipe
+    or the tailor.
+    """
 
     name: str
     step: str | None = None
+    stage: Literal["pre", "mod", "post"] = "mod"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Workflow(Chainable):
-    """A model, its formula or recipe, and any case weights; see `workflow`.
+    """A model, its formula or recipe, and any case weights and tailor; see `workflow`.
 
     Examples
     --------
@@ -118,14 +224,22 @@ class Workflow(Chainable):
     True
     """
 
-    preprocessor: Any = None
+    preprocessor: str | Preprocessor | None = None
     model: Model | None = None
     case_weights: CaseWeights | None = None
+    postprocessor: Tailor | None = None
 
     add_model = update_model = add_model
     add_formula = update_formula = add_formula
     add_recipe = update_recipe = add_recipe
+    add_variables = update_variables = add_variables
+    add_tailor = update_tailor = add_tailor
     add_case_weights = add_case_weights
+    remove_formula = remove_formula
+    remove_model = remove_model
+    remove_recipe = remove_recipe
+    remove_tailor = remove_tailor
+    remove_variables = remove_variables
     fit_resamples = chained(lambda: resamplr.fit_resamples)
     last_fit = chained(lambda: resamplr.last_fit)
     learning_curve = chained(lambda: resamplr.learning_curve)
@@ -134,16 +248,38 @@ class Workflow(Chainable):
     finalize_workflow = chained(lambda: resamplr.finalize_workflow)
     extract_spec_parsnip = chained(lambda: resamplr.extract_spec_parsnip)
     extract_preprocessor = chained(lambda: resamplr.extract_preprocessor)
+    extract_postprocessor = chained(lambda: resamplr.extract_postprocessor)
     extract_recipe = chained(lambda: resamplr.extract_recipe)
     extract_parameter_set_dials = chained(lambda: resamplr.extract_parameter_set_dials)
     extract_parameter_dials = chained(lambda: resamplr.extract_parameter_dials)
 
     @verb
-    def fit(self, data: Frame, *, seed: Seed = None) -> Any:
-        """Fit to all the rows of `data`."""
-        return self.settled_model().fit(
-            self.preprocessor, data, case_weights=self.case_weights, seed=seed
-        )
+    def fit(
+        self, data: FrameT, *, data_calibration: Frame | None = None, seed: Seed = None
+    ) -> ModelFit[FrameT]:
+        """Fit to the rows of `data`.
+
+        A tailor that calibrates learns from `data_calibration`. Without it, a random quarter of
+        `data` serves, and the model is fitted on the rest; so give it if rows come in groups or in
+        order of time.
+        """
+        return self.fit_within(Ties(), data, data_calibration, seed)
+
+    def fit_within(
+        self, ties: Ties, data: FrameT, data_calibration: Frame | None, seed: Seed
+    ) -> ModelFit[FrameT]:
+        """`fit`, where any rows that are set aside must respect some ties."""
+        model, tailor = self.settled_model(), self.postprocessor
+        if data_calibration is not None and not (tailor and tailor.learns):
+            note("The workflow calibrates nothing, so `data_calibration` is not used.")
+        if tailor is None:
+            return model.fit(self.preprocessor, data, case_weights=self.case_weights, seed=seed)
+        with one_warning():
+            source = Source(snapshot(data), self.preprocessor, self.case_weights)
+            task, drawn = check_suits(tailor, model.task(source)), int(split_seeds(seed, 1)[0])
+            return fit_tailored(
+                task, cast(Supervised, model), tailor, ties, data_calibration, drawn
+            )
 
     def given_model(self) -> Model:
         """The model, which must be there."""
@@ -160,12 +296,13 @@ class Workflow(Chainable):
         return model
 
     def tunable(self) -> dict[str, Tunable]:
-        """Each `tune()` by its id: those of the model, then those of the recipe."""
+        """Each `tune()` by its id: those of the model, the recipe and the tailor, in turn."""
         marks = self.model.placeholders() if self.model else {}
         found = [(mark.id or name, Tunable(name)) for name, mark in marks.items()]
-        if hasattr(self.preprocessor, "tunable"):
-            steps = self.preprocessor.tunable()
-            found += [(id, Tunable(name, step)) for id, (step, name) in steps.items()]
+        steps = getattr(self.preprocessor, "tunable", dict)()
+        found += [(id, Tunable(name, step, "pre")) for id, (step, name) in steps.items()]
+        adjustments = self.postprocessor.tunable() if self.postprocessor else []
+        found += [(id, Tunable(name, step, "post")) for id, name, step in adjustments]
         ids = [id for id, _ in found]
         if repeated := [id for id in ids if ids.count(id) > 1]:
             raise ArgumentError(
@@ -174,21 +311,33 @@ class Workflow(Chainable):
             )
         return dict(found)
 
-    def _summary(self) -> Summary:
-        parts = {"model": self.model.title() if self.model else "none"}
-        if self.preprocessor is not None:
-            is_formula = isinstance(self.preprocessor, str)
-            parts["formula" if is_formula else "recipe"] = (
-                self.preprocessor if is_formula else repr(self.preprocessor).partition("\n")[0]
-            )
+    def parts(self) -> dict[str, str]:
+        """Each part that it has, in a line."""
+        parts = {"model": self.model.title()} if self.model else {}
+        if isinstance(self.preprocessor, str):
+            parts["formula"] = self.preprocessor
+        elif self.preprocessor is not None:
+            kind = "variables" if isinstance(self.preprocessor, Variables) else "recipe"
+            parts[kind] = repr(self.preprocessor).partition("\n")[0]
         if self.case_weights:
             parts["case weights"] = self.case_weights.column
+        if self.postprocessor:
+            listed = (f"{a.name}({a.settings()})" for a in self.postprocessor.adjustments)
+            parts["tailor"] = ", ".join(listed)
+        return parts
+
+    def _summary(self) -> Summary:
+        parts = {"model": "none"} | self.parts()
         return Summary("Workflow", {"part": list(parts), "value": list(parts.values())})
 
 
 @verb
-def workflow(preprocessor: AnyPreprocessor | None = None, spec: AnyModel | None = None) -> Workflow:
-    """Bundle a formula or a recipe with a model. Either can be added later.
+def workflow(
+    preprocessor: AnyPreprocessor | None = None,
+    spec: AnyModel | None = None,
+    postprocessor: Tailor | None = None,
+) -> Workflow:
+    """Bundle a formula or a recipe with a model, and perhaps a tailor. Each can be added later.
 
     Examples
     --------
@@ -199,15 +348,19 @@ def workflow(preprocessor: AnyPreprocessor | None = None, spec: AnyModel | None 
     model    Linear regression
     formula  y ~ 1 + Day
     """
-    return gather_workflow([preprocessor, spec])
+    flow = gather_workflow([preprocessor, spec])
+    return flow if postprocessor is None else add_tailor(flow, postprocessor)
 
 
 def gather_workflow(parts: list[Any]) -> Workflow:
-    """One workflow from a workflow, a model, and a formula or recipe, in any order."""
+    """One workflow from a workflow, a model, a formula or recipe and a tailor, in any order."""
     flows = [part for part in parts if isinstance(part, Workflow)]
     flow = flows[0] if flows else Workflow()
     for part in map(as_formula, parts):
         if part is None or (flows and part is flows[0]):
+            continue
+        if isinstance(part, Tailor):
+            flow = add_tailor(flow, part)
             continue
         prepares = isinstance(part, str | Preprocessor | Blueprint)
         add: Any = add_formula if isinstance(part, str) else add_recipe if prepares else add_model

@@ -28,14 +28,8 @@ _INSTEAD = {
         "Any scikit-learn estimator can stand where a model does; see also rs.ModelSpec."
     ),
     # Workflows
-    "remove_model remove_recipe remove_formula remove_variables": (
-        "add_model(), add_recipe() and add_formula() replace what a workflow had."
-    ),
     "update_case_weights remove_case_weights": (
         "add_case_weights() replaces a workflow's weights, and None removes them."
-    ),
-    "add_variables update_variables workflow_variables": (
-        'Use add_formula("y ~ a + b"), or add_recipe(rs.recipe("y ~ a + b", data)).'
     ),
     "extract_mold pull_workflow_mold": "Use extract_recipe().bake(data) of a fit.",
     "pull_workflow_fit": "Use extract_fit_parsnip().",

@@ -24,7 +24,9 @@ _JACKKNIFE_PARTS = 40
 
 def as_losses(scores: Floats, direction: str) -> Floats:
     """A metric's scores, turned so that less is better."""
-    return np.abs(scores) if direction == "zero" else -scores if direction == "maximize" else scores
+    if direction in ("zero", "one"):
+        return np.abs(scores - (direction == "one"))
+    return -scores if direction == "maximize" else scores
 
 
 class Standings(NamedTuple):

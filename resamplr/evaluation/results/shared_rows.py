@@ -41,6 +41,19 @@ class _Entrant:
     def scored(self) -> Ints:
         return np.unique(np.concatenate([self.keys(b)[~b.prediction.missing] for b in self.blocks]))
 
+    def commit(self) -> bool:
+        """Score again as if no row were equivocal, and say whether any might have been."""
+        ledger = self.results.ledger
+        if (sample := ledger.samples[self.position]) is None or sample.committed() is sample:
+            return False
+        blocks = [replace(block, prediction=block.prediction.committed()) for block in self.blocks]
+        for block in () if ledger.pooled else blocks:
+            ledger.scores[self.position, block.splits] = score_splits(self.results.metrics, block)[
+                0
+            ]
+        ledger.exchange(self.position, blocks)
+        return True
+
     def keep(self, shared: Ints) -> None:
         """Score again on the `shared` keys alone."""
         ledger, blocks = self.results.ledger, []
@@ -88,6 +101,11 @@ def on_shared_rows(
         for name, item in zip(names, copies, strict=True)
         for c, candidate in enumerate(item.candidates)
     ]
+    with gathering():
+        committed = [entrant.commit() for entrant in entrants]
+    if any(committed):
+        note("Candidates are compared on all rows, so an equivocal zone earns them nothing.")
+        marks = np.concatenate([item.ledger.marks() for item in copies])
     fitted = np.concatenate([item.ledger.fitted for item in copies])
     splits = fitted.sum(axis=1) * marks[..., _COUNT].any(axis=1)
     splits[[e.position in e.results.eliminated for e in entrants]] = 0

@@ -4,22 +4,29 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, fields, replace
 from functools import cached_property, lru_cache
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple, cast
 
 import numpy as np
 
 from resamplr.core.arrays import Ints
 from resamplr.core.data.tables import Table
-from resamplr.core.errors import LimitError, ModelError, ResamplrError
+from resamplr.core.errors import DataError, LimitError, ModelError, ResamplrError
 from resamplr.core.notes import Note, gathering
 from resamplr.evaluation.results.ledger import Entry
-from resamplr.evaluation.results.scores import SplitNotes, error_text, score_splits, unscored_notes
+from resamplr.evaluation.results.scores import SplitNotes, error_text
+from resamplr.evaluation.running.entries import Scorer, Tailored
 from resamplr.models.base import Model, Task
+from resamplr.models.fits import ModelFit
 from resamplr.models.source import Source
+from resamplr.models.supervised import SupervisedTask
+from resamplr.post.adjustments import Adjust
+from resamplr.post.tailors import TrainedTailor
 from resamplr.scoring.metric import Metric
+from resamplr.scoring.outcomes import Outcome
 from resamplr.scoring.prediction import Block, Prediction
 from resamplr.splits.rset import Rset
 from resamplr.workflows.candidates import Candidate
+from resamplr.workflows.tailoring import check_suits, set_aside
 
 Extract = Callable[[Any], object]
 Item = tuple[int, tuple[int, ...]]
@@ -58,6 +65,8 @@ class Tasks:
             with gathering() as notes:
                 families[family] = model.task(source)
             self.notes += [(position, item) for item in notes]
+        if flow.postprocessor:
+            check_suits(flow.postprocessor, families[family])
         return self._bound.setdefault(position, (number, families[family], model))
 
 
@@ -90,27 +99,69 @@ class Job:
         every = np.array_equal(splits, np.arange(len(self.rset)))
         plan = self.rset.plan if every else self.rset[splits].plan
         for task, positions, models in self.tasks.of(candidates):
-            for k, block in task.batch(models, plan, self.seeds[splits]):
+            sharers = self._sharers(positions, models).get(False, [])
+            found = (
+                task.batch([model for model, _ in sharers], plan, self.seeds[splits])
+                if sharers
+                else ()
+            )
+            for k, block in found:
                 notes = [(int(splits[split]), item) for split, item in block.notes]
                 block = replace(block, splits=splits[block.splits], notes=())
-                yield self._entry(positions[k], block, notes)
+                posts = self._tailored(sharers[k][1], block.prediction.outcome, None, 0)
+                yield from self._scorer.entries(block, posts, notes)
 
     def __call__(self, item: Item) -> list[Entry]:
         """The plain path, for one split and some candidates."""
         split, candidates = item
         if self.rset.permuted:
             tasks = Tasks(self.candidates, self.rset[split].analysis_table())
-            rows = held_out = np.arange(self.rset.table.n)
+            whole = held_out = np.arange(self.rset.table.n)
         else:
-            tasks, (rows, held_out) = self.tasks, self._sides(split)
-        entries = []
+            tasks, (whole, held_out) = self.tasks, self._sides(split)
+        entries: list[Entry] = []
+        inner: dict[Outcome, tuple[Ints, Ints]] = {}  # the same arrays, so that sources share
         for task, positions, models in tasks.of(candidates):
-            task.asks_prob = bool(self.extract) or {m.kind for m in self.metrics} != {"class"}
-            fits, shared = self._fit_many(task, models, rows, split)
-            for position, model, fit in zip(positions, models, fits, strict=True):
-                entry = self._evaluate(task, position, model, fit, split, rows, held_out)
-                entries.append(entry._replace(notes=list(dict.fromkeys([*shared, *entry.notes]))))
+            for calibrated, sharers in self._sharers(positions, models).items():
+                rows = _Rows(split, whole, None, held_out)
+                try:
+                    if calibrated and isinstance(task, SupervisedTask):
+                        if task.outcome not in inner:
+                            seed = int(self.seeds[split])
+                            inner[task.outcome] = set_aside(task, self.rset.ties, whole, seed)
+                        rows = _Rows(split, *inner[task.outcome], held_out)
+                except DataError as error:
+                    entries += _failures([c for _, own in sharers for c in own], split, [], error)
+                    continue
+                fits, shared = self._fit_many(task, [m for m, _ in sharers], rows.fitted, split)
+                for (model, own), fit in zip(sharers, fits, strict=True):
+                    for entry in self._evaluate(task, own, model, fit, rows):
+                        notes = list(dict.fromkeys([*shared, *entry.notes]))
+                        entries.append(entry._replace(notes=notes))
         return entries
+
+    def _sharers(
+        self, positions: list[int], models: list[Model]
+    ) -> dict[bool, list[tuple[Model, list[int]]]]:
+        """Each model with the candidates that share its fit, by whether they set rows aside."""
+        found: dict[bool, dict[int, tuple[Model, list[int]]]] = {}
+        for position, model in zip(positions, models, strict=True):
+            tailor = self.candidates[position].workflow.postprocessor
+            alike = found.setdefault(bool(tailor and tailor.learns), {})
+            alike.setdefault(id(model), (model, []))[1].append(position)
+        return {calibrated: list(alike.values()) for calibrated, alike in found.items()}
+
+    def _tailored(
+        self, positions: list[int], outcome: Outcome, known: Prediction | None, seed: int
+    ) -> list[Tailored]:
+        """What the candidates' tailors learn from one fit's predictions."""
+        learned: dict[Hashable, Adjust] = {}
+        tailors = ((c, self.candidates[c].workflow.postprocessor) for c in positions)
+        return [(c, own and own.learn(outcome, known, seed, learned)) for c, own in tailors]
+
+    @property
+    def _scorer(self) -> Scorer:
+        return Scorer(self.metrics, self.scored)
 
     @cached_property
     def _sides(self) -> Callable[[int], tuple[Ints, Ints]]:
@@ -129,39 +180,43 @@ class Job:
         return [None] * len(models), []
 
     def _evaluate(
-        self,
-        task: Task,
-        position: int,
-        model: Model,
-        fit: object,
-        split: int,
-        rows: Ints,
-        held_out: Ints,
-    ) -> Entry:
-        block, extracts, failure = None, list[object](), None
+        self, task: Task, positions: list[int], model: Model, fit: object, rows: "_Rows"
+    ) -> list[Entry]:
+        """One fit, for all the candidates that differ at most in their tailors."""
+        split, seed = rows.split, int(self.seeds[rows.split])
         with gathering() as notes:
             try:
                 if fit is None:
-                    fit = task.fit(model, rows, int(self.seeds[split]))
-                prediction = self._learned(task, fit, rows, task.predict(fit, held_out))
-                block = Block.single(split, prediction)
-                if self.extract:
-                    extracts.append(None)
-                    extracts[0] = self.extract(fit)
+                    fit = task.fit(model, rows.fitted, seed)
+                known = None if rows.spare is None else task.predict(fit, rows.spare)
+                prediction = task.predict(fit, rows.held_out)
+                prediction = self._learned(task, fit, rows.fitted, prediction)
+                posts = self._tailored(positions, prediction.outcome, known, seed)
             except (LimitError, MemoryError):
                 raise
             except Exception as error:
-                failure = error
-                if not isinstance(error, ResamplrError):
-                    failure = ModelError(
-                        f"Every fit failed. The first error was:\n{error_text(error)}"
-                    )
-                    failure.__cause__ = error
-                notes.append(Note("extract" if block else "model", "error", error_text(error)))
+                return _failures(positions, split, notes, error)
         own = [(split, item) for item in notes]
-        if block is None:
-            return Entry(position, None, None, own, error=failure)
-        return self._entry(position, block, own)._replace(extracts=extracts)
+        entries = list(self._scorer.entries(Block.single(split, prediction), posts, own))
+        if self.extract is None:
+            return entries
+        trained = dict(posts)
+        return [self._extracted(entry, fit, trained[entry.candidate], split) for entry in entries]
+
+    def _extracted(
+        self, entry: Entry, fit: object, post: TrainedTailor | None, split: int
+    ) -> Entry:
+        assert self.extract
+        extracted = None
+        with gathering() as notes:
+            try:
+                extracted = self.extract(replace(cast(ModelFit, fit), post=post) if post else fit)
+            except (LimitError, MemoryError):
+                raise
+            except Exception as error:
+                notes.append(Note("extract", "error", error_text(error)))
+        more = [(split, item) for item in notes]
+        return entry._replace(extracts=[extracted], notes=[*entry.notes, *more])
 
     def _learned(self, task: Task, fit: object, rows: Ints, prediction: Prediction) -> Prediction:
         """With what any metrics need to know of the analysis rows' truth."""
@@ -172,8 +227,20 @@ class Job:
                 prediction = prediction if truth is None else metric.learned(truth, prediction)
         return prediction
 
-    def _entry(self, position: int, block: Block, notes: SplitNotes) -> Entry:
-        if not self.metrics:
-            return Entry(position, block, None, notes)
-        scores, more = score_splits(self.metrics, block) if self.scored else (None, [])
-        return Entry(position, block, scores, [*notes, *unscored_notes(block), *more])
+
+class _Rows(NamedTuple):
+    """A split's rows: those to fit on, any `spare` ones to calibrate on, and those to score."""
+
+    split: int
+    fitted: Ints
+    spare: Ints | None
+    held_out: Ints
+
+
+def _failures(positions: list[int], split: int, notes: list[Note], error: Exception) -> list[Entry]:
+    own = [(split, item) for item in [*notes, Note("model", "error", error_text(error))]]
+    failure = error
+    if not isinstance(error, ResamplrError):
+        failure = ModelError(f"Every fit failed. The first error was:\n{error_text(error)}")
+        failure.__cause__ = error
+    return [Entry(position, None, None, own, error=failure) for position in positions]

@@ -103,7 +103,13 @@ def manual_rset(splits: Iterable[Split[FrameT]], ids: Sequence[str]) -> Rset[Fra
     table, lag = listed[0].table, min(split.lag for split in listed)
     plan = Listed([(split.in_id, split.plan.assessment(split.index)) for split in listed], table.n)
     return Rset(
-        table, plan, named(names), "Manual resampling", permuted=listed[0].permuted, lag=lag
+        table,
+        plan,
+        named(names),
+        "Manual resampling",
+        permuted=listed[0].permuted,
+        lag=lag,
+        ties=listed[0].ties,
     )
 
 

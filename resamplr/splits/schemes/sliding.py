@@ -24,6 +24,7 @@ from resamplr.splits.ids import numbered
 from resamplr.splits.plans import Ranges
 from resamplr.splits.rset import Rset, check_resamples, scheme
 from resamplr.splits.split import INITIAL, Split
+from resamplr.splits.ties import Ties
 
 __all__ = [
     "initial_time_split",
@@ -70,7 +71,7 @@ def initial_time_split(
     table = snapshot(data, trim=True)
     (cut,) = place_cuts(table, [math.floor(table.n * check_prop(prop))], index, period)
     plan = Ranges(np.array([[0, cut, cut, table.n]]), table.n)
-    return Split(table, plan, sides=INITIAL, lag=_check_lag(lag, cut))
+    return Split(table, plan, sides=INITIAL, lag=_check_lag(lag, cut), ties=Ties(None, True, index))
 
 
 @scheme

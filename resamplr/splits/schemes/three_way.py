@@ -22,6 +22,7 @@ from resamplr.splits.schemes.random import draw_rows
 from resamplr.splits.schemes.sliding import place_cuts
 from resamplr.splits.split import ValidationSplit, check_three_way
 from resamplr.splits.strata import RARE, cut_strata, find_strata, remark_on
+from resamplr.splits.ties import Ties
 from resamplr.splits.units import Names, groups_of
 
 __all__ = [
@@ -119,9 +120,9 @@ def group_initial_validation_split(
             later = Dealer(groups_of(codes[rest]), dealer.strata and dealer.strata.take(rest))
         chosen = later.holdouts(second, 1, stream)
     train = np.flatnonzero(~held_out[codes])
-    return _three_way(
-        table, train, rest[chosen.analysis(0)], prop, remark_on(dealer.strata, stream)
-    )
+    remark = remark_on(dealer.strata, stream)
+    split = _three_way(table, train, rest[chosen.analysis(0)], prop, remark)
+    return replace(split, ties=Ties(group))
 
 
 @verb
@@ -152,7 +153,8 @@ def initial_validation_time_split(
     table, (first, second) = snapshot(data, trim=True), _shares(prop)
     cut = math.floor(table.n * first)
     cut, end = place_cuts(table, [cut, cut + math.floor((table.n - cut) * second)], index, period)
-    return ValidationSplit(table, Ranges(np.array([[0, cut, cut, end]]), table.n))
+    plan = Ranges(np.array([[0, cut, cut, end]]), table.n)
+    return ValidationSplit(table, plan, ties=Ties(None, True, index))
 
 
 @verb
@@ -176,7 +178,13 @@ def validation_set(split: ValidationSplit[FrameT], /) -> Rset[FrameT]:
     title = f"Validation Set ({cut / table.n:.2g}/{1 - cut / table.n:.2g})"
     whole = Listed([pair], split.table.n)
     uncut = Rset(
-        split.table, whole, named(["validation"]), title, "validation_set", remark=split.remark
+        split.table,
+        whole,
+        named(["validation"]),
+        title,
+        "validation_set",
+        remark=split.remark,
+        ties=split.ties,
     )
     plan = Ranges(np.array([[0, cut, cut, table.n]]), table.n)
     return replace(uncut, table=table, plan=plan, uncut=uncut)
