@@ -122,8 +122,11 @@ def simulated(model: Model) -> Iterator[tuple[str, Trial]]:
         for count in (2, 3) if "classification" in modes else ():
             levels = ("low", "high", "top")[:count]
             outcomes[f"{count} classes"] = Column(ranks * count // _ROWS, "factor", levels)
+    formula = "y ~ ."
+    if isinstance(model, Supervised) and model.needs.groups:
+        formula = "y ~ . - g + (1 | g)"
     for kind, y in outcomes.items():
-        trial = Trial.on(model, "y ~ .", as_table(make_frame({"y": y, **columns}, "pandas")))
+        trial = Trial.on(model, formula, as_table(make_frame({"y": y, **columns}, "pandas")))
         if kind == "numbers" and is_refused(trial):  # perhaps it is a model of zeros
             trial = trial.with_column("y", Column(y.values * (noise > -0.5)))
         if kind != "3 classes" or not is_refused(trial):

@@ -24,7 +24,7 @@ from resamplr.formula.nodes import Node, quoted
 from resamplr.formula.python.translation import Formula, as_formula
 from resamplr.formula.slices import WholeDesign, swamped
 from resamplr.formula.syntax import parse_formula
-from resamplr.formula.terms import expand
+from resamplr.formula.terms import Terms, expand
 
 _MANY_LEVELS = 50
 _KEPT_CELLS = 1 << 24
@@ -88,12 +88,7 @@ class FormulaEncoder(Encoder):
         terms = expand(
             formula, table.names, exclude=exclude, check_response=outcome, parts=needs.parts
         )
-        if terms.groups and not needs.groups:
-            raise FormulaError(
-                f"The formula has a random effect for {terms.groups[0][0].text[:80]}, which this "
-                "model does not fit.\n"
-                "Add the group as an ordinary term; for a logical or, write it inside I()."
-            )
+        check_groups(terms, needs)
         self.terms, self.needs = terms if outcome else replace(terms, response=None), needs
         self.outcome_name = self.terms.response.label if self.terms.response else None
         self.nodes = self.terms.nodes
@@ -221,6 +216,17 @@ class FormulaEncoder(Encoder):
             and node.type == "call"
             and self.evaluator.functions[node.value].keeps_span
             and not any(map(self.evaluator.learns, node.args))
+        )
+
+
+def check_groups(terms: Terms, needs: Needs) -> None:
+    """Refuse random effects, unless the model fits them."""
+    if terms.groups and not needs.groups:
+        raise FormulaError(
+            f"The formula has a random effect for {terms.groups[0][0].text[:80]}, which this "
+            "model does not fit.\n"
+            'Use the engine "lmer" or "glmer", or add the group as an ordinary term; '
+            "for a logical or, write it inside I()."
         )
 
 

@@ -172,7 +172,8 @@ def _nestings(node: Node) -> list[list[Node]]:
 def _crossing(factors: list[Node]) -> Node:
     if len(factors) == 1:
         return factors[0]
-    call = call_node("interaction", [*factors, constant_node(":")], [""] * len(factors) + ["sep"])
+    arguments = [*factors, constant_node(":"), constant_node(True)]
+    call = call_node("interaction", arguments, [""] * len(factors) + ["sep", "lex_order"])
     return replace(call, text=":".join(node.text for node in factors))
 
 

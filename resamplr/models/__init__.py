@@ -5,6 +5,7 @@ from resamplr.models.boosting import *
 from resamplr.models.engines.estimators import *
 from resamplr.models.fits import *
 from resamplr.models.kernels import *
+from resamplr.models.mixed import *
 from resamplr.models.sample import *
 from resamplr.models.spec import *
 from resamplr.models.specs.bayes import *

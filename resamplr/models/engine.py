@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any, NamedTuple, NoReturn, Self, TypeAlias
+from typing import Any, ClassVar, NamedTuple, NoReturn, Self, TypeAlias
 
 import numpy as np
 from scipy import special
@@ -25,6 +25,9 @@ class Tidying(NamedTuple):
     conf_int: bool = False
     conf_level: float = 0.95
     exponentiate: bool = False
+    effects: str | Sequence[str] | None = None
+    scales: str | None = None
+    conf_method: str | None = None
 
     def scaled(self, values: Floats) -> Floats:
         """Estimates or limits as they are to be shown."""
@@ -53,6 +56,9 @@ class Engine(ABC):
     It keeps no training rows unless it predicts from them. A method that may want them gets them
     as `sample`, which is None after `butcher`.
     """
+
+    tidy_options: ClassVar[tuple[str, ...]] = ()
+    """Which of `effects`, `scales` and `conf_method` its `tidy` takes."""
 
     @abstractmethod
     def predict(self, new: Rows) -> tuple[Floats, Floats | None]:

@@ -202,6 +202,9 @@ class ModelFit(Chainable, Generic[FrameT]):
         cluster: str | Sequence[str] | None = None,
         lag: int | None = None,
         prewhite: bool = True,
+        effects: str | Sequence[str] | None = None,
+        scales: str | None = None,
+        conf_method: str | None = None,
     ) -> FrameT:
         """A row per coefficient, as broom gives it. An aliased column has a missing estimate.
 
@@ -215,12 +218,27 @@ class ModelFit(Chainable, Generic[FrameT]):
         lag, prewhite
             For "NeweyWest", which takes the rows to be in order of time. By default it chooses
             the lag.
+        effects : str or list of str, optional
+            For a mixed model, any of "fixed" and "ran_pars" (the default), "ran_vals" and
+            "ran_coefs", as in broom.mixed.
+        scales : {"sdcor", "vcov"}, optional
+            Whether "ran_pars" are deviations and correlations, or variances and covariances.
+        conf_method : {"Wald", "profile"}, optional
+            A mixed model's limits. Only "profile" gives them for "ran_pars".
         """
         options = Tidying(
             check_flag(conf_int, arg="conf_int"),
             check_prop(conf_level, arg="conf_level"),
             check_flag(exponentiate, arg="exponentiate"),
+            effects,
+            scales,
+            conf_method,
         )
+        for name in ("effects", "scales", "conf_method"):
+            if getattr(options, name) is not None and name not in self.engine.tidy_options:
+                raise ArgumentError(
+                    f"`{name}` is for mixed models, and this fit is not one.\nLeave it out."
+                )
         with one_warning():
             if robust := Robust.read(vcov, cluster, lag, prewhite):
                 return make_frame(self._robust(robust, options), self.backend)

@@ -17,6 +17,7 @@ from resamplr.recipes.coding import Coder, Sources
 from resamplr.recipes.data import OUTCOME, PREDICTOR, Data
 from resamplr.recipes.declaring import Step, train_steps
 from resamplr.recipes.learned import Trained, last_name
+from resamplr.recipes.model_formula import FormulaCoder
 from resamplr.recipes.prepared import PreparedRecipe
 from resamplr.recipes.tokens import remembering, shelves_for
 
@@ -25,7 +26,12 @@ class RecipeEncoder(Encoder):
     """A recipe bound to a table. The leading steps that learn nothing run once, on all rows."""
 
     def __init__(
-        self, steps: Sequence[Step], data: Data, strings_as_factors: bool, needs: Needs
+        self,
+        steps: Sequence[Step],
+        data: Data,
+        strings_as_factors: bool,
+        needs: Needs,
+        formula: str | None = None,
     ) -> None:
         outcomes = data.having(OUTCOME)
         if len(outcomes) > 1:
@@ -35,6 +41,7 @@ class RecipeEncoder(Encoder):
             )
         self.outcome_name = outcomes[0] if outcomes else None
         self.before, self.strings_as_factors, self.needs = data.outline(), strings_as_factors, needs
+        self.formula = formula
         self.leading: list[Trained] = []
         self.shelves = shelves_for(data.columns)
         data = replace(data, sparse=needs.predictors == "sparse", keeps_sparse=needs.keeps_sparse)
@@ -82,6 +89,8 @@ class RecipeEncoder(Encoder):
         return self.data.columns.get(name)
 
     def whole(self, *, span_only: bool = False) -> Design | None:
+        if self.formula:  # its terms may learn, or read the values of what is right only in span
+            return None
         allowed = {"nothing", "levels", "span"} if span_only else {"nothing", "levels"}
         if self.outcome() is None or any(s.skip or s.depends not in allowed for s in self.steps):
             return None
@@ -105,9 +114,11 @@ class RecipeEncoder(Encoder):
 
     def _code(
         self, steps: Sequence[Trained], data: Data, *, keep_all: bool
-    ) -> tuple[Coder, Design]:
+    ) -> tuple[Coder | FormulaCoder, Design]:
         sources = _sources(steps, self.outcome_name)
         outcome = last_name(steps, self.outcome_name)
+        if self.formula:
+            return FormulaCoder.learn(self.formula, data, outcome, sources, self.needs)
         return Coder.learn(data, outcome, sources, self.needs, keep_all=keep_all)
 
 

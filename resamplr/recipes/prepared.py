@@ -21,6 +21,7 @@ from resamplr.formula.design import Blueprint, Design
 from resamplr.recipes.coding import Coder
 from resamplr.recipes.data import OUTCOME, PREDICTOR, Data, with_levels
 from resamplr.recipes.learned import Learned, Trained, following, last_name
+from resamplr.recipes.model_formula import FormulaCoder
 from resamplr.recipes.selectors import Selection, as_selectors, select
 from resamplr.recipes.tables import describe, find_step, list_steps, list_variables, step_table
 from resamplr.recipes.tokens import Tokens
@@ -101,7 +102,7 @@ class PreparedRecipe(Chainable, Blueprint, Generic[FrameT]):
     after: Data
     n: int
     strings_as_factors: bool
-    coder: Coder | None = None
+    coder: Coder | FormulaCoder | None = None
     retained: tuple[Table, Data] | None = None
 
     bake = bake

@@ -126,6 +126,7 @@ class Recipe(StepList, Generic[FrameT]):
     strings_as_factors: bool = True
     dotted: frozenset[str] = frozenset()
     frequencies: Floats | None = None
+    model_formula: str | None = None
 
     prep = prep
     bake = chained(lambda: bake)  # these two say to call prep() first
@@ -201,7 +202,7 @@ class Recipe(StepList, Generic[FrameT]):
     ) -> RecipeEncoder:
         """Bind to a table, whose columns `exclude` are not to be taken as predictors."""
         data = replace(self.read(table, exclude), dotted=self.dotted)
-        return RecipeEncoder(self.steps, data, self.strings_as_factors, needs)
+        return RecipeEncoder(self.steps, data, self.strings_as_factors, needs, self.model_formula)
 
     def read(self, table: Table, exclude: Collection[str] = ()) -> Data:
         """Training rows as the first step sees them, once the recipe is ready to learn."""

@@ -128,13 +128,15 @@ def _parse_numbers(whole: bool, x: Value) -> Column:
 
 
 @define("interaction")
-def _interaction(*args: Value, sep: Value = ".", drop: Value = True) -> Value:
-    factors = [column_of(arg).as_factor() for arg in args]
-    codes = np.column_stack([factor.values for factor in reversed(factors)])
+def _interaction(
+    *args: Value, sep: Value = ".", drop: Value = True, lex_order: Value = False
+) -> Value:
+    factors, way = [column_of(arg).as_factor() for arg in args], 1 if lex_order else -1
+    codes = np.column_stack([factor.values for factor in factors[::way]])
     present = (codes >= 0).all(axis=1)
     distinct, inverse = np.unique(codes[present], axis=0, return_inverse=True)
     levels = [
-        str(sep).join(factor.levels[code] for factor, code in zip(factors, row[::-1], strict=True))
+        str(sep).join(factor.levels[code] for factor, code in zip(factors, row[::way], strict=True))
         for row in distinct.tolist()
     ]
     if len(set(levels)) < len(levels):
