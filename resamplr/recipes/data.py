@@ -130,7 +130,7 @@ class Data:
         return replace(
             self,
             columns=columns,
-            roles={**self.roles, **{new: self.roles[old] for old, new in names.items()}},
+            roles={**self.roles, **{new: self.roles.get(old, ()) for old, new in names.items()}},
             catchalls=frozenset((names.get(name, name), level) for name, level in self.catchalls),
             dotted=frozenset(names.get(name, name) for name in self.dotted),
         )

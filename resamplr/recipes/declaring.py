@@ -50,6 +50,7 @@ class Declaration:
     depends: Depends
     rewrites: bool
     rescales: bool
+    seeds: tuple[int, int]
     signature: inspect.Signature
 
     def checked(self, name: str, value: object) -> object:
@@ -67,6 +68,7 @@ def declare(
     depends: Depends = "rows",
     rewrites: bool = True,
     rescales: bool = False,
+    seeds: tuple[int, int] = (100_000, 1),
 ) -> Callable[[Callable[Concatenate[Data, P], Learned]], Callable[Concatenate[R, P], R]]:
     """Turn a function that learns from training rows into the verb that adds it to a recipe.
 
@@ -84,6 +86,8 @@ def declare(
     rescales : bool, default False
         Whether it only changes a column's scale. An outcome is then scored on that scale, `skip`
         or not.
+    seeds : pair of int
+        The largest seed, and how many seeds, that R draws if `seed` or `seed_val` is not given.
     """
 
     def make_verb(learn: Callable[..., Learned]) -> Any:
@@ -117,7 +121,7 @@ def declare(
 
         functools.update_wrapper(add, learn)
         add.__dict__.update(
-            declaration=Declaration(learn, takes, depends, rewrites, rescales, signature),
+            declaration=Declaration(learn, takes, depends, rewrites, rescales, seeds, signature),
             __signature__=inspect.Signature(
                 [first.replace(name="recipe", annotation="Recipe"), *rest],
                 return_annotation="Recipe",
@@ -144,7 +148,7 @@ class Step:
         settings: dict[str, Any] = {}
         for name, parameter in list(bound.signature.parameters.items())[1:]:
             value = bound.arguments[name]
-            if parameter.kind is parameter.VAR_POSITIONAL:
+            if parameter.kind is parameter.VAR_POSITIONAL and not check_of(parameter.annotation):
                 if not value:
                     raise ArgumentError(
                         f"{public.__name__}() was given no columns.\n"
@@ -199,10 +203,12 @@ class Step:
         )
 
     def take_draws(self) -> None:
-        """Pass over what R draws for a new step: a seed up to 10^5, and five marks for an id."""
+        """Pass over what R draws for a new step: its seeds, and five marks for an id."""
         stream, own = stream_for(None), self.declaration.signature.parameters
-        if "seed" in own and self.settings["seed"] is None:
-            stream.skip(100_000, 1)
+        if any(name in own and self.settings[name] is None for name in ("seed", "seed_val")):
+            largest, count = self.declaration.seeds
+            for taken in range(count):
+                stream.skip(largest - taken, 1)
         if self.settings["id"] is None:
             stream.skip(62, 5)
 
@@ -259,7 +265,8 @@ class Step:
                 learned = learned if keeping else replace(learned, removes=used)
             role = (self.settings.get("role") or PREDICTOR,)
             roles = {**data.roles, **{name: role for name in written if name not in data.columns}}
-            roles |= {new: data.roles[old] for old, new in learned.renames.items()}
+            if not self.settings.get("role"):
+                roles |= {new: data.roles[old] for old, new in learned.renames.items()}
             data = learned.apply(data)
             catchalls = data.catchalls.union(learned.catchalls)
             data = replace(data, roles=roles, catchalls=catchalls).settle(written)
@@ -272,11 +279,12 @@ class Step:
 
     def _learn(self, names: list[str], data: Data) -> Learned:
         settings = dict(self.settings)
-        leading = [
-            settings.pop(name)
-            for name, parameter in list(self.declaration.signature.parameters.items())[1:]
-            if parameter.kind is parameter.POSITIONAL_OR_KEYWORD
-        ]
+        leading = []
+        for name, parameter in list(self.declaration.signature.parameters.items())[1:]:
+            if parameter.kind is parameter.POSITIONAL_OR_KEYWORD:
+                leading.append(settings.pop(name))
+            elif parameter.kind is parameter.VAR_POSITIONAL:  # a setting, if it carries a check
+                leading += settings.pop(name, ())
         return self.declaration.learn(data, *leading, *names, **settings)
 
 

@@ -79,6 +79,7 @@ class Learned:
     step's declaration where its arguments or columns call for it. `training` is what the step
     makes of the training rows, if it has that already or if it differs from the replay, as when it
     samples rows or encodes out of fold; it is not kept. `sparse` says that its columns are.
+    `order`, if it is given, lists the columns that are left.
     """
 
     parts: Sequence[Part] = ()
@@ -90,6 +91,7 @@ class Learned:
     sparse: bool = False
     training: Data | None = None
     renames: Mapping[str, str] = field(default_factory=dict)
+    order: Sequence[str] = ()
 
     @property
     def written(self) -> list[str]:
@@ -108,6 +110,8 @@ class Learned:
                 columns = {name: columns[name] for name in columns if name not in part.writes}
         for name in self.removes:
             columns.pop(name, None)
+        if self.order:
+            columns = {name: columns[name] for name in self.order if name in columns}
         data = replace(data, columns=columns)
         return data.renamed(self.renames) if self.renames else data
 
