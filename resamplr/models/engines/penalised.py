@@ -7,12 +7,12 @@ squares, the second part is divided by the outcome's deviation.
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from importlib import import_module
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy import linalg
 
-import resamplr
 from resamplr.core.arrays import Floats, Ints, bounds_of
 from resamplr.core.data.frames import Values
 from resamplr.core.errors import ModelError
@@ -29,9 +29,6 @@ from resamplr.models.solvers.elastic_net import Newton, Quadratic, Start
 from resamplr.models.solvers.families import Family, Gaussian
 from resamplr.models.solvers.moments import Moments
 from resamplr.splits.plans import Plan
-
-if TYPE_CHECKING:
-    import resamplr.models.engines.sparse_path
 
 _LEAST_RIDGE = 1e-10  # makes the minimum unique and finite, whatever the data
 _ENDLESS = 1e100
@@ -322,7 +319,7 @@ class Rule:
     def path(self, sample: Sample, amounts: Iterable[float]) -> Path:
         """The sample, to be fitted at these penalties."""
         penalties = [Penalty(amount, self.mixture) for amount in amounts]
-        path_of = resamplr.models.engines.sparse_path.path_of  # which builds on this file
+        path_of = import_module("resamplr.models.engines.sparse_path").path_of  # it builds on Path
         return path_of(self.family, sample, penalties, self.factors, standardize=self.standardize)
 
     def whole_path(self, sample: Sample) -> PenaltyPath:
