@@ -22,7 +22,7 @@ def levelled(n=400, levels=20, seed=0):
     """Every other level has a high outcome. The levels sort otherwise in ASCII."""
     rng = np.random.default_rng(seed)
     codes = rng.integers(levels, size=n)
-    names = np.array([f"{'aB'[k % 2]}{k}" for k in range(levels)])
+    names = np.array([f"{'aBé'[k % 3]}{k}" for k in range(levels)])
     x = rng.normal(size=n)
     return pd.DataFrame({"g": names[codes], "x": x, "flag": x > 0, "y": 10.0 * (codes % 2) + x})
 
@@ -55,6 +55,17 @@ def test_one_split_parts_a_factors_levels(engine, backend):
     with pytest.warns(rs.ResamplrWarning, match="new"):
         unseen = fit.predict(frame({"g": ["new", None], "x": [0.0, 0.0]}, backend))[".pred"]
     assert unseen[0] == unseen[1]
+
+
+def test_a_factor_of_many_levels_is_used_if_it_matters_and_does_little_harm_if_not():
+    def error(data, formula):
+        fit = rs.boost_tree().fit(formula, data.head(2_000))
+        return rs.rmse.vec(data["y"][2_000:], fit.predict(data[2_000:])[".pred"])
+
+    data = levelled(3_000, 100)
+    assert error(data, "y ~ x + g") < 0.5
+    noisy = data.assign(y=data["x"] + np.random.default_rng(1).normal(size=3_000))
+    assert error(noisy, "y ~ x + g") < 1.04 * error(noisy, "y ~ x")
 
 
 @pytest.mark.parametrize("engine", LIBRARIES)
@@ -101,7 +112,7 @@ def test_the_scale_of_a_predictor_does_not_matter(engine, name):
 
 
 @pytest.mark.parametrize("engine", LIBRARIES)
-@pytest.mark.parametrize(("level", "unit"), [(0, 1e-9), (1.7e9, 1)])
+@pytest.mark.parametrize(("level", "unit"), [(0, 1e-9), (0, 1e20), (1.7e9, 1)])
 def test_the_scale_of_the_outcome_does_not_matter(engine, level, unit):
     def predict(data):
         model = rs.boost_tree(engine=engine, trees=10, tree_depth=2, min_n=5)
@@ -109,6 +120,12 @@ def test_the_scale_of_the_outcome_does_not_matter(engine, level, unit):
 
     found = predict(TRAIN.assign(number=level + unit * TRAIN["number"]))
     np.testing.assert_allclose((found - level) / unit, predict(TRAIN), atol=1e-3)
+
+
+def test_weights_that_sum_to_one_still_let_trees_grow():
+    fit = rs.boost_tree().fit("number ~ a", TRAIN.assign(w=1 / len(TRAIN)), case_weights="w")
+    plain = rs.boost_tree().fit("number ~ a", TRAIN)
+    assert_close(fit.predict(TEST)[".pred"], plain.predict(TEST)[".pred"])
 
 
 def test_rounding_is_not_split_on():

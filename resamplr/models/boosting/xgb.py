@@ -13,6 +13,7 @@ from resamplr.core.arrays import Array, Floats, Ints
 from resamplr.core.data.frames import Values
 from resamplr.core.errors import ArgumentError
 from resamplr.formula.design import Design, Needs
+from resamplr.models.boosting.factors import levels_per_split
 from resamplr.models.boosting.precision import Recoding, far_level, recoded
 from resamplr.models.boosting.spec import BoostTree
 from resamplr.models.engine import Engine, Estimator, Tidying
@@ -45,6 +46,7 @@ _UNLISTED = (
 )
 _OF_PROBABILITIES = ("binary:logistic", "reg:logistic", "multi:softprob")
 _IN_SUMMED_WEIGHTS = {"min_child_weight": 1, "gamma": 0, "reg_alpha": 0, "reg_lambda": 1}
+_LIGHTEST = 0.1  # a leaf needs a weight of 1, so rows lighter than this on average are scaled up
 _NAMING_COLUMNS = ("monotone_constraints", "interaction_constraints")
 
 
@@ -155,6 +157,8 @@ class Xgboost(EngineSpec[BoostTree]):
 
         recoding, rows = recoded(sample)
         settings = _settings(model, rows, seed)
+        if any(rows.design.levels) and "max_cat_threshold" not in settings:
+            settings["max_cat_threshold"] = sample.shared("levels", lambda: levels_per_split(rows))
         event = rows.outcome.event_code(model.engine_args.get("event_level"))
         present, y = coded_outcome(settings, rows, event)
         level, stretch = _units(rows, settings)
@@ -173,6 +177,8 @@ class Xgboost(EngineSpec[BoostTree]):
 
         def matrices() -> tuple["DMatrix", "DMatrix"]:
             weights = rows.weights if stretch == 1 else rows.weights_or_ones() * stretch
+            if rows.weights is not None and (mean := rows.weights.mean()) < _LIGHTEST:
+                weights = rows.weights * stretch / mean
             coded, held = replace(rows, y=y - level, weights=weights), model.watched(rows, seed)
             if not held.any():
                 return (whole := layout.matrix(coded)), whole
@@ -245,14 +251,14 @@ def _share(count: float, total: int) -> float:
 def _units(sample: Sample, settings: Mapping[str, Any]) -> tuple[float, float]:
     """What to take from the outcome, and what to multiply the weights by, under squared error.
 
-    XGBoost makes no split that gains under 1e-6. Heavier rows lift a tiny outcome's gains over
-    that, and change nothing else.
+    XGBoost makes no split that gains under 1e-6 or over 1e38. Scaling the weights brings a tiny or
+    a huge outcome's gains into that range, and changes nothing else.
     """
     plain = settings.get("objective", "reg:squarederror") == "reg:squarederror"
     if sample.has_classes or not plain or settings.keys() & {"base_score", "booster"}:
         return 0.0, 1.0
     variance = sample.y.var()
-    power = min(-np.frexp(variance)[1], 96) if 0 < variance < 1e-3 else 0
+    power = np.clip(-np.frexp(variance)[1], -96, 96) if not 1e-3 < variance < 1e28 else 0
     return far_level(sample), 2.0 ** int(power)
 
 
