@@ -80,8 +80,9 @@ class SparsePath(Path):
         for position, (lasso, ridge) in enumerate(zip(l1, l2, strict=True)):
             strength = (lasso + ridge).max()
             while lasso.any() and (last := last / _STRIDE) > strength:
-                solver.minimise(lasso * last / strength, ridge * last / strength, last / 10)
-            if not solver.minimise(lasso, ridge, size * np.clip(strength / 1e5, *_TOLERANCES)):
+                solver.minimise(lasso * last / strength, ridge * last / strength, last / 10, last)
+            tolerance = size * np.clip(strength / 1e5, *_TOLERANCES)
+            if not solver.minimise(lasso, ridge, tolerance, size * _TOLERANCES[1]):
                 note(
                     "The fit did not quite converge at the smallest penalties, where the "
                     "predictors all but determine the outcome. Larger ones predict better."

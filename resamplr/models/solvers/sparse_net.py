@@ -60,25 +60,27 @@ class SparseNewton:
         self.arrays = z.indptr.astype(np.int64), z.indices.astype(np.uint32), z.data
         self._move_to(beta, (z @ beta.T).T + self.offset)
 
-    def minimise(self, l1: Floats, l2: Floats, tolerance: float) -> bool:
-        """Move `beta` until each slope is within `tolerance` of its optimum; False if it fails."""
-        sweeps = 0
+    def minimise(self, l1: Floats, l2: Floats, tolerance: float, enough: float) -> bool:
+        """Move `beta` until each slope is within `tolerance` of its optimum, and say if it is
+        within `enough`. From there on, the effort is brief.
+        """
+        left = _MAX_SWEEPS
         for _ in range(_MAX_STEPS):
             pull = self.slopes - l2 * self.beta
             errors = np.where(self.beta, np.abs(pull - l1 * np.sign(self.beta)), np.abs(pull) - l1)
-            if (error := errors.max()) <= tolerance:
-                return True
-            if sweeps >= _MAX_SWEEPS:
+            if (error := errors.max()) <= enough:
+                left = min(left, _MAX_SWEEPS // 10)
+            if error <= tolerance or not left:
                 break
             free = (self.beta != 0) | (errors > 0)
             free[:, : self.first] = False
             model = self._model(*np.nonzero(free), l1, l2)
             goal = max(_FORCING * error, tolerance / 2)
-            target, used = self._solve(model, goal, _MAX_SWEEPS - sweeps)
-            sweeps += used
+            target, used = self._solve(model, goal, left)
+            left -= used
             if not self._step(target, l1, l2):
                 break
-        return False
+        return error <= enough
 
     def _move_to(self, beta: Floats, eta: Floats) -> None:
         self.beta, self.eta = beta, eta

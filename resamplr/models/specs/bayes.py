@@ -1,6 +1,8 @@
 """Classifiers that model the predictors within each class: naive Bayes and discriminants."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy import linalg
@@ -12,7 +14,7 @@ from resamplr.core.data.tables import Table
 from resamplr.core.errors import ArgumentError, ModelError
 from resamplr.core.least_squares import deviations
 from resamplr.core.notes import note
-from resamplr.formula.design import Needs
+from resamplr.formula.design import Design, Needs
 from resamplr.models.engine import Engine
 from resamplr.models.engines.multinomial import ClassesEngine, class_predictions
 from resamplr.models.registry import EngineSpec, add_engine
@@ -30,6 +32,61 @@ def _as_factor(column: Column) -> Column:
     return column if column.is_nominal else Column(column.values).as_factor()
 
 
+class _Held(NamedTuple):
+    """A predictor's `column` in some `rows`. If it is `sparse`, it is 0 in all the others."""
+
+    column: Column
+    rows: Ints
+    sparse: bool = False
+
+
+def _held(design: Design) -> Iterator[tuple[str, _Held]]:
+    """Each predictor of a frame, or of a sparse matrix of codes."""
+    every = np.arange(design.x.shape[0])
+    if not design.is_sparse:
+        table = Table(design.x, "pandas")
+        yield from ((name, _Held(table.column(name), every)) for name in table.names)
+        return
+    x = design.x.tocsc()
+    for j, (name, levels) in enumerate(zip(design.names, design.levels, strict=True)):
+        span = slice(x.indptr[j], x.indptr[j + 1])
+        if levels is None:
+            yield name, _Held(Column(x.data[span]), x.indices[span], sparse=True)
+        else:
+            codes = np.nan_to_num(x[:, [j]].toarray().ravel(), nan=-1).astype(np.int32)
+            yield name, _Held(Column(codes, "factor", levels), every)
+
+
+class _Group(NamedTuple):
+    """Some `values`, and so many `zeros` besides."""
+
+    values: Floats
+    zeros: int
+
+    @property
+    def size(self) -> int:
+        return len(self.values) + self.zeros
+
+    def distinct(self) -> Floats:
+        """The values, with one 0 for all the zeros."""
+        return np.append(self.values, 0) if self.zeros else self.values
+
+    def mean(self) -> float:
+        return self.values.sum() / self.size
+
+    def deviation(self, ddof: int = 1) -> float:
+        mean = self.mean()
+        squares = np.square(self.values - mean).sum() + self.zeros * mean**2
+        return np.sqrt(squares / max(self.size - ddof, 1))
+
+    def half_range(self) -> float:
+        """Half the distance between the quartiles."""
+        if 4 * (len(self.values) + 1) < self.size:
+            return 0.0
+        quartiles = np.quantile(np.append(self.values, np.zeros(self.zeros)), [0.25, 0.75])
+        return float(deviations(quartiles, constant=0))
+
+
 @dataclass(frozen=True, eq=False)
 class _Shares:
     """Each level's share (columns) of each class (rows)."""
@@ -38,10 +95,13 @@ class _Shares:
     shares: Floats
 
     @classmethod
-    def learn(cls, column: Column, codes: Ints, classes: int, laplace: float) -> "_Shares":
+    def learn(cls, column: Column, codes: Ints, zeros: Ints, laplace: float) -> "_Shares":
+        """From some rows' values and classes, and each class's further `zeros`."""
         factor = _as_factor(column).drop_unused()
+        factor = factor.recode(("0", "1")) if zeros.any() else factor
         levels = factor.levels
-        counts = np.full((classes, len(levels)), laplace)
+        counts = np.full((len(zeros), len(levels)), laplace)
+        counts[:, 0] += zeros
         np.add.at(counts, (codes, factor.values), 1)
         shares = counts / counts.sum(axis=1, keepdims=True)
         return cls(levels, np.where(shares > 0, shares, _NEVER_SEEN))
@@ -59,8 +119,8 @@ class _Normals:
     deviations: Floats
 
     @classmethod
-    def learn(cls, groups: list[Floats], spread: float) -> "_Normals":
-        own = [len(group) > 1 and group.std(ddof=1) for group in groups]
+    def learn(cls, groups: list[_Group], spread: float) -> "_Normals":
+        own = [group.deviation() for group in groups]
         means = [group.mean() for group in groups]
         return cls(np.c_[means], np.maximum(np.c_[own], _NEVER_SEEN * spread))
 
@@ -77,21 +137,23 @@ class _Kernels:
     curves: list[tuple[Floats, Floats]]
 
     @classmethod
-    def learn(cls, groups: list[Floats], spread: float, smoothness: float) -> "_Kernels":
+    def learn(cls, groups: list[_Group], spread: float, smoothness: float) -> "_Kernels":
         curves = []
         for group in groups:
-            deviation = deviations(group, constant=0) > 0 and group.std(ddof=1)
-            half_range = deviations(np.quantile(group, [0.25, 0.75]), constant=0)
-            robust = min(deviation, half_range / 0.67)
-            width = smoothness * 0.9 * (robust or deviation or spread) * len(group) ** -0.2
+            values = group.distinct()
+            deviation = deviations(values, constant=0) > 0 and group.deviation()
+            robust = min(deviation, group.half_range() / 0.67)
+            width = smoothness * 0.9 * (robust or deviation or spread) * group.size**-0.2
             grid, step = np.linspace(
-                group.min() - 3 * width, group.max() + 3 * width, _GRID, retstep=True
+                values.min() - 3 * width, values.max() + 3 * width, _GRID, retstep=True
             )
-            below, part = np.divmod((group - grid[0]) / step, 1)
+            below, part = np.divmod((values - grid[0]) / step, 1)
             cells = np.minimum(below.astype(np.intp), _GRID - 2)
-            mass = np.bincount(cells, 1 - part, _GRID) + np.bincount(cells + 1, part, _GRID)
+            times = np.append(np.ones(len(values) - 1), group.zeros or 1)
+            mass = np.bincount(cells, times * (1 - part), _GRID)
+            mass += np.bincount(cells + 1, times * part, _GRID)
             bell = np.exp(-((np.arange(1 - _GRID, _GRID) * step / width) ** 2) / 2)
-            heights = np.convolve(mass, bell, "valid") / (len(group) * bell.sum() * step)
+            heights = np.convolve(mass, bell, "valid") / (group.size * bell.sum() * step)
             curves.append((grid, np.maximum(heights, 1e-16 * heights.max())))
         return cls(curves)
 
@@ -109,11 +171,18 @@ class NaiveBayesEngine(Engine):
     predictors: dict[str, _Shares | _Normals | _Kernels]
 
     def predict(self, new: Rows) -> tuple[Floats, Floats | None]:
-        table = Table(new.design.x, "pandas")
-        evidence = np.tile(self.log_prior[:, None], table.n)
-        for name, distribution in self.predictors.items():
-            evidence += np.nan_to_num(distribution.log_density(table.column(name)))
-        return class_predictions(evidence, self.present, self.classes)
+        evidence = np.zeros((len(self.present), new.design.x.shape[0]))
+        at_zero = self.log_prior[:, None].copy()  # what all rows start from
+        for name, (column, rows, sparse) in _held(new.design):
+            if distribution := self.predictors.get(name):
+                column = Column(np.append(column.values, 0)) if sparse else column
+                found = np.nan_to_num(distribution.log_density(column))
+                if sparse:
+                    at_zero += found[:, -1:]
+                    evidence[:, rows] += found[:, :-1] - found[:, -1:]
+                else:
+                    evidence += found
+        return class_predictions(evidence + at_zero, self.present, self.classes)
 
 
 class NaiveBayes(Spec):
@@ -126,7 +195,7 @@ class NaiveBayes(Spec):
 @add_engine(NaiveBayes)
 class Densities(EngineSpec[NaiveBayes]):
     name, r_names, options = "resamplr", ("klaR", "naivebayes"), ("usekernel",)
-    needs = Needs("frame", missing=True, weights=False)
+    needs = Needs("frame", missing=True, weights=False, keeps_sparse=True)
     arguments = dict.fromkeys(["smoothness", "Laplace"])
 
     def check(self, model: NaiveBayes) -> None:
@@ -136,22 +205,24 @@ class Densities(EngineSpec[NaiveBayes]):
 
     def train(self, model: NaiveBayes, sample: Sample, seed: int) -> Engine:
         sample.check_predictors()
-        table, (present, codes) = Table(sample.design.x, "pandas"), sample.classes()
-        predictors: dict[str, _Shares | _Normals | _Kernels] = {}
-        for name in table.names:
-            known = ~table.column(name).missing()
-            column, own = table.column(name).take(known), codes[known]
-            in_all = np.bincount(own, minlength=len(present)).all()
-            if not in_all or not deviations(column.values, constant=0):
+        present, codes = sample.classes()
+        sizes, predictors = np.bincount(codes), dict[str, _Shares | _Normals | _Kernels]()
+        for name, (column, rows, sparse) in _held(sample.design):
+            zeros = (sizes - np.bincount(codes[rows], minlength=len(sizes))) * sparse
+            known = ~column.missing()
+            column, own = column.take(known), codes[rows][known]
+            whole = _Group(column.values, int(zeros.sum()))
+            in_all = (np.bincount(own, minlength=len(sizes)) + zeros).all()
+            if not in_all or not deviations(whole.distinct(), constant=0):
                 continue  # it cannot tell the classes apart
-            if column.is_nominal or np.isin(column.values, (0, 1)).all():
-                predictors[name] = _Shares.learn(column, own, len(present), model.Laplace or 0.0)
+            if column.is_nominal or ((column.values == 0) | (column.values == 1)).all():
+                predictors[name] = _Shares.learn(column, own, zeros, model.Laplace or 0.0)
                 continue
-            groups = [column.values[own == k] for k in range(len(present))]
+            groups = [_Group(column.values[own == k], n) for k, n in enumerate(zeros.tolist())]
             predictors[name] = (
-                _Kernels.learn(groups, column.values.std(), model.smoothness or 1)
+                _Kernels.learn(groups, whole.deviation(0), model.smoothness or 1)
                 if model.engine_args.get("usekernel", True)
-                else _Normals.learn(groups, column.values.std())
+                else _Normals.learn(groups, whole.deviation(0))
             )
         log_prior, classes = np.log(np.bincount(codes)), len(sample.outcome.levels)
         return NaiveBayesEngine(classes, present, log_prior, predictors)

@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache, partial
 from importlib import resources
+from itertools import chain
 from typing import Annotated, Any, Unpack
 
 import numpy as np
@@ -15,7 +16,16 @@ from resamplr.core.data.columns import Column
 from resamplr.core.errors import ArgumentError
 from resamplr.core.notes import note
 from resamplr.formula.functions.registry import Stage, stage
-from resamplr.recipes.arguments import Checked, Common, Count, Flag, Label, Size, check_options
+from resamplr.recipes.arguments import (
+    Checked,
+    Common,
+    Count,
+    Flag,
+    Label,
+    Making,
+    Size,
+    check_options,
+)
 from resamplr.recipes.data import Data
 from resamplr.recipes.declaring import declare
 from resamplr.recipes.learned import Learned, Part, listing
@@ -24,7 +34,7 @@ from resamplr.recipes.text.arguments import Function, String, Words, answers
 from resamplr.recipes.text.units import grams, stemmer
 from resamplr.recipes.tokens import Corpus, Tokens
 
-__all__ = ["step_ngram", "step_stem", "step_stopwords", "step_tokenfilter"]
+__all__ = ["step_ngram", "step_stem", "step_stopwords", "step_tokenfilter", "step_tokenmerge"]
 
 
 def _check_most(value: object, *, arg: str) -> float:
@@ -197,6 +207,24 @@ def step_tokenfilter(
     return Learned(parts, tidy=listing(terms=columns, value=np.array(distinct, dtype=int)))
 
 
+@declare("tokens", depends="nothing")
+def step_tokenmerge(
+    data: Data, /, *columns: Selection, prefix: Label = "tokenmerge", **_: Unpack[Making]
+) -> Learned:
+    """Join the tokens of several columns in one, whose name is the `prefix`.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> import resamplr as rs
+    >>> mail = rs.recipe("~ .", pd.DataFrame({"subject": ["Hello"], "body": ["Call me"]}))
+    >>> mail.step_tokenize(rs.all_string()).step_tokenmerge(rs.all_tokenized()).prep().juice()
+              tokenmerge
+    0  [hello, call, me]
+    """
+    return Learned([Part(columns, (prefix,), _merged())] if columns else [])
+
+
 def _each(names: Sequence[str], compute: Stage) -> list[Part]:
     return [Part((name,), (name,), compute) for name in names]
 
@@ -241,6 +269,12 @@ def _runs(least: int, most: int, delim: str, n: int, column: Tokens) -> list[Col
         return [gram for size in sizes for gram in grams(tokens, range(size, size + 1), delim)]
 
     return [column.derived(("ngram", least, most, delim), lambda own: Corpus.of(map(cut, own)))]
+
+
+@stage
+def _merged(n: int, *columns: Tokens) -> list[Column]:
+    rows = zip(*(column.lists() for column in columns), strict=True)
+    return [Tokens.of(Corpus.of(map(chain.from_iterable, rows)))]
 
 
 @stage

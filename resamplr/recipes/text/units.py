@@ -11,14 +11,14 @@ from resamplr.core.errors import ArgumentError
 
 Cut: TypeAlias = Callable[[str], list[str]]
 
-# Unicode's rules for word boundaries (UAX 29), as ICU has them: a colon joins nothing.
+# Unicode's rules for word boundaries (UAX 29). Scripts without spaces get no dictionary.
 _LETTER = r"\p{WB=ALetter}\p{WB=Hebrew_Letter}\p{Line_Break=SA}"
 _DIGIT, _JOINER = r"\p{WB=Numeric}", r"\p{WB=ExtendNumLet}"
 _MARK = r"\p{WB=Extend}\p{WB=Format}\p{WB=ZWJ}"
 _START = rf"0-9a-zA-Z{_LETTER}{_DIGIT}"
 _RUN = rf"[{_START}{_JOINER}{_MARK}]*+"
 _IN_WORD = (
-    r"(?![:\uff1a\ufe55])[\p{WB=MidLetter}\p{WB=MidNumLet}']"
+    r"[\p{WB=MidLetter}\p{WB=MidNumLet}']"
     rf"(?<=[{_LETTER}][{_MARK}]*.)[{_LETTER}]"
 )
 _IN_NUMBER = rf"[\p{{WB=MidNum}}\p{{WB=MidNumLet}}'](?<=[{_DIGIT}].)[{_DIGIT}]"
@@ -27,11 +27,14 @@ _WORD = (
     rf"(?:(?! )(?:{_IN_WORD}|{_IN_NUMBER}){_RUN})*+"
     r"|\p{WB=Katakana}+|[\p{Ideographic}\p{Hiragana}]"
 )
-_NUMBER = rf"[{_DIGIT}][^{_LETTER}]*"
-_CLOSE = r"\"'\p{Pe}\p{Pf}"
+_NUMBER = rf".*[{_DIGIT}]"
+
+# Its rules for sentences. A full stop ends none within a number or a name, or before lower case.
+_STOP, _END, _CLOSE = r"\p{SB=ATerm}", r"\p{SB=STerm}", r"\p{SB=Close}"
 _SENTENCE_END = (
-    rf"(?<=\p{{SB=STerm}}[{_CLOSE}]*)(?![\p{{SB=STerm}}{_CLOSE}.,;:])"
-    rf"|(?<=\.[{_CLOSE}]*\s+)(?![\s!?.,;:]|[^\p{{L}}.!?]*\p{{Ll}})"
+    rf"(?<=[{_STOP}{_END}]{_CLOSE}* *)(?![ ;{_STOP}{_END}\p{{SB=SContinue}}])(?!(?<! ){_CLOSE})"
+    rf"(?!(?<={_STOP})\d|(?<=\p{{L}}{_STOP})\p{{Lu}})"
+    rf"(?!(?<={_STOP}{_CLOSE}* *)[^\p{{L}}{_STOP}{_END}]*+\p{{Ll}})"
 )
 
 
