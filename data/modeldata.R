@@ -1,5 +1,5 @@
-# Writes penguins and ames from R's modeldata package. Run it from the project's root.
-for (name in c("penguins", "ames")) {
+# Writes penguins, ames and tate_text from R's modeldata package. Run it from the project's root.
+for (name in c("penguins", "ames", "tate_text")) {
   frame <- getExportedValue("modeldata", name)
   write.csv(frame, gzfile(sprintf("data/%s.csv.gz", name)), row.names = FALSE, na = "")
   kinds <- lapply(frame, function(column) {

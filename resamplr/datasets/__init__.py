@@ -2,6 +2,15 @@
 
 from resamplr.datasets.enterprise import enterprise_panel, enterprise_survey
 from resamplr.datasets.remote import fetch
-from resamplr.datasets.shipped import ames, diary, penguins, towns
+from resamplr.datasets.shipped import ames, diary, penguins, tate_text, towns
 
-__all__ = ["ames", "diary", "enterprise_panel", "enterprise_survey", "fetch", "penguins", "towns"]
+__all__ = [
+    "ames",
+    "diary",
+    "enterprise_panel",
+    "enterprise_survey",
+    "fetch",
+    "penguins",
+    "tate_text",
+    "towns",
+]

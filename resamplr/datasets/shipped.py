@@ -38,6 +38,21 @@ def ames(backend: Backend = "pandas") -> Frame:
 
 
 @verb
+def tate_text(backend: Backend = "pandas") -> Frame:
+    """4,284 works of art at the Tate, made from 1990 on, as R's modeldata has them.
+
+    Each has an `id`, `artist`, `title`, `medium` and `year`. Tate released them under CC0.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> rs.datasets.tate_text().shape
+    (4284, 5)
+    """
+    return load("tate_text", backend)
+
+
+@verb
 def towns(backend: Backend = "pandas") -> Frame:
     """60 simulated towns, largest first: a `Name`, a `Population`, and eight cues of 0 and 1.
 

@@ -8,7 +8,15 @@ import numpy as np
 
 import resamplr
 from resamplr.core.arrays import Floats
-from resamplr.core.checks import check_columns, check_flag, preview, shown, verb
+from resamplr.core.checks import (
+    check_column,
+    check_columns,
+    check_count,
+    check_flag,
+    preview,
+    shown,
+    verb,
+)
 from resamplr.core.data.frames import Frame, FrameT
 from resamplr.core.data.snapshots import snapshot
 from resamplr.core.data.tables import Table, backend_of
@@ -49,8 +57,9 @@ from resamplr.recipes.text import (
     tokenizing,
     weighting,
 )
+from resamplr.recipes.tokens import Tokens
 
-__all__ = ["Recipe", "prep", "recipe", "summary"]
+__all__ = ["Recipe", "prep", "recipe", "show_tokens", "summary"]
 
 
 @verb
@@ -94,6 +103,29 @@ def prep(
     return replace(prepared, retained=(table, data) if check_flag(retain, arg="retain") else None)
 
 
+@verb
+def show_tokens(recipe: "Recipe", /, var: str, n: int = 6) -> list[list[str]]:
+    """The tokens that a recipe makes of the first `n` rows of its data, in the column `var`.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> art = rs.recipe("~ medium", rs.datasets.tate_text())
+    >>> art.step_tokenize("medium").show_tokens("medium", n=2)[1]
+    ['etching', 'on', 'paper']
+    """
+    first = np.arange(check_count(n, arg="n"))
+    retained = prep(recipe).retained
+    assert retained is not None
+    data = retained[1]
+    column = data[check_column(var, data.columns, arg="var")]
+    if not isinstance(column, Tokens):
+        raise ArgumentError(
+            f"`var` names {var!r}, which holds {column.holds}.\nAdd step_tokenize() first."
+        )
+    return column.take(first[: len(data)]).lists()
+
+
 def summary(x: object, /, *args: object, **kwargs: object) -> Frame:
     """The type, role and source of each column of a recipe; or a confusion matrix's metrics.
 
@@ -129,6 +161,7 @@ class Recipe(StepList, Generic[FrameT]):
     model_formula: str | None = None
 
     prep = prep
+    show_tokens = show_tokens
     bake = chained(lambda: bake)  # these two say to call prep() first
     juice = chained(lambda: juice)
     update_role = update_role
@@ -181,6 +214,7 @@ class Recipe(StepList, Generic[FrameT]):
     step_stem = refining.step_stem
     step_ngram = refining.step_ngram
     step_tokenfilter = refining.step_tokenfilter
+    step_tokenmerge = refining.step_tokenmerge
     step_tf = weighting.step_tf
     step_tfidf = weighting.step_tfidf
     step_texthash = hashing.step_texthash
