@@ -10,6 +10,13 @@ from resamplr.core.data.frames import Frame
 from resamplr.core.data.tables import as_table
 from resamplr.core.errors import ArgumentError
 from resamplr.plots.audit import plot_audit
+from resamplr.plots.calibration import (
+    plot_bands,
+    plot_event_rates,
+    plot_limits,
+    plot_net_benefit,
+    plot_thresholds,
+)
 from resamplr.plots.curves import plot_gain, plot_lift, plot_pr, plot_roc
 from resamplr.plots.ensembles import plot_choices, plot_metric_means
 from resamplr.plots.explanations import plot_dependence, plot_importance, plot_path, plot_shuffles
@@ -25,6 +32,12 @@ _PLOTS: dict[tuple[str, ...], Callable[..., p9.ggplot]] = {
     ("variable", "value", ".pred"): plot_dependence,
     ("term", "step", "estimate", "lambda"): plot_path,
     (".metric", "inner", "outer"): plot_choices,
+    ("predicted_mean", "event_rate"): plot_event_rates,
+    ("estimate", "prob", "lower", "upper"): plot_event_rates,
+    (".threshold", ".metric", ".estimate"): plot_thresholds,
+    (".threshold", ".strategy", "net_benefit"): plot_net_benefit,
+    (".lower", ".estimate", ".upper"): plot_limits,
+    (".pred", ".pred_lower", ".pred_upper"): plot_bands,
     (".metric", ".estimator", "mean", "std_err", ".config"): plot_metric_means,
     (".metric", ".estimator", ".estimate", ".config"): plot_metric_means,
 }
