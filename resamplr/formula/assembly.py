@@ -51,7 +51,7 @@ class Assembly:
             (Coding.learn(values[factor]), Layout.learn(own, [values[v] for v in own.variables]))
             for factor, own in terms.groups
         )
-        second = terms.second and cls.learn(terms.second, values, needs)
+        second = cls.learn(terms.second, values, needs) if terms.second else None
         return cls(layout, needs.missing, groups, second)
 
     def apply(self, read: Read, rows: Ints, *, outcome: bool = True) -> Design:
@@ -86,7 +86,7 @@ class Assembly:
             ordered=tuple(bool(c and c.ordered) for c in layout.column_codings()),
             groups=tuple(groups),
             terms=layout.products,
-            second=self.second and self.second.design(values, rows, complete),
+            second=self.second.design(values, rows, complete) if self.second else None,
         )
 
 

@@ -45,7 +45,8 @@ class FormulaBlueprint(Blueprint):
     def beside_matrix(self) -> tuple[str, ...]:
         terms = self.layout.terms
         grouping = (node for factor, own in terms.groups for node in (factor, *own.variables))
-        names = (name for node in (*terms.offsets, *grouping) for name in node.names())
+        later = terms.second.inputs if terms.second else ()
+        names = (name for node in (*terms.offsets, *grouping, *later) for name in node.names())
         return tuple(name for name in dict.fromkeys(names) if name not in terms.constants)
 
     def encode(self, table: Table) -> Design:

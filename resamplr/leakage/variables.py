@@ -85,6 +85,7 @@ def readable(table: Table, names: Iterable[str]) -> dict[str, Column]:
 
 def _of_formula(encoder: FormulaEncoder, table: Table) -> Variables:
     terms, nodes = encoder.terms, (*encoder.terms.variables, *encoder.terms.offsets)
+    nodes += terms.second.inputs if terms.second else ()
     predictors = {node.text: encoder.evaluator.column(node, None, {}) for node in nodes}
     response = terms.response
     return Variables(

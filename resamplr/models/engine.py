@@ -13,6 +13,8 @@ from resamplr.core.data.columns import Column
 from resamplr.core.data.frames import Values
 from resamplr.core.errors import ModelError
 from resamplr.formula.design import INTERCEPTS
+from resamplr.models.diagnostics.likelihoods import Likelihood
+from resamplr.models.diagnostics.rows import Influence, Scores
 from resamplr.models.sample import Rows, Sample
 
 Estimator: TypeAlias = Any
@@ -117,6 +119,22 @@ class Engine(ABC):
             "`penalty` is for fits that have a path of penalties, as the engine 'glmnet' does.\n"
             "Leave it out, or give the model a `penalty` before it is fitted."
         )
+
+    def scores(self, sample: Sample) -> Scores:
+        """For ``tidy(vcov=, cluster=)``."""
+        self._lacks("robust or clustered standard errors")
+
+    def influence(self, sample: Sample) -> Influence:
+        """For `augment` without new data, and the plots of `autoplot`."""
+        self._lacks("residual diagnostics")
+
+    def likelihood(self, sample: Sample) -> Likelihood:
+        """For `anova` and `drop1`."""
+        self._lacks("a likelihood to test terms by")
+
+    def refit(self, sample: Sample) -> "Engine | None":
+        """For them too: the fit to the same rows with fewer columns, if not the model's `train`."""
+        return None
 
     def native(self, sample: Sample | None) -> Any:
         """The underlying library's own fitted object, if it is not this one."""
