@@ -135,6 +135,16 @@ def test_both_parts_drop_gaps_and_aliased_columns():
         assert fit.predict(data.head(2))[".pred"].isna().tolist() == [True, False]
 
 
+def test_importances_reach_the_terms_of_the_zeros():
+    spec, folds = counts("hurdle"), rs.vfold_cv(DATA, v=3, seed=1)
+
+    own = spec.fit("visits ~ x | x + z", DATA).vi()
+    shuffled = folds.fit_resamples(spec, "visits ~ x | z").permutation_importance(times=2, seed=1)
+
+    assert set(own["Variable"]) == {"x", "zero_x", "zero_z"}
+    assert set(shuffled["variable"]) == {"x", "z"}
+
+
 def test_a_log_binomial_fit_needs_no_starting_values():
     fit = rs.logistic_reg().set_engine("glm", link="log").fit("sick ~ x", simulated(4000))
 

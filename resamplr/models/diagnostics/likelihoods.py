@@ -84,7 +84,7 @@ class Deviance(Likelihood):
     @classmethod
     def nested(cls, names: list[str], fits: Sequence[Self], test: str) -> Columns:
         left, deviance = _each(fits, "df_residual"), _each(fits, "deviance")
-        df, fall, largest = _steps(-left), _steps(-deviance), fits[left.argmin()]
+        df, fall, largest = _steps(-left), _steps(-deviance), fits[int(left.argmin())]
         scaled = np.maximum(fall * np.sign(df), 0) / largest._scale
         return {
             "term": names,

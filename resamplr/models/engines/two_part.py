@@ -1,5 +1,6 @@
 """A fitted zero-inflated or hurdle model, with pscl's estimates."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,10 +11,10 @@ from resamplr.core.data.frames import Values
 from resamplr.core.errors import ModelError
 from resamplr.core.least_squares import least_squares
 from resamplr.core.notes import note
-from resamplr.formula.design import Design
+from resamplr.formula.design import INTERCEPTS, Design
 from resamplr.models.diagnostics.likelihoods import Likelihood
 from resamplr.models.diagnostics.rows import Influence, Scores
-from resamplr.models.engine import Engine, Tidying
+from resamplr.models.engine import Engine, Tidying, importance_of
 from resamplr.models.engines.glm import AS_POISSON, Aliasing, linear_predictor
 from resamplr.models.sample import Rows, Sample
 from resamplr.models.solvers.families import THETA_RANGE, Binomial, Poisson
@@ -68,7 +69,7 @@ def _parts(design: Design) -> tuple[Design, Design]:
     return design, design.second or design
 
 
-def _surface(law: TwoPart, sample: Sample, kept: "list[Ints] | tuple[Ints, Ints]") -> Surface:
+def _surface(law: TwoPart, sample: Sample, kept: Sequence[Ints]) -> Surface:
     parts = _parts(sample.design)
     return Surface(
         law,
@@ -135,6 +136,13 @@ class TwoPartEngine(Engine):
             "nobs": self.n,
             **({"theta": self.theta} if self.law.dist == "negbin" else {}),
         }
+
+    def importance(self, sample: Sample | None) -> dict[str, Values]:
+        table = self.tidy(Tidying(), sample)
+        marks = [""] * len(self.names[0]) + ["zero_"] * len(self.names[1])
+        terms = zip(marks, self.names[0] + self.names[1], strict=True)
+        names = [term if term in INTERCEPTS else mark + term for mark, term in terms]
+        return importance_of(names, table["statistic"])
 
     def likelihood(self, sample: Sample) -> Likelihood:
         law = self.law

@@ -58,7 +58,7 @@ class Family(ABC):
         return LINKS[self.link].eta(self._first_mean(y, weights))
 
     def deviance(self, y: Floats, mu: Floats, weights: Floats) -> float:
-        return self.deviances(y, mu) @ weights
+        return np.dot(self.deviances(y, mu), weights)
 
     def predictions(self, eta: Floats) -> tuple[Floats, Floats | None]:
         """Estimates, and probabilities if there are classes."""
@@ -177,7 +177,7 @@ class Poisson(Family):
         return 2 * (xlogy(y, y / mu) - (y - mu))
 
     def log_likelihood(self, y: Floats, mu: Floats, weights: Floats) -> float:
-        return self.log_densities(y, mu) @ weights
+        return np.dot(self.log_densities(y, mu), weights)
 
     def log_densities(self, y: Floats, mu: Floats) -> Floats:
         """Each row's log likelihood."""
@@ -240,7 +240,8 @@ class NegativeBinomial(Poisson):
 
 @dataclass(frozen=True)
 class Gamma(Family):
-    name, links, takes = "Gamma", ("inverse", "log", "identity"), "numbers above 0"
+    name, takes = "Gamma", "numbers above 0"
+    links: ClassVar[tuple[str, ...]] = ("inverse", "log", "identity")
     other_parameters = 1
 
     link: str = "inverse"
@@ -262,7 +263,7 @@ class Gamma(Family):
 
 @dataclass(frozen=True)
 class InverseGaussian(Gamma):
-    name, links = "InverseGaussian", ("1/mu^2", "inverse", "log", "identity")
+    name, links = "InverseGaussian", ("1/mu^2", *Gamma.links)
 
     link: str = "1/mu^2"
 

@@ -47,7 +47,12 @@ def _rate(eta: Floats) -> Floats:
 LINKS = {
     "identity": Link(lambda mu: mu, lambda eta: eta, np.ones_like, "Identity"),
     "log": Link(np.log, _exp, _exp, "Log"),
-    "logit": Link(special.logit, _logistic, lambda eta: _logistic(eta) * _logistic(-eta), "Logit"),
+    "logit": Link(
+        lambda mu: np.log(mu / (1 - mu)),
+        _logistic,
+        lambda eta: _logistic(eta) * _logistic(-eta),
+        "Logit",
+    ),
     "probit": Link(
         special.ndtri,
         lambda eta: _share(special.ndtr(eta)),

@@ -170,7 +170,7 @@ def _score(
     diverging = bool(np.abs(change).max(where=prior > 0, initial=0) > 0.5)
     if family.link in ("identity", "sqrt"):
         at_edge |= diverging
-    solution = replace(solution, coefficients=beta)
+    solution = replace(solution, coefficients=new_beta)
     return Estimate(solution, deviance, converged, diverging, before, at_edge)
 
 
@@ -217,7 +217,7 @@ def _best_theta(family: NegativeBinomial, y: Floats, mu: Floats, weights: Floats
 
     @cache
     def score(log_theta: float) -> float:
-        return replace(family, theta=np.exp(log_theta)).theta_scores(y, mu) @ weights
+        return float(replace(family, theta=np.exp(log_theta)).theta_scores(y, mu) @ weights)
 
     near = np.log(family.theta)
     upward, (low, high) = score(near) > 0, np.log(THETA_RANGE)

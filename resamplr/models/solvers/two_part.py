@@ -93,7 +93,7 @@ class Surface:
 
     def value(self, point: Floats) -> float:
         """The log likelihood."""
-        return self.law.rows(self.y, self.etas(point), self.theta(point)) @ self.weights
+        return float(self.law.rows(self.y, self.etas(point), self.theta(point)) @ self.weights)
 
     def scores(self, point: Floats) -> Floats:
         """Each row's part of the gradient, for the coefficients."""

@@ -202,7 +202,7 @@ class _OnPath(EngineSpec[Linear]):
 
     def train_many(self, models: Sequence[Linear], sample: Sample, seed: int) -> list[Engine]:
         with _blas(sample):
-            return self._path(models, sample).engines()
+            return [*self._path(models, sample).engines()]
 
     def solve(
         self, models: Sequence[Linear], task: SupervisedTask, plan: Plan
