@@ -166,7 +166,9 @@ class Decided(Prediction):
         return replace(once := super().averaged(), estimate=self.rule(once).estimate)
 
     def committed(self) -> Prediction:
-        return replace(self.rule, buffer=None)(self) if self.rule.buffer else self
+        if not self.rule.buffer:
+            return self
+        return replace(self, estimate=replace(self.rule, buffer=None)(self).estimate)
 
 
 @dataclass(frozen=True)
