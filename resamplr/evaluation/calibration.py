@@ -1,7 +1,7 @@
 """Resampling a calibration, to see whether it helps on rows that it did not learn from."""
 
 from dataclasses import dataclass, replace
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -100,7 +100,7 @@ def _held_out(results: Results[FrameT], parameters: Parameters | None) -> Predic
     if joined is None or joined.truth is None:
         raise ArgumentError("These results hold no predictions of an outcome to calibrate.")
     once, rows = joined.averaged(), np.arange(results.rset.table.n)
-    spread = {}
+    spread: dict[str, Any] = {}
     for name in ("truth", "estimate", "prob", "weights"):
         if (values := getattr(once, name)) is not None:
             spread[name] = np.full((len(rows), *values.shape[1:]), np.nan)

@@ -301,7 +301,7 @@ def int_conformal_cv(
             "For a single fit, see int_conformal_split()."
         )
     sample = results.ledger.samples[0]
-    _check_numeric(sample and sample.outcome, "int_conformal_cv")
+    _check_numeric(sample.outcome if sample else None, "int_conformal_cv")
     kept = results.extracts and all(isinstance(fit, ModelFit) for fit in results.extracts)
     with one_warning():
         if not (kept and results.ledger.saved) or results.rset.is_apparent().any():

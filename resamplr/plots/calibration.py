@@ -1,7 +1,7 @@
 """Calibration curves, thresholds, net benefit, and intervals."""
 
 from collections.abc import Collection
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 import plotnine as p9
@@ -23,7 +23,9 @@ _BINS = ("predicted_midpoint", "predicted_mean", "event_rate", "events", "total"
 
 def _joined(table: Table, names: Collection[str]) -> list[str]:
     """Each row's values of some columns, as one label."""
-    labels = [table.column(name).labels() for name in names] or [[""] * table.n]
+    if not names:
+        return [""] * table.n
+    labels = [table.column(name).labels() for name in names]
     return [", ".join(map(str, row)) for row in zip(*labels, strict=True)]
 
 
@@ -57,7 +59,7 @@ def plot_event_rates(
     plot += _diagonal()
     if check_flag(include_ribbon, arg="include_ribbon"):
         plot += p9.geom_ribbon(p9.aes(ymin="lower", ymax="upper"), fill=COLOURS[0], alpha=0.15)
-    if plot.data.groupby("panel", observed=True).size().min() > 1:
+    if cast(Frame, plot.data).groupby("panel", observed=True).size().min() > 1:
         plot += p9.geom_line(color=COLOURS[0], size=0.8)
     if check_flag(include_points, arg="include_points") and binned:
         plot += p9.geom_point(color=COLOURS[0])
@@ -83,7 +85,7 @@ def plot_regression(data: Frame, name: str) -> p9.ggplot:
 def plot_calibration(calibration: Calibration, /) -> p9.ggplot:
     """What a calibration makes of each prediction. Of many classes, the others share the rest."""
     outcome, grid = calibration.columns.outcome, np.linspace(*calibration.span, 201)
-    count, rows, parts = len(outcome.levels), np.arange(len(grid)), []
+    count, rows, parts = len(outcome.levels), np.arange(len(grid)), list[dict[str, Values]]()
     for key, calibrator in calibration.calibrators.items():
         for code in [outcome.event] if count <= 2 else range(count):
             if count:
@@ -115,9 +117,9 @@ def _lines(table: Table, kind: str, value: str) -> p9.ggplot:
         "kind": _joined(table, [kind]),
     }
     plot = _panels(table, (".threshold", ".estimator", kind, value), columns)
-    geom = p9.geom_line if plot.data["x"].nunique() > 1 else p9.geom_point
+    geom = p9.geom_line if len(np.unique(table.column(".threshold").values)) > 1 else p9.geom_point
     plot += geom(p9.aes(color="kind"), size=0.8)
-    return plot + colours(plot.data["kind"].nunique()) + p9.labs(x="Threshold", color="")
+    return plot + colours(len(set(_joined(table, [kind])))) + p9.labs(x="Threshold", color="")
 
 
 def plot_thresholds(table: Table) -> p9.ggplot:

@@ -152,8 +152,18 @@ class Rule:
                 chance <= self.threshold + self.buffer
             )
             codes = np.where(near, np.nan, codes)
-        own = {name: getattr(prediction, name) for name in Prediction.__dataclass_fields__}
-        return Decided(**own | {"estimate": codes}, rule=self)
+        p = prediction
+        return Decided(
+            p.rows,
+            p.outcome,
+            p.truth,
+            codes,
+            p.prob,
+            p.weights,
+            extra=p.extra,
+            pooled=p.pooled,
+            rule=self,
+        )
 
 
 @dataclass(frozen=True, eq=False)

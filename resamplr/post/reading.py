@@ -98,7 +98,7 @@ def read_predictions(
         data, truth, by, weights = _of_results(data, truth, by, parameters)
     elif parameters is not None:
         raise ArgumentError("`parameters` picks a candidate of tuning results. Leave it out.")
-    table = as_table(data)
+    table: Table = as_table(data)
     if truth is None:
         raise ArgumentError(f"Name the outcome as `truth`, one of: {preview(table.names)}.")
     names = prediction_columns(table, estimate)

@@ -105,7 +105,13 @@ def make_candidates(flow: Workflow, grid: Grid) -> list[Candidate]:
     flat = {id: labels(grid[id]) for id in marked}
     return [
         Candidate(
-            Workflow(recipes[pre[row]], models[mod[row]], flow.case_weights, tailors[post[row]]),
+            Workflow(
+                recipes[pre[row]],
+                models[mod[row]],
+                flow.case_weights,
+                tailors[post[row]],
+                flow.model_formula,
+            ),
             {id: flat[id][row] for id in marked},
             config,
             {id: grid[id][row] for id in marked},

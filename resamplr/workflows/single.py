@@ -61,8 +61,11 @@ AnyPreprocessor: TypeAlias = Formula | Preprocessor
 
 
 @verb
-def add_model(flow: "Workflow", /, spec: AnyModel) -> "Workflow":
+def add_model(flow: "Workflow", /, spec: AnyModel, formula: Formula | None = None) -> "Workflow":
     """Give a workflow its model, in place of any that it had. `update_model` is the same.
+
+    `formula` is the model's own, for terms such as ``(1 | g)`` that a recipe cannot make. It reads
+    the columns that the recipe leaves, and its dot stands for the predictors.
 
     Examples
     --------
@@ -70,7 +73,13 @@ def add_model(flow: "Workflow", /, spec: AnyModel) -> "Workflow":
     >>> rs.workflow().add_model(rs.linear_reg()).model.title()
     'Linear regression'
     """
-    return replace(check_workflow(flow), model=as_model(spec))
+    if formula is not None:
+        parse_formula(formula)
+    return replace(
+        check_workflow(flow),
+        model=as_model(spec),
+        model_formula=cast("str | None", as_formula(cast(str, formula))),
+    )
 
 
 @verb
@@ -84,7 +93,7 @@ def add_formula(flow: "Workflow", /, formula: Formula) -> "Workflow":
     'y ~ x'
     """
     parse_formula(formula)
-    return replace(check_workflow(flow), preprocessor=as_formula(formula))
+    return replace(check_workflow(flow), preprocessor=as_formula(cast(str, formula)))
 
 
 @verb
@@ -175,7 +184,8 @@ def _remover(part: str, field: str) -> Callable[["Workflow"], "Workflow"]:
         if part not in check_workflow(flow).parts():
             note(f"The workflow has no {part} to remove.")
             return flow
-        return replace(flow, **{field: None})  # type: ignore[arg-type]
+        cleared: dict[str, Any] = dict.fromkeys([field, "model_formula"][: 1 + (part == "model")])
+        return replace(flow, **cleared)
 
     remove.__name__ = remove.__qualname__ = f"remove_{part}"
     example = {
@@ -228,6 +238,19 @@ class Workflow(Chainable):
     model: Model | None = None
     case_weights: CaseWeights | None = None
     postprocessor: Tailor | None = None
+    model_formula: str | None = None
+
+    def __post_init__(self) -> None:
+        """The preprocessor makes the design, so it carries the model's formula."""
+        given: Any = self.preprocessor
+        if given is None or getattr(given, "model_formula", None) == self.model_formula:
+            return
+        if not hasattr(given, "model_formula"):
+            raise ArgumentError(
+                f"The model's formula {self.model_formula!r} goes with a recipe, but the workflow "
+                f"has {shown(given)}.\nWrite all the terms in one formula, and give that alone."
+            )
+        object.__setattr__(self, "preprocessor", replace(given, model_formula=self.model_formula))
 
     add_model = update_model = add_model
     add_formula = update_formula = add_formula
@@ -299,7 +322,7 @@ class Workflow(Chainable):
         """Each `tune()` by its id: those of the model, the recipe and the tailor, in turn."""
         marks = self.model.placeholders() if self.model else {}
         found = [(mark.id or name, Tunable(name)) for name, mark in marks.items()]
-        steps = getattr(self.preprocessor, "tunable", dict)()
+        steps: dict[str, tuple[str, str]] = getattr(self.preprocessor, "tunable", dict)()
         found += [(id, Tunable(name, step, "pre")) for id, (step, name) in steps.items()]
         adjustments = self.postprocessor.tunable() if self.postprocessor else []
         found += [(id, Tunable(name, step, "post")) for id, name, step in adjustments]
@@ -319,6 +342,8 @@ class Workflow(Chainable):
         elif self.preprocessor is not None:
             kind = "variables" if isinstance(self.preprocessor, Variables) else "recipe"
             parts[kind] = repr(self.preprocessor).partition("\n")[0]
+        if self.model_formula:
+            parts["model's formula"] = self.model_formula
         if self.case_weights:
             parts["case weights"] = self.case_weights.column
         if self.postprocessor:

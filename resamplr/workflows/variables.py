@@ -23,6 +23,7 @@ class Variables(Chainable):
 
     outcomes: tuple[Selector, ...]
     predictors: tuple[Selector, ...]
+    model_formula: str | None = None
 
     def encoder(
         self, table: Table, *, exclude: Collection[str] = (), needs: Needs = PLAIN
@@ -33,6 +34,8 @@ class Variables(Chainable):
         left = ", ".join(map(quoted, outcomes))
         left = left if len(outcomes) == 1 else f"cbind({left})"
         others = [name for name in table.names if name not in {*outcomes, *predictors}]
+        if self.model_formula:
+            return FormulaEncoder(self.model_formula, table, exclude=others, needs=needs)
         right = " + ".join(map(quoted, predictors))
         if len(predictors) > 100:  # a formula has only so many terms written out
             right, exclude = ".", others

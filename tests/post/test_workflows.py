@@ -193,3 +193,10 @@ def test_many_classes_are_calibrated():
 def test_mistakes_are_named(churn, call, message):
     with pytest.raises(rs.ResamplrError, match=message):
         call(churn)
+
+
+def test_a_tailor_gets_probabilities_that_no_metric_asks_for(churn):
+    flow = rs.workflow("y ~ x", rs.svm_rbf(mode="classification"), CUT)
+    folds = rs.vfold_cv(churn, v=2, seed=1)
+    tuned = flow.tune_grid(folds, grid={"threshold": [0.01, 0.6]}, metrics=rs.recall, seed=1)
+    assert tuned.select_best()["threshold"].item() == 0.01

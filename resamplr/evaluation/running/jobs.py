@@ -26,6 +26,7 @@ from resamplr.scoring.outcomes import Outcome
 from resamplr.scoring.prediction import Block, Prediction
 from resamplr.splits.rset import Rset
 from resamplr.workflows.candidates import Candidate
+from resamplr.workflows.single import Workflow
 from resamplr.workflows.tailoring import check_suits, set_aside
 
 Extract = Callable[[Any], object]
@@ -44,6 +45,7 @@ class Tasks:
         self.notes: list[tuple[int, Note]] = []
         self._sources: dict[Hashable, tuple[int, Source, dict[Hashable, Task]]] = {}
         self._bound: dict[int, tuple[int, Task, Model]] = {}
+        self._alike: dict[tuple[int, int, int], tuple[int, Task, Model]] = {}
 
     def of(self, positions: Iterable[int]) -> list[tuple[Task, list[int], list[Model]]]:
         """Each task with its candidates and their models. Those of a source come together."""
@@ -57,17 +59,24 @@ class Tasks:
 
     def _bind(self, position: int) -> tuple[int, Task, Model]:
         flow = self.candidates[position].workflow
-        model, key = flow.settled_model(), (flow.preprocessor, flow.case_weights)
+        parts = id(flow.model), id(flow.preprocessor), id(flow.case_weights)
+        if parts not in self._alike:
+            self._alike[parts] = self._task_of(flow, position)
+        if flow.postprocessor:
+            check_suits(flow.postprocessor, self._alike[parts][1])
+        return self._bound.setdefault(position, self._alike[parts])
+
+    def _task_of(self, flow: Workflow, position: int) -> tuple[int, Task, Model]:
+        model, key = flow.settled_model(), cast(Hashable, (flow.preprocessor, flow.case_weights))
         if key not in self._sources:
-            self._sources[key] = len(self._sources), Source(self.table, *key), {}
+            source = Source(self.table, flow.preprocessor, flow.case_weights)
+            self._sources[key] = len(self._sources), source, {}
         number, source, families = self._sources[key]
         if (family := model.family()) not in families:
             with gathering() as notes:
                 families[family] = model.task(source)
             self.notes += [(position, item) for item in notes]
-        if flow.postprocessor:
-            check_suits(flow.postprocessor, families[family])
-        return self._bound.setdefault(position, (number, families[family], model))
+        return number, families[family], model
 
 
 @dataclass(eq=False)
@@ -122,6 +131,7 @@ class Job:
         entries: list[Entry] = []
         inner: dict[Outcome, tuple[Ints, Ints]] = {}  # the same arrays, so that sources share
         for task, positions, models in tasks.of(candidates):
+            task.asks_prob = self._asks_prob(positions)
             for calibrated, sharers in self._sharers(positions, models).items():
                 rows = _Rows(split, whole, None, held_out)
                 try:
@@ -140,6 +150,11 @@ class Job:
                         entries.append(entry._replace(notes=notes))
         return entries
 
+    def _asks_prob(self, positions: list[int]) -> bool:
+        """Whether anything will use the probabilities, which some models must fit apart."""
+        tailored = any(self.candidates[c].workflow.postprocessor for c in positions)
+        return bool(self.extract) or tailored or {m.kind for m in self.metrics} != {"class"}
+
     def _sharers(
         self, positions: list[int], models: list[Model]
     ) -> dict[bool, list[tuple[Model, list[int]]]]:
@@ -157,7 +172,9 @@ class Job:
         """What the candidates' tailors learn from one fit's predictions."""
         learned: dict[Hashable, Adjust] = {}
         tailors = ((c, self.candidates[c].workflow.postprocessor) for c in positions)
-        return [(c, own and own.learn(outcome, known, seed, learned)) for c, own in tailors]
+        return [
+            (c, own.learn(outcome, known, seed, learned) if own else None) for c, own in tailors
+        ]
 
     @property
     def _scorer(self) -> Scorer:
