@@ -11,6 +11,8 @@ from resamplr.core.streams import stream_for
 from tests.helpers import assert_close, floats, frame, quiet, reference
 
 R = reference("recipes")
+MORE = reference("steps")
+CASES, DRAWS = R["cases"] + MORE["cases"], [*enumerate(R["draws"]), *enumerate(MORE["draws"])]
 TRAINING_ROWS = 70
 
 
@@ -27,7 +29,14 @@ class Words(dict):
 
 
 def translate(text):
-    words = Words(TRUE=True, FALSE=False, combine=lambda *items: list(items), list=dict)
+    words = Words(
+        TRUE=True,
+        FALSE=False,
+        NULL=None,
+        toupper=str.upper,
+        combine=lambda *items: list(items),
+        list=dict,
+    )
     text = re.sub(r"(?<=[a-z])\.(?=[a-z ])(?=\w* =)", "_", re.sub(r"\bc\(", "combine(", text))
     return eval(text, {}, words)
 
@@ -37,9 +46,9 @@ def recipe_for(case, backend):
     if backend == "polars":  # which has no type for ordered categories
         recipe = recipe.step_mutate(ord="ordered(ord)")
     for step in case["steps"]:
-        read = str if step["name"] == "step_mutate" else translate
+        as_text = step["name"] in ("step_mutate", "step_filter")
         pairs = [
-            (key, text if text.startswith("~") else read(text))
+            (key, text if text.startswith("~") or (as_text and key != "skip") else translate(text))
             for key, text in zip(step["keys"], step["args"], strict=True)
         ]
         named = {key: value for key, value in pairs if key}
@@ -98,21 +107,26 @@ def assert_table(actual, expected):
         if any(isinstance(value, str) for value in values):
             assert listed(actual[name]) == values, name
         else:
-            assert_close(actual[name], values)
+            ours = floats(actual[name])  # JSON has no infinity
+            assert_close(np.where(np.isinf(ours), np.nan, ours), values)
 
 
 def label(case):
     return " ".join(f"{step['name']}({', '.join(step['args'])})" for step in case["steps"])[:70]
 
 
-@pytest.mark.parametrize("case", R["cases"], ids=label)
+@pytest.mark.parametrize("case", CASES, ids=label)
 def test_steps_bake_and_tidy_as_in_r(case, backend):
     train, test = HALVES[backend]
     with quiet():
         prepared = recipe_for(case, backend).prep()
         assert_frame(prepared.juice(), case["train"], train)
         assert_frame(prepared.bake(test), case["test"], test)
-    assert_table(prepared.tidy(len(prepared.steps)), case["tidy"])
+    table, last = prepared.tidy(len(prepared.steps)), case["steps"][-1]["name"]
+    if last in ("step_integer", "step_impute_linear"):  # R nests what we list
+        assert list(dict.fromkeys(table["terms"])) == case["tidy"]["terms"]
+    else:
+        assert_table(table, case["tidy"])
     assert_table(prepared.summary()[["variable", "role", "source"]], case["roles"])
 
 
@@ -122,12 +136,13 @@ def next_draw():
     rs.set_seed(None)
 
 
-@pytest.mark.parametrize("number", range(len(R["cases"])), ids=lambda i: label(R["cases"][i]))
+@pytest.mark.parametrize("number", range(len(CASES)), ids=lambda i: label(CASES[i]))
 def test_writing_preparing_and_baking_leave_the_stream_where_r_does(number, next_draw):
-    for stage, expected in enumerate(R["draws"][number]):
-        rs.set_seed(number + 1)
+    position, draws = DRAWS[number]
+    for stage, expected in enumerate(draws):
+        rs.set_seed(position + 1)
         with quiet():
-            made = recipe_for(R["cases"][number], "pandas")
+            made = recipe_for(CASES[number], "pandas")
             made = made.prep() if stage else made
             if stage == 2:
                 made.bake(HALVES["pandas"][1])
@@ -145,6 +160,13 @@ def test_ids_seeds_finalising_and_fitting_take_no_draws(next_draw):
     with quiet():
         rs.linear_reg().fit(tuned.finalize_recipe({"deg_free": 3}), ROWS).predict(ROWS)
     assert next_draw() == expected
+
+
+@pytest.mark.parametrize("step", MORE["seeded"])
+def test_steps_with_seeds_draw_as_many_as_in_r(step, next_draw):
+    rs.set_seed(1)
+    getattr(rs.recipe("y ~ a", ROWS), step)("a")
+    assert next_draw() == MORE["seeded"][step]
 
 
 def test_a_sampling_step_draws_its_seed_and_then_its_id(next_draw):

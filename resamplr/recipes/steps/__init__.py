@@ -7,6 +7,7 @@ from resamplr.recipes.steps.expressions import *
 from resamplr.recipes.steps.filters import *
 from resamplr.recipes.steps.imputation import *
 from resamplr.recipes.steps.levels import *
+from resamplr.recipes.steps.naming import *
 from resamplr.recipes.steps.rows import *
 from resamplr.recipes.steps.scaling import *
 from resamplr.recipes.steps.transforms import *

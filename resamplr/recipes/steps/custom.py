@@ -4,15 +4,15 @@ import inspect
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Annotated, Any, Concatenate, Unpack
 
 import numpy as np
 
-from resamplr.core.arrays import Array, Ints
+from resamplr.core.arrays import Array, Bools, Floats, Ints
 from resamplr.core.checks import shown, verb
 from resamplr.core.data.columns import Column
 from resamplr.core.data.frames import Frame, make_frame
-from resamplr.core.data.reading import read_vector
 from resamplr.core.errors import ArgumentError
 from resamplr.formula.functions.registry import stage
 from resamplr.recipes.arguments import Checked, Flag, Label, Making
@@ -20,7 +20,8 @@ from resamplr.recipes.data import OUTCOME, PREDICTOR, Data
 from resamplr.recipes.declaring import R, declare
 from resamplr.recipes.learned import Learned, Part, as_columns, check_size, numbered
 from resamplr.recipes.selectors import Selection
-from resamplr.recipes.steps.rowwise import foreign, rowwise
+from resamplr.recipes.steps.cross_fitting import cross_fitted, labelled, turned
+from resamplr.recipes.steps.rowwise import foreign, plain_values, rowwise, same, users_step
 
 __all__ = ["recipe_step", "step_sklearn"]
 
@@ -70,12 +71,12 @@ def recipe_step(function: Callable[..., Any], /) -> Callable[Concatenate[R, ...]
         parts = []
         for name in columns:
             with foreign(f"Learning from {name!r}"):
-                replay = function(_plain(data[name]), **settings)
+                replay = function(plain_values(data[name]), **settings)
             if not callable(replay):
                 raise ArgumentError(
                     f"It must return a function to apply to any rows, not {shown(replay)}."
                 )
-            compute = _users_step(name, replay)
+            compute = users_step(name, replay)
             width = len(compute(len(data), data[name]))
             single = width == 1 and not keep_original_cols
             parts.append(
@@ -117,6 +118,8 @@ def step_sklearn(
 
     A clone is fitted to the training rows, and is given their outcome if there is one. Any of its
     parameters may be `tune()`. An unset ``random_state`` follows the seed of `prep` or of the fit.
+    If it makes its values from the outcome, each training row gets them from a clone fitted to the
+    other four fifths of the rows. One that only chooses columns is fitted once.
 
     Parameters
     ----------
@@ -133,13 +136,34 @@ def step_sklearn(
     """
     if not columns:
         return Learned()
-    fitted, outcomes = _seeded(transformer, data.seed), data.having(OUTCOME)
-    y = _plain(data[outcomes[0]]) if len(outcomes) == 1 else None
-    with foreign(f"Fitting {type(fitted).__name__}"):
-        result = fitted.fit_transform(_inputs(columns, [data[name] for name in columns]), y)
+    outcomes, given = data.having(OUTCOME), [data[name] for name in columns]
+    x, y = _inputs(columns, given), plain_values(data[outcomes[0]]) if len(outcomes) == 1 else None
+    known = np.ones(len(data), dtype=bool) if y is None else labelled(data, outcomes)
+
+    def fit(rows: Bools, y: Array = y) -> Any:
+        return _seeded(transformer, data.seed).fit(x[rows], y[rows])
+
+    with foreign(f"Fitting {type(transformer).__name__}"):
+        guided = [] if y is None else _guided_parts(transformer)
+        crossing = any(not hasattr(part, "get_support") for part in guided)
+        if guided and (crossing or not known.all()):
+            result = (fitted := fit(known)).transform(x)
+        else:
+            result = (fitted := _seeded(transformer, data.seed)).fit_transform(x, y)
         sparse = data.sparse and hasattr(result, "tocsc")
         made = _columns(result, sparse)
         names = _output_names(fitted, columns, len(made), prefix)
+        if y is not None and not crossing and _holds_other_code(transformer):
+            shuffled = y.copy()
+            shuffled[known] = np.random.default_rng(0).permutation(y[known])
+            rows = known if guided else np.ones_like(known)
+            again = _columns(fit(rows, shuffled).transform(x), sparse)
+            changed = len(again) != len(made) or not all(map(same, again, made))
+            crossing = changed and not guided and not _are_among(made, given)
+        if crossing:
+            whole = np.column_stack([column.values for column in made])
+            encode = partial(_out_of_fold, fit, x, fitted, whole)
+            made, sparse = as_columns(cross_fitted(data, known, encode)), False
     part = Part(columns, names, _transform(fitted, columns, len(names), sparse))
     return Learned([part], sparse=sparse, training=data.assign(zip(names, made, strict=True)))
 
@@ -160,23 +184,55 @@ def _seeded(transformer: Any, seed: int) -> Any:
     return clone(transformer).set_params(**changes)
 
 
-def _plain(column: Column) -> Array:
-    return column.labels() if column.is_nominal else column.values.copy()
+def _guided_parts(transformer: Any) -> list[Any]:
+    """The transformers in a pipeline, or the one itself, that say that they need the outcome."""
+    from sklearn.base import BaseEstimator
+    from sklearn.utils import get_tags
+
+    found = transformer.get_params()
+    selectors = tuple(f"{key}__" for key, part in found.items() if hasattr(part, "get_support"))
+    inner = [part for key, part in found.items() if not key.startswith(selectors)]
+    return [
+        part
+        for part in (transformer, *([] if hasattr(transformer, "get_support") else inner))
+        if isinstance(part, BaseEstimator)
+        and hasattr(part, "transform")
+        and not hasattr(part, "steps")
+        and (get_tags(part).target_tags.required or _asks_for_y(part))
+    ]
 
 
-@stage
-def _users_step(
-    name: str, function: Callable[[Array], Any], n: int, column: Column
-) -> list[Column]:
-    def compute(rows: Ints) -> list[Column]:
-        with foreign(f"Applying it to {name!r}"):
-            result = function(_plain(column.take(rows)))
-            if np.ndim(result) == 2:
-                return as_columns(np.asarray(result))
-            return [read_vector(result, "the result")]
+def _asks_for_y(part: Any) -> bool:
+    y = inspect.signature(part.fit).parameters.get("y")
+    return hasattr(part, "score_func") or (
+        y is not None and y.default is y.empty and part.__module__.startswith("sklearn.")
+    )
 
-    fix = "Compute means, ranks and the like from the training values, outside the inner function."
-    return rowwise(compute, [column], n, f"The result for {name!r}", fix)
+
+def _are_among(made: Sequence[Column], given: Sequence[Column]) -> bool:
+    """Whether a transformer merely chose some of its columns."""
+    return all(any(same(one, other) for other in given if not other.is_nominal) for one in made)
+
+
+def _out_of_fold(
+    fit: Callable[[Bools], Any], x: Frame, fitted: Any, whole: Floats, rows: Bools, fold: Bools
+) -> Floats:
+    """A fold's values from a fit to other `rows`, in the columns of the `whole` fit's."""
+    from sklearn.base import ClassNamePrefixFeaturesOutMixin as MakesComponents
+
+    other = fit(rows)
+    if any(isinstance(part, MakesComponents) for part in (fitted, *fitted.get_params().values())):
+        return turned(_dense(other.transform(x)), whole, rows)[fold]
+    values, columns = _dense(other.transform(x[fold])), tuple(x.columns)
+    found = dict(zip(_output_names(other, columns, values.shape[1], None), values.T, strict=True))
+    names = _output_names(fitted, columns, whole.shape[1], None)
+    return np.column_stack(  # the other rows may lack a rare class, and so its column
+        [found.get(name, np.full(len(values), whole[:, j].mean())) for j, name in enumerate(names)]
+    )
+
+
+def _dense(result: Any) -> Floats:
+    return np.asarray(result.toarray() if hasattr(result, "toarray") else result, float)
 
 
 def _inputs(names: Sequence[str], columns: Sequence[Column]) -> Frame:
@@ -190,7 +246,7 @@ def _columns(result: Any, sparse: bool) -> list[Column]:
     check_size(width, 1 if sparse else n, "The transformer's result", "Ask it for less")
     if sparse:
         return as_columns(result.astype(float))
-    return as_columns(np.asarray(result.toarray() if hasattr(result, "toarray") else result, float))
+    return as_columns(_dense(result))
 
 
 def _output_names(

@@ -72,15 +72,7 @@ def step_mutate(
     """
     parts, constant = [], True
     for name, expression in expressions.items():
-        if isinstance(expression, str) or is_number(expression):
-            node = (
-                parse_expression(expression)
-                if isinstance(expression, str)
-                else constant_node(float(expression))
-            )
-            part, column, fixed = _learn_expression(name, node, data)
-        else:
-            part, column, fixed = *_learn_function(name, expression, data), False
+        part, column, fixed = learn_column(name, expression, data)
         parts.append(part)
         constant &= fixed
         data = data.assign([(name, column)]).settle([name])
@@ -128,8 +120,16 @@ def step_interact(
     return Learned(parts, tidy=tidy, depends="rows" if coded else None)
 
 
-def _learn_expression(name: str, node: Node, data: Data) -> tuple[Part, Column, bool]:
+def learn_column(name: str, expression: Any, data: Data) -> tuple[Part, Column, bool]:
     """The part, its training values, and whether it would be the same from any rows."""
+    if isinstance(expression, str):
+        return _learn_expression(name, parse_expression(expression), data)
+    if is_number(expression):
+        return _learn_expression(name, constant_node(float(expression)), data)
+    return *_learn_function(name, expression, data), False
+
+
+def _learn_expression(name: str, node: Node, data: Data) -> tuple[Part, Column, bool]:
     check_names(node, data.columns)
     functions, stages = functions_for([node]), dict[str, Any]()
     evaluator = Evaluator(data.columns.get, len(data), Program(functions))

@@ -3,13 +3,18 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
+from typing import Any
 
 import numpy as np
 
-from resamplr.core.arrays import Ints
+from resamplr.core.arrays import Array, Ints
+from resamplr.core.checks import shown
 from resamplr.core.data.columns import Column
-from resamplr.core.errors import DataError, ResamplrError
+from resamplr.core.data.reading import read_vector
+from resamplr.core.errors import ArgumentError, DataError, ResamplrError
 from resamplr.core.notes import gathering
+from resamplr.formula.functions.registry import stage
+from resamplr.recipes.learned import as_columns
 
 _ALONE = 12
 
@@ -52,6 +57,33 @@ def rowwise(
                     f"the prediction for another.\n{fix}"
                 )
     return made
+
+
+def plain_values(column: Column) -> Array:
+    """A copy of a column for users' code: numbers, or labels."""
+    return column.labels() if column.is_nominal else column.values.copy()
+
+
+@stage
+def users_step(name: str, function: Callable[[Array], Any], n: int, column: Column) -> list[Column]:
+    """What a user's function makes of a column's values."""
+
+    def compute(rows: Ints) -> list[Column]:
+        with foreign(f"Applying it to {name!r}"):
+            result = function(plain_values(column.take(rows)))
+            if np.ndim(result) == 2:
+                return as_columns(np.asarray(result))
+            return [read_vector(result, "the result")]
+
+    fix = "Compute means, ranks and the like from the training values, outside the inner function."
+    return rowwise(compute, [column], n, f"The result for {name!r}", fix)
+
+
+def check_function(value: object, *, arg: str) -> object:
+    """Something to call."""
+    if not callable(value):
+        raise ArgumentError(f"`{arg}` must be a function, not {shown(value)}.")
+    return value
 
 
 def same(one: Column, other: Column, slack: float = 0) -> bool:

@@ -1,25 +1,38 @@
 """Steps that change the shape of a column's distribution."""
 
 import math
-from collections.abc import Callable
-from typing import Unpack
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Annotated, Any, Unpack
 
 import numpy as np
 
 from resamplr.core.arrays import Floats
-from resamplr.core.checks import preview
+from resamplr.core.checks import check_count, preview
 from resamplr.core.errors import ArgumentError
 from resamplr.core.notes import note
 from resamplr.formula.functions.registry import Stage, stage
-from resamplr.recipes.arguments import Common, Count, Flag, Interval, Number, Size
+from resamplr.recipes.arguments import (
+    Checked,
+    Common,
+    Count,
+    Flag,
+    Interval,
+    Number,
+    Size,
+    check_options,
+)
 from resamplr.recipes.data import Data
 from resamplr.recipes.declaring import declare
 from resamplr.recipes.learned import Learned, listing, on_numbers
 from resamplr.recipes.selectors import Selection
 
-__all__ = ["step_BoxCox", "step_YeoJohnson", "step_log", "step_sqrt"]
+__all__ = ["step_BoxCox", "step_YeoJohnson", "step_log", "step_orderNorm", "step_sqrt"]
 
 _NEAR = 1e-3  # as in R, a power this near to 0 is a log, and one this near to a limit has failed
+_RankOptions = Annotated[
+    Mapping[str, Any], Checked(partial(check_options, names=("n_logit_fit", "warn")))
+]
 
 
 @declare("numeric", depends="nothing", rescales=True)
@@ -130,6 +143,85 @@ def step_BoxCox(
             location="preprocessor",
         )
     return _powered(_box_cox, powers)
+
+
+@declare("numeric", rescales=True)
+def step_orderNorm(
+    data: Data,
+    /,
+    *columns: Selection,
+    transform_options: _RankOptions | None = None,
+    num_unique: Count = 5,
+    **_: Unpack[Common],
+) -> Learned:
+    """Replace numbers with the normal scores of their ranks among the training values.
+
+    New values are interpolated. Beyond the training range they follow a logistic curve, fitted to
+    at most "n_logit_fit" (10,000) of the ranks, which `transform_options` may set. A column with
+    fewer than `num_unique` distinct values stays as it is.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> birds = rs.recipe("sex ~ .", rs.datasets.penguins())
+    >>> birds.step_orderNorm("body_mass_g").prep().juice()["body_mass_g"].std().round(2).item()
+    1.0
+    """
+    from scipy.special import ndtri
+
+    most = (transform_options or {}).get("n_logit_fit", 10_000)
+    most, parts = check_count(most, arg="n_logit_fit", minimum=2), []
+    for name in columns:
+        x = np.sort(data.present(name))
+        values, _counts, shares = _ranked(x)
+        if len(values) >= max(num_unique, 2):
+            if len(x) > most:
+                x = x[np.linspace(0, len(x) - 1, most).round().astype(int)]
+            parts.append(on_numbers(name, _normal_scores(values, ndtri(shares), *_logistic(x))))
+    return Learned(parts)
+
+
+def _ranked(x: Floats) -> tuple[Floats, Floats, Floats]:
+    """The distinct values, their counts, and the share of the values below the middle of each."""
+    values, counts = np.unique(x, return_counts=True)
+    return values, counts, (counts.cumsum() - counts / 2) / len(x)
+
+
+def _logistic(x: Floats) -> tuple[float, float]:
+    """The midpoint and the slope of a logistic regression of the ranks' shares on sorted values."""
+    from scipy.special import expit, logit
+
+    values, counts, shares = _ranked(x)
+    centre, unit = x[len(x) // 2], x[-1] - x[0]
+    z, eta = (values - centre) / unit, logit(shares)
+    for _ in range(50):
+        p = expit(eta.clip(-30, 30))
+        weights = counts * p * (1 - p)
+        pull, middle = weights * eta + counts * (shares - p), weights @ z / weights.sum()
+        level, slope = (
+            pull.sum() / weights.sum(),
+            pull @ (z - middle) / (weights @ (z - middle) ** 2),
+        )
+        eta, before = level + slope * (z - middle), eta
+        if weights @ np.square(eta - before) < 1e-12 * len(x):
+            break
+    return centre + unit * (middle - level / slope), slope / unit
+
+
+@stage
+def _normal_scores(
+    values: Floats, scores: Floats, midpoint: float, slope: float, x: Floats
+) -> Floats:
+    from scipy.special import log_expit, ndtri_exp
+
+    def curve(x: Floats) -> Floats:
+        eta = slope * (x - midpoint)
+        return -np.sign(eta) * ndtri_exp(log_expit(-np.abs(eta)))
+
+    made, inside = np.interp(x, values, scores), x.clip(values[0], values[-1])
+    if len(beyond := np.flatnonzero(np.abs(x - inside) > 0)):
+        made[beyond] += curve(x[beyond]) - curve(inside[beyond])
+    return made
 
 
 @stage

@@ -1,27 +1,35 @@
-"""The step that reads the calendar."""
+"""Steps that take dates and times apart."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Unpack
 
 import numpy as np
 
 from resamplr.core.arrays import Floats
 from resamplr.core.checks import check_choice
-from resamplr.core.data.columns import SECONDS_PER_DAY, Column
+from resamplr.core.data.columns import SECONDS_PER_DAY, Column, Kind
 from resamplr.core.data.levels import collation_key
 from resamplr.formula.functions.registry import stage
 from resamplr.recipes.arguments import Checked, Common, Flag, Label
 from resamplr.recipes.data import PREDICTOR, Data
 from resamplr.recipes.declaring import declare
-from resamplr.recipes.learned import Learned, Part, listing
+from resamplr.recipes.learned import Learned, Part, Tidy, listing
 from resamplr.recipes.selectors import Selection
 
 if TYPE_CHECKING:
     from pandas import DatetimeIndex
 
-__all__ = ["step_date"]
+__all__ = ["step_date", "step_time"]
 
 _FEATURES = ("dow", "month", "year", "doy", "mday", "week", "decimal", "quarter", "semester")
+_CLOCK = ("am", "hour", "hour12", "minute", "second", "decimal_day")
+_KINDS: dict[str, Kind] = {
+    "decimal": "number",
+    "second": "number",
+    "decimal_day": "number",
+    "am": "logical",
+}
 _LEVELS = {
     "dow": "Sunday Monday Tuesday Wednesday Thursday Friday Saturday",
     "month": "January February March April May June July August September October November "
@@ -29,12 +37,14 @@ _LEVELS = {
 }
 
 
-def _check_features(value: object, *, arg: str) -> tuple[str, ...]:
+def check_choices(value: object, *, arg: str, choices: Sequence[str]) -> tuple[str, ...]:
+    """One or more of `choices`, each once."""
     listed = value if isinstance(value, list | tuple) and value else [value]
-    return tuple(dict.fromkeys(check_choice(item, _FEATURES, arg=arg) for item in listed))
+    return tuple(dict.fromkeys(check_choice(item, choices, arg=arg) for item in listed))
 
 
-_Features = Annotated[str | Sequence[str], Checked(_check_features)]
+_Features = Annotated[str | Sequence[str], Checked(partial(check_choices, choices=_FEATURES))]
+_Clock = Annotated[str | Sequence[str], Checked(partial(check_choices, choices=_CLOCK))]
 
 
 @declare("date", depends="nothing", rewrites=False)
@@ -74,20 +84,71 @@ def step_date(
         for feature, names in _LEVELS.items()
         if label
     }
-    parts = [
+    parts = _parts(data, columns, features, levels, ordinal)
+    ordinals = np.full(len(columns) * len(features), ordinal)
+    return Learned(parts, tidy=listing(**_crossed(columns, features), ordinal=ordinals))
+
+
+@declare("date", depends="nothing", rewrites=False)
+def step_time(
+    data: Data,
+    /,
+    *columns: Selection,
+    features: _Clock = ("hour", "minute", "second"),
+    keep_original_cols: Flag = True,
+    role: Label = PREDICTOR,
+    **_: Unpack[Common],
+) -> Learned:
+    """Add parts of the time of day, as it reads in the column's own time zone.
+
+    Parameters
+    ----------
+    features : list of str
+        Any of "am", "hour", "hour12", "minute", "second" and "decimal_day" (hours, from 0 to 24).
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> import resamplr as rs
+    >>> calls = pd.DataFrame({"at": pd.to_datetime(["2024-02-29 13:30"])})
+    >>> rs.recipe("~ at", calls).step_time("at", features=["hour12", "decimal_day"]).prep().juice()
+                       at  at_hour12  at_decimal_day
+    0 2024-02-29 13:30:00          1            13.5
+    """
+    parts = _parts(data, columns, features, {}, False)
+    return Learned(parts, tidy=listing(**_crossed(columns, features)))
+
+
+def local_times(column: Column, zone: str | None) -> "DatetimeIndex":
+    """Dates or times, as they read in a time zone."""
+    import pandas as pd
+
+    seconds = column.values * (SECONDS_PER_DAY if column.kind == "date" else 1)
+    return pd.DatetimeIndex(np.round(seconds * 1e6).astype("datetime64[us]"), tz="UTC").tz_convert(
+        zone or "UTC"
+    )
+
+
+def _parts(
+    data: Data,
+    names: Sequence[str],
+    features: Sequence[str],
+    levels: dict[str, tuple[str, ...]],
+    ordinal: bool,
+) -> list[Part]:
+    return [
         Part(
             (name,),
             tuple(f"{name}_{feature}" for feature in features),
             _calendar(features, levels, ordinal, data[name].zone),
         )
-        for name in columns
+        for name in names
     ]
-    tidy = listing(
-        terms=[name for name in sorted(columns, key=collation_key) for _ in features],
-        value=sorted(features) * len(columns),
-        ordinal=np.full(len(columns) * len(features), ordinal),
-    )
-    return Learned(parts, tidy=tidy)
+
+
+def _crossed(names: Sequence[str], features: Sequence[str]) -> Tidy:
+    terms = [name for name in sorted(names, key=collation_key) for _ in features]
+    return {"terms": terms, "value": sorted(features) * len(names)}
 
 
 @stage
@@ -99,20 +160,14 @@ def _calendar(
     n: int,
     column: Column,
 ) -> list[Column]:
-    import pandas as pd
-
-    seconds = column.values * (SECONDS_PER_DAY if column.kind == "date" else 1)
-    times = pd.DatetimeIndex(np.round(seconds * 1e6).astype("datetime64[us]"), tz="UTC").tz_convert(
-        zone or "UTC"
-    )
-    made = []
+    times, made = local_times(column, zone), []
     for feature in features:
         values = np.asarray(_feature(times, feature), dtype=float)
         if feature in levels:
             codes = np.nan_to_num(values).astype(np.int32) - 1
             made.append(Column(codes, "ordered" if ordinal else "factor", levels[feature], True))
         else:
-            made.append(Column(values, "number" if feature == "decimal" else "integer"))
+            made.append(Column(values, _KINDS.get(feature, "integer")))
     return made
 
 
@@ -124,6 +179,14 @@ def _feature(times: "DatetimeIndex", feature: str) -> Floats:
             return (times.day_of_year - 1) // 7 + 1
         case "semester":
             return (times.quarter + 1) // 2
+        case "am":
+            return np.where(times.isna(), np.nan, times.hour < 12)
+        case "hour12":
+            return (times.hour + 11) % 12 + 1
+        case "second":
+            return times.second + times.microsecond / 1e6
+        case "decimal_day":
+            return times.hour + times.minute / 60 + _feature(times, "second") / 3600
         case "decimal":
             years = times.tz_localize(None).to_numpy().astype("datetime64[Y]")
             start, end = (

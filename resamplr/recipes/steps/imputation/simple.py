@@ -1,4 +1,4 @@
-"""Steps that fill in missing values."""
+"""Steps that mark missing values, or fill them in with typical ones."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -8,19 +8,26 @@ from typing import Annotated, Unpack
 import numpy as np
 
 from resamplr.core.arrays import Array, Floats, Ints, row_blocks
-from resamplr.core.checks import check_number, plural
+from resamplr.core.checks import check_number, plural, verb
 from resamplr.core.data.columns import Column
-from resamplr.core.errors import DataError
+from resamplr.core.errors import ArgumentError, DataError
 from resamplr.core.notes import note
 from resamplr.formula.functions.registry import stage
-from resamplr.recipes.arguments import Checked, Common, Count
-from resamplr.recipes.data import Data, with_levels
+from resamplr.recipes.arguments import Checked, Common, Count, Flag, Label
+from resamplr.recipes.data import PREDICTOR, Data, with_levels
 from resamplr.recipes.declaring import declare
 from resamplr.recipes.learned import Learned, Part, commonest, listing
-from resamplr.recipes.selectors import Selection, all_predictors, as_selectors, select
+from resamplr.recipes.selectors import Selection, Selector, all_predictors, as_selectors, select
 from resamplr.recipes.steps.levels.dummies import fill_level
 
-__all__ = ["step_impute_knn", "step_impute_mean", "step_impute_median", "step_impute_mode"]
+__all__ = [
+    "imp_vars",
+    "step_impute_knn",
+    "step_impute_mean",
+    "step_impute_median",
+    "step_impute_mode",
+    "step_indicate_na",
+]
 
 _Trim = Annotated[float, Checked(partial(check_number, minimum=0, maximum=0.5))]
 _BLOCK_CELLS = 1 << 15
@@ -107,14 +114,8 @@ def step_impute_knn(
     >>> birds.step_impute_knn("sex").prep().juice()["sex"].isna().any().item()
     False
     """
-    helpers = select(as_selectors([all_predictors() if impute_with is None else impute_with]), data)
+    helpers = helpers_of(data, columns, impute_with)
     pairs = [(name, helper) for name in columns for helper in helpers if helper != name]
-    for name in columns:
-        _with_values(data, name)
-        if not set(helpers) - {name}:
-            raise DataError(
-                f"There is no other column to impute {name!r} with.\nSet `impute_with`."
-            )
     known = {name: data[name] for name in (*columns, *helpers)}
     ranges = {
         name: float(np.ptp(data.present(name)))
@@ -128,6 +129,63 @@ def step_impute_knn(
         neighbors=np.full(len(pairs), neighbors),
     )
     return Learned([Part(tuple(known), columns, search)] if columns else [], tidy=tidy)
+
+
+@declare(depends="nothing", rewrites=False)
+def step_indicate_na(
+    data: Data,
+    /,
+    *columns: Selection,
+    prefix: Label = "na_ind",
+    keep_original_cols: Flag = True,
+    role: Label = PREDICTOR,
+    **_: Unpack[Common],
+) -> Learned:
+    """Add a column that is 1 where a value is missing, and otherwise 0.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> birds = rs.recipe("species ~ .", rs.datasets.penguins())
+    >>> birds.step_indicate_na("sex").prep().juice()["na_ind_sex"].sum().item()
+    11
+    """
+    return Learned([Part((name,), (f"{prefix}_{name}",), _indicate()) for name in columns])
+
+
+@verb
+def imp_vars(*columns: Selection) -> Selector:
+    """Names and selectors as one, for `impute_with`. A list of them does as well.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> rs.imp_vars(rs.all_numeric_predictors(), "-year")
+    imp_vars(all_numeric_predictors(), -year)
+    """
+    if not (selectors := as_selectors(columns)):
+        raise ArgumentError(
+            'imp_vars() was given no columns.\nName some, as in imp_vars("a", "b").'
+        )
+    text = ", ".join(selector.text for selector in selectors)
+    return Selector(f"imp_vars({text})", partial(select, selectors))
+
+
+def helpers_of(data: Data, columns: tuple[str, ...], impute_with: Selection) -> list[str]:
+    """The columns to impute with, once each of `columns` is known to have values and a helper."""
+    helpers = select(as_selectors([all_predictors() if impute_with is None else impute_with]), data)
+    for name in columns:
+        _with_values(data, name)
+        if not set(helpers) - {name}:
+            raise DataError(
+                f"There is no other column to impute {name!r} with.\nSet `impute_with`."
+            )
+    return helpers
+
+
+@stage
+def _indicate(n: int, column: Column) -> list[Column]:
+    return [Column(column.missing().astype(float), "integer")]
 
 
 @dataclass(frozen=True, eq=False)

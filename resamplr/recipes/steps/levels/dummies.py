@@ -162,13 +162,18 @@ def fill_level(like: Column, level: str, n: int, column: Column) -> list[Column]
     return [replace(column, values=codes)]
 
 
+def syntactic(text: str) -> str:
+    """Some text as R's make.names would write it."""
+    lead = "" if re.match(r"[^\W\d_]|\.(?!\d)", text) else "X"
+    stem = lead + re.sub(r"[^\w.]", ".", text)
+    return stem if quoted(stem) == stem else f"{stem}."
+
+
 def _dummy_names(name: str, levels: tuple[str, ...]) -> tuple[str, ...]:
-    """The column's name, and each level as R's make.names would write it, made unique."""
+    """The column's name, and each level's `syntactic` name, made unique."""
     names: dict[str, None] = {}
     for level in levels:
-        lead = "" if re.match(r"[^\W\d_]|\.(?!\d)", level) else "X"
-        stem = lead + re.sub(r"[^\w.]", ".", level)
-        unique = stem = f"{name}_{stem}{'' if quoted(stem) == stem else '.'}"
+        unique = stem = f"{name}_{syntactic(level)}"
         copies = 0
         while unique in names:
             copies += 1

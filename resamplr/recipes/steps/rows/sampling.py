@@ -2,13 +2,12 @@
 
 import math
 from collections.abc import Callable
-from functools import partial
 from typing import Annotated
 
 import numpy as np
 
 from resamplr.core.arrays import Ints, group_rows
-from resamplr.core.checks import check_count, preview
+from resamplr.core.checks import preview
 from resamplr.core.errors import ArgumentError, DataError
 from resamplr.core.limits import check_limit
 from resamplr.formula.functions.registry import stage
@@ -17,6 +16,7 @@ from resamplr.recipes.data import Data
 from resamplr.recipes.declaring import declare
 from resamplr.recipes.learned import Learned
 from resamplr.recipes.selectors import Selection
+from resamplr.recipes.steps.seeds import StepSeed, seed_of
 from resamplr.scoring.outcomes import Classes
 
 __all__ = ["step_downsample", "step_naomit", "step_upsample"]
@@ -29,8 +29,7 @@ def _check_skipped(value: object, *, arg: str) -> bool:
     )
 
 
-_Always = Annotated[bool, Checked(_check_skipped)]
-_Seed = Annotated[int, Checked(partial(check_count, minimum=0))]
+AlwaysSkipped = Annotated[bool, Checked(_check_skipped)]
 
 
 @declare(rewrites=False)
@@ -57,8 +56,8 @@ def step_downsample(
     /,
     *columns: Selection,
     under_ratio: Size = 1,
-    seed: _Seed | None = None,
-    skip: _Always = True,
+    seed: StepSeed | None = None,
+    skip: AlwaysSkipped = True,
     id: str | None = None,
 ) -> Learned:
     """Drop training rows at random, until no class has over `under_ratio` times the rarest's.
@@ -81,8 +80,8 @@ def step_upsample(
     /,
     *columns: Selection,
     over_ratio: Size = 1,
-    seed: _Seed | None = None,
-    skip: _Always = True,
+    seed: StepSeed | None = None,
+    skip: AlwaysSkipped = True,
     id: str | None = None,
 ) -> Learned:
     """Repeat training rows at random, until each class has `over_ratio` times the commonest's.
@@ -107,10 +106,8 @@ def _complete_rows(names: tuple[str, ...], data: Data) -> Ints:
     return np.flatnonzero(~missing)
 
 
-def _balanced(
-    data: Data, names: tuple[str, ...], extreme: Callable[..., int], ratio: float, seed: int | None
-) -> Learned:
-    """Bring classes down (`min`) or up (`max`) to a size. Rows with no class stay as they are."""
+def rows_by_class(data: Data, names: tuple[str, ...]) -> tuple[Ints, dict[str, Ints]]:
+    """The rows with no class, and those of each class that the one chosen column holds."""
     if len(names) != 1:
         raise ArgumentError(f"It needs one column of classes, not {preview(names) or 'none'}.")
     if Classes.read(names[0], data[names[0]]) is None:
@@ -120,10 +117,19 @@ def _balanced(
         )
     classes = data[names[0]].as_factor().drop_unused()
     unlabelled, *groups = group_rows(classes.values + 1, len(classes.levels) + 1)
+    return unlabelled, dict(zip(classes.levels, groups, strict=True))
+
+
+def _balanced(
+    data: Data, names: tuple[str, ...], extreme: Callable[..., int], ratio: float, seed: int | None
+) -> Learned:
+    """Bring classes down (`min`) or up (`max`) to a size. Rows with no class stay as they are."""
+    unlabelled, classes = rows_by_class(data, names)
+    groups = list(classes.values())
     size = math.floor(extreme(map(len, groups), default=0) * ratio)
     sizes = [extreme(len(rows), size) for rows in groups]
     check_limit("cells", sum(sizes) * len(data.columns), what="The sample", fix="Lower the ratio")
-    random = np.random.default_rng(data.seed if seed is None else seed)
+    random = np.random.default_rng(seed_of(data, seed))
     drawn = [
         random.choice(rows, wanted, replace=False)
         if wanted < len(rows)
