@@ -43,6 +43,7 @@ from resamplr.recipes.steps import (
     filters,
     imputation,
     levels,
+    naming,
     rows,
     scaling,
     transforms,
@@ -183,27 +184,56 @@ class Recipe(StepList, Generic[FrameT]):
     step_sqrt = transforms.step_sqrt
     step_YeoJohnson = transforms.step_YeoJohnson
     step_BoxCox = transforms.step_BoxCox
+    step_orderNorm = transforms.step_orderNorm
     step_dummy = levels.step_dummy
     step_other = levels.step_other
     step_novel = levels.step_novel
     step_unknown = levels.step_unknown
+    step_relevel = levels.step_relevel
+    step_string2factor = levels.step_string2factor
+    step_num2factor = levels.step_num2factor
+    step_bin2factor = levels.step_bin2factor
+    step_integer = levels.step_integer
+    step_regex = levels.step_regex
+    step_cut = levels.step_cut
+    step_discretize = levels.step_discretize
+    step_lencode_glm = levels.step_lencode_glm
+    step_lencode_mixed = levels.step_lencode_mixed
     step_rm = filters.step_rm
     step_zv = filters.step_zv
     step_nzv = filters.step_nzv
     step_corr = filters.step_corr
     step_lincomb = filters.step_lincomb
+    step_select = naming.step_select
+    step_rename = naming.step_rename
+    step_rename_at = naming.step_rename_at
     step_naomit = rows.step_naomit
     step_downsample = rows.step_downsample
     step_upsample = rows.step_upsample
+    step_smote = rows.step_smote
+    step_rose = rows.step_rose
+    step_filter = rows.step_filter
     step_impute_mean = imputation.step_impute_mean
     step_impute_median = imputation.step_impute_median
     step_impute_mode = imputation.step_impute_mode
     step_impute_knn = imputation.step_impute_knn
+    step_impute_linear = imputation.step_impute_linear
+    step_impute_bag = imputation.step_impute_bag
+    step_indicate_na = imputation.step_indicate_na
     step_ns = expansions.step_ns
     step_bs = expansions.step_bs
     step_poly = expansions.step_poly
     step_pca = expansions.step_pca
+    step_spline_natural = expansions.step_spline_natural
+    step_spline_b = expansions.step_spline_b
+    step_pls = expansions.step_pls
+    step_ica = expansions.step_ica
+    step_kpca = expansions.step_kpca
+    step_umap = expansions.step_umap
     step_date = dates.step_date
+    step_time = dates.step_time
+    step_holiday = dates.step_holiday
+    step_harmonic = dates.step_harmonic
     step_mutate = expressions.step_mutate
     step_interact = expressions.step_interact
     step_sklearn = custom.step_sklearn

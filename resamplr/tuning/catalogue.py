@@ -21,22 +21,28 @@ __all__ = [
     "dist_power",
     "epochs",
     "freq_cut",
+    "harmonic_frequency",
     "hidden_units",
+    "initial_umap",
     "learn_rate",
     "loss_reduction",
     "lower_limit",
     "max_times",
     "max_tokens",
+    "min_dist",
     "min_n",
     "min_times",
+    "min_unique",
     "mixture",
     "mtry",
     "neighbors",
+    "num_breaks",
     "num_comp",
     "num_hash",
     "num_tokens",
     "over_ratio",
     "penalty",
+    "predictor_prop",
     "rbf_sigma",
     "sample_prop",
     "scale_factor",
@@ -45,6 +51,7 @@ __all__ = [
     "spline_degree",
     "stop_iter",
     "svm_margin",
+    "target_weight",
     "threshold",
     "token",
     "tree_depth",
@@ -129,17 +136,23 @@ degree_int = _ranged("degree_int", "Whole polynomial degree", (1, 3))
 dist_power = _ranged("dist_power", "Order of the Minkowski distance", (1.0, 2.0))
 epochs = _ranged("epochs", "Number of epochs", (10, 1000))
 freq_cut = _ranged("freq_cut", "Ratio of the two commonest values", (5.0, 25.0))
+harmonic_frequency = _ranged("harmonic_frequency", "Waves in a cycle", (0.01, 1.0))
 hidden_units = _ranged("hidden_units", "Number of hidden units", (1, 10))
+initial_umap = _listed("initial_umap", "Start of UMAP", ("spectral", "random", "pca"))
 learn_rate = _ranged("learn_rate", "Learning rate", (-10, -1), "log10")
 loss_reduction = _ranged("loss_reduction", "Least gain from a split", (-10, 1.5), "log10")
 lower_limit = _ranged("lower_limit", "Lowest prediction", (None, None))
+min_dist = _ranged("min_dist", "Least distance between points", (-4, 0), "log10")
 min_n = _ranged("min_n", "Fewest rows in a node", (2, 40))
+min_unique = _ranged("min_unique", "Fewest distinct values for a bin", (5, 15))
 mixture = _ranged("mixture", "Lasso share of the penalty", (0.0, 1.0))
 mtry = _ranged("mtry", "Number of sampled predictors", (1, None), counts="columns")
 neighbors = _ranged("neighbors", "Number of neighbours", (1, 10))
+num_breaks = _ranged("num_breaks", "Number of bins", (2, 10))
 num_comp = _ranged("num_comp", "Number of components", (1, None), counts="columns")
 over_ratio = _ranged("over_ratio", "Up-sampling ratio", (0.8, 1.2))
 penalty = _ranged("penalty", "Amount of regularisation", (-10, 0), "log10")
+predictor_prop = _ranged("predictor_prop", "Share of the predictors", (0.0, 1.0))
 rbf_sigma = _ranged("rbf_sigma", "Sigma of the radial kernel", (-10, 0), "log10")
 sample_prop = _ranged("sample_prop", "Share of rows sampled", (0.1, 1.0))
 scale_factor = _ranged("scale_factor", "Scale factor of the polynomial kernel", (-10, -1), "log10")
@@ -147,6 +160,7 @@ smoothness = _ranged("smoothness", "Smoothness of the kernel", (0.5, 1.5))
 spline_degree = _ranged("spline_degree", "Degrees of freedom of a spline", (1, 10))
 stop_iter = _ranged("stop_iter", "Rounds without gain before stopping", (3, 20))
 svm_margin = _ranged("svm_margin", "Insensitive margin", (0.0, 0.2))
+target_weight = _ranged("target_weight", "Weight of the outcome", (0.0, 1.0))
 threshold = _ranged("threshold", "Threshold", (0.0, 1.0))
 tree_depth = _ranged("tree_depth", "Tree depth", (1, 15))
 trees = _ranged("trees", "Number of trees", (1, 2000))
@@ -220,13 +234,28 @@ _SPECIAL: dict[tuple[str | None, str], Parameter] = {
     ("bs", "degree"): degree_int((1, 2)),
     ("dummy_hash", "num_terms"): num_hash(),
     ("dummy_hash", "signed"): signed_hash(),
+    ("harmonic", "frequency"): harmonic_frequency(),
+    ("ica", "num_comp"): num_comp((1, 4)),
+    ("impute_bag", "trees"): trees((5, 25)),
     ("impute_mean", "trim"): trim_amount(),
+    ("kpca", "num_comp"): num_comp((1, 4)),
     ("ns", "deg_free"): spline_degree((1, 15)),
     ("numeric_calibration", "method"): cal_method_reg(),
     ("probability_calibration", "method"): cal_method_class(),
     ("other", "threshold"): threshold((0, 0.1)),
     ("pca", "num_comp"): num_comp((1, 4)),
+    ("pls", "num_comp"): num_comp((1, 4)),
     ("poly", "degree"): degree_int(),
+    ("smote", "neighbors"): neighbors(),
+    ("spline_b", "deg_free"): spline_degree((2, 15)),
+    ("spline_b", "degree"): degree_int((1, 4)),
+    ("spline_natural", "deg_free"): spline_degree((2, 15)),
+    ("umap", "epochs"): epochs((100, 700)),
+    ("umap", "initial"): initial_umap(),
+    ("umap", "learn_rate"): learn_rate(),
+    ("umap", "min_dist"): min_dist((-4, -0.69897)),
+    ("umap", "neighbors"): neighbors((5, 200)),
+    ("umap", "num_comp"): num_comp((1, 4)),
     ("texthash", "num_terms"): num_hash(),
     ("texthash", "signed"): signed_hash(),
 }

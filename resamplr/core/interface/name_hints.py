@@ -55,24 +55,18 @@ _INSTEAD = {
     "get_rsplit": "Write folds[0] for the first split: positions count from 0.",
     "id id2": "An rset's ids are in .ids.",
     # Recipes
-    "imp_vars": 'List the columns, as in impute_with=["a", "b"].',
+    "step_bagimpute": "Use step_impute_bag().",
     "step_meanimpute": "Use step_impute_mean().",
     "step_medianimpute": "Use step_impute_median().",
     "step_modeimpute": "Use step_impute_mode().",
-    "step_knnimpute step_impute_bag step_impute_linear": "Use step_impute_knn().",
-    "step_spline_natural": "Use step_ns().",
-    "step_spline_b": "Use step_bs().",
-    "step_string2factor step_num2factor step_bin2factor": 'Use step_mutate(x="factor(x)").',
-    "step_relevel": "Use step_mutate(x=\"relevel(factor(x), ref = 'a')\").",
-    "step_cut step_discretize": 'Use step_mutate(x="cut(x, c(-Inf, 0, 10, Inf))").',
-    "step_indicate_na": 'Use step_mutate(na_ind_x="is.na(x)").',
+    "step_knnimpute": "Use step_impute_knn().",
+    "vars": 'Name the columns, as in outcome="y".',
     "step_ratio step_inverse step_logit step_invlogit step_relu step_mutate_at": (
         'Use step_mutate(), as in step_mutate(ratio="a / b").'
     ),
-    "step_select": "Use step_rm() on the other columns.",
-    "step_filter step_slice step_arrange step_lag": "Do that to the frame, before it is split.",
-    "step_smote step_rose step_adasyn step_nearmiss step_tomek": (
-        "Balance the classes with step_upsample() or step_downsample()."
+    "step_slice step_arrange step_lag": "Do that to the frame, before it is split.",
+    "step_adasyn step_bsmote step_smotenc step_nearmiss step_tomek": (
+        "Balance the classes with step_smote(), step_upsample() or step_downsample()."
     ),
     "step_*": (
         "Check the spelling, and add steps to a recipe before prep(). For a step that resamplr "
