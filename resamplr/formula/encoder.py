@@ -43,11 +43,7 @@ class FormulaBlueprint(Blueprint):
         return self.assembly.layout
 
     def beside_matrix(self) -> tuple[str, ...]:
-        terms = self.layout.terms
-        grouping = (node for factor, own in terms.groups for node in (factor, *own.variables))
-        later = terms.second.inputs if terms.second else ()
-        names = (name for node in (*terms.offsets, *grouping, *later) for name in node.names())
-        return tuple(name for name in dict.fromkeys(names) if name not in terms.constants)
+        return self.layout.terms.beside_matrix()
 
     def encode(self, table: Table) -> Design:
         terms = self.layout.terms

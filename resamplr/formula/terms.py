@@ -51,6 +51,12 @@ class Terms:
         later = self.second.inputs if self.second else ()
         return tuple(dict.fromkeys((*self.variables, *self.offsets, *grouping, *later)))
 
+    def beside_matrix(self) -> tuple[str, ...]:
+        """The columns that the offsets, the groups and the second part read."""
+        others = replace(self, variables=()).inputs
+        names = dict.fromkeys(name for node in others for name in node.names())
+        return tuple(name for name in names if name not in self.constants)
+
     @cached_property
     def nodes(self) -> tuple[Node, ...]:
         """The inputs, then the outcome if there is one."""

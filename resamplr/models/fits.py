@@ -272,7 +272,8 @@ class ModelFit(Chainable, Generic[FrameT]):
     def extract_fit_engine(self) -> Any:
         """The underlying library's fitted object."""
         native: Any = self.engine.native(self.sample)
-        if isinstance(native, Chainable):  # one of ours, whose frames can be of the user's kind
+        if hasattr(native, "backend") and isinstance(native, Chainable):
+            # It is one of ours, so its frames can be of the user's kind
             return replace(native, backend=self.backend)  # type: ignore[type-var]
         return native
 

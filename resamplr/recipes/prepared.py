@@ -147,6 +147,12 @@ class PreparedRecipe(Chainable, Blueprint, Generic[FrameT]):
     def encode(self, table: Table) -> Design:
         return self.design(self.read(table, strict=False))
 
+    def beside_matrix(self) -> tuple[str, ...]:
+        if self.coder is None or self.coder.assembly is None:
+            return ()
+        names, sources = self.coder.assembly.layout.terms.beside_matrix(), self.coder.sources
+        return tuple({own: None for name in names for own in sources.get(name, (name,))})
+
     def read(self, table: Table, *, strict: bool = True) -> Data:
         """New rows with the types of training. Unless `strict`, only predictors have to fit."""
         predictors = dict.fromkeys(self.before.having(PREDICTOR))
