@@ -45,6 +45,7 @@ class Coefficients:
     """Measures the coefficients of a workflow on splits of one table."""
 
     def __init__(self, flow: Workflow, table: Table, seed: Seed, n_jobs: int | None) -> None:
+        flow = replace(flow, postprocessor=None)  # it changes no coefficient
         self.flow, self.n_jobs, self.seed = flow, n_jobs, int(split_seeds(seed, 1)[0])
         self.model = flow.settled_model()
         self.task = self.model.task(Source(table, flow.preprocessor, flow.case_weights))

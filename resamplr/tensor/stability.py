@@ -235,7 +235,7 @@ def aligned_halves(
         fitted = ranks[results.ledger.fitted.any(axis=1)]
         raise ArgumentError(f"`rank` is {shown(rank)}, but the fitted ranks are {preview(fitted)}.")
     for candidate, split, pair in found:
-        x = results.candidates[candidate].workflow.preprocessor
+        x: Any = results.candidates[candidate].workflow.preprocessor
         shared = other_axes(pair.axis, len(x.axes))
         wanted = [k for k, axis in enumerate(shared) if mode is None or axis == x.axis(mode)]
         if not wanted:
