@@ -1,4 +1,4 @@
-"""Boosted trees: R's numbers, factors, early stopping, awkward scales and the engines' arguments."""
+"""Boosted trees: R's numbers, factors, early stopping, awkward scales and engine arguments."""
 
 from dataclasses import replace
 

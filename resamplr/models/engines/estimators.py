@@ -255,7 +255,7 @@ class EstimatorSpec(EngineSpec[S]):
         if not given:
             return estimator
         known = estimator.get_params()
-        for name in given:
+        for name in filter(None, given):
             check_known(name, known, type(estimator).__name__)
         return estimator.set_params(**clone(given, safe=False))
 

@@ -10,8 +10,17 @@ from resamplr.models.engine import Estimator
 from resamplr.models.engines.library_names import named
 
 # Transformers that turn whatever they are given into an array of numbers.
-_NUMERIC = ("Scaler", "Normalizer", "PCA", "PolynomialFeatures", "SimpleImputer", "Pipeline")
-_NUMERIC += ("PowerTransformer", "QuantileTransformer", "SplineTransformer")
+_NUMERIC = (
+    "Scaler",
+    "Normalizer",
+    "PCA",
+    "PolynomialFeatures",
+    "SimpleImputer",
+    "Pipeline",
+    "PowerTransformer",
+    "QuantileTransformer",
+    "SplineTransformer",
+)
 
 
 def to_positions(estimator: Estimator, x: Predictors) -> bool:
