@@ -6,10 +6,12 @@ from typing import TYPE_CHECKING, cast
 import numpy as np
 import plotnine as p9
 
+from resamplr.core.arrays import Floats
 from resamplr.core.checks import check_flag
-from resamplr.core.data.frames import Frame, Values
+from resamplr.core.data.frames import Frame, Values, repeat_values
 from resamplr.core.data.stacking import stack
 from resamplr.core.data.tables import Table, as_table
+from resamplr.evaluation.results.base import Results
 from resamplr.plots.style import COLOURS, colours, plain, plot_data, theme
 from resamplr.post.estimates import Calibration
 from resamplr.scoring.prediction import Prediction
@@ -56,7 +58,8 @@ def plot_event_rates(
     x, y = ("predicted_mean", "event_rate") if binned else ("estimate", "prob")
     names = {"x": x, "y": y, "lower": "lower", "upper": "upper"}
     plot = _panels(table, [*_BINS, *names.values()], {k: table.column(v) for k, v in names.items()})
-    plot += _diagonal()
+    top = max(np.nanmax(table.column(name).values) for name in (x, "upper"))
+    plot += [_diagonal(), p9.coord_cartesian(xlim=(0, top), ylim=(0, top))]
     if check_flag(include_ribbon, arg="include_ribbon"):
         plot += p9.geom_ribbon(p9.aes(ymin="lower", ymax="upper"), fill=COLOURS[0], alpha=0.15)
     if cast(Frame, plot.data).groupby("panel", observed=True).size().min() > 1:
@@ -106,6 +109,28 @@ def plot_calibration(calibration: Calibration, /) -> p9.ggplot:
         + colours(len(parts))
         + p9.labs(x="Predicted", y="Calibrated", color="")
         + theme(5.5, 4)
+    )
+
+
+def plot_validation(results: Results, /) -> p9.ggplot:
+    """Each split's scores without and with a calibration, joined by a line, and their means."""
+    labels = [candidate.labels[".type"] for candidate in results.candidates]
+    names = [metric.name for metric in results.metrics]
+
+    def points(scores: Floats) -> Frame:
+        which, split, metric = np.indices(scores.shape).reshape(3, -1)
+        keys = {"x": repeat_values(labels, which), "metric": repeat_values(names, metric)}
+        return plot_data(keys | {"split": split, "y": scores.ravel()}).dropna()
+
+    return (
+        p9.ggplot(points(results.summaries()[0]), p9.aes("x", "y", group="split"))
+        + p9.geom_line(data=points(results.split_scores()), color=COLOURS[0], alpha=0.4)
+        + p9.geom_line(color=COLOURS[1], size=1.2)
+        + p9.geom_point(color=COLOURS[1], size=2.5)
+        + p9.facet_wrap("metric", scales="free_y", ncol=3)
+        + p9.labs(x="", y="Each split, and the mean")
+        + theme(1.5 + 2.5 * min(len(names), 3), 3.2 * -(-len(names) // 3))
+        + p9.theme(panel_spacing_x=0.06)
     )
 
 

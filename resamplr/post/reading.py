@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import Generic, TypeAlias
+from typing import Generic, TypeAlias, cast
 
 import numpy as np
 
@@ -95,6 +95,8 @@ def read_predictions(
     """
     weights = None
     if hasattr(type(data), "collect_predictions"):
+        if estimate is None and event_level is None:
+            event_level = cast("resamplr.Results", data).metrics[0].options.get("event_level")
         data, truth, by, weights = _of_results(data, truth, by, parameters)
     elif parameters is not None:
         raise ArgumentError("`parameters` picks a candidate of tuning results. Leave it out.")

@@ -35,6 +35,12 @@ class Candidate:
         """What a message calls it."""
         return f"{self.labels.get('wflow_id', '')} {self.config if self.values else ''}".strip()
 
+    @property
+    def tunes_threshold(self) -> bool:
+        """Whether a search chose where its tailor cuts the probabilities."""
+        tailor = self.template.postprocessor if self.template else None
+        return any(name == "threshold" for _, name, _ in (tailor.tunable() if tailor else ()))
+
     def holds(self, id: str, value: object) -> bool:
         """Whether `value` is its own for this id, or the label that results show for it."""
         return identity(self.values.get(id)) == identity(value) or (

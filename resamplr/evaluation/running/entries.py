@@ -14,6 +14,7 @@ from resamplr.post.adjustments import Rule
 from resamplr.post.cutting import as_prediction, confusion_tables, score_tables
 from resamplr.post.tailors import TrainedTailor
 from resamplr.scoring.metric import Metric
+from resamplr.scoring.outcomes import Outcome
 from resamplr.scoring.prediction import Block
 
 Tailored = tuple[int, TrainedTailor | None]
@@ -54,6 +55,13 @@ class Scorer:
         prediction = base.prediction
         assert prediction.prob is not None
         event = prediction.outcome.event_code(next(iter(rules.values())).event_level)
+        if any(_means_another(metric, prediction.outcome, event) for metric in self.metrics):
+            text = (
+                f"The tailor's threshold is on {prediction.outcome.levels[event]!r}, but the "
+                "metrics' event is the other class.\nGive the same `event_level` to "
+                "adjust_probability_threshold() and to the run."
+            )
+            notes = [*notes, (int(base.splits[0]), Note("metric", "warning", text))]
         chance = np.ascontiguousarray(prediction.prob[:, event])
         blocks = {
             position: Block(base.splits, base.bounds, rule.deciding(prediction, chance, event))
@@ -95,6 +103,12 @@ class Scorer:
                     found[t] += [(splits[k], item) for item in notes]
                     notes.clear()
         return scores, found
+
+
+def _means_another(metric: Metric, outcome: Outcome, event: int) -> bool:
+    """Whether a metric that was given an event, or that depends on it, has another than this."""
+    matters = "event_level" in metric.options or "macro" in metric.estimators
+    return metric.kind == "class" and matters and metric.event_of(outcome) != outcome.levels[event]
 
 
 def _left_out(block: Block) -> SplitNotes:
