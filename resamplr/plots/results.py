@@ -5,12 +5,20 @@ from typing import Any
 import plotnine as p9
 
 from resamplr.evaluation.results.base import Results, check_results
-from resamplr.evaluation.results.names import LearningCurve, NestedResults, SetResults, TuneResults
+from resamplr.evaluation.results.names import (
+    CalibrationResults,
+    LearningCurve,
+    NestedResults,
+    SetResults,
+    TuneResults,
+)
+from resamplr.plots.calibration import plot_validation
 from resamplr.plots.comparison import plot_learning_curve, plot_workflow_set
 from resamplr.plots.scores import plot_scores
 from resamplr.plots.tuning import plot_tuning
 
 _PLOTS: dict[type, Any] = {
+    CalibrationResults: plot_validation,
     LearningCurve: plot_learning_curve,
     SetResults: plot_workflow_set,
     NestedResults: plot_scores,

@@ -309,7 +309,8 @@ def metric_set(*metrics: Metrics) -> MetricSet:
     flat: list[Any] = [
         m
         for item in metrics
-        for m in (item if isinstance(item, MetricSet | list | tuple) else [item])
+        for part in (item if isinstance(item, list | tuple) else [item])
+        for m in (part if isinstance(part, MetricSet) else [part])
     ]
     for metric in flat or [None]:
         if not isinstance(metric, Metric):

@@ -31,6 +31,12 @@ class Contest(Generic[FrameT]):
 
     def __init__(self, results: Results[FrameT], metric: str | None) -> None:
         self.metric = check_results(results).metric_position(metric)
+        chosen = results.metrics[self.metric]
+        if chosen.kind == "prob" and any(c.tunes_threshold for c in results.candidates):
+            note(
+                f"No threshold changes {chosen.name}, so it cannot choose among them. "
+                "Use a metric of classes, such as j_index."
+            )
         self.name = results.metrics[self.metric].name
         with one_warning():
             self.results = compared(results)

@@ -200,3 +200,19 @@ def test_a_tailor_gets_probabilities_that_no_metric_asks_for(churn):
     folds = rs.vfold_cv(churn, v=2, seed=1)
     tuned = flow.tune_grid(folds, grid={"threshold": [0.01, 0.6]}, metrics=rs.recall, seed=1)
     assert tuned.select_best()["threshold"].item() == 0.01
+
+
+def test_thresholds_are_chosen_by_a_metric_that_they_change(churn):
+    tuned = PLAIN.add_tailor(CUT).tune_grid(
+        rs.vfold_cv(churn, 3, seed=1), grid={"threshold": [0, 0.5]}
+    )
+    assert tuned.select_best()["threshold"].item() == 0.5
+    with pytest.warns(rs.ResamplrWarning, match="No threshold changes roc_auc"):
+        tuned.select_best("roc_auc")
+
+
+def test_a_run_whose_event_is_not_the_tailors_says_so(churn):
+    flow = PLAIN.add_tailor(rs.tailor().adjust_probability_threshold(0.2))
+    with pytest.warns(rs.ResamplrWarning, match="threshold is on 'TRUE'"):
+        results = flow.fit_resamples(rs.vfold_cv(churn, 3, seed=1), event_level="first")
+    assert set(rs.cal_table_breaks(results)[".level"]) == {"FALSE"}

@@ -120,10 +120,15 @@ class Results(Chainable, Generic[FrameT]):
         return self.only(c for c in range(len(self.candidates)) if c not in self.eliminated)
 
     def metric_position(self, name: str | Metric | None, *, arg: str = "metric") -> int:
-        """Which metric has this name. By default the first, or roc_auc of the defaults, as in R."""
+        """Which metric has this name. By default the first, or roc_auc of the defaults, as in R.
+
+        Thresholds change only the classes, so a search of them takes the first metric of classes.
+        """
         names = [metric.name for metric in self.metrics]
         if name is None:
             name = "roc_auc" if self.default_metrics and "roc_auc" in names else names[0]
+            if any(candidate.tunes_threshold for candidate in self.candidates):
+                name = next((m.name for m in self.metrics if m.kind == "class"), name)
         return names.index(check_choice(getattr(name, "name", name), names, arg=arg))
 
     def metric_order(self) -> list[int]:

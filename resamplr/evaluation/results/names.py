@@ -2,7 +2,14 @@
 
 from resamplr.evaluation.results.base import Results
 
-__all__ = ["LastFit", "LearningCurve", "NestedResults", "SetResults", "TuneResults"]
+__all__ = [
+    "CalibrationResults",
+    "LastFit",
+    "LearningCurve",
+    "NestedResults",
+    "SetResults",
+    "TuneResults",
+]
 
 
 class _Sort(type):
@@ -75,6 +82,21 @@ class LearningCurve(Results, metaclass=_Sort):
 
     def describes(self) -> bool:
         return "prop" in self.split_labels
+
+
+class CalibrationResults(Results, metaclass=_Sort):
+    """Scores with and without a calibration; see `cal_validate_logistic` and its kin.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> folds = rs.vfold_cv(rs.datasets.ames(), v=3, seed=1)
+    >>> isinstance(rs.cal_validate_linear(folds, "Sale_Price", "Lot_Area"), rs.CalibrationResults)
+    True
+    """
+
+    def describes(self) -> bool:
+        return ".type" in self.candidates[0].labels
 
 
 class LastFit(Results, metaclass=_Sort):
