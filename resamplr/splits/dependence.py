@@ -17,9 +17,9 @@ def dependent_units(rset: Rset, splits: Ints, rows: Ints) -> Ints:
     block of time or cluster where the scheme has those, and otherwise one for each row.
     """
     origin = rset.outer or rset
-    if (group := origin.arguments.get("group")) is not None:
+    if (group := origin.arguments.get("group", rset.ties.group)) is not None:
         return find_groups(rset.table, group).codes[rows]
-    if origin.scheme.startswith(_ORDERED):
+    if origin.scheme.startswith(_ORDERED) or (rset.ties.ordered and len(splits) == 1):
         return np.arange(len(rows)) * math.ceil(math.sqrt(len(rows))) // len(rows)
     if origin.scheme in _CLUSTERED:  # the rows that are always held out together
         marks, lots = np.zeros(rset.plan.n), np.random.default_rng(0).random(len(splits))
