@@ -14,7 +14,7 @@ from resamplr.core.data.tables import Table
 from resamplr.core.errors import ArgumentError
 from resamplr.core.limits import check_limit
 from resamplr.core.notes import digest, gathering, note, one_warning
-from resamplr.core.streams import Seed, split_seeds
+from resamplr.core.streams import Seed
 from resamplr.evaluation.results.base import Results, check_results
 from resamplr.evaluation.results.predictions import single
 from resamplr.evaluation.running.run import Options, Run
@@ -175,10 +175,7 @@ def _read_groups(groups: object, table: Table) -> dict[str, tuple[str, ...]]:
 
 def _shuffle(results: Results, shuffler: Shuffler, options: Options, splits: Ints) -> Findings:
     """Shuffle in each split. After nested tuning, a split fits the candidate that it chose."""
-    (candidate,), metrics = results.candidates, tuple(metric_set(options.metrics or ()))
-    if isinstance(results.final, ModelFit) and {*metrics} <= {*results.metrics}:
-        held_out = results.blocks(0)[0].prediction
-        return {0: shuffler(results.final, held_out, metrics, int(split_seeds(options.seed, 1)[0]))}
+    (candidate,) = results.candidates
     turns = {0: splits.tolist()}
     if candidate.searched:
         turns = {}
@@ -186,10 +183,16 @@ def _shuffle(results: Results, shuffler: Shuffler, options: Options, splits: Int
             if choice.position is not None and choice.split in splits:
                 turns.setdefault(choice.position, []).append(choice.split)
     fitted = [(candidate.searched or results.candidates)[k] for k in turns]
-    job = partial(ShuffleJob, shuffler=shuffler)
+    job, last = partial(ShuffleJob, shuffler=shuffler), None
     with gathering(), Run(fitted, results.rset, options, job=job) as run:
+        metrics = run.job.metrics
+        learned = all(metric in results.metrics for metric in metrics if metric.learn)
+        if isinstance(results.final, ModelFit) and results.ledger.saved and learned:
+            turns, last = {}, results.final
         for position, own in enumerate(turns.values()):
             run.advance([position], own)
+    if last:
+        return {0: shuffler(last, results.blocks(0)[0].prediction, metrics, run.job.seeds.item(0))}
     known = {item for _, _, item in results.ledger.notes}
     if fresh := [item.text for _, _, item in run.ledger.notes if item not in known]:
         note(f"Fitting again and shuffling left {plural(len(fresh), 'note')}.\n{digest(fresh)}")

@@ -1,13 +1,13 @@
 """Stacks, and the choices of a nested search."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import plotnine as p9
 
 from resamplr.core.checks import check_choice, check_count, verb
 from resamplr.core.data.columns import text_column
-from resamplr.core.data.frames import repeat_values
+from resamplr.core.data.frames import Values, repeat_values
 from resamplr.core.data.tables import Table
 from resamplr.core.errors import ModelError
 from resamplr.core.notes import one_warning
@@ -44,15 +44,16 @@ def plot_stack(
     if type == "members":
         sizes = data[counts][["penalty", "mixture", "mean"]].rename(columns={"mean": "x"})
         data = data[~counts].drop(columns="x").merge(sizes)
-    paint = {} if several else {"color": COLOURS[0]}
+    paint: dict[str, Any] = {} if several else {"color": COLOURS[0]}
     plot = (
         p9.ggplot(data.dropna(), p9.aes("x", "mean", **({"color": "mixture"} if several else {})))
         + p9.geom_point(**paint)
         + p9.facet_wrap("metric", ncol=1, scales="free_y")
-        + colours(data["mixture"].nunique())
         + p9.labs(x="Penalty" if type == "performance" else "Mean number of members", y="")
         + theme(height=0.8 + 1.3 * data["metric"].nunique())
     )
+    if several:
+        plot += colours(data["mixture"].nunique())
     if type == "members":
         return plot
     if data["penalty"].nunique() > 1:
@@ -132,7 +133,7 @@ def plot_metric_means(table: Table, /) -> p9.ggplot:
     value = table.column("mean" if summarised else ".estimate").values
     error = np.nan_to_num(table.column("std_err").values) if summarised else 0
     who = table.column(next(name for name in ("wflow_id", ".config") if name in table))
-    columns = {"metric": table.column(".metric"), "who": who, "value": value}
+    columns: dict[str, Values] = {"metric": table.column(".metric"), "who": who, "value": value}
     data = plot_data(columns | {"low": value - error, "high": value + error}).dropna()
     return (
         p9.ggplot(data, p9.aes("who", "value", ymin="low", ymax="high"))

@@ -38,7 +38,7 @@ def plot_importance(table: Table, /, num_features: int = 10, geom: str = "col") 
         plot += layer(p9.aes(**{paint: "sign"}))
         plot += getattr(p9, f"scale_{paint}_manual")(values=_SIGNS, name="Sign")
     else:
-        plot += layer(**{paint: COLOURS[0]})
+        plot += p9.geom_col(fill=COLOURS[0]) if bars else p9.geom_point(color=COLOURS[0])
     return plot + p9.coord_flip() + p9.labs(x="", y="Importance") + theme(height=_height(data))
 
 

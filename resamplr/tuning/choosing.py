@@ -79,7 +79,7 @@ def _winners(results: Results) -> Ints:
         if choice.position is not None:
             inner[:, c, split] = choice.summaries[:, choice.position, metric]
     winners = np.full(len(results.rset), -1)
-    for split in np.flatnonzero(np.isfinite(inner[0]).any(axis=0)):
+    for split in np.flatnonzero(np.isfinite(inner[0]).any(axis=0)).tolist():
         mean, n, std_err = inner[..., split]
         standings = Standings(mean, np.nan_to_num(n), std_err, results.metrics[metric].direction)
         winners[split] = standings.best_first()[0]

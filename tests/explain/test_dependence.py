@@ -76,3 +76,13 @@ def test_it_is_drawn(shops, variables):
         fit = rs.multinom_reg().fit("tier ~ x + z + g", shops)
     table = fit.partial_dependence(shops.head(12), variables, ice=variables == "x")
     assert render(rs.autoplot(table))
+
+
+@pytest.mark.parametrize("outcome", ["y", "open", "tier"])
+@pytest.mark.parametrize("spec", [rs.rand_forest(trees=7), rs.decision_tree(cost_complexity=0)])
+def test_trees_give_each_value_its_own_prediction(shops, spec, outcome):
+    data = shops.assign(z=shops.z.where(shops.days > 4), g=shops.g.where(shops.days < 26))
+    fit, grid = spec.fit(f"{outcome} ~ x + z + g", data, seed=1), [0.5, -9, 0.5, *data.x[:12], 9]
+    found = fit.partial_dependence(data, "x", grid=grid, ice=True).filter(like=".pred")
+    every = data.loc[data.index.repeat(len(grid))].assign(x=grid * len(data))
+    np.testing.assert_allclose(found, fit.predict(every, None if outcome == "y" else "prob"))

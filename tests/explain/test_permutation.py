@@ -56,30 +56,28 @@ def flows(data):
         "frame": rs.workflow(FORMULA, BY_NAME),
         "forest": rs.workflow("tier ~ x + z + g", rs.rand_forest(trees=10)),
         "boosting": rs.workflow(steps, rs.boost_tree(trees=5)),
+        "two_part": rs.workflow(
+            "I(sales * (z > 0)) ~ x | z", rs.poisson_reg().set_engine("hurdle")
+        ),
+        "mixed": rs.workflow("y ~ x + (1 | g)", rs.linear_reg().set_engine("lmer")),
+        "tailored": rs.workflow("open ~ x + g", rs.logistic_reg()).add_tailor(
+            rs.tailor().adjust_probability_calibration("logistic").adjust_equivocal_zone(0.1)
+        ),
         "trials": rs.workflow("cbind(sales, days) ~ x + g", rs.logistic_reg()),
     }
 
 
-@pytest.mark.parametrize(
-    "name",
-    [
-        "spline",
-        "offset",
-        "recipe",
-        "components",
-        "dropped",
-        "frame",
-        "forest",
-        "boosting",
-        "trials",
-    ],
-)
+NAMES = "spline offset recipe components dropped frame forest boosting two_part mixed tailored"
+
+
+@pytest.mark.parametrize("name", [*NAMES.split(), "trials"])
 def test_swapping_columns_equals_encoding_again(shops, name, monkeypatch):
     flow = flows(shops)[name]
-    results, fit = flow.fit_resamples(rs.vfold_cv(shops, v=3, seed=1)), flow.fit(shops, seed=1)
-    quick = results.permutation_importance(2, seed=1), fit.partial_dependence(shops, "x", grid=4)
-    monkeypatch.setattr(Swaps, "_own_columns", lambda self, names: None)
-    plain = results.permutation_importance(2, seed=1), fit.partial_dependence(shops, "x", grid=4)
+    with quiet():
+        results, fit = flow.fit_resamples(rs.vfold_cv(shops, v=3, seed=1)), flow.fit(shops, seed=1)
+        quick = results.permutation_importance(2, seed=1), fit.partial_dependence(shops, "x")
+        monkeypatch.setattr(Swaps, "_own_columns", lambda self, names: None)
+        plain = results.permutation_importance(2, seed=1), fit.partial_dependence(shops, "x")
     for one, other in zip(quick, plain, strict=True):
         pd.testing.assert_frame_equal(one, other)
     assert set(quick[0]["variable"]) <= set(shops) and "x" in set(quick[0]["variable"])
@@ -185,3 +183,9 @@ def test_each_split_can_be_seen_and_drawn(shops):
         each.groupby([".metric", "variable"], sort=False)[".estimate"].mean(), whole["mean"]
     )
     assert render(rs.autoplot(each)) and render(rs.vip(whole))
+
+
+def test_the_last_fit_is_used_as_it_is_with_any_metric(shops, monkeypatch):
+    last = rs.initial_split(shops, seed=1).last_fit(rs.linear_reg(), FORMULA)
+    monkeypatch.setattr(type(last.final.model), "train", None)
+    assert last.permutation_importance(metrics=rs.mae, seed=1)["variable"][0] == "x"

@@ -8,7 +8,7 @@ squares, the second part is divided by the outcome's deviation.
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from importlib import import_module
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
 from scipy import linalg
@@ -106,7 +106,7 @@ class Path:
             y = (y - self.level) / self.unit
         self.y = np.atleast_2d(y)
 
-    def engines(self) -> "list[Penalised]":
+    def engines(self) -> list[Engine]:
         """A fit to the whole sample for each penalty."""
         betas = np.zeros((len(self.penalties), len(self.y), self.z.shape[1]))
         for mixture in {penalty.mixture for penalty in self.penalties} if betas.size else ():
@@ -329,7 +329,9 @@ class Rule:
         y = closed.y if len(closed.present) else sample.y[None]
 
         def fitted(path: Path) -> Floats:
-            return np.array([np.atleast_2d(fit.coefficients) for fit in path.engines()])
+            return np.array(
+                [np.atleast_2d(cast(Penalised, e).coefficients) for e in path.engines()]
+            )
 
         def means(coefficients: Floats) -> Floats:
             return self.family.mean(np.array([linear_predictor(design, b) for b in coefficients]))

@@ -305,7 +305,8 @@ def collect_parameters(
     if candidates is not None:
         check_choice(candidates, dict.fromkeys(e.source for e in entrants), arg="candidates")
     rows = np.flatnonzero([candidates in (None, entrant.source) for entrant in entrants])
-    ids, weights = dict.fromkeys(id for k in rows for id in entrants[k].labels), {}
+    ids = dict.fromkeys(id for k in rows for id in entrants[k].labels)
+    weights: dict[str, Values] = {}
     if not isinstance(stack, DataStack):
         rows, weights = stack.weights.columns(rows)
     columns = {

@@ -140,7 +140,7 @@ def _check_candidates(results: Results[FrameT]) -> Results[FrameT]:
         if sample and kind is Classes and sample.prob is None:
             raise ModelError(
                 f"A stack blends probabilities, but {model.title()} gives none.\n"
-                "Leave it out, or use a model that does."
+                "If it can, resample it with a metric such as roc_auc; otherwise leave it out."
             )
     return results
 
@@ -214,7 +214,7 @@ class DataStack(Chainable, Generic[FrameT]):
         if sample is None:
             return Summary("An empty stack")
         counts = Counter((entrant.source, entrant.model) for entrant in self.entrants)
-        table = {
+        table: dict[str, list[object]] = {
             "name": [source for source, _ in counts],
             "model": [model for _, model in counts],
             "candidates": list(counts.values()),

@@ -6,9 +6,9 @@ from typing import Self
 import numpy as np
 
 import resamplr
-from resamplr.core.arrays import Floats, Ints
+from resamplr.core.arrays import Array, Floats, Ints
 from resamplr.core.checks import check_flag, plural, verb
-from resamplr.core.data.frames import FrameT, Values, repeat_values
+from resamplr.core.data.frames import FrameT, Values
 from resamplr.core.data.tables import Table, as_table
 from resamplr.core.errors import ModelError
 from resamplr.core.interface.chaining import chained
@@ -52,31 +52,28 @@ class Weights:
 
     def columns(self, candidates: Ints) -> tuple[Ints, dict[str, Values]]:
         """A row for each coefficient of some candidates: its candidate, and what it is."""
-        slopes = self.slopes[candidates]
-        place, level, term = np.indices(slopes.shape).reshape(3, -1)
-        columns: dict[str, Values] = {}
-        if self.classes:
-            columns["class"] = repeat_values(self.classes, level)
-        if self.outcome.levels:
-            terms = [name for k in candidates for name in self.entrants[k].terms(self.outcome)]
-            columns["terms"] = repeat_values(terms, place * slopes.shape[2] + term)
-        return candidates[place], columns | {"coef": slopes.ravel()}
+        owners, columns = self._listing(candidates)
+        if not self.outcome.levels:
+            del columns["terms"]
+        return owners, {**columns}
 
     def largest(self) -> dict[str, list[object]]:
         """The weights that are not 0, the largest first."""
-        owners, columns = self.columns(self.members)
-        weights = np.asarray(columns["coef"])
-        order = np.argsort(-np.abs(weights), stable=True)[: np.count_nonzero(weights)].tolist()
-        level = np.indices(self.slopes[self.members].shape)[1].ravel()
-        terms = [name for k in self.members for name in self.entrants[k].terms(self.outcome)]
-        term = np.arange(len(terms)).reshape(len(self.members), 1, self.slopes.shape[2])
-        term = np.broadcast_to(term, self.slopes[self.members].shape).ravel()
-        table: dict[str, list[object]] = {
-            "member": [terms[term[k]] for k in order],
-            "type": [self.entrants[owners[k]].model for k in order],
-            "weight": weights[order].tolist(),
-        }
-        return table | ({"class": [self.classes[level[k]] for k in order]} if self.classes else {})
+        owners, columns = self._listing(self.members)
+        weights = columns["coef"]
+        order = np.argsort(-np.abs(weights), stable=True)[: np.count_nonzero(weights)]
+        models = np.array([self.entrants[k].model for k in owners])
+        table = {"member": columns["terms"], "type": models, "weight": weights}
+        table |= {"class": columns["class"]} if self.classes else {}
+        return {name: values[order].tolist() for name, values in table.items()}
+
+    def _listing(self, candidates: Ints) -> tuple[Ints, dict[str, Array]]:
+        slopes = self.slopes[candidates]
+        place, level, term = np.indices(slopes.shape).reshape(3, -1)
+        terms = [name for k in candidates for name in self.entrants[k].terms(self.outcome)]
+        columns = {"class": np.array(self.classes, dtype=object)[level]} if self.classes else {}
+        columns["terms"] = np.array(terms, dtype=object)[place * slopes.shape[2] + term]
+        return candidates[place], columns | {"coef": slopes.ravel()}
 
     def summary(self, footer: str = "") -> Summary:
         """How a stack prints."""
@@ -106,7 +103,7 @@ class Members(Blueprint):
             read = {name: None for own in design.variables for name in own}
             variables += [(*read, *fit.blueprint.beside_matrix())] * columns[-1].shape[1]
         x, names = np.hstack(columns), (INTERCEPT, *self.terms)
-        complete = ~np.isnan(x).any(axis=1)
+        complete = ~np.isnan(x.sum(axis=1))
         return Design(x, names, True, np.arange(table.n), complete, y, variables=tuple(variables))
 
 
@@ -125,7 +122,7 @@ class FittedStack(ModelFit[FrameT]):
     weights: Weights
 
     collect_parameters = chained(lambda: resamplr.collect_parameters)
-    autoplot = chained(lambda: resamplr.plots.plot_stack)  # type: ignore[assignment]
+    autoplot = chained(lambda: resamplr.plots.plot_stack)
 
     @property
     def member_fits(self) -> dict[str, ModelFit]:
