@@ -13,6 +13,7 @@ from resamplr.core.data.tables import Subset, Table
 from resamplr.core.errors import ArgumentError
 from resamplr.formula.design import Design, Predictors
 from resamplr.models.fits import ModelFit
+from resamplr.models.sample import Rows
 from resamplr.recipes.data import PREDICTOR
 from resamplr.recipes.prepared import PreparedRecipe
 from resamplr.scoring.prediction import Prediction
@@ -84,6 +85,13 @@ class Swaps(Encoded):
         n, columns = self.table.n, self._own_columns(names)
         if columns is not None and not donors.design.complete.all():
             columns = None
+        if (
+            columns
+            and len(columns) == picks.shape[1] == 1
+            and (swept := self._swept(columns[0], donors, picks))
+        ):
+            yield swept
+            return
         step = max(min(_BATCH_ROWS // n, _BATCH_CELLS // max(self.design.x.size, 1)), 1)
         for start in range(0, len(picks), step):
             chosen = picks[start : start + step]
@@ -93,6 +101,20 @@ class Swaps(Encoded):
             changes = {name: donors.table.column(name).take(self._flat(chosen)) for name in names}
             table = Swapped(self.table, np.tile(np.arange(n), len(chosen)), changes)
             yield self._predict(Encoded(self.fit, table).design)
+
+    def _swept(self, column: int, donors: Encoded, picks: Ints) -> Prediction | None:
+        """All the copies from one pass, if the engine has a way."""
+        design, given, fit = self.design, donors.design.x, self.fit
+        cells = len(picks) * self.table.n * max(len(fit.outcome.levels), 1)
+        if cells > 4 * _BATCH_CELLS or not (
+            isinstance(given, np.ndarray) and design.complete.all()
+        ):
+            return None
+        if (found := fit.engine.sweep(Rows(design), column, given[picks[:, 0], column])) is None:
+            return None
+        rows, estimate = np.tile(design.rows, len(picks)), found[0].astype(float, copy=False)
+        prediction = Prediction(rows, fit.outcome, None, estimate, found[1])
+        return fit.post(prediction) if fit.post else prediction
 
     def _from_design(self, columns: list[int], given: Predictors, picks: Ints) -> Prediction:
         n, own = self.table.n, self.design.x

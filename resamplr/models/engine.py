@@ -113,6 +113,12 @@ class Engine(ABC):
             "Resample it and call permutation_importance() on the results."
         )
 
+    def sweep(self, new: Rows, column: int, values: Floats) -> tuple[Floats, Floats | None] | None:
+        """Optionally, what `predict` would give with a `column` set to each of some `values` in
+        turn, end to end, from one computation.
+        """
+        return None
+
     def at_penalty(self, penalty: float, sample: Sample | None) -> "Engine":
         """The fit at another penalty on its path."""
         raise ModelError(

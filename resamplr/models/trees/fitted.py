@@ -40,6 +40,20 @@ class Trees(Engine):
         on_threads(add, [slice(first, first + step) for first in range(0, len(x), step)], threads)
         return self.predictions(totals / len(self))
 
+    def sweep(self, new: Rows, column: int, values: Floats) -> tuple[Floats, Floats | None] | None:
+        from resamplr.models.trees.kernel.sweep import add_sweeps
+
+        if new.design.levels[column : column + 1] not in ((), (None,)) or np.isnan(values).any():
+            return None
+        x, (distinct, places) = matrix(new.design), np.unique(values, return_inverse=True)
+        totals = np.zeros((*self.no_totals(len(x)).shape, len(distinct)))
+        waiting = np.empty((len(distinct), 3), np.int64)
+        for own in self.groves:
+            trees = own.links, own.cuts, own.pool, own.starts
+            add_sweeps(*trees, x, column, distinct, totals, waiting)
+        means = totals.transpose(2, 0, 1)[places] / len(self)
+        return self.predictions(means.reshape(-1, totals.shape[1]))
+
     def no_totals(self, rows: int) -> Floats:
         """Zeros, for `Grove.add_to`."""
         return np.zeros((rows, len(self.classes) if len(self.classes) > 2 else 1))
