@@ -15,8 +15,8 @@ class Grove:
     all its positions count from there.
 
     At a split, a row goes to the node `LEFT` if its value in `COLUMN` is below the node's entry in
-    `cuts`, and to the next one otherwise. If `TABLE` is not -1, the value is a level, which is
-    first looked up from there in `pool`. A missing value goes by `GAPS_RIGHT`.
+    `cuts`, and to the next one otherwise. If it is `NOMINAL`, the value is a level, which is
+    first looked up in `pool`, from `TABLE` on. A missing value goes by `GAPS_RIGHT`.
 
     A leaf has a `LEFT` of 0, and its content in `cuts`: the mean, or the share of the second of two
     classes. With more, it is a place in `pool` that has a count of classes, and then each one's

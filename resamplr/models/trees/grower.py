@@ -52,7 +52,7 @@ class Grower:
             spans=np.empty((2 * n, 3), np.int32),
             waiting=np.empty(n + 1, np.int32),
             columns=self.columns.copy(),
-            tables=np.full(columns, -1, np.intp),
+            tables=np.zeros(columns, np.intp),
             state=np.empty(1, np.uint64),
         )
 

@@ -10,8 +10,11 @@ from resamplr.formula.design import Design
 SQUARES, ENTROPY = range(2)
 """The criteria. On classes, squared error is Gini's impurity."""
 
-COLUMN, LEFT, TABLE, GAPS_RIGHT = range(4)
+COLUMN, LEFT, TABLE, FLAGS = range(4)
 """The columns of `Grove.links`."""
+
+GAPS_RIGHT, NOMINAL = 1, 2
+"""The bits of `FLAGS`."""
 
 DRAWS, WEIGHT, MEAN, RISK, CONTENT, GAIN = range(6)
 """The columns of a tree's facts, which have a row for each node."""

@@ -15,7 +15,7 @@ from resamplr.core.interface.chaining import Chainable
 from resamplr.core.interface.printing import Summary
 from resamplr.models.sample import Sample
 from resamplr.models.trees.fitted import Trees
-from resamplr.models.trees.structures import CONTENT, DRAWS, LEFT, RISK
+from resamplr.models.trees.structures import CONTENT, DRAWS, GAPS_RIGHT, LEFT, NOMINAL, RISK
 from resamplr.scoring.outcomes import Classes
 
 _SHOWN_RULES = 30
@@ -103,11 +103,12 @@ class Tree(Trees, Chainable):
 
     def _condition(self, node: int, right: bool) -> Condition:
         tree = self.groves[0]
-        (j, _, table, gaps_right), cut = tree.links[node].tolist(), float(tree.cuts[node])
+        (j, _, table, flags), cut = tree.links[node].tolist(), float(tree.cuts[node])
+        gaps_right = bool(flags & GAPS_RIGHT)
         name, levels, missing = self.names[j], self.levels[j], self.gaps[j] and gaps_right == right
         if not levels:
             return Condition(name, *((cut, np.inf) if right else (-np.inf, cut)), None, missing)
-        ranks = np.arange(len(levels)) if table < 0 else tree.pool[table : table + len(levels)]
+        ranks = tree.pool[table:][: len(levels)] if flags & NOMINAL else np.arange(len(levels))
         sides = np.where(np.isnan(ranks), gaps_right, ranks >= cut)
         own = tuple(level for level, side in zip(levels, sides, strict=True) if side == right)
         return Condition(name, levels=own, missing=missing)

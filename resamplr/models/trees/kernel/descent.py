@@ -3,8 +3,8 @@
 import numpy as np
 
 from resamplr.core.arrays import Array, Floats, Ints
-from resamplr.core.compiling import compiled, inlined
-from resamplr.models.trees.structures import COLUMN, GAPS_RIGHT, LEFT, TABLE
+from resamplr.models.trees.kernel.compiling import compiled, inlined
+from resamplr.models.trees.structures import COLUMN, FLAGS, LEFT, NOMINAL, TABLE
 
 
 @inlined
@@ -23,15 +23,14 @@ def _descend(links: Array, cuts: Floats, pool: Floats, x: Floats, lanes: Array) 
             row = lanes[1, i]
             node = lanes[0, row]
             value = x[row, np.uint32(links[node, COLUMN])]
-            right, gap = value >= cuts[node], value != value
-            if has_tables:
-                table = links[node, TABLE]
-                nominal = (table >= 0) & (value >= 0)
-                level = np.int64(value if value > 0 else 0.0)
-                rank = pool[min(np.uint64((table + level) * nominal), last)]
-                right = (nominal & (rank >= cuts[node])) | (right & (table < 0))
+            cut, flags = cuts[node], np.int64(links[node, FLAGS])
+            right, gap = np.int64(value >= cut), np.int64(value != value)
+            if has_tables:  # sums and products, as the compiler would turn a choice into a branch
+                nominal, level = flags // NOMINAL, abs(value) if abs(value) < 2.0**31 else 2.0**31
+                rank = pool[min(np.uint64((links[node, TABLE] + np.int64(level)) * nominal), last)]
+                right += (np.int64(rank >= cut) * (1 - gap) - right) * nominal
                 gap |= rank != rank
-            child = np.uint32(links[node, LEFT] + (right | (gap & (links[node, GAPS_RIGHT] > 0))))
+            child = np.uint32(links[node, LEFT] + (right | (gap & flags)))
             lanes[0, row], lanes[1, np.uint64(kept)] = child, row
             kept += links[child, LEFT] > 0
         moving = kept

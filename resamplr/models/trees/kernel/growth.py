@@ -12,7 +12,9 @@ from resamplr.models.trees.structures import (
     COLUMN,
     CONTENT,
     DRAWS,
+    FLAGS,
     GAIN,
+    NOMINAL,
     GAPS_RIGHT,
     LEFT,
     MEAN,
@@ -423,7 +425,7 @@ def grow(
                 used += 2
             used += 1
         if column < 0:
-            link[COLUMN] = link[LEFT] = link[TABLE] = link[GAPS_RIGHT] = 0
+            link[COLUMN] = link[LEFT] = link[TABLE] = link[FLAGS] = 0
             room.cuts[at] = facts[CONTENT]
             if not target.classes:
                 ahead, member = _uniform(room.state) * facts[WEIGHT], 0
@@ -437,7 +439,7 @@ def grow(
             ranks = bins.ranks[data.starts[column] : data.starts[column + 1]]
             used = _write_table(room, used, ranks, column)
         link[COLUMN], link[LEFT], link[TABLE] = column, nodes, room.tables[column]
-        link[GAPS_RIGHT] = lighter if gaps < 0 else gaps > 0
+        link[FLAGS] = GAPS_RIGHT * (lighter if gaps < 0 else gaps > 0) + NOMINAL * data.nominal[column]
         room.cuts[at] = drawn_cut if limit and drawn_cut == drawn_cut else cut
         facts[GAIN] = best * (2 if target.classes and width == _SUMS + 1 else 1)
         room.gains[column] += facts[GAIN]
