@@ -15,9 +15,9 @@ from resamplr.models.spec import either
 from resamplr.models.trees.forest import Forest
 from resamplr.models.trees.grove import Grove
 from resamplr.models.trees.growing import Drawing, Grown, coded, grow_batches, joined, target_of
+from resamplr.models.trees.kernel.structures import ENTROPY, SQUARES, Rules, Target
 from resamplr.models.trees.options import BAGGING, RANGER, RPART, by_class, options_of
 from resamplr.models.trees.specs import BagTree, DecisionTree, RandForest, check_trees
-from resamplr.models.trees.structures import ENTROPY, SQUARES, Rules, Target
 from resamplr.models.trees.tree import Tree
 
 _NO_LIMIT = 2**31 - 1

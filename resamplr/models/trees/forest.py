@@ -14,7 +14,7 @@ from resamplr.models.sample import Rows, Sample
 from resamplr.models.trees.fitted import Trees
 from resamplr.models.trees.grove import Grove, matrix
 from resamplr.models.trees.growing import Drawing
-from resamplr.models.trees.structures import TABLE
+from resamplr.models.trees.kernel.structures import TABLE
 
 _QUANTILE_CELLS = 2_000_000
 

@@ -68,7 +68,7 @@ class Grove:
 
 def _lanes() -> Array:
     """Room for the rows that go down a tree together."""
-    return np.empty((2, 1024), np.uint32)
+    return np.empty((3, 1024), np.uint32)
 
 
 def matrix(design: Design) -> Floats:

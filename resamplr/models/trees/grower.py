@@ -7,8 +7,9 @@ import numpy as np
 from resamplr.core.arrays import Floats
 from resamplr.core.limits import check_limit
 from resamplr.models.trees.grove import Grove
-from resamplr.models.trees.kernel.growth import Bins, Node, Room, grow
-from resamplr.models.trees.structures import Coded, Rules, Target
+from resamplr.models.trees.kernel.growth import Room, grow
+from resamplr.models.trees.kernel.splitting import Bins, Node
+from resamplr.models.trees.kernel.structures import Coded, Rules, Target
 
 
 class Grower:
@@ -33,7 +34,7 @@ class Grower:
         )  # type: ignore[misc]
         self.bins = Bins(
             codes=np.empty(n, np.uint32),
-            counting=np.zeros(bins * width),
+            counting=np.zeros(bins * max(width, 4)),
             tallies=np.empty(bins * width),
             held=np.empty(places, np.intp),
             order=np.empty(places, np.intp),
@@ -53,6 +54,7 @@ class Grower:
             waiting=np.empty(n + 1, np.int32),
             columns=self.columns.copy(),
             tables=np.zeros(columns, np.intp),
+            constant=np.empty((columns, 2), np.intp),
             state=np.empty(1, np.uint64),
         )
 
@@ -60,7 +62,8 @@ class Grower:
         """A tree, the impurity that each column removed, and an exact tree's facts."""
         while True:
             room = self.room
-            room.state[0], room.gains[:], room.columns[:] = seed, 0, self.columns
+            room.state[0], room.columns[:] = seed, self.columns
+            room.gains[:] = room.constant[:] = 0
             nodes, used = grow(
                 self.data, self.target, draws, self.rules, self.node, self.bins, room
             )

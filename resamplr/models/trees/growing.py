@@ -11,7 +11,16 @@ import numpy as np
 from resamplr.core.arrays import Floats
 from resamplr.models.sample import Sample
 from resamplr.models.trees.grove import Grove
-from resamplr.models.trees.structures import COLUMN, CONTENT, GAIN, LEFT, RISK, Coded, Rules, Target
+from resamplr.models.trees.kernel.structures import (
+    COLUMN,
+    CONTENT,
+    GAIN,
+    LEFT,
+    RISK,
+    Coded,
+    Rules,
+    Target,
+)
 
 T = TypeVar("T")
 R = TypeVar("R")

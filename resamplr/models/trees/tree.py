@@ -15,7 +15,7 @@ from resamplr.core.interface.chaining import Chainable
 from resamplr.core.interface.printing import Summary
 from resamplr.models.sample import Sample
 from resamplr.models.trees.fitted import Trees
-from resamplr.models.trees.structures import CONTENT, DRAWS, GAPS_RIGHT, LEFT, NOMINAL, RISK
+from resamplr.models.trees.kernel.structures import CONTENT, DRAWS, GAPS_RIGHT, LEFT, NOMINAL, RISK
 from resamplr.scoring.outcomes import Classes
 
 _SHOWN_RULES = 30

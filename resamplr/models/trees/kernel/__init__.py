@@ -1,1 +1,1 @@
-"""The compiled loops that grow trees and predict from them. Importing any of them loads Numba."""
+"""The compiled loops that grow trees and predict from them. All but `structures` load Numba."""

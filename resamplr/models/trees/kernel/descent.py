@@ -4,24 +4,22 @@ import numpy as np
 
 from resamplr.core.arrays import Array, Floats, Ints
 from resamplr.models.trees.kernel.compiling import compiled, inlined
-from resamplr.models.trees.structures import COLUMN, FLAGS, LEFT, NOMINAL, TABLE
+from resamplr.models.trees.kernel.structures import COLUMN, FLAGS, LEFT, NOMINAL, TABLE
 
 
 @inlined
 def _descend(links: Array, cuts: Floats, pool: Floats, x: Floats, lanes: Array) -> None:
-    """Put each row's leaf in `lanes[0]`.
+    """Put each row's leaf in `lanes[0]`. The other two hold the rows on their way, and their nodes.
 
     All rows take a step before any takes the next, and no step branches, so that none waits.
     """
     for i in range(len(x)):
-        lanes[0, i], lanes[1, i] = 0, i
+        lanes[0, i], lanes[1, i], lanes[2, i] = 0, i, 0
     moving, last = len(x) if links[0, LEFT] else 0, np.uint64(len(pool) - 1)
     has_tables = pool[0] > 0
     while moving:
-        kept = 0
         for i in range(moving):
-            row = lanes[1, i]
-            node = lanes[0, row]
+            row, node = lanes[1, i], lanes[2, i]
             value = x[row, np.uint32(links[node, COLUMN])]
             cut, flags = cuts[node], np.int64(links[node, FLAGS])
             right, gap = np.int64(value >= cut), np.int64(value != value)
@@ -30,9 +28,12 @@ def _descend(links: Array, cuts: Floats, pool: Floats, x: Floats, lanes: Array) 
                 rank = pool[min(np.uint64((links[node, TABLE] + np.int64(level)) * nominal), last)]
                 right += (np.int64(rank >= cut) * (1 - gap) - right) * nominal
                 gap |= rank != rank
-            child = np.uint32(links[node, LEFT] + (right | (gap & flags)))
-            lanes[0, row], lanes[1, np.uint64(kept)] = child, row
-            kept += links[child, LEFT] > 0
+            lanes[2, i] = links[node, LEFT] + (right | (gap & flags))
+        kept = 0
+        for i in range(moving):
+            row, node = lanes[1, i], lanes[2, i]
+            lanes[0, row], lanes[1, np.uint64(kept)], lanes[2, np.uint64(kept)] = node, row, node
+            kept += links[node, LEFT] > 0
         moving = kept
 
 

@@ -1,23 +1,32 @@
-"""Growing one tree. It is all in one file, since Numba's cache watches no other."""
+"""Growing one tree."""
 
 import math
 from typing import NamedTuple
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 from resamplr.core.arrays import Array, Floats, Ints
-from resamplr.core.compiling import compiled, inlined
-from resamplr.models.trees.structures import (
+from resamplr.models.trees.kernel.compiling import compiled, inlined
+from resamplr.models.trees.kernel.splitting import (
+    BETTER,
+    SUMS,
+    Bins,
+    Node,
+    U,
+    sort_keys,
+    try_column,
+    uniform,
+)
+from resamplr.models.trees.kernel.structures import (
     COLUMN,
     CONTENT,
     DRAWS,
     FLAGS,
     GAIN,
-    NOMINAL,
     GAPS_RIGHT,
     LEFT,
     MEAN,
+    NOMINAL,
     RISK,
     SQUARES,
     TABLE,
@@ -27,46 +36,12 @@ from resamplr.models.trees.structures import (
     Target,
 )
 
-_BINS = 63  # with one for missing values, a bit for each fits in a word
-_BETTER = 1 + 1e-11  # so that rounding does not choose among equal splits
-_SUMS = 2  # a tally has DRAWS, WEIGHT, and then sums of the outcome
-U = np.uint64
-
-
-class Node(NamedTuple):
-    """The rows of the node at hand, with their draws, weights, and `amounts` for sums in `slots`.
-
-    One sum has the weighted deviations from the mean. Several have the weight of each class that is
-    present, and `totals` is the tally of all the rows. `places` has each class's slot, or 0.
-    """
-
-    draws: Floats
-    weights: Floats
-    amounts: Floats
-    slots: Array
-    totals: Floats
-    places: Ints
-    present: Ints
-
-
-class Bins(NamedTuple):
-    """The column at hand: each row's code, and a tally for each bin, which is 0 between uses.
-
-    `tallies` has only the bins with rows, which `held` names. `ranks` stands in for levels' codes.
-    """
-
-    codes: Array
-    counting: Floats
-    tallies: Floats
-    held: Ints
-    order: Ints
-    keys: Floats
-    left: Floats
-    ranks: Array
-
 
 class Room(NamedTuple):
-    """The tree so far. A node's `spans` are its first and last place in `rows`, and its depth."""
+    """The tree so far. A node's `spans` are its first and last place in `rows`, and its depth.
+
+    A column has the place of its latest table, and the latest span in which it was `constant`.
+    """
 
     links: Array
     cuts: Floats
@@ -79,200 +54,8 @@ class Room(NamedTuple):
     waiting: Array
     columns: Ints
     tables: Ints
+    constant: Ints
     state: Array
-
-
-@inlined
-def _uniform(state: Array) -> float:
-    """The next number of a SplitMix64 stream."""
-    state[0] += U(0x9E3779B97F4A7C15)
-    z = state[0]
-    z = (z ^ (z >> U(30))) * U(0xBF58476D1CE4E5B9)
-    z = (z ^ (z >> U(27))) * U(0x94D049BB133111EB)
-    return np.int64((z ^ (z >> U(31))) >> U(11)) * 2.0**-53
-
-
-@inlined
-def _sort(order: Ints, keys: Floats, count: int) -> None:
-    """Shell's sort: the positions of the first `count` keys, from the least."""
-    for i in range(count):
-        order[i] = i
-    gap = count
-    while gap > 1:
-        gap = gap * 4 // 9 if gap > 8 else 1
-        for i in range(gap, count):
-            item, at = order[i], i
-            while at >= gap and keys[U(order[U(at - gap)])] > keys[U(item)]:
-                order[U(at)] = order[U(at - gap)]
-                at -= gap
-            order[U(at)] = item
-
-
-@inlined
-def _gain(left: Floats, totals: Floats, width: int, criterion: int) -> float:
-    """The impurity that is removed by parting the tally `left` from the rest of `totals`."""
-    whole, weight, gain = totals[WEIGHT], left[WEIGHT], 0.0
-    rest = whole - weight
-    if min(weight, rest) <= 1e-13 * whole:
-        return 0.0
-    if criterion == SQUARES:
-        share = weight / whole
-        for k in range(_SUMS, width):
-            gain += (left[U(k)] - share * totals[U(k)]) ** 2
-        return gain / (share * rest)
-    for k in range(_SUMS, width):
-        for part, size in ((left[k], weight), (totals[k] - left[k], rest)):
-            if part > 0:
-                gain += part * math.log(part * whole / (size * totals[k]))
-    return gain
-
-
-@inlined
-def _scan(
-    bins: Bins, totals: Floats, width: int, rules: Rules, first: int, count: int
-) -> tuple[float, int]:
-    """The best gain from sending `order[first:i + 1]` left, and that `i`."""
-    best, where, tallies, left = 0.0, 0, bins.tallies, bins.left
-    least, most = rules.min_leaf, totals[DRAWS] - rules.min_leaf
-    if width == _SUMS + 1:  # `_gain` of one sum whose total is 0, kept in registers
-        whole, draws, weight, amount = totals[WEIGHT], 0.0, 0.0, 0.0
-        for i in range(first, count - 1):
-            at = U(bins.order[U(i)] * width)
-            draws += tallies[at]
-            weight += tallies[at + U(WEIGHT)]
-            amount += tallies[at + U(_SUMS)]
-            gain = amount * amount / (weight * max(whole - weight, 1e-13 * whole))
-            better = (gain > best * _BETTER) & (draws >= least) & (draws <= most)
-            best, where = gain if better else best, i if better else where
-        return best * whole, where
-    for k in range(width):
-        left[k] = 0
-    for i in range(first, count - 1):
-        for k in range(width):
-            left[k] += tallies[U(bins.order[U(i)] * width + k)]
-        if least <= left[DRAWS] <= most:
-            gain = _gain(left, totals, width, rules.criterion)
-            if gain > best * _BETTER:
-                best, where = gain, i
-    return best, where
-
-
-@inlined
-def _tally(bins: Bins, node: Node, size: int, width: int, low: int, high: int, shift: int) -> int:
-    """Tally code `c` in bin ``1 + (c - low >> shift)``, or 0 if missing. Count the bins held."""
-    counting, seen, count = bins.counting, U(0), 0
-    for i in range(size):
-        code = np.int64(bins.codes[i])
-        place = (1 + ((code - low) >> shift)) * (code > 0)
-        seen |= U(1) << U(place & 63)
-        at = U(place * width)
-        counting[at] += node.draws[i]
-        counting[at + U(WEIGHT)] += node.weights[i]
-        counting[at + U(node.slots[i])] += node.amounts[i]
-    last = 1 + ((high - low) >> shift)
-    if last <= _BINS:
-        while seen:
-            bins.held[U(count)] = trailing_zeros(seen)
-            seen &= seen - U(1)
-            count += 1
-    elif last < 32 * size:
-        for place in range(last + 1):
-            bins.held[U(count)] = place
-            count += counting[U(place * width)] > 0
-    else:
-        for i in range(size):
-            bins.keys[i] = max(bins.codes[i] - low + 1, 0)
-        _sort(bins.order, bins.keys, size)
-        for i in range(size):
-            bins.held[count] = int(bins.keys[bins.order[i]])
-            count += count == 0 or bins.held[count] != bins.held[count - 1]
-    for i in range(count):
-        at, to, bins.order[i] = U(bins.held[i] * width), U(i * width), i
-        for k in range(_SUMS + 1):  # apart from the rest, so that it is unrolled
-            bins.tallies[to + U(k)], counting[at + U(k)] = counting[at + U(k)], 0
-        for k in range(_SUMS + 1, width):
-            bins.tallies[to + U(k)], counting[at + U(k)] = counting[at + U(k)], 0
-    return count
-
-
-@inlined
-def _part_levels(
-    bins: Bins, totals: Floats, width: int, rules: Rules, count: int, ranks: Array
-) -> float:
-    """The best gain from parting the levels held, whose `ranks` become 1 (left) or 2 (right)."""
-    best, left, tallies = 0.0, bins.left, bins.tallies
-    for code in range(len(ranks)):
-        ranks[code] = 0
-    if width > _SUMS + 2 and count <= rules.subsets:
-        for k in range(width):
-            left[k] = 0
-        subset = chosen = 0
-        for step in range(1, 1 << (count - 1)):  # Gray's code moves one level at a time
-            i = trailing_zeros(step)
-            subset ^= 1 << i
-            for k in range(width):
-                left[k] += tallies[i * width + k] * (2 * (subset >> i & 1) - 1)
-            if rules.min_leaf <= left[DRAWS] <= totals[DRAWS] - rules.min_leaf:
-                gain = _gain(left, totals, width, rules.criterion)
-                if gain > best * _BETTER:
-                    best, chosen = gain, subset
-        for i in range(count):
-            ranks[bins.held[i]] = 2 - (chosen >> i & 1)
-        return best
-    for k in range(_SUMS, width if width > _SUMS + 2 else _SUMS + 1):
-        for i in range(count):
-            bins.keys[i] = tallies[i * width + k] / tallies[i * width + WEIGHT]
-        _sort(bins.order, bins.keys, count)
-        gain, where = _scan(bins, totals, width, rules, np.int64(0), count)
-        if gain > best * _BETTER:
-            best = gain
-            for i in range(count):
-                ranks[bins.held[bins.order[i]]] = 1 + (i > where)
-    return best
-
-
-@inlined
-def _try_column(
-    data: Coded, rules: Rules, node: Node, bins: Bins, state: Array, rows: Array, width: int, j: int
-) -> tuple[float, int, int, float]:
-    """A column's best split: its gain, the last code that goes left, whether missing values go
-    right (-1 if there are none), and its cut if that was drawn at random.
-    """
-    column, ranks = data.codes[j], bins.ranks[data.starts[j] : data.starts[j + 1]]
-    ranked, low, high = data.nominal[j] and not rules.exact, 1 << 40, 0
-    for i in range(len(rows)):
-        code = np.int64(ranks[column[rows[i]]]) if ranked else np.int64(column[rows[i]])
-        bins.codes[i], low, high = code, min(low, code), max(high, code)
-    if low == high:
-        return 0.0, 0, -1, np.nan
-    gaps, shift, cut, afresh = low == 0, 0, np.nan, data.nominal[j] and rules.exact
-    if afresh:
-        low = 1
-    elif gaps:
-        low = high
-        for i in range(len(rows)):
-            low = min(low, np.int64(bins.codes[i]) if bins.codes[i] else high)
-    if rules.random_cuts and low < high:
-        values, share = data.values[data.starts[j] :], _uniform(state)
-        cut, above = values[low] * share + values[high] * (1 - share), high
-        while above - low > 1:
-            middle = (low + above) // 2
-            low, above = (middle, above) if values[middle] < cut else (low, middle)
-        low, shift = above - (1 << 32), 32  # two bins, which meet at the cut
-    elif not rules.exact:
-        while (high - low) >> shift >= _BINS:
-            shift += 1
-    count = _tally(bins, node, len(rows), width, low, high, shift)
-    if afresh:
-        gain = _part_levels(bins, node.totals, width, rules, count, ranks)
-        return gain, 1, np.int64(ranks[0]) - 1, cut
-    best, limit, gaps_right = 0.0, 0, -1
-    for first in range(1 + gaps):  # the bin of missing values is the first, or is left out
-        gain, where = _scan(bins, node.totals, width, rules, first, count)
-        if gain > best * _BETTER:
-            best, gaps_right = gain, first if gaps else -1
-            limit = low + (bins.held[where] << shift) - 1 if bins.held[where] else 0
-    return best, limit, gaps_right, cut
 
 
 @inlined
@@ -290,7 +73,7 @@ def _describe(
             whole + weight,
             total + weight * node.amounts[i],
         )
-    node.totals[DRAWS], node.totals[WEIGHT], risk, width = drawn, whole, 0.0, _SUMS
+    node.totals[DRAWS], node.totals[WEIGHT], risk, width = drawn, whole, 0.0, SUMS
     mean = total / whole
     if target.classes > 2 or rules.criterion != SQUARES:
         for i in range(len(rows)):
@@ -301,9 +84,9 @@ def _describe(
             node.slots[i], node.amounts[i] = node.places[code], node.weights[i]
             node.totals[node.slots[i]] += node.weights[i]
         most = 0.0
-        for k in range(_SUMS, width):
+        for k in range(SUMS, width):
             node.places[node.present[k]], most = 0, max(most, node.totals[k])
-        risk = whole - most if width > _SUMS + 1 else 0.0
+        risk = whole - most if width > SUMS + 1 else 0.0
     else:
         width += 1
         for i in range(len(rows)):
@@ -330,22 +113,41 @@ def _write_table(room: Room, used: int, ranks: Array, j: int) -> int:
 def _rank_levels(
     data: Coded, target: Target, node: Node, bins: Bins, room: Room, rows: Array, j: int
 ) -> None:
-    """Order a factor's levels by the root's mean outcome. Many classes get random scores."""
-    ranks, sums, count = bins.ranks[data.starts[j] : data.starts[j + 1]], bins.counting, 0
+    """Order a factor's levels by their mean outcome at the root. Many classes get random scores.
+
+    Means as they stand would let a factor of many levels fit noise. So each is drawn from what is
+    known of it, once shrunk as a random effect: if the levels differ by chance alone, so does the
+    order.
+    """
+    ranks, sums = bins.ranks[data.starts[j] : data.starts[j + 1]], bins.counting
     for k in range(target.classes):
-        bins.left[k] = _uniform(room.state)
+        bins.left[k] = uniform(room.state)
+    whole, total, squares = node.totals[WEIGHT], 0.0, 0.0
     for i in range(len(rows)):
-        at, amount = 2 * np.int64(data.codes[j, rows[i]]), node.amounts[i]
-        if target.classes > 2:
-            amount *= bins.left[int(target.y[rows[i]])]
-        sums[U(at)] += node.weights[i]
-        sums[U(at + 1)] += amount
+        at, weight, y = 3 * np.int64(data.codes[j, rows[i]]), node.weights[i], target.y[rows[i]]
+        score = bins.left[int(y)] if target.classes > 2 else y - target.y[rows[0]]
+        sums[U(at)] += weight
+        sums[U(at + 1)] += weight * score
+        sums[U(at + 2)] += weight * weight
+        total, squares = total + weight * score, squares + weight * score * score
+    mean, between, chance, count = total / whole, 0.0, 0.0, 0
     for code in range(len(ranks)):
-        if code and sums[2 * code]:
-            bins.held[count], bins.keys[count] = code, sums[2 * code + 1] / sums[2 * code]
+        weight = sums[3 * code]
+        if weight > 0:
+            between += (sums[3 * code + 1] - weight * mean) ** 2 / weight
+            chance += sums[3 * code + 2] * (1 / weight - 1 / whole)
+    variance = max(squares / whole - mean * mean, 1e-300)
+    signal = max((between - chance * variance) / whole / variance, 1e-9)  # a share of the variance
+    for code in range(len(ranks)):
+        weight = sums[3 * code]
+        if code > 0 and weight > 0:
+            trust = signal / (signal + sums[3 * code + 2] / weight**2)
+            doubt = math.sqrt(12 * (1 - trust) * signal * variance) * (uniform(room.state) - 0.5)
+            bins.held[count] = code
+            bins.keys[count] = trust * (sums[3 * code + 1] / weight - mean) + doubt
             count += 1
-        ranks[code] = sums[2 * code] = sums[2 * code + 1] = 0
-    _sort(bins.order, bins.keys, count)
+        ranks[code] = sums[3 * code] = sums[3 * code + 1] = sums[3 * code + 2] = 0
+    sort_keys(bins.order, bins.keys, count)
     for i in range(count):
         ranks[bins.held[bins.order[i]]] = i + 1
 
@@ -410,16 +212,20 @@ def grow(
         if facts[DRAWS] >= rules.min_split and depth < rules.max_depth and facts[RISK] > least_risk:
             for k in range(rules.always + rules.mtry):
                 if k >= rules.always and not rules.exact:
-                    other = k + int(_uniform(room.state) * (columns - k))
+                    other = k + int(uniform(room.state) * (columns - k))
                     room.columns[k], room.columns[other] = room.columns[other], room.columns[k]
                 j = room.columns[k]
+                if room.constant[j, 0] <= start and stop <= room.constant[j, 1]:
+                    continue
                 for _ in range(max(rules.random_cuts, 1)):
-                    found = _try_column(data, rules, node, bins, room.state, rows, width, j)
-                    if found[0] > best * _BETTER:
+                    found = try_column(data, rules, node, bins, room.state, rows, width, j)
+                    if found[0] < 0:
+                        room.constant[j, 0], room.constant[j, 1] = start, stop
+                    elif found[0] > best * BETTER:
                         (best, limit, gaps, drawn_cut), column = found, j
         if target.classes > 2 and (column < 0 or rules.exact):
-            facts[CONTENT], room.pool[used] = used, width - _SUMS
-            for k in range(_SUMS, width):
+            facts[CONTENT], room.pool[used] = used, width - SUMS
+            for k in range(SUMS, width):
                 room.pool[used + 1] = node.present[k]
                 room.pool[used + 2] = node.totals[k] / facts[WEIGHT]
                 used += 2
@@ -428,7 +234,7 @@ def grow(
             link[COLUMN] = link[LEFT] = link[TABLE] = link[FLAGS] = 0
             room.cuts[at] = facts[CONTENT]
             if not target.classes:
-                ahead, member = _uniform(room.state) * facts[WEIGHT], 0
+                ahead, member = uniform(room.state) * facts[WEIGHT], 0
                 for i in range(len(rows) - 1):
                     ahead -= node.weights[i]
                     member += ahead >= 0
@@ -439,9 +245,11 @@ def grow(
             ranks = bins.ranks[data.starts[column] : data.starts[column + 1]]
             used = _write_table(room, used, ranks, column)
         link[COLUMN], link[LEFT], link[TABLE] = column, nodes, room.tables[column]
-        link[FLAGS] = GAPS_RIGHT * (lighter if gaps < 0 else gaps > 0) + NOMINAL * data.nominal[column]
+        link[FLAGS] = (
+            GAPS_RIGHT * (lighter if gaps < 0 else gaps > 0) + NOMINAL * data.nominal[column]
+        )
         room.cuts[at] = drawn_cut if limit and drawn_cut == drawn_cut else cut
-        facts[GAIN] = best * (2 if target.classes and width == _SUMS + 1 else 1)
+        facts[GAIN] = best * (2 if target.classes and width == SUMS + 1 else 1)
         room.gains[column] += facts[GAIN]
         for side in range(2):
             span, room.waiting[waiting + 1 - side] = room.spans[nodes + side], nodes + side

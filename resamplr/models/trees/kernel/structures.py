@@ -36,7 +36,7 @@ class Coded(NamedTuple):
     def of(cls, design: Design, *, ordered: bool = False) -> "Coded":
         """From a design of level codes. With `ordered`, every factor is taken as ordered."""
         n, width = design.x.shape
-        codes = np.zeros((width, n), np.uint16 if n < 2**16 else np.uint32)
+        codes = np.zeros((width, n), np.uint32)
         values, nominal = [], np.zeros(width, bool)
         for j, levels in enumerate(design.levels or [None] * width):
             column = np.ascontiguousarray(design.x[:, j], dtype=float)

@@ -1,0 +1,288 @@
+"""Finding a column's best split of one node."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
+
+from resamplr.core.arrays import Array, Floats, Ints
+from resamplr.models.trees.kernel.compiling import inlined
+from resamplr.models.trees.kernel.structures import (
+    DRAWS,
+    SQUARES,
+    WEIGHT,
+    Coded,
+    Rules,
+)
+
+_BINS = 63  # with one for missing values, a bit for each fits in a word
+BETTER = 1 + 1e-11  # so that rounding does not choose among equal splits
+SUMS = 2  # a tally has DRAWS, WEIGHT, and then sums of the outcome
+U = np.uint64
+
+
+class Node(NamedTuple):
+    """The rows of the node at hand, with their draws, weights, and `amounts` for sums in `slots`.
+
+    One sum has the weighted deviations from the mean. Several have the weight of each class that is
+    present, and `totals` is the tally of all the rows. `places` has each class's slot, or 0.
+    """
+
+    draws: Floats
+    weights: Floats
+    amounts: Floats
+    slots: Array
+    totals: Floats
+    places: Ints
+    present: Ints
+
+
+class Bins(NamedTuple):
+    """The column at hand: each row's code, and a tally for each bin, which is 0 between uses.
+
+    `tallies` has only the bins with rows, which `held` names. `ranks` stands in for levels' codes.
+    """
+
+    codes: Array
+    counting: Floats
+    tallies: Floats
+    held: Ints
+    order: Ints
+    keys: Floats
+    left: Floats
+    ranks: Array
+
+
+@inlined
+def uniform(state: Array) -> float:
+    """The next number of a SplitMix64 stream."""
+    state[0] += U(0x9E3779B97F4A7C15)
+    z = state[0]
+    z = (z ^ (z >> U(30))) * U(0xBF58476D1CE4E5B9)
+    z = (z ^ (z >> U(27))) * U(0x94D049BB133111EB)
+    return np.int64((z ^ (z >> U(31))) >> U(11)) * 2.0**-53
+
+
+@inlined
+def sort_keys(order: Ints, keys: Floats, count: int) -> None:
+    """Shell's sort: the positions of the first `count` keys, from the least."""
+    for i in range(count):
+        order[i] = i
+    gap = count
+    while gap > 1:
+        gap = gap * 4 // 9 if gap > 8 else 1
+        for i in range(gap, count):
+            item, at = order[i], i
+            while at >= gap and keys[U(order[U(at - gap)])] > keys[U(item)]:
+                order[U(at)] = order[U(at - gap)]
+                at -= gap
+            order[U(at)] = item
+
+
+@inlined
+def _gain(left: Floats, totals: Floats, width: int, criterion: int) -> float:
+    """The impurity that is removed by parting the tally `left` from the rest of `totals`."""
+    whole, weight, gain = totals[WEIGHT], left[WEIGHT], 0.0
+    rest = whole - weight
+    if min(weight, rest) <= 1e-13 * whole:
+        return 0.0
+    if criterion == SQUARES:
+        share = weight / whole
+        for k in range(SUMS, width):
+            gain += (left[U(k)] - share * totals[U(k)]) ** 2
+        return gain / (share * rest)
+    for k in range(SUMS, width):
+        for part, size in ((left[k], weight), (totals[k] - left[k], rest)):
+            if part > 0:
+                gain += part * math.log(part * whole / (size * totals[k]))
+    return gain
+
+
+@inlined
+def _scan(
+    bins: Bins, totals: Floats, width: int, rules: Rules, first: int, count: int
+) -> tuple[float, int]:
+    """The best gain from sending `order[first:i + 1]` left, and that `i`."""
+    best, where, tallies, left = 0.0, 0, bins.tallies, bins.left
+    least, most = rules.min_leaf, totals[DRAWS] - rules.min_leaf
+    if width == SUMS + 1:  # `_gain` of one sum whose total is 0, kept in registers
+        whole, draws, weight, amount = totals[WEIGHT], 0.0, 0.0, 0.0
+        for i in range(first, count - 1):
+            at = U(bins.order[U(i)] * width)
+            draws += tallies[at]
+            weight += tallies[at + U(WEIGHT)]
+            amount += tallies[at + U(SUMS)]
+            gain = amount * amount / (weight * max(whole - weight, 1e-13 * whole))
+            better = (gain > best * BETTER) & (draws >= least) & (draws <= most)
+            best, where = gain if better else best, i if better else where
+        return best * whole, where
+    for k in range(width):
+        left[k] = 0
+    for i in range(first, count - 1):
+        for k in range(width):
+            left[k] += tallies[U(bins.order[U(i)] * width + k)]
+        if least <= left[DRAWS] <= most:
+            gain = _gain(left, totals, width, rules.criterion)
+            if gain > best * BETTER:
+                best, where = gain, i
+    return best, where
+
+
+@inlined
+def _tally(bins: Bins, node: Node, size: int, width: int, low: int, high: int, shift: int) -> int:
+    """Tally code `c` in bin ``1 + (c - low >> shift)``, or 0 if missing. Count the bins held."""
+    counting, seen, count = bins.counting, U(0), 0
+    for i in range(size):
+        code = np.int64(bins.codes[i])
+        place = (1 + ((code - low) >> shift)) * (code > 0)
+        seen |= U(1) << U(place & 63)
+        at = U(place * width)
+        counting[at] += node.draws[i]
+        counting[at + U(WEIGHT)] += node.weights[i]
+        counting[at + U(node.slots[i])] += node.amounts[i]
+    last = 1 + ((high - low) >> shift)
+    if last <= _BINS:
+        while seen:
+            bins.held[U(count)] = trailing_zeros(seen)
+            seen &= seen - U(1)
+            count += 1
+    elif last < 32 * size:
+        for place in range(last + 1):
+            bins.held[U(count)] = place
+            count += counting[U(place * width)] > 0
+    else:
+        for i in range(size):
+            bins.keys[i] = max(bins.codes[i] - low + 1, 0)
+        sort_keys(bins.order, bins.keys, size)
+        for i in range(size):
+            bins.held[count] = int(bins.keys[bins.order[i]])
+            count += count == 0 or bins.held[count] != bins.held[count - 1]
+    for i in range(count):
+        at, to, bins.order[i] = U(bins.held[i] * width), U(i * width), i
+        for k in range(SUMS + 1):  # apart from the rest, so that it is unrolled
+            bins.tallies[to + U(k)], counting[at + U(k)] = counting[at + U(k)], 0
+        for k in range(SUMS + 1, width):
+            bins.tallies[to + U(k)], counting[at + U(k)] = counting[at + U(k)], 0
+    return count
+
+
+@inlined
+def _tally_few(
+    bins: Bins, node: Node, column: Array, ranks: Array, ranked: bool, rows: Array
+) -> int:
+    """`_tally` in one pass, for one sum and a bin for each code, where a leaf may have any size.
+
+    Odd and even rows have tallies of their own, so that a row seldom waits for the one before.
+    """
+    counting, seen, count = bins.counting, U(0), 0
+    for i in range(len(rows)):
+        place = U(ranks[column[rows[i]]]) if ranked else U(column[rows[i]])
+        seen |= U(1) << (place & U(63))
+        at = U(4) * place + U(2 * (i & 1))
+        counting[at] += node.weights[i]
+        counting[at + U(1)] += node.amounts[i]
+    while seen:
+        place = trailing_zeros(seen)
+        seen &= seen - U(1)
+        at, to = U(4) * place, U(count * (SUMS + 1))
+        bins.held[U(count)], bins.order[U(count)], bins.tallies[to] = place, count, 1
+        for k in range(2):
+            even, odd = at + U(k), at + U(k + 2)
+            bins.tallies[to + U(WEIGHT + k)] = counting[even] + counting[odd]
+            counting[even] = counting[odd] = 0
+        count += 1
+    return count
+
+
+@inlined
+def _random_cut(values: Floats, low: int, high: int, state: Array) -> tuple[float, int]:
+    """A value between those of two codes, and the first code that is not below it."""
+    share = uniform(state)
+    cut = values[low] * share + values[high] * (1 - share)
+    while high - low > 1:
+        middle = (low + high) // 2
+        low, high = (middle, high) if values[middle] < cut else (low, middle)
+    return cut if cut > values[low] else values[high], high
+
+
+@inlined
+def _part_levels(
+    bins: Bins, totals: Floats, width: int, rules: Rules, count: int, ranks: Array
+) -> float:
+    """The best gain from parting the levels held, whose `ranks` become 1 (left) or 2 (right)."""
+    best, left, tallies = 0.0, bins.left, bins.tallies
+    for code in range(len(ranks)):
+        ranks[code] = 0
+    if width > SUMS + 2 and count <= rules.subsets:
+        for k in range(width):
+            left[k] = 0
+        subset = chosen = 0
+        for step in range(1, 1 << (count - 1)):  # Gray's code moves one level at a time
+            i = trailing_zeros(step)
+            subset ^= 1 << i
+            for k in range(width):
+                left[k] += tallies[i * width + k] * (2 * (subset >> i & 1) - 1)
+            if rules.min_leaf <= left[DRAWS] <= totals[DRAWS] - rules.min_leaf:
+                gain = _gain(left, totals, width, rules.criterion)
+                if gain > best * BETTER:
+                    best, chosen = gain, subset
+        for i in range(count):
+            ranks[bins.held[i]] = 2 - (chosen >> i & 1)
+        return best
+    for k in range(SUMS, width if width > SUMS + 2 else SUMS + 1):
+        for i in range(count):
+            bins.keys[i] = tallies[i * width + k] / tallies[i * width + WEIGHT]
+        sort_keys(bins.order, bins.keys, count)
+        gain, where = _scan(bins, totals, width, rules, np.int64(0), count)
+        if gain > best * BETTER:
+            best = gain
+            for i in range(count):
+                ranks[bins.held[bins.order[i]]] = 1 + (i > where)
+    return best
+
+
+@inlined
+def try_column(
+    data: Coded, rules: Rules, node: Node, bins: Bins, state: Array, rows: Array, width: int, j: int
+) -> tuple[float, int, int, float]:
+    """A column's best split: its gain (-1 if it is constant), the last code that goes left, whether
+    missing values go right (-1 if there are none), and its cut if that was drawn at random.
+    """
+    column, ranks = data.codes[j], bins.ranks[data.starts[j] : data.starts[j + 1]]
+    ranked, afresh = data.nominal[j] and not rules.exact, data.nominal[j] and rules.exact
+    low, shift, cut = 1, 0, np.nan
+    plain = width == SUMS + 1 and rules.min_leaf <= 1 and not rules.random_cuts
+    if plain and len(ranks) <= _BINS + 1:
+        count = _tally_few(bins, node, column, ranks, ranked, rows)
+    else:
+        low, high, least = 1 << 40, 0, 1 << 40
+        for i in range(len(rows)):
+            code = np.int64(ranks[column[rows[i]]]) if ranked else np.int64(column[rows[i]])
+            bins.codes[i], least, high = code, min(least, code), max(high, code)
+        if least == high:
+            return -1.0, 0, -1, cut
+        if afresh or least:
+            low = 1 if afresh else least
+        else:
+            for i in range(len(rows)):
+                low = min(low, np.int64(bins.codes[i]) if bins.codes[i] else high)
+        if rules.random_cuts and low < high:
+            cut, above = _random_cut(data.values[data.starts[j] :], low, high, state)
+            low, shift = above - (1 << 32), 32  # two bins, which meet at the cut
+        elif not rules.exact:
+            while (high - low) >> shift >= _BINS:
+                shift += 1
+        count = _tally(bins, node, len(rows), width, low, high, shift)
+    if count < 2:
+        return -1.0 if shift < 32 else 0.0, 0, -1, cut
+    if afresh:
+        gain = _part_levels(bins, node.totals, width, rules, count, ranks)
+        return gain, 1, np.int64(ranks[0]) - 1, cut
+    best, limit, gaps_right, gaps = 0.0, 0, -1, bins.held[0] == 0
+    for first in range(1 + gaps):  # the bin of missing values is the first, or is left out
+        gain, where = _scan(bins, node.totals, width, rules, first, count)
+        if gain > best * BETTER:
+            best, gaps_right = gain, first if gaps else -1
+            limit = low + (bins.held[where] << shift) - 1 if bins.held[where] else 0
+    return best, limit, gaps_right, cut
