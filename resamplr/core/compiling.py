@@ -14,13 +14,13 @@ from numba.extending import register_jitable
 F = TypeVar("F", bound=Callable[..., Any])
 
 _OPTIONS = {"_nrt": False, "error_model": "numpy"}
-_SOURCES = sorted(Path(__file__).parent.glob("*.py"))
-_EDITION = zlib.crc32(b"".join(path.read_bytes() for path in _SOURCES))
 
 
 def compiled(function: F) -> F:
-    """A function for Python to call. Its code is kept on disk until the kernel's source changes."""
-    function.__qualname__ += f"_{_EDITION:x}"  # by itself, Numba watches only the function's file
+    """A function for Python to call. Its code is kept on disk until its folder's source changes."""
+    # By itself, Numba watches only the function's own file, and not those of its parts.
+    sources = sorted(Path(function.__code__.co_filename).parent.glob("*.py"))
+    function.__qualname__ += f"_{zlib.crc32(b''.join(map(Path.read_bytes, sources))):x}"
     try:
         return cast(F, njit(cache=True, nogil=True, **_OPTIONS)(function))
     except RuntimeError:  # Numba can write neither beside the source nor in the user's folder

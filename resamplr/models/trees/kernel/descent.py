@@ -3,7 +3,7 @@
 import numpy as np
 
 from resamplr.core.arrays import Array, Floats, Ints
-from resamplr.models.trees.kernel.compiling import compiled, inlined
+from resamplr.core.compiling import compiled, inlined
 from resamplr.models.trees.kernel.structures import COLUMN, FLAGS, LEFT, NOMINAL, TABLE
 
 

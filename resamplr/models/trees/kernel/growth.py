@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from resamplr.core.arrays import Array, Floats, Ints
-from resamplr.models.trees.kernel.compiling import compiled, inlined
+from resamplr.core.compiling import compiled, inlined
 from resamplr.models.trees.kernel.splitting import (
     BETTER,
     SUMS,

@@ -1,7 +1,7 @@
 """Choosing the splits that repay their cost, by rpart's rule."""
 
 from resamplr.core.arrays import Array, Bools, Floats, Ints
-from resamplr.models.trees.kernel.compiling import compiled
+from resamplr.core.compiling import compiled
 from resamplr.models.trees.kernel.structures import LEFT, MEAN, RISK
 
 # What is known of a node: a bound on its worth, then its worth (the risk removed per split), and

@@ -7,7 +7,7 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from resamplr.core.arrays import Array, Floats, Ints
-from resamplr.models.trees.kernel.compiling import inlined
+from resamplr.core.compiling import inlined
 from resamplr.models.trees.kernel.structures import (
     DRAWS,
     SQUARES,
