@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
+_BLOCK = 2000
+
 
 @dataclass(frozen=True, eq=False)
 class Corpus:
@@ -96,21 +98,23 @@ class Tokens(Column):
 
     def lists(self) -> list[list[str]]:
         """Each row's tokens."""
-        return list(Corpus(self.corpus.words, *self._gathered()))
+        return [row for block in self._blocks() for row in Corpus(self.corpus.words, *block)]
 
     def frequencies(self) -> Floats:
         """How often each word of the corpus occurs in these rows."""
-        times = np.bincount(self.values, minlength=len(self.corpus)).astype(float)
-        weights = times.repeat(np.diff(self.corpus.bounds))
-        return np.bincount(self.corpus.ids, weights, len(self.corpus.words))
+        counts = np.zeros(len(self.corpus.words))
+        for ids, _ in self._blocks():
+            counts += np.bincount(ids, minlength=len(counts))
+        return counts
 
     def only(self, vocabulary: Sequence[str]) -> Corpus:
         """These rows with no other words than the `vocabulary`, which is in its own order."""
         known = self.corpus.positions
         lookup = np.full(len(known) + 1, -1, dtype=np.int32)
         lookup[[known.get(word, -1) for word in vocabulary]] = np.arange(len(vocabulary))
-        ids, bounds = self._gathered()
-        return _without_gaps(vocabulary, lookup[ids], bounds)
+        parts = [_without_gaps(vocabulary, lookup[ids], bounds) for ids, bounds in self._blocks()]
+        sizes = np.concatenate([np.diff(part.bounds) for part in parts])
+        return Corpus(vocabulary, np.concatenate([part.ids for part in parts]), bounds_of(sizes))
 
     def tally(self, vocabulary: Sequence[str]) -> "csr_array":
         """How often each word of the `vocabulary` (columns) occurs in each row."""
@@ -118,17 +122,19 @@ class Tokens(Column):
 
         kept, shape = self.only(vocabulary), (len(self), len(vocabulary))
         bounds = kept.bounds.astype(np.int32 if len(kept.ids) < 2**31 else np.int64)
-        counts = sparse.csr_array((np.ones(len(kept.ids)), kept.ids, bounds), shape).tocsc()
+        ones = np.ones(len(kept.ids), dtype=np.int32)
+        counts = sparse.csr_array((ones, kept.ids, bounds), shape).tocsc()
         counts.sum_duplicates()  # by columns they come sorted, which saves sorting each row
-        return counts.tocsr()
+        return counts.tocsr().astype(float)
 
-    def _gathered(self) -> tuple[Ints, Ints]:
-        starts = self.corpus.bounds[self.values]
-        sizes = self.corpus.bounds[self.values + 1] - starts
-        bounds = bounds_of(sizes)
-        places = (starts - bounds[:-1]).repeat(sizes)
-        places += np.arange(len(places))
-        return self.corpus.ids[places], bounds
+    def _blocks(self) -> Iterator[tuple[Ints, Ints]]:
+        """The ids and bounds of these rows, some at a time, to keep working arrays small."""
+        for documents in np.array_split(self.values, len(self) // _BLOCK + 1):
+            starts = self.corpus.bounds[documents]
+            sizes = self.corpus.bounds[documents + 1] - starts
+            bounds = bounds_of(sizes)
+            places = (starts - bounds[:-1]).repeat(sizes) + np.arange(bounds[-1])
+            yield self.corpus.ids[places], bounds
 
 
 class Shelf:

@@ -1,12 +1,14 @@
 """A lasso on tf-idf, tuned over its penalty and its vocabulary."""
 
 import time
+from functools import partial
 
 import numpy as np
-from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.dummy import DummyRegressor
+from sklearn.feature_extraction.text import CountVectorizer, HashingVectorizer, TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import GridSearchCV
-from sklearn.pipeline import Pipeline
+from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import resamplr as rs
@@ -49,7 +51,46 @@ class SampledSearch:
         return search.cv_results_["mean_test_score"].reshape(len(SIZES), -1)
 
 
+def steps_alone():
+    """Under a penalty so large that the model is the mean."""
+    data = documents(4000, words=10_000, length=60)
+    folds = rs.vfold_cv(data, v=FOLDS, seed=1)
+    words = rs.recipe("number ~ text", data).step_tokenize("text")
+    pairs = words.step_ngram("text", num_tokens=2).step_tokenfilter("text", max_tokens=1000)
+    for name, recipe, peer in [
+        ("step_texthash", words.step_texthash("text"), HashingVectorizer(n_features=1024)),
+        (
+            "step_tf of 1,000 bigrams",
+            pairs.step_tf("text"),
+            CountVectorizer(ngram_range=(2, 2), max_features=1000),
+        ),
+    ]:
+        pipe = make_pipeline(peer, DummyRegressor())
+        yield Case(
+            f"{name}, 4,000 documents, 10 folds",
+            partial(
+                folds.fit_resamples,
+                rs.linear_reg(penalty=100),
+                recipe,
+                metrics=rs.metric_set(rs.rmse),
+            ),
+            partial(
+                cross_val_score,
+                pipe,
+                data["text"],
+                data["number"],
+                cv=folds,
+                scoring="neg_root_mean_squared_error",
+            ),
+            type(peer).__name__,
+            lambda ours, theirs: np.testing.assert_allclose(
+                ours.collect_metrics()["mean"], -theirs.mean()
+            ),
+        )
+
+
 def cases():
+    yield from steps_alone()
     data = documents(20_000, words=30_000, length=100)[["text", "two"]]
     folds = rs.vfold_cv(data, v=FOLDS, seed=1)
     recipe = rs.recipe("two ~ text", data).step_tokenize("text")

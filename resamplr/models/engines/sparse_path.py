@@ -41,26 +41,25 @@ class SparsePath(Path):
     """Columns are scaled, but centred only if they are mostly filled already."""
 
     def _standardised(self) -> tuple[sparse.csc_array, Floats, Floats]:
-        x, weights = sparse.csc_array(self.sample.design.x), self.weights
-        sizes, means = np.diff(x.indptr), weights @ x
-        held = weights[x.indices]
-        columns = np.arange(len(sizes)).repeat(sizes)
-        filled = np.bincount(columns, held, len(sizes))
-        squares = np.bincount(columns, held * (x.data - means[columns]) ** 2, len(sizes))
-        spread = np.sqrt(squares + (1 - filled).clip(0) * means**2)
-        full = np.flatnonzero(filled > 0.5)
-        full, centre = full[full >= self.first], np.zeros(len(sizes))
+        x, weights = self.sample.design.x, self.weights
+
+        def total(entries: Floats) -> Floats:
+            return weights @ sparse.csr_array((entries, x.indices, x.indptr), x.shape)
+
+        means, filled = weights @ x, total(np.ones(x.nnz))
+        spread = np.sqrt((total(x.data**2) - means**2).clip(0))  # safe where most rows hold 0
+        full, centre = np.flatnonzero(filled > 0.5), np.zeros(len(means))
         block = x[:, full].toarray()
         origin = block[weights.argmax()]  # a constant column must come out as exactly 0
         shift = weights @ (block - origin)
-        centred = block - origin - shift
-        spread[full] = np.sqrt(weights @ centred**2)
+        spread[full] = np.sqrt(weights @ (block - origin - shift) ** 2)
         spread[~varies(spread, means)] = 0
-        spread[: self.first], centre[full] = 1, (origin + shift) * self.first
-        order = np.arange(len(sizes))
-        order[full] = len(sizes) + np.arange(len(full))
-        both = sparse.hstack([x, sparse.csc_array(centred if self.first else block)], format="csc")
-        z = both[:, order[spread > 0]]
+        if self.first:
+            centre[full], spread[0], centre[0] = origin + shift, 1, 0
+            rows, places = np.arange(x.shape[0] + 1) * len(full), np.tile(full, x.shape[0])
+            indices = places.astype(x.indices.dtype), rows.astype(x.indptr.dtype)
+            x = x - sparse.csr_array((centre[places], *indices), x.shape)
+        z = (x if spread.all() else x[:, spread > 0]).tocsc()
         z.data /= spread[spread > 0].repeat(np.diff(z.indptr))
         return z, centre, spread
 

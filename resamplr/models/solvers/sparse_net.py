@@ -57,7 +57,7 @@ class SparseNewton:
     ) -> None:
         self.family, self.z, self.y, self.weights = family, z, y, weights
         self.offset, self.first = 0 if offset is None else offset, int(intercept)
-        self.arrays = z.indptr.astype(np.int64), z.indices.astype(np.uint32), z.data
+        self.arrays = z.indptr.astype(np.int64), z.indices.view(f"u{z.indices.itemsize}"), z.data
         self._move_to(beta, (z @ beta.T).T + self.offset)
 
     def minimise(self, l1: Floats, l2: Floats, tolerance: float, enough: float) -> bool:
@@ -74,7 +74,8 @@ class SparseNewton:
                 break
             free = (self.beta != 0) | (errors > 0)
             free[:, : self.first] = False
-            model = self._model(*np.nonzero(free), l1, l2)
+            classes, columns = np.nonzero(free)
+            model = self._model(classes, columns, l1, l2)
             goal = max(_FORCING * error, tolerance / 2)
             target, used = self._solve(model, goal, left)
             left -= used

@@ -8,7 +8,7 @@ from typing import Unpack
 import regex
 from anyascii import anyascii
 
-from resamplr.core.data.columns import Column
+from resamplr.core.data.columns import Column, Kind
 from resamplr.formula.functions.registry import stage
 from resamplr.recipes.arguments import Common
 from resamplr.recipes.data import Data
@@ -85,5 +85,5 @@ def _relabelled(old: tuple[str, ...], new: tuple[str, ...], n: int, column: Colu
     names = dict(zip(old, new, strict=True))
     novel = [level for level in column.levels if level not in names]
     names.update(zip(novel, clean_names(novel, taken=new), strict=True))
-    kind = "ordered" if column.kind == "ordered" else "factor"
+    kind: Kind = "ordered" if column.kind == "ordered" else "factor"
     return [replace(column, kind=kind, levels=tuple(names[level] for level in column.levels))]

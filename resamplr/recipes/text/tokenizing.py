@@ -100,7 +100,7 @@ def _users_tokens(cut: Callable[[str], object], texts: list[str]) -> Iterator[li
     for text in texts:
         with foreign("`custom_token`"):
             given = cut(text)
-            tokens = list(given) if isinstance(given, Iterable) else [given]
+            tokens: list[Any] = list(given) if isinstance(given, Iterable) else [given]
         if isinstance(given, str) or not all(isinstance(token, str) for token in tokens):
             raise DataError(
                 f"`custom_token` returned {shown(given)} for {shown(text)}.\n"
