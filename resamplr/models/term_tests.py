@@ -73,7 +73,8 @@ def anova(fit: ModelFit[FrameT], /, *others: ModelFit, test: str | None = None) 
             if not _within(one, other):
                 note(f"Fits {k} and {k + 1} are not nested, so no test compares them. Use AIC.")
                 for name in columns.keys() & {"statistic", "p.value"}:
-                    columns[name] = np.where(np.arange(len(fits)) == k, np.nan, columns[name])
+                    values = np.asarray(columns[name])
+                    columns[name] = np.where(np.arange(len(fits)) == k, np.nan, values)
     return make_frame(columns, fit.backend)
 
 
