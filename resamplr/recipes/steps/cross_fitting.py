@@ -49,7 +49,7 @@ def cross_fitted(data: Data, known: Bools, encode: Callable[[Bools, Bools], Floa
     held = [folds == fold for fold in range(min(FOLDS, len(distinct)))]
     made = np.concatenate([encode(known & ~rows, rows) for rows in held])
     result = np.empty_like(made)
-    result[np.argsort(folds, kind="stable")] = made
+    result[np.concatenate([np.flatnonzero(rows) for rows in held])] = made
     return result
 
 
@@ -58,11 +58,13 @@ def turned(scores: Floats, like: Floats, learned_from: Bools) -> Floats:
 
     The turn is found on the rows `learned_from`, and keeps the spread that each of `like` has.
     """
-    ours, theirs = scores[learned_from], like[learned_from]
-    our_spread, their_spread = ours.std(axis=0), theirs.std(axis=0)
-    scores = (scores - ours.mean(axis=0)) / np.where(our_spread > 0, our_spread, np.inf)
-    left, _, right = np.linalg.svd(
-        scores[learned_from].T @ (theirs / np.where(their_spread > 0, their_spread, np.inf)),
-        full_matrices=False,
-    )
-    return scores @ (left @ right) * their_spread + theirs.mean(axis=0)
+    share, width = learned_from / learned_from.sum(), scores.shape[1]
+    both = np.vstack([scores.T, like.T])
+    both -= (centre := both @ share)[:, None]
+    products = (both * share) @ both.T
+    spread = np.sqrt(products.diagonal())
+    inverse = 1 / np.where(spread > 0, spread, np.inf)
+    correlations = (products * np.outer(inverse, inverse))[:width, width:]
+    left, _, right = np.linalg.svd(correlations, full_matrices=False)
+    turn = inverse[:width, None] * (left @ right) * spread[width:]
+    return (turn.T @ both[:width] + centre[width:, None]).T

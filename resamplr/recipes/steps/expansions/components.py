@@ -83,28 +83,19 @@ def step_pls(
     scale = check_flag((options or {}).get("scale", True), arg="scale")
     count, keep = min(num_comp, len(columns)), max(math.ceil(predictor_prop * len(columns)), 1)
 
-    def learn(rows: Bools) -> tuple[Floats, Floats]:
-        """The centre, and the axes in the columns' own units."""
-        (ours, centre, unit), (theirs, *_) = _standard(x[rows], scale), _standard(y[rows], scale)
-        units.append(unit)
-        return centre, _pls_axes(ours, theirs, count, keep) / unit
-
-    def score(centre: Floats, axes: Floats) -> Floats:
-        return x @ axes.T - axes @ centre
-
-    units: list[Floats] = []
-    x -= (origin := x[0].copy())
+    x, origin = _centred(x)
+    x, y = np.ascontiguousarray(x.T), np.ascontiguousarray(np.nan_to_num(y).T)
+    learn = partial(_pls, x, np.square(x) if scale else None, y, count, keep)
     with blas_for(x.size * count):
-        centre, axes = learn(known)
-        whole = score(centre, axes)
+        centre, unit, axes, whole = learn(known)
         crossed = cross_fitted(
-            data, known, lambda rows, fold: turned(score(*learn(rows)), whole, rows)[fold]
+            data, known, lambda rows, fold: turned(learn(rows)[-1], whole, rows)[fold]
         )
     names = numbered(prefix, count)
     part = Part(columns, names, project(centre + origin, np.ones(len(columns)), axes))
     tidy = listing(
         terms=[name for name in columns for _ in names],
-        value=(axes * units[0]).T.reshape(-1),
+        value=(axes * unit).T.reshape(-1),
         component=[f"PLS{k + 1}" for k in range(count)] * len(columns),
     )
     training = data.assign(zip(names, as_columns(crossed), strict=True))
@@ -150,7 +141,7 @@ def step_ica(
         tol=check_number(given["tol"], arg="tol", minimum=0),
         random_state=seed_of(data, seed),
     )
-    x, centre, unit = _standard(complete_matrix(data, columns), False)
+    (x, centre), unit = _centred(complete_matrix(data, columns)), np.ones(len(columns))
     with blas_for(x.size * min(x.shape)), warnings.catch_warnings(action="ignore"):
         whitening = _whitening(x, num_comp)
         axes = search.fit(x @ whitening.T).components_ @ whitening
@@ -173,33 +164,42 @@ def _indicators(column: Column) -> Floats:
     return (column.values[:, None] == np.arange(len(column.levels))).astype(float)
 
 
-def _standard(x: Floats, scale: bool) -> tuple[Floats, Floats, Floats]:
-    """The columns, changed in place, with their centres and their units. A constant becomes 0."""
-    centre = x[0].copy()
-    x -= centre
+def _centred(x: Floats) -> tuple[Floats, Floats]:
+    """The columns, centred in place, and their means. A constant becomes exactly 0."""
+    x -= (first := x[0].copy())
     x -= (shift := x.mean(axis=0))
-    unit = np.ones(x.shape[1])
-    if scale:
-        unit = np.sqrt(np.einsum("ij,ij->j", x, x) / max(len(x) - 1, 1))
-        unit[unit == 0] = 1
-        x /= unit
-    return x, centre + shift, unit
+    return x, first + shift
 
 
-def _pls_axes(x: Floats, y: Floats, count: int, keep: int) -> Floats:
-    """The rows that turn centred `x` into scores; zeros once nothing is left to explain."""
-    axes, loadings = np.zeros((2, count, x.shape[1]))
-    cross = x.T @ y
+def _pls(
+    x: Floats, squares: Floats | None, y: Floats, count: int, keep: int, rows: Bools
+) -> tuple[Floats, Floats, Floats, Floats]:
+    """The centre, units and axes of some `rows`, and the scores of all. Each variable is a row.
+
+    With the `squares` of `x`, variables are scaled. Once nothing is left to explain, axes are 0.
+    """
+    n = int(rows.sum())
+    share = rows / n
+    centre, unit = x @ share, np.ones(len(x))
+    y = (y - y[:, [rows.argmax()]]) * rows
+    y = (y - (y @ share)[:, None]) * rows
+    if squares is not None:
+        variance = (raw := squares @ share) - np.square(centre)
+        unit = np.sqrt(np.where(variance > 1e-13 * raw, variance * n / max(n - 1, 1), 1))
+        y /= np.linalg.norm(y, axis=1, keepdims=True).clip(np.finfo(float).tiny)
+    axes, loadings = np.zeros((2, count, len(x)))
+    scores, cross = np.zeros((count, len(rows))), x @ y.T / unit[:, None]
     floor = 1e-12 * np.abs(cross).max()
     for k in range(count):
         if np.abs(cross).max() <= floor:
             break
-        weights = _direction(cross, keep)
+        weights = _direction(cross, keep) / unit
         axes[k] = weights - (loadings @ weights) @ axes
-        scores = x @ axes[k]
-        loadings[k] = scores @ x / (scores @ scores)
-        cross -= np.outer(loadings[k], scores @ y)
-    return axes
+        scores[k] = axes[k] @ x - axes[k] @ centre
+        own = scores[k] * rows
+        loadings[k] = x @ own / (own @ own)
+        cross -= np.outer(loadings[k] / unit, y @ own)
+    return centre, unit, axes, scores.T
 
 
 def _direction(cross: Floats, keep: int) -> Floats:

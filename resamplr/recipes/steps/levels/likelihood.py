@@ -188,7 +188,7 @@ def _pooled_means(totals: _Totals) -> Floats:
         loss = (totals.n - 1) * np.log(squares) + np.log(precision.sum()) - np.log(precision).sum()
         return loss, centre + ratio * precision * (means - centre)
 
-    best = minimize_scalar(lambda share: solve(share)[0], bounds=(0, 1), options={"xatol": 1e-8})
+    best = minimize_scalar(lambda share: solve(share)[0], bounds=(0, 1), options={"xatol": 1e-6})
     return min(solve(0), solve(best.x), key=lambda found: found[0])[1]
 
 
