@@ -126,10 +126,10 @@ class _Round:
         np.subtract.at(values, self.fill, entries[self.left] * ratios[self.right])
         if len(self.deferred):
             halves = self._border(entries / np.sqrt(self.pivot_values)[self.owners], len(core))
-            flipped = halves.T.tocsr() if sparse.issparse(halves) else halves.T
+            flipped = halves.T if isinstance(halves, np.ndarray) else halves.T.tocsr()
             for part in _strips(*core.shape):
                 product = flipped[part] @ halves
-                core.T[part] -= product.toarray() if sparse.issparse(product) else product
+                core.T[part] -= product if isinstance(product, np.ndarray) else product.toarray()
         return np.log(self.pivot_values).sum()
 
     def differentiate(self, slopes: Floats, core_inverse: Floats) -> None:

@@ -27,7 +27,8 @@ def descend(objective: Objective, start: Floats, reach: Floats) -> tuple[Floats,
             break
         direction = -inverse @ slopes
         direction /= max(np.abs(direction / reach).max(), 1)
-        if (found := _along(objective, point, direction, value, slopes @ direction)) is None:
+        found = _along(objective, point, direction, value, float(slopes @ direction))
+        if found is None:
             break
         step, change = found[0], found[2] - slopes
         point, value, slopes = point + step, found[1], found[2]

@@ -1,6 +1,7 @@
 """The deviances of mixed models with their exact gradients, and where they are least."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -14,11 +15,11 @@ from resamplr.core.least_squares import least_squares
 from resamplr.models.mixed.descent import descend
 from resamplr.models.mixed.structure import Structure
 from resamplr.models.sample import Sample
-from resamplr.models.solvers.families import Binomial, Family
+from resamplr.models.solvers.families import Family
 from resamplr.models.solvers.reweighting import maximise
 
 _START, _SINGULAR_BELOW = 0.7, 1e-4
-_MAX_NEWTON_STEPS = 100
+_MAX_NEWTON_STEPS, _NUDGE = 100, 1e-4
 _SEPARATED = (
     "Some coefficients have no finite estimate: the predictors separate the outcome, or a level "
     "has only one class or only zeros."
@@ -235,44 +236,65 @@ class Laplace(Criterion):
         )
         self.u, self.basis = np.zeros(structure.size), _inverse_triangle(self.plain.solution.r)
 
-    def _penalised(self, fixed: Floats, u: Floats) -> tuple[float, Floats]:
-        mu = self.family.mean(fixed + self.structure.z @ (self.structure.lam @ u))
-        return self.family.deviance(self.y, mu, self.weights) + u @ u, mu
+    def _penalised(self, fixed: Floats, u: Floats) -> tuple[float, Floats, Floats]:
+        """The deviance of the rows and of `u`, the linear predictor and the mean."""
+        eta = fixed + self.structure.z @ (self.structure.lam @ u)
+        mu = self.family.mean(eta)
+        return self.family.deviance(self.y, mu, self.weights) + u @ u, eta, mu
+
+    def _score(self, eta: Floats) -> Floats:
+        family, mu = self.family, self.family.mean(eta)
+        ratio = 1 if family.canonical else family.slope(eta) / family.variance(mu)
+        return self.weights * (self.y - mu) * ratio
+
+    def _curvature(self, eta: Floats, mu: Floats) -> Floats:
+        """Each row's observed information, which under a canonical link is the expected."""
+        if self.family.canonical:
+            return self.weights * self.family.variance(mu)
+        return (-_derivative(self._score, eta)).clip(0)
+
+    def _factorise(self, weights: Floats) -> float:
+        self.gram = self.structure.products @ weights
+        return self.structure.factorise(self.gram)
 
     def mode(self, theta: Floats, beta: Floats) -> tuple[float, Floats]:
-        """Move `u` to its conditional mode, by Newton's method. Gives the deviance and the mean."""
+        """Move `u` to its conditional mode, by Newton's method. Gives the deviance and the linear
+        predictor, and leaves the factorisation at the expected information, as lme4 has it.
+        """
         structure, fixed, u = self.structure, self.x @ beta + self.offset, self.u
         structure.move_to(theta)
-        value, mu = self._penalised(fixed, u)
+        value, eta, mu = self._penalised(fixed, u)
         for _ in range(_MAX_NEWTON_STEPS):
-            self.gram = structure.products @ (self.weights * self.family.variance(mu))
-            log_det = structure.factorise(self.gram)
-            score = structure.lam_t @ (structure.zt @ (self.weights * (self.y - mu))) - u
-            step = structure.cholesky.solve(score)
+            log_det = self._factorise(self._curvature(eta, mu))
+            step = structure.cholesky.solve(structure.lam_t @ (structure.zt @ self._score(eta)) - u)
             if not np.isfinite(size := np.abs(structure.lam @ step).max()):
                 break
             if size < 1e-10:
                 self.u = u + step
-                return value + log_det, mu
+                if not self.family.canonical:
+                    log_det = self._factorise(self.weights * self.family.information(eta))
+                return value + log_det, eta
             ceiling = value + 1e-9 * (1 + value)
             while (tried := self._penalised(fixed, u + step))[0] > ceiling and step.any():
                 step /= 2
-            u, (value, mu) = u + step, tried
-        return np.inf, mu
+            u, (value, eta, mu) = u + step, tried
+        return np.inf, eta
 
     def deviance(self, theta: Floats, rest: Floats) -> tuple[float, Floats]:
         structure = self.structure
-        value, mu = self.mode(theta, self.centre + self.basis @ rest)
+        value, eta = self.mode(theta, self.centre + self.basis @ rest)
         if not np.isfinite(value):
             return value, np.full(self.count + len(rest), np.nan)
-        inverse = structure.cholesky.inverse_entries()
-        working, score = self.weights * self.family.variance(mu), self.weights * (self.y - mu)
-        leverage = structure.products.T @ (structure.copies * structure.effect_covariances(inverse))
-        # The log determinant follows each row's weight, which follows the mode.
-        pull = leverage * working * (1 - 2 * mu if isinstance(self.family, Binomial) else 1)
-        drift = structure.cholesky.solve(structure.lam_t @ (structure.zt @ pull))
-        by_row = pull - 2 * score - working * (structure.z @ (structure.lam @ drift))
+        inverse, score = structure.cholesky.inverse_entries(), self._score(eta)
         slopes = structure.log_det_slopes(self.gram, inverse)
+        # The log determinant also follows each row's weight, which follows the mode.
+        leverage = structure.row_variances(inverse)
+        pull = leverage * self.weights * _derivative(self.family.information, eta)
+        curvature = self._curvature(eta, self.family.mean(eta))
+        if not self.family.canonical:
+            self._factorise(curvature)
+        drift = structure.cholesky.solve(structure.lam_t @ (structure.zt @ pull))
+        by_row = pull - 2 * score - curvature * (structure.z @ (structure.lam @ drift))
         slopes += structure.form_slopes(structure.zt @ by_row, self.u)
         slopes += structure.form_slopes(structure.zt @ score, drift)
         return value, np.r_[slopes, by_row @ self.x @ self.basis]
@@ -280,7 +302,7 @@ class Laplace(Criterion):
     def centre_on(self, theta: Floats, beta: Floats) -> None:
         """Take the coordinates from this point."""
         structure = self.structure
-        working = self.weights * self.family.variance(self.mode(theta, beta)[1])
+        working = self.weights * self.family.information(self.mode(theta, beta)[1])
         x = self.x @ self.basis
         right = structure.lam_t @ (structure.zt @ (weighted := x * working[:, None]))
         values, vectors = np.linalg.eigh(x.T @ weighted - right.T @ structure.cholesky.solve(right))
@@ -295,7 +317,8 @@ class Laplace(Criterion):
         self.centre_on(_START * self.structure.on_diagonal, self.centre)
         theta, rest, converged = self.search(len(self.kept))
         beta = self.centre + self.basis @ rest
-        value, mu = self.mode(theta, beta)
+        value, eta = self.mode(theta, beta)
+        mu = self.family.mean(eta)
         deviance = self.family.deviance(self.y, mu, self.weights)
         value -= deviance + 2 * self.family.log_likelihood(self.y, mu, self.weights)
         return Optimum(theta, beta, self.kept, self.u, value, deviance, converged)
@@ -307,28 +330,27 @@ class Laplace(Criterion):
     def covariance(self, optimum: Optimum) -> Floats:
         """Of the coefficients, from the Hessian in all parameters, as lme4 gives it.
 
-        If that is not positive definite, the variances are taken as known.
+        On the boundary, or if that is not positive definite, the variances are taken as known.
         """
         self.settle_at(optimum)
-        count = self.count
-        point = np.r_[optimum.theta, np.zeros(len(optimum.beta))]
-        moved = np.flatnonzero(np.r_[optimum.theta != 0, np.ones(len(optimum.beta))])
-        hessian = np.empty((len(moved), len(moved)))
-        for i, j in enumerate(moved):
-            step = np.eye(1, len(point), j)[0] * (1e-4 if j < count else 1e-3)
-            up, down = (
-                self.deviance(at[:count], at[count:])[1] for at in (point + step, point - step)
-            )
-            hessian[i] = (up - down)[moved] / (2 * step[j])
-        hessian = (hessian + hessian.T) / 2
+        count, known = self.count, 2 * self.basis @ self.basis.T
+        if not optimum.theta[self.structure.on_diagonal].all():
+            return known
+        point = np.r_[self.point_at(optimum.theta), np.zeros(len(optimum.beta))]
+        steps = 1e-3 * np.eye(len(point))
+        changes = np.array([self.scaled(point + h)[1] - self.scaled(point - h)[1] for h in steps])
+        hessian = (changes + changes.T) / 4e-3
         if not (np.isfinite(hessian).all() and (np.linalg.eigvalsh(hessian) > 0).all()):
-            return 2 * self.basis @ self.basis.T
-        own = moved >= count
-        return 2 * self.basis @ np.linalg.inv(hessian)[np.ix_(own, own)] @ self.basis.T
+            return known
+        return 2 * self.basis @ np.linalg.inv(hessian)[count:, count:] @ self.basis.T
 
 
 Joint: TypeAlias = Unprofiled | Laplace
 """A deviance in all of a model's parameters."""
+
+
+def _derivative(function: Callable[[Floats], Floats], eta: Floats) -> Floats:
+    return (function(eta + _NUDGE) - function(eta - _NUDGE)) / (2 * _NUDGE)
 
 
 def _kept(x: Floats, kept: Ints) -> Floats:

@@ -3,21 +3,33 @@
 import numpy as np
 
 from resamplr.core.checks import check_flag, plural, preview
-from resamplr.core.errors import FormulaError, ModelError
+from resamplr.core.errors import ArgumentError, FormulaError, ModelError
 from resamplr.core.notes import note
 from resamplr.formula.design import Group, Needs
 from resamplr.models.engine import Engine
 from resamplr.models.registry import EngineSpec, add_engine
 from resamplr.models.sample import Sample
-from resamplr.models.solvers.families import Gaussian
+from resamplr.models.solvers.families import Gaussian, name_of
 from resamplr.models.specs.linear import Glm, LinearReg, LogisticReg, PoissonReg
 
 __all__: list[str] = []
+
+_LINKS = {"binomial": ("logit", "probit", "cloglog"), "poisson": ("log",)}
 
 
 @add_engine(LogisticReg, PoissonReg)
 class Glmer(EngineSpec[Glm]):
     name, needs = "glmer", Needs(groups=True, offset=True)
+    options: tuple[str, ...] = ("family", "link")
+
+    def check(self, model: Glm) -> None:
+        family = model.chosen_family()
+        if family.link not in _LINKS.get(name_of(family), ()):
+            raise ArgumentError(
+                f"The engine 'glmer' does not fit {name_of(family)} with a {family.link} link.\n"
+                "It fits binomial (logit, probit or cloglog) and poisson (log). For "
+                "overdispersion, add (1 | row) with a level for each row."
+            )
 
     def train(self, model: Glm, sample: Sample, seed: int) -> Engine:
         from resamplr.models.mixed.fitted import fit_mixed  # which loads scipy.sparse
@@ -32,7 +44,7 @@ class Glmer(EngineSpec[Glm]):
         for term in sample.design.groups:
             _check_grouping(term, sample, linear=linear)
         reml = model.engine_args.get("REML", linear)
-        return fit_mixed(model.distribution, sample, reml=reml)
+        return fit_mixed(model.chosen_family(), sample, reml=reml)
 
 
 @add_engine(LinearReg)

@@ -94,9 +94,9 @@ class MixedEngine(Engine):
         return self._link(new.design), None
 
     def tidy(self, options: Tidying, sample: Sample | None) -> dict[str, Values]:
-        asked = ("fixed", "ran_pars") if options.effects is None else options.effects
-        asked = asked if isinstance(asked, list | tuple) and asked else [asked]
-        wanted = [check_choice(effect, _EFFECTS, arg="effects") for effect in asked]
+        asked: object = ("fixed", "ran_pars") if options.effects is None else options.effects
+        listed = asked if isinstance(asked, list | tuple) and asked else [asked]
+        wanted = [check_choice(effect, _EFFECTS, arg="effects") for effect in listed]
         variances = check_choice(options.scales or "sdcor", _SCALES, arg="scales") == "vcov"
         parts = {
             "fixed": lambda: [self._fixed(options, sample)],
@@ -139,11 +139,18 @@ class MixedEngine(Engine):
         return fit_mixed(self.family, sample, reml=False)
 
     def influence(self, sample: Sample) -> Influence:
-        eta, weights = self._link(sample.design), sample.weights_or_ones()
-        mu = self.family.mean(eta)
-        size = np.sqrt(weights * self.family.deviances(sample.y, mu).clip(0))
-        residual = np.sign(sample.y - mu) * size
-        return Influence(eta, residual, residual / self.optimum.sigma)
+        family, optimum, weights = self.family, self.optimum, sample.weights_or_ones()
+        eta, structure = self._link(sample.design), Structure(sample.design)
+        structure.move_to(optimum.theta)
+        working = weights * family.information(eta) * (optimum.scale / optimum.sigma) ** 2
+        hat = structure.leverages(np.linalg.qr(sample.design.x[:, optimum.kept])[0], working)
+        mu, free = family.mean(eta), optimum.sigma**2 * (1 - hat)
+        residual = np.sign(sample.y - mu) * np.sqrt(
+            weights * family.deviances(sample.y, mu).clip(0)
+        )
+        pearson = weights * (sample.y - mu) ** 2 / family.variance(mu)
+        cooksd = pearson * hat / (free * (1 - hat) * max(len(optimum.kept), 1))
+        return Influence(eta, residual, residual / np.sqrt(free), hat, cooksd=cooksd)
 
     def summarised(self, sample: Sample) -> Self:
         optimum = replace(self.optimum, covariance=self._covariance(sample))

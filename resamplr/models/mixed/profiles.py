@@ -95,7 +95,7 @@ def _limit(
         if not np.isfinite(excess := rest(far)[0]):
             break
         if excess > 0:
-            return rest(brentq(lambda target: rest(target)[0], near, far, xtol=1e-6 * error))[1]
+            return rest(brentq(lambda target: rest(target)[0], near, far, xtol=1e-4 * error))[1]
         if reach >= abs(bound - centre):
             return bound
         near = far

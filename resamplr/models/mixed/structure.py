@@ -38,11 +38,11 @@ class Factor:
 
     @classmethod
     def of(cls, terms: Sequence[Group], rows: Ints) -> "Factor":
-        codes, first = _copies_apart(terms[0], rows)
+        codes, copies = _copies_apart(terms[0], rows)
         bases = [_orthonormalising(term) for term in terms]
         x = np.hstack([term.x @ basis for term, basis in zip(terms, bases, strict=True)])
         free = _diagonal_blocks([np.tri(len(basis)) for basis in bases])
-        levels = int(codes.max()) + 1
+        levels, first = int(copies.sum()), copies.cumsum() - copies
         return cls(tuple(terms), codes, levels, first, x, _diagonal_blocks(bases), free)
 
     @property
@@ -158,6 +158,18 @@ class Structure:
         """The entries of ΛCΛ', from those of the inverse C."""
         return self._blockwise(inverse, [kron.T for kron in self.krons])
 
+    def row_variances(self, inverse: Floats) -> Floats:
+        """The diagonal of ZΛCΛ'Z'."""
+        return self.products.T @ (self.copies * self.effect_covariances(inverse))
+
+    def leverages(self, x: Floats, weights: Floats) -> Floats:
+        """The diagonal of the hat matrix, with the fixed effects `x`."""
+        self.factorise(self.products @ weights)
+        weighted = x * weights[:, None]
+        left = x - self.z @ (self.lam @ self.cholesky.solve(self.lam_t @ (self.zt @ weighted)))
+        fixed = (left @ np.linalg.inv(weighted.T @ left) * left).sum(axis=1)
+        return weights * (fixed + self.row_variances(self.cholesky.inverse_entries()))
+
     def log_det_slopes(self, gram: Floats, inverse: Floats) -> Floats:
         """The gradient in `theta` of the log determinant, at fixed weights."""
         slopes = np.zeros(len(self.cells))
@@ -209,16 +221,15 @@ def _orthonormalising(term: Group) -> Floats:
 
 
 def _copies_apart(term: Group, rows: Ints) -> tuple[Ints, Ints]:
-    """Each row's code, and each level's. A group that a bootstrap drew twice is two groups.
+    """Each row's code, and each level's copies: a group that a bootstrap drew twice is two.
 
     As one, it would weigh little more than if drawn once, and intervals would be too narrow.
     """
     codes = term.codes.astype(np.intp)
-    draws, copies = np.bincount(rows)[rows], np.zeros(len(term.levels), dtype=np.intp)
+    draws, copies = np.bincount(rows)[rows], np.ones(len(term.levels), dtype=np.intp)
     copies[codes] = draws
     if draws.max() == 1 or (copies[codes] != draws).any():
-        return codes, np.arange(len(copies))
+        return codes, np.ones_like(copies)
     order, copy = np.argsort(rows, kind="stable"), np.empty(len(rows), dtype=np.intp)
     copy[order] = np.arange(len(rows)) - rows[order].searchsorted(rows[order])
-    first = copies.cumsum() - copies
-    return first[codes] + copy, first
+    return (copies.cumsum() - copies)[codes] + copy, copies
