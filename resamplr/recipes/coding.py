@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import lru_cache, partial
 from itertools import groupby
 
 import numpy as np
@@ -21,6 +21,7 @@ from resamplr.recipes.learned import COUNT_FIRST, check_size
 Sources = Mapping[str, tuple[str, ...]]
 
 _FEWER = "Use fewer rows or predictors"
+_quoted = lru_cache(50_000)(quoted)  # every split has much the same words
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,20 +123,20 @@ class Coder:
     def _widened(self, design: Design, data: Data) -> Design:
         from scipy import sparse
 
-        blocks, names, variables = (
-            [sparse.csr_array(design.x)],
-            list[str](),
-            list[tuple[str, ...]](),
-        )
-        order, origins, width = list[int](), list[int](), len(design.names)
+        plain, blocks, done = sparse.csc_array(design.x), [], 0
+        names, variables, origins = list[str](), list[tuple[str, ...]](), list[int]()
         for j, read in enumerate(design.variables):
             if run := self.runs.get(read[0], ()) if read else ():
-                blocks.append(data.sparse_matrix(run)[design.rows])
-            order += range(width, width := width + len(run)) if run else [j]
+                block = data.sparse_block(run)
+                blocks += [
+                    plain[:, done:j],
+                    block[design.rows] if len(design.rows) < len(data) else block,
+                ]
+                done = j + 1
             origins += [j] * (len(run) or 1)
-            names += map(quoted, run) if run else [design.names[j]]
+            names += map(_quoted, run) if run else [design.names[j]]
             variables += [(name,) for name in run] or [read]
-        x = sparse.hstack(blocks, format="csr")[:, order].sorted_indices()
+        x = sparse.hstack([*blocks, plain[:, done:]], format="csc").tocsr()
         return replace(
             design,
             x=x,
@@ -149,5 +150,5 @@ class Coder:
 def _read(data: Data, runs: Sources, node: Node) -> Column:
     """A column; for a run, the sums of its rows, which are missing or infinite where it is."""
     if run := runs.get(node.value):
-        return Column(data.sparse_matrix(run).sum(axis=1))
+        return Column(data.sparse_block(run) @ np.ones(len(run)))
     return data[node.value]

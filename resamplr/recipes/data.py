@@ -210,18 +210,20 @@ class Data:
 
     def sparse_matrix(self, names: Sequence[str]) -> "csr_array":
         """`matrix`, without ever laying out the zeros of sparse columns."""
+        return self.sparse_block(names).tocsr()
+
+    def sparse_block(self, names: Sequence[str]) -> "csc_array":
+        """The same, stored by columns. It may be the data's own, so never write to it."""
         from scipy import sparse
 
         blocks = []
         for _, run in groupby(names, self.storage):
             columns = [self[name] for name in run]
             kept = [column for column in columns if type(column) is SparseColumn]
-            blocks.append(
-                kept[0].block[:, [column.position for column in kept]]
-                if kept
-                else sparse.csc_array(columns[0].values[:, None])
-            )
-        return sparse.hstack(blocks, format="csr")
+            block = kept[0].block if kept else sparse.csc_array(columns[0].values[:, None])
+            positions = [column.position for column in kept] or [0]
+            blocks.append(block if positions == [*range(block.shape[1])] else block[:, positions])
+        return blocks[0] if len(blocks) == 1 else sparse.hstack(blocks, format="csc")
 
     def storage(self, name: str) -> int | str:
         """A key that only the columns of one sparse block share."""
