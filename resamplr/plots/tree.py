@@ -74,4 +74,4 @@ def plot_tree(tree: "Tree", /, depth: int | None = None) -> p9.ggplot:
 
 
 def _wrapped(text: str) -> str:
-    return textwrap.fill(text, 20, max_lines=4, placeholder=" ...")
+    return textwrap.fill(text, 20, max_lines=4, placeholder=" ...", break_long_words=False)
