@@ -7,6 +7,7 @@ from scipy import special
 
 from resamplr.core.arrays import Floats
 from resamplr.core.checks import check_choice, check_count, check_flag, check_prop, shown, verb
+from resamplr.core.data.columns import Column
 from resamplr.core.data.frames import Frame, FrameT, Values, repeat_values
 from resamplr.core.data.tables import backend_of
 from resamplr.core.errors import ArgumentError, DataError
@@ -360,8 +361,11 @@ def _scaled(columns: dict[str, Values], exponentiate: bool) -> dict[str, Values]
     if not check_flag(exponentiate, arg="exponentiate"):
         return columns
     names = [name for name in (".lower", ".estimate", ".upper", "estimate") if name in columns]
+    effect = columns.get("effect", "fixed")  # a mixed model's deviations are not on a log scale
+    kept = np.asarray(effect.labels() if isinstance(effect, Column) else effect) == "ran_pars"
+    values = {name: np.asarray(columns[name]) for name in names}
     with np.errstate(over="ignore"):
-        return columns | {name: np.exp(np.asarray(columns[name])) for name in names}
+        return columns | {name: np.where(kept, own, np.exp(own)) for name, own in values.items()}
 
 
 def _by_name(found: Replicates) -> Replicates:

@@ -74,7 +74,11 @@ class Replicates:
     def listed(self, which: Array) -> str:
         """The statistics that a mask picks, for a message."""
         return preview(
-            [" ".join(map(str, self.labels[j])) for j in np.flatnonzero(which).tolist()], 4
+            [
+                " ".join(str(part) for part in self.labels[j] if part is not None)
+                for j in np.flatnonzero(which).tolist()
+            ],
+            4,
         )
 
 

@@ -58,6 +58,8 @@ def anova(fit: ModelFit[FrameT], /, *others: ModelFit, test: str | None = None) 
     samples = [_sample_of(each, "anova") for each in fits]
     with one_warning(), np.errstate(all="ignore"):
         found = [each.engine.likelihood(own) for each, own in zip(fits, samples, strict=True)]
+        if len(set(map(type, found))) > 1:  # as a mixed model beside a plain one
+            found = [Likelihood(own.kind, own.value, own.parameters, own.n) for own in found]
         test = _test(found[0], test)
         if not others:
             terms = _terms(samples[0].design)
@@ -188,15 +190,19 @@ def _check_alike(samples: Sequence[Sample], found: Sequence[Likelihood]) -> None
 
 def _within(small: Design, large: Design) -> bool:
     """Whether the larger design can give every linear predictor that the smaller can."""
-
-    def scaled(x: Floats) -> Floats:
-        return x / np.maximum(np.linalg.norm(x, axis=0), np.finfo(float).tiny)
-
     own, other = (np.zeros(len(d.rows)) if d.offset is None else d.offset for d in (small, large))
-    wanted = scaled(np.column_stack([small.x, np.where(np.isclose(own, other), 0, own - other)]))
-    x = scaled(large.x)
-    left = wanted - x @ np.linalg.lstsq(x, wanted, rcond=None)[0]
-    if np.linalg.norm(left, axis=0).max() > 1e-6:
+    wanted = np.column_stack([small.x, np.where(np.isclose(own, other), 0, own - other)])
+    if not _spans(large.x, wanted) or not all(
+        any(np.array_equal(a.codes, b.codes) and _spans(b.x, a.x) for b in large.groups)
+        for a in small.groups
+    ):
         return False
     parts = [design.second or design for design in (small, large)]
     return not (small.second or large.second) or _within(*parts)
+
+
+def _spans(x: Floats, wanted: Floats) -> bool:
+    tiny = np.finfo(float).tiny
+    x, wanted = (own / np.maximum(np.linalg.norm(own, axis=0), tiny) for own in (x, wanted))
+    left = wanted - x @ np.linalg.lstsq(x, wanted, rcond=None)[0]
+    return bool(np.linalg.norm(left, axis=0).max() <= 1e-6)

@@ -15,6 +15,7 @@ PARTS = [
     "inference",
     "recipes",
     "models",
+    "mixed",
     "tuning",
     "heuristics",
     "ena",

@@ -319,7 +319,8 @@ def linear_reg(
 
     Parameters
     ----------
-    engine : {"lm", "glm", "glmnet"}, optional
+    engine : {"lm", "glm", "glmnet", "lmer"}, optional
+        "lmer" fits terms such as ``(1 + x | g)``, by REML unless it is given ``REML=False``.
         By default "glmnet" if there is a penalty. Its engine arguments are `standardize`, and
         `penalty_factor` as a list or as a dict by column name. "glm" takes `family` and `link`
         by R's names: "gaussian", "Gamma", "inverse.gaussian", "poisson", "quasipoisson",
@@ -349,7 +350,7 @@ def logistic_reg(
     """Logistic regression, as R's glm fits it: the coefficients are for the second level.
 
     `penalty` and `mixture` are as in `linear_reg`. The engine "glm" takes a `link` such as "probit"
-    or "cloglog", and ``family="quasibinomial"``.
+    or "cloglog", and ``family="quasibinomial"``. The engine "glmer" fits terms such as ``(1 | g)``.
 
     Examples
     --------
@@ -372,7 +373,8 @@ def poisson_reg(
 
     `penalty` and `mixture` are as in `linear_reg`. The engine "glm" takes a `link`, and the family
     "quasipoisson" or "negative.binomial". The engines "zeroinfl" and "hurdle" model the zeros by
-    the terms after the bar of ``y ~ x | z``; they take pscl's `dist` and `link`.
+    the terms after the bar of ``y ~ x | z``; they take pscl's `dist` and `link`. The engine
+    "glmer" fits terms such as ``(1 | g)``.
 
     Examples
     --------
