@@ -121,6 +121,22 @@ def test_training_rows_lie_where_new_rows_would_though_the_axes_are_arbitrary(ad
     assert crossed.corrwith(replayed).min() > 0.99
 
 
+def test_a_transformer_that_is_merely_random_is_fitted_once():
+    draws = np.random.default_rng(1)
+
+    class Shift(TransformerMixin, BaseEstimator):
+        def fit(self, x, y=None):
+            self.by_ = draws.normal()
+            return self
+
+        def transform(self, x):
+            return x + self.by_
+
+    data = noise(30, 2)
+    prepared = rs.recipe("x0 ~ x1", data).step_sklearn(Shift(), "x1").prep()
+    assert prepared.juice().equals(prepared.bake(data))
+
+
 def test_transformers_that_need_the_outcome_pass_over_rows_without_one():
     data = noise(60, 4).assign(y=lambda d: (3 * d["x2"]).mask(d.index < 5))
     recipe = rs.recipe("y ~ .", data)

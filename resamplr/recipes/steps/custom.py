@@ -134,18 +134,24 @@ def step_sklearn(
     >>> birds.step_sklearn(RobustScaler(), "body_mass_g").prep().juice()["body_mass_g"][0].item()
     -0.25
     """
+    from sklearn.preprocessing import TargetEncoder
+
     if not columns:
         return Learned()
     outcomes, given = data.having(OUTCOME), [data[name] for name in columns]
     x, y = _inputs(columns, given), plain_values(data[outcomes[0]]) if len(outcomes) == 1 else None
     known = np.ones(len(data), dtype=bool) if y is None else labelled(data, outcomes)
 
-    def fit(rows: Bools, y: Array = y) -> Any:
+    def fit(rows: Bools, y: Any = y) -> Any:
         return _seeded(transformer, data.seed).fit(x[rows], y[rows])
 
     with foreign(f"Fitting {type(transformer).__name__}"):
         guided = [] if y is None else _guided_parts(transformer)
-        crossing = any(not hasattr(part, "get_support") for part in guided)
+        once = known.all() and len(np.unique(data.rows)) == len(data)
+        crossing = any(  # TargetEncoder has folds of its own, but they may part a row's copies
+            not hasattr(part, "get_support") and not (once and type(part) is TargetEncoder)
+            for part in guided
+        )
         if guided and (crossing or not known.all()):
             result = (fitted := fit(known)).transform(x)
         else:
@@ -153,13 +159,8 @@ def step_sklearn(
         sparse = data.sparse and hasattr(result, "tocsc")
         made = _columns(result, sparse)
         names = _output_names(fitted, columns, len(made), prefix)
-        if y is not None and not crossing and _holds_other_code(transformer):
-            shuffled = y.copy()
-            shuffled[known] = np.random.default_rng(0).permutation(y[known])
-            rows = known if guided else np.ones_like(known)
-            again = _columns(fit(rows, shuffled).transform(x), sparse)
-            changed = len(again) != len(made) or not all(map(same, again, made))
-            crossing = changed and not guided and not _are_among(made, given)
+        if y is not None and not guided and _holds_other_code(transformer):
+            crossing = not _are_among(made, given) and _follows(y, known, fit, x, made)
         if crossing:
             whole = np.column_stack([column.values for column in made])
             encode = partial(_out_of_fold, fit, x, fitted, whole)
@@ -209,6 +210,24 @@ def _asks_for_y(part: Any) -> bool:
     )
 
 
+def _follows(
+    y: Array, known: Bools, fit: Callable[[Bools, Array], Any], x: Frame, made: Sequence[Column]
+) -> bool:
+    """Whether what a transformer `made` changes with a shuffled outcome, and not by mere chance."""
+
+    def again(outcome: Array) -> list[Column]:
+        return _columns(fit(np.ones_like(known), outcome).transform(x), type(made[0]) is not Column)
+
+    def agree(one: Sequence[Column], other: Sequence[Column]) -> bool:
+        return len(one) == len(other) and all(map(same, one, other))
+
+    shuffled = y.copy()
+    shuffled[known] = np.random.default_rng(0).permutation(y[known])
+    if agree(other := again(shuffled), made):
+        return False
+    return not agree(own := again(y), other) and (agree(own, made) or agree(own, again(y)))
+
+
 def _are_among(made: Sequence[Column], given: Sequence[Column]) -> bool:
     """Whether a transformer merely chose some of its columns."""
     return all(any(same(one, other) for other in given if not other.is_nominal) for one in made)
@@ -223,12 +242,17 @@ def _out_of_fold(
     other = fit(rows)
     if any(isinstance(part, MakesComponents) for part in (fitted, *fitted.get_params().values())):
         return turned(_dense(other.transform(x)), whole, rows)[fold]
-    values, columns = _dense(other.transform(x[fold])), tuple(x.columns)
+    values, columns = _dense(other.transform(x)), tuple(x.columns)
     found = dict(zip(_output_names(other, columns, values.shape[1], None), values.T, strict=True))
-    names = _output_names(fitted, columns, whole.shape[1], None)
-    return np.column_stack(  # the other rows may lack a rare class, and so its column
-        [found.get(name, np.full(len(values), whole[:, j].mean())) for j, name in enumerate(names)]
-    )
+    made = np.tile(centre := whole.mean(axis=0), (fold.sum(), 1))
+    for j, name in enumerate(_output_names(fitted, columns, whole.shape[1], None)):
+        if name in found:  # the other rows may lack a rare class, and so its column
+            own = found[name][rows]
+            opposed = (own - own.mean()) @ (whole[rows, j] - centre[j]) < 0 and np.ptp(own) > 0
+            made[:, j] = (
+                own.mean() + centre[j] - found[name][fold] if opposed else found[name][fold]
+            )
+    return made
 
 
 def _dense(result: Any) -> Floats:
