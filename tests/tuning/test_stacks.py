@@ -128,6 +128,8 @@ def test_what_would_leak_or_mislead_is_refused():
         stack.add_candidates(flow.fit_resamples(folds), name="all")
     with pytest.raises(rs.ArgumentError, match="in reverse"):
         alone.blend_predictions(non_negative=False)
+    with pytest.raises(rs.ArgumentError, match="fit_members"):
+        stack.blend_predictions(times=2).predict(DATA)
     with pytest.raises(rs.ArgumentError, match="no candidates"):
         rs.stacks().blend_predictions()
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
-from typing import Generic, Self
+from typing import Generic, NoReturn, Self
 
 import numpy as np
 
@@ -343,6 +343,12 @@ class ModelStack(Chainable, Generic[FrameT]):
     def backend(self) -> Backend:
         """The user's kind of frame."""
         return self.blend.backend
+
+    def predict(self, *args: object, **options: object) -> NoReturn:
+        """Say what is missing."""
+        raise ArgumentError("The stack's members are not trained yet.\nCall fit_members() first.")
+
+    augment = predict
 
     def _summary(self) -> Summary:
         return self.weights.summary("To predict, first train the members with fit_members().")

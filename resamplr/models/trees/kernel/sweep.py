@@ -4,7 +4,7 @@ import numpy as np
 
 from resamplr.core.arrays import Array, Floats, Ints
 from resamplr.core.compiling import compiled
-from resamplr.models.trees.structures import COLUMN, GAPS_RIGHT, LEFT, TABLE
+from resamplr.models.trees.kernel.structures import COLUMN, LEFT, TABLE
 
 
 @compiled
@@ -31,7 +31,7 @@ def add_sweeps(
             node, low, high, depth = 0, 0, len(values), 0
             while True:
                 while nodes[node, LEFT] > 0:
-                    left = np.int64(nodes[node, LEFT])
+                    left = int(nodes[node, LEFT])
                     if nodes[node, COLUMN] != column:
                         value = x[i, np.uint32(nodes[node, COLUMN])]
                         if nodes[node, TABLE] >= 0 and value >= 0:
