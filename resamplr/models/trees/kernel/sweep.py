@@ -4,7 +4,7 @@ import numpy as np
 
 from resamplr.core.arrays import Array, Floats, Ints
 from resamplr.core.compiling import compiled
-from resamplr.models.trees.kernel.structures import COLUMN, LEFT, TABLE
+from resamplr.models.trees.kernel.structures import COLUMN, FLAGS, GAPS_RIGHT, LEFT, NOMINAL, TABLE
 
 
 @compiled
@@ -34,9 +34,9 @@ def add_sweeps(
                     left = int(nodes[node, LEFT])
                     if nodes[node, COLUMN] != column:
                         value = x[i, np.uint32(nodes[node, COLUMN])]
-                        if nodes[node, TABLE] >= 0 and value >= 0:
+                        if nodes[node, FLAGS] & NOMINAL and value == value:
                             value = own[nodes[node, TABLE] + int(value)]
-                        gap_right = value != value and nodes[node, GAPS_RIGHT] > 0
+                        gap_right = value != value and nodes[node, FLAGS] & GAPS_RIGHT > 0
                         node = left + (gap_right | (value >= contents[node]))
                     elif values[low] >= contents[node]:
                         node = left + 1
@@ -44,11 +44,8 @@ def add_sweeps(
                         cut = high
                         while values[cut - 1] >= contents[node]:
                             cut -= 1
-                        waiting[depth, 0], waiting[depth, 1], waiting[depth, 2] = (
-                            left + 1,
-                            cut,
-                            high,
-                        )
+                        waiting[depth, 0], waiting[depth, 1] = left + 1, cut
+                        waiting[depth, 2] = high
                         node, high, depth = left, cut, depth + (cut < high)
                 content = contents[node]
                 if totals.shape[1] == 1:
