@@ -209,4 +209,4 @@ def learn_mean_steps(values: Floats, y: Floats, weights: Floats, times: int, see
     samples = (draws.integers(len(y), size=len(y)) for _ in range(times))
     curves = [learn_steps(values[rows], y[rows], weights[rows]) for rows in samples]
     starts = np.unique(np.concatenate([curve.starts for curve in curves]))
-    return Steps(starts, sum(curve(starts) for curve in curves) / np.float64(times))
+    return Steps(starts, np.asarray(sum(curve(starts) for curve in curves)) / times)
