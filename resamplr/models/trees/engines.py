@@ -58,7 +58,9 @@ def _as_rpart(
     return target_of(sample, weights), rules
 
 
-def _together(batches: Sequence[tuple[Grove, Floats]], sample: Sample) -> tuple[Any, ...]:
+def _together(
+    batches: Sequence[tuple[Grove, Floats]], sample: Sample
+) -> tuple[tuple[Grove, ...], Floats, tuple[str, ...], tuple[str, ...]]:
     """The first fields of `Trees`."""
     groves, gains = zip(*batches, strict=True)
     return groves, np.vstack(gains), sample.design.names, sample.outcome.levels

@@ -13,6 +13,7 @@ from resamplr.models.trees.kernel.splitting import (
     Bins,
     Node,
     U,
+    signed,
     sort_keys,
     try_column,
     uniform,
@@ -124,7 +125,7 @@ def _rank_levels(
         bins.left[k] = uniform(room.state)
     whole, total, squares = node.totals[WEIGHT], 0.0, 0.0
     for i in range(len(rows)):
-        at, weight, y = 3 * np.int64(data.codes[j, rows[i]]), node.weights[i], target.y[rows[i]]
+        at, weight, y = 3 * signed(data.codes[j, rows[i]]), node.weights[i], target.y[rows[i]]
         score = bins.left[int(y)] if target.classes > 2 else y - target.y[rows[0]]
         sums[U(at)] += weight
         sums[U(at + 1)] += weight * score
@@ -161,7 +162,7 @@ def _divide(
     nominal, lefts, rights, below, above, weight = data.nominal[j], 0, 0, 0, 1 << 40, 0.0
     for i in range(len(rows)):
         row = rows[i]
-        code = np.int64(ranks[column[row]]) if nominal else np.int64(column[row])
+        code = signed(ranks[column[row]]) if nominal else signed(column[row])
         over = code > limit
         right = over | ((code == 0) & (gaps > 0))
         below, above = max(below, code * (1 - over)), min(above, code + ((1 - over) << 40))

@@ -1,7 +1,8 @@
 """Finding a column's best split of one node."""
 
 import math
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
@@ -19,7 +20,8 @@ from resamplr.models.trees.kernel.structures import (
 _BINS = 63  # with one for missing values, a bit for each fits in a word
 BETTER = 1 + 1e-11  # so that rounding does not choose among equal splits
 SUMS = 2  # a tally has DRAWS, WEIGHT, and then sums of the outcome
-U = np.uint64
+U = np.uint64  # an unsigned index is not checked for counting from the end
+signed = cast(Callable[[Any], int], np.int64)  # compiled, int() leaves a code unsigned
 
 
 class Node(NamedTuple):
@@ -61,7 +63,7 @@ def uniform(state: Array) -> float:
     z = state[0]
     z = (z ^ (z >> U(30))) * U(0xBF58476D1CE4E5B9)
     z = (z ^ (z >> U(27))) * U(0x94D049BB133111EB)
-    return np.int64((z ^ (z >> U(31))) >> U(11)) * 2.0**-53
+    return signed((z ^ (z >> U(31))) >> U(11)) * 2.0**-53
 
 
 @inlined
@@ -134,7 +136,7 @@ def _tally(bins: Bins, node: Node, size: int, width: int, low: int, high: int, s
     """Tally code `c` in bin ``1 + (c - low >> shift)``, or 0 if missing. Count the bins held."""
     counting, seen, count = bins.counting, U(0), 0
     for i in range(size):
-        code = np.int64(bins.codes[i])
+        code = signed(bins.codes[i])
         place = (1 + ((code - low) >> shift)) * (code > 0)
         seen |= U(1) << U(place & 63)
         at = U(place * width)
@@ -234,7 +236,7 @@ def _part_levels(
         for i in range(count):
             bins.keys[i] = tallies[i * width + k] / tallies[i * width + WEIGHT]
         sort_keys(bins.order, bins.keys, count)
-        gain, where = _scan(bins, totals, width, rules, np.int64(0), count)
+        gain, where = _scan(bins, totals, width, rules, signed(0), count)
         if gain > best * BETTER:
             best = gain
             for i in range(count):
@@ -258,7 +260,7 @@ def try_column(
     else:
         low, high, least = 1 << 40, 0, 1 << 40
         for i in range(len(rows)):
-            code = np.int64(ranks[column[rows[i]]]) if ranked else np.int64(column[rows[i]])
+            code = signed(ranks[column[rows[i]]]) if ranked else signed(column[rows[i]])
             bins.codes[i], least, high = code, min(least, code), max(high, code)
         if least == high:
             return -1.0, 0, -1, cut
@@ -266,7 +268,7 @@ def try_column(
             low = 1 if afresh else least
         else:
             for i in range(len(rows)):
-                low = min(low, np.int64(bins.codes[i]) if bins.codes[i] else high)
+                low = min(low, signed(bins.codes[i]) if bins.codes[i] else high)
         if rules.random_cuts and low < high:
             cut, above = _random_cut(data.values[data.starts[j] :], low, high, state)
             low, shift = above - (1 << 32), 32  # two bins, which meet at the cut
@@ -278,7 +280,7 @@ def try_column(
         return -1.0 if shift < 32 else 0.0, 0, -1, cut
     if afresh:
         gain = _part_levels(bins, node.totals, width, rules, count, ranks)
-        return gain, 1, np.int64(ranks[0]) - 1, cut
+        return gain, 1, signed(ranks[0]) - 1, cut
     best, limit, gaps_right, gaps = 0.0, 0, -1, bins.held[0] == 0
     for first in range(1 + gaps):  # the bin of missing values is the first, or is left out
         gain, where = _scan(bins, node.totals, width, rules, first, count)
