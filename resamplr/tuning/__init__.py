@@ -7,6 +7,6 @@ from resamplr.tuning.extracts import *
 from resamplr.tuning.final import *
 from resamplr.tuning.grids import *
 from resamplr.tuning.ranges import *
-from resamplr.tuning.search import *
+from resamplr.tuning.searches import *
 from resamplr.tuning.selection import *
 from resamplr.tuning.stacking import *

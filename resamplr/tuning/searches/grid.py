@@ -21,9 +21,9 @@ from resamplr.splits.rset import Rset
 from resamplr.tuning.candidates import Grid, make_candidates, read_grid, share_of
 from resamplr.tuning.dials import ParameterSet
 from resamplr.tuning.grids import fill_space
-from resamplr.tuning.nested import Search, tune_nested
-from resamplr.tuning.racing import Race
 from resamplr.tuning.ranges import extract_parameter_set_dials, parameters
+from resamplr.tuning.searches.nested import Search, tune_nested
+from resamplr.tuning.searches.racing import Race
 from resamplr.workflows.candidates import Candidate, check_ids, gather_candidates
 from resamplr.workflows.sets import Part, WorkflowSet
 from resamplr.workflows.single import Workflow
