@@ -245,5 +245,6 @@ def _fill(flow: Workflow, rset: Rset[Any], size: int, ranges: ParameterSet) -> G
     if fixed_recipe and any(p.is_open and p.counts for p in chosen.members.values()):
         with gathering():  # the run itself will note the same
             source = Source(rset.table, flow.preprocessor, flow.case_weights)
+            source = source.needing(getattr(flow.model, "needs", source.needs))
             chosen = chosen.sized(*source.learn(rset.plan.analysis(0), 0)[1].predictors.shape)
     return fill_space(chosen.members, size) if len(chosen) else {}
