@@ -212,3 +212,9 @@ def test_linear_models_do_not_load_numba():
 rs.rand_forest(), rs.linear_reg().fit("Sale_Price ~ Lot_Area", rs.datasets.ames())
 assert "numba" not in sys.modules"""
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_a_grid_of_mtry_ends_at_the_number_of_variables():
+    model = rs.rand_forest(mtry=rs.tune(), trees=2)
+    results = rs.vfold_cv(DATA, v=2, seed=1).tune_grid(model, "number" + ALL, grid=9)
+    assert set(results.collect_metrics()["mtry"]) == {1, 2, 3, 4, 5}

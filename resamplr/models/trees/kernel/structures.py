@@ -37,8 +37,10 @@ class Coded(NamedTuple):
         """From a design of level codes. With `ordered`, every factor is taken as ordered."""
         n, width = design.x.shape
         codes = np.zeros((width, n), np.uint32)
-        values, nominal = [], np.zeros(width, bool)
-        for j, levels in enumerate(design.levels or [None] * width):
+        factors = design.levels or [None] * width
+        values = np.empty(sum(1 + (len(levels) if levels else n) for levels in factors))
+        starts, nominal = np.zeros(width + 1, np.intp), np.zeros(width, bool)
+        for j, levels in enumerate(factors):
             column = np.ascontiguousarray(design.x[:, j], dtype=float)
             if levels:
                 distinct, ranks = np.arange(len(levels), dtype=float), column
@@ -46,8 +48,9 @@ class Coded(NamedTuple):
             else:
                 distinct, ranks = np.unique(column, return_inverse=True)
             codes[j] = np.where(np.isnan(column), 0, ranks + 1)
-            values.append(np.append(-np.inf, distinct + 1 if nominal[j] else distinct))
-        return cls(codes, np.cumsum([0, *map(len, values)]), np.concatenate(values), nominal)
+            starts[j + 1] = starts[j] + 1 + len(distinct)
+            values[starts[j] : starts[j + 1]] = np.append(-np.inf, distinct + nominal[j])
+        return cls(codes, starts, values[: starts[-1]], nominal)
 
 
 class Target(NamedTuple):
