@@ -5,24 +5,11 @@ import os
 import platform
 import sys
 import warnings
+from pathlib import Path
 
 from tests.benchmarks.harness import HEADER, report
 
-PARTS = [
-    "resampling",
-    "shapes",
-    "splits",
-    "inference",
-    "recipes",
-    "models",
-    "mixed",
-    "tuning",
-    "heuristics",
-    "ena",
-    "tensor",
-    "scale",
-    "memory",
-]
+PARTS = sorted({path.stem for path in Path(__file__).parent.glob("[a-z]*.py")} - {"harness"})
 
 warnings.simplefilter("ignore")
 print(f"Python {platform.python_version()} on {os.cpu_count()} {platform.machine()} cores")
