@@ -8,15 +8,17 @@ The heuristics, networks and tensors use nothing else. Import a name from here, 
 - `frames`: reading any frame by position, and giving back one of the same type.
 - `models`: what a `Model` and its `Task` are made of.
 - `running`: evaluating candidates, or any job, over splits and workers.
+- `steps`: declaring a recipe step.
 - `tails`: percentile intervals and permutation p-values.
 - `checking`: `check_model`.
 - `plots`: the plots' theme. It loads plotnine, so its names come only from there.
+- `compiling`: compiled loops. It loads Numba, so its names too come only from there.
 """
 
 from importlib import import_module as _import
 from typing import TYPE_CHECKING
 
-_TOPICS = ("checks", "verbs", "frames", "arrays", "models", "running", "tails", "checking")
+_TOPICS = ("checks", "verbs", "frames", "arrays", "models", "running", "steps", "tails", "checking")
 
 if TYPE_CHECKING:
     from resamplr.extend.arrays import *
@@ -25,12 +27,13 @@ if TYPE_CHECKING:
     from resamplr.extend.frames import *
     from resamplr.extend.models import *
     from resamplr.extend.running import *
+    from resamplr.extend.steps import *
     from resamplr.extend.tails import *
     from resamplr.extend.verbs import *
 else:
 
     def __getattr__(name: str) -> object:
-        if name in (*_TOPICS, "plots"):
+        if name in (*_TOPICS, "plots", "compiling"):
             return _import(f"{__name__}.{name}")
         if name == "__all__":
             return __dir__()

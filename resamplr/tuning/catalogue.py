@@ -243,6 +243,7 @@ _SPECIAL: dict[tuple[str | None, str], Parameter] = {
     ("numeric_calibration", "method"): cal_method_reg(),
     ("probability_calibration", "method"): cal_method_class(),
     ("other", "threshold"): threshold((0, 0.1)),
+    ("parafac", "num_comp"): num_comp((1, 6)),
     ("pca", "num_comp"): num_comp((1, 4)),
     ("pls", "num_comp"): num_comp((1, 4)),
     ("poly", "degree"): degree_int(),
