@@ -201,7 +201,7 @@ def test_engine_arguments_may_keep_their_dots():
         ("tune_bayes", "tune_race_anova"),
         ("pull_workflow_fit", "extract_fit_parsnip"),
         ("step_adasyn", "step_smote"),
-        ("step_tokenize", "step_sklearn"),
+        ("step_isomap", "step_sklearn"),
         ("rmse_vec", "rs.rmse.vec"),
     ],
 )

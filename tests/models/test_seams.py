@@ -39,7 +39,7 @@ def grouped_engine():
 
     @add_engine(rs.linear_reg)
     class Grouped(EngineSpec):
-        name, r_names, needs = "means", ("lmer",), Needs(groups=True, weights=False)
+        name, r_names, needs = "means", ("averager",), Needs(groups=True, weights=False)
 
         def train(self, model, sample, seed):
             codes = sample.design.groups[0].codes
@@ -52,8 +52,8 @@ def grouped_engine():
 
 def test_another_file_can_add_an_engine(grouped_engine):
     listed = rs.show_engines("linear_reg", backend="polars")
-    assert listed["engine"].to_list() == ["lm", "glm", "glmnet", "means"]
-    model, folds = rs.linear_reg().set_engine("lmer"), rs.vfold_cv(TRAIN, v=3, seed=1)
+    assert listed["engine"].to_list() == ["lm", "glm", "glmnet", "lmer", "means"]
+    model, folds = rs.linear_reg().set_engine("averager"), rs.vfold_cv(TRAIN, v=3, seed=1)
     assert_close(
         folds.fit_resamples(model, "number ~ (1 | g)").collect_metrics()["mean"],
         folds.fit_resamples(rs.linear_reg(), "number ~ g").collect_metrics()["mean"],
