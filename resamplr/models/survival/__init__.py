@@ -1,0 +1,4 @@
+"""Models of censored times."""
+
+from resamplr.models.survival.reading import *
+from resamplr.models.survival.specs import *

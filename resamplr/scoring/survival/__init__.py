@@ -1,0 +1,3 @@
+"""Censored times as an outcome, and their metrics."""
+
+from resamplr.scoring.survival.metrics import *
