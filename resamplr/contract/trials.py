@@ -19,6 +19,7 @@ from resamplr.models.source import Source
 from resamplr.models.supervised import Supervised
 from resamplr.models.weights import CaseWeights
 from resamplr.scoring.prediction import Prediction
+from resamplr.scoring.survival.outcome import Censored
 
 SEED = 1
 _ROWS = 150
@@ -122,11 +123,17 @@ def simulated(model: Model) -> Iterator[tuple[str, Trial]]:
         for count in (2, 3) if "classification" in modes else ():
             levels = ("low", "high", "top")[:count]
             outcomes[f"{count} classes"] = Column(ranks * count // _ROWS, "factor", levels)
+        if Censored.mode in modes:
+            times, ends = np.exp(signal + noise), rng.exponential(8, _ROWS)
+            outcomes["censored times"] = Column(np.minimum(times, ends))
     formula = "y ~ ."
     if isinstance(model, Supervised) and model.needs.groups:
         formula = "y ~ . - g + (1 | g)"
     for kind, y in outcomes.items():
-        trial = Trial.on(model, formula, as_table(make_frame({"y": y, **columns}, "pandas")))
+        own, text = {"y": y, **columns}, formula
+        if kind == "censored times":
+            own["seen"], text = Column(1.0 * (times < ends)), formula.replace("y", "Surv(y, seen)")
+        trial = Trial.on(model, text, as_table(make_frame({**own}, "pandas")))
         if kind == "numbers" and is_refused(trial):  # perhaps it is a model of zeros
             trial = trial.with_column("y", Column(y.values * (noise > -0.5)))
         if kind != "3 classes" or not is_refused(trial):

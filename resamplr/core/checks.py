@@ -101,6 +101,16 @@ def check_number(
     raise ArgumentError(f"`{arg}` must be a finite number{span}, not {shown(value)}.")
 
 
+def check_times(value: Any, *, arg: str = "eval_time") -> tuple[float, ...]:
+    """One time or several, without repeats; none for None."""
+    if value is None:
+        return ()
+    listed = [value] if isinstance(value, str) or not np.iterable(value) else list(value)
+    if not listed:
+        raise ArgumentError(f"`{arg}` is empty.\nGive at least one time, as in {arg}=[30, 90].")
+    return tuple(dict.fromkeys(float(check_number(time, arg=arg, minimum=0)) for time in listed))
+
+
 def check_prop(value: Any, *, arg: str = "prop") -> float:
     """A share strictly between 0 and 1."""
     if is_number(value) and 0 < value < 1:

@@ -2,7 +2,7 @@
 
 from resamplr.datasets.enterprise import enterprise_panel, enterprise_survey
 from resamplr.datasets.remote import fetch
-from resamplr.datasets.shipped import ames, diary, penguins, tate_text, towns
+from resamplr.datasets.shipped import ames, diary, penguins, tate_text, towns, trial
 
 __all__ = [
     "ames",
@@ -13,4 +13,5 @@ __all__ = [
     "penguins",
     "tate_text",
     "towns",
+    "trial",
 ]

@@ -68,6 +68,22 @@ def towns(backend: Backend = "pandas") -> Frame:
 
 
 @verb
+def trial(backend: Backend = "pandas") -> Frame:
+    """600 patients of a simulated trial: the `time` in months to a relapse, if `status` is 1.
+
+    Being in the treated `arm` lowers the hazard; `age`, `stage` and `marker` raise it, and `weight`
+    does nothing. Each `site` has a baseline of its own shape.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> rs.datasets.trial().shape
+    (600, 8)
+    """
+    return load("trial", backend)
+
+
+@verb
 def diary(backend: Backend = "pandas") -> Frame:
     """Simulated weekly diaries of 24 learners over ten weeks, with a row for each coded line.
 

@@ -107,6 +107,7 @@ def options_of(
     n_jobs: int | None,
     seed: Seed,
     event_level: str | None,
+    eval_time: float | Sequence[float] | None,
 ) -> Options:
     """A run's options, from a verb's own arguments and its `control`."""
     if control is None:
@@ -122,6 +123,7 @@ def options_of(
         seed,
         given_once("event_level", event_level, control.event_level),
         control.save_pred,
+        eval_time,
     )
 
 

@@ -1,6 +1,6 @@
 """Learning curves: the same models on random training sets of growing size."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import Any
 
@@ -42,6 +42,7 @@ def learning_curve(
     n_jobs: int | None = None,
     seed: Seed = None,
     event_level: str | None = None,
+    eval_time: float | Sequence[float] | None = None,
 ) -> Results[FrameT]:
     """Fit on random training sets of several sizes, and score on the remaining rows.
 
@@ -92,7 +93,7 @@ def learning_curve(
         {"id": Labels(np.arange(count) % times, "Resample", times)},
         f"A learning curve with {plural(times, 'resample')} of each size",
     )
-    options = Options(metrics, extract, n_jobs, stream, event_level)
+    options = Options(metrics, extract, n_jobs, stream, event_level, eval_time=eval_time)
     labels = {"prop": np.repeat(shares, times), "n_analysis": sizes}
     return evaluate(candidates, rset, options, split_labels=labels)
 

@@ -1,5 +1,6 @@
 """The verbs that evaluate a workflow, or a set of them."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, TypeAlias
 
@@ -40,6 +41,7 @@ def fit_resamples(
     n_jobs: int | None = None,
     seed: Seed = None,
     event_level: str | None = None,
+    eval_time: float | Sequence[float] | None = None,
     control: Control | None = None,
 ) -> Results[FrameT]:
     """Fit a model on the analysis rows of each split, and score it on the assessment rows.
@@ -62,6 +64,9 @@ def fit_resamples(
     event_level : {"first", "second"}, optional
         The event of two classes, for each metric that does not set its own. By default it is True
         or 1, and otherwise the first level.
+    eval_time : list of float, optional
+        For a censored outcome, the times at which to score survival. With them the default metric
+        is brier_survival, and without them concordance_survival.
     control : optional
         As in tidymodels; see `control_resamples`.
 
@@ -75,7 +80,7 @@ def fit_resamples(
     rmse     ...
     """
     parts, rset = find_rows([object, preprocessor, resamples], Rset)
-    options = options_of(control, metrics, extract, n_jobs, seed, event_level)
+    options = options_of(control, metrics, extract, n_jobs, seed, event_level, eval_time)
     return evaluate(gather_candidates(parts, case_weights), rset, options)
 
 
@@ -91,6 +96,7 @@ def last_fit(
     case_weights: str | CaseWeights | None = None,
     seed: Seed = None,
     event_level: str | None = None,
+    eval_time: float | Sequence[float] | None = None,
     control: Control | None = None,
 ) -> Results[FrameT]:
     """Fit once on the training rows of a split, and score on its testing rows.
@@ -113,7 +119,7 @@ def last_fit(
     plan = Listed([(chosen.in_id, chosen.out_id)], chosen.table.n)
     ids = named(["train/test split"])
     rset: Rset[FrameT] = Rset(chosen.table, plan, ids, "The last fit", ties=chosen.ties)
-    options = options_of(control, metrics, None, 1, seed, event_level)
+    options = options_of(control, metrics, None, 1, seed, event_level, eval_time)
     results = evaluate([Candidate(flow)], rset, replace(options, extract=lambda fit: fit))
     fit = results.ledger.extracts.pop((0, 0))
     if options.extract is not None:

@@ -22,7 +22,7 @@ from resamplr.explain.shuffling import Copies, ShuffleJob, Shuffler, losses
 from resamplr.inference.influence import HeldOut
 from resamplr.models.fits import ModelFit
 from resamplr.models.supervised import Supervised
-from resamplr.scoring.metric import Metric, Metrics, metric_set
+from resamplr.scoring.metric import Metric, Metrics, metric_keys, metric_set, times_of, with_times
 from resamplr.scoring.prediction import Prediction
 from resamplr.workflows.values import Parameters
 
@@ -124,7 +124,7 @@ def permutation_importance(
         values = {name: own[variable, metric] for name, own in limits.items()}
     labels = {
         "variable": repeat_values(names, variable),
-        ".metric": repeat_values([m.name for m in chosen], metric),
+        **metric_keys(chosen, metric),
     }
     return rset.table.frame({**ids, **labels, **values})
 
@@ -148,11 +148,10 @@ def _check_run(results: Results[FrameT]) -> Results[FrameT]:
 
 
 def _with_event(metrics: Metrics, results: Results) -> tuple[Metric, ...]:
-    """Other metrics, for the event of the results."""
+    """Other metrics, for the event and the times of the results."""
     level = next((m.options.get("event_level") for m in results.metrics), None)
-    return tuple(
-        m if "event_level" in m.options else m.tweak(event_level=level) for m in metric_set(metrics)
-    )
+    timed = with_times(metric_set(metrics), times_of(results.metrics))
+    return tuple(m if "event_level" in m.options else m.tweak(event_level=level) for m in timed)
 
 
 def _read_groups(groups: object, table: Table) -> dict[str, tuple[str, ...]]:

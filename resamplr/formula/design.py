@@ -30,6 +30,8 @@ class Needs:
         Whether rows with missing predictors are fitted on and predicted.
     weights, groups, offset : bool
         Whether it takes case weights, terms such as ``(1 | g)``, and ``offset()``.
+    strata : bool
+        Whether it takes ``strata(g)``, which comes as the one entry of `Design.groups`.
     parts : bool
         Whether it reads ``y ~ x | z`` as two sets of terms, with z's in `Design.second`.
     factors : bool
@@ -53,6 +55,7 @@ class Needs:
     factors: bool = True
     parts: bool = False
     keeps_sparse: bool = False
+    strata: bool = False
 
 
 PLAIN = Needs()

@@ -217,8 +217,14 @@ class FormulaEncoder(Encoder):
 
 
 def check_groups(terms: Terms, needs: Needs) -> None:
-    """Refuse random effects, unless the model fits them."""
-    if terms.groups and not needs.groups:
+    """Refuse random effects and strata, unless the model fits them."""
+    strata = [factor for factor, _ in terms.groups if factor.calls("strata")]
+    if strata and not needs.strata:
+        raise FormulaError(
+            f"The formula has {strata[0].text[:80]}, which this model does not fit.\n"
+            "Use proportional_hazards(), or add the column as an ordinary term."
+        )
+    if len(terms.groups) > len(strata) and not needs.groups:
         raise FormulaError(
             f"The formula has a random effect for {terms.groups[0][0].text[:80]}, which this "
             "model does not fit.\n"

@@ -13,7 +13,7 @@ from resamplr.core.checks import suggest
 from resamplr.core.data.columns import Column, Kind
 from resamplr.core.errors import FormulaError, LimitError
 from resamplr.core.notes import note
-from resamplr.formula.functions import arithmetic, bases, factors  # noqa: F401  they fill the table
+from resamplr.formula.functions import arithmetic, bases, factors, survival  # noqa: F401
 from resamplr.formula.functions.registry import (
     BUILT_IN,
     FUNCTIONS,

@@ -89,6 +89,13 @@ def expand(
     known = dict.fromkeys(columns)
     for side in [left, right] if left and check_response else [right]:
         check_names(side, known)
+    if "Surv" in formula:
+        inner = [right, *(left.args if left else ())]
+        if any(node.calls("Surv") for side in inner for node in side.walk()):
+            raise FormulaError(
+                "Surv() can only be the whole left side of a formula.\n"
+                "Compute inside it, as in Surv(time / 365, status) ~ x."
+            )
     taken = {*exclude, *(left.names() if left else ())}
     dot = [name for name in columns if name not in taken]
     constants = frozenset(BUILT_IN_NAMES.keys() - known.keys())
@@ -137,7 +144,11 @@ def _terms(
         for i in _positions(bars & reduce(or_, masks, 0))
         for group in _groups(nodes[i], _terms(text, None, nodes[i].args[0], dot, constants))
     )
-    masks = [mask for mask in masks if not mask & (offsets | bars)]
+    strata = {1 << i: node for i, node in enumerate(nodes) if node.calls("strata")}
+    if crossing := [arg for mask in masks if mask in strata for arg in strata[mask].args]:
+        factor = call_node("strata", crossing, [""] * len(crossing))
+        groups += ((factor, Terms(text, None, (), (), True)),)
+    masks = [mask for mask in masks if not mask & (offsets | bars) and mask not in strata]
     used = {old: new for new, old in enumerate(_positions(reduce(or_, masks, 0)))}
     terms = tuple(tuple(used[i] for i in _positions(mask)) for mask in masks)
     variables = tuple(nodes[i] for i in used)

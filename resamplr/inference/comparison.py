@@ -17,7 +17,7 @@ from resamplr.evaluation.results.base import Results, check_results
 from resamplr.evaluation.results.shared_rows import on_shared_rows
 from resamplr.inference.influence import HeldOut, scores_of
 from resamplr.inference.margins import DRAWS, Margins
-from resamplr.scoring.metric import Metric
+from resamplr.scoring.metric import Metric, metric_keys
 
 __all__ = ["compare_models", "metric_intervals"]
 
@@ -81,7 +81,7 @@ def metric_intervals(results: Results[FrameT], /, alpha: float = 0.05) -> FrameT
     columns = {
         **results.label_columns(which),
         **results.group_columns(group),
-        ".metric": repeat_values([item.name for item in results.metrics], order[metric]),
+        **metric_keys(results.metrics, order[metric]),
         **{
             name: np.array([[part[name] for part in row] for row in parts])[group, metric, which]
             for name in parts[0][0]
@@ -174,7 +174,7 @@ def _compare(
     return leader.rset.table.frame(
         {
             **leader.group_columns(group),
-            ".metric": repeat_values(metrics, chosen),
+            **metric_keys(models[0].metrics(metrics), chosen),
             "model": repeat_values(names, first[pair]),
             "versus": repeat_values(names, second[pair]),
             **{name: np.concatenate([part[name] for part in parts]) for name in parts[0]},
@@ -296,4 +296,6 @@ def _shared_metrics(models: list[_Model], metric: str | Metric | None) -> list[s
         )
     if metric is None:
         return shared
-    return [check_choice(getattr(metric, "name", metric), shared, arg="metric")]
+    stems = {m.name: m.stem or m.name for m in models[0].results.metrics if m.name in shared}
+    wanted = check_choice(getattr(metric, "name", metric), sorted({*stems.values()}), arg="metric")
+    return [name for name, stem in stems.items() if stem == wanted]

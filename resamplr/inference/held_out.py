@@ -6,7 +6,7 @@ import numpy as np
 
 from resamplr.core.arrays import Floats, Ints, bounds_of
 from resamplr.core.checks import check_count
-from resamplr.core.data.frames import Values, repeat_values
+from resamplr.core.data.frames import Values
 from resamplr.core.errors import ArgumentError, DataError
 from resamplr.core.limits import check_limit
 from resamplr.core.notes import gathering, note
@@ -14,7 +14,7 @@ from resamplr.core.streams import Seed, split_seeds
 from resamplr.evaluation.results.base import Results
 from resamplr.evaluation.results.scores import score
 from resamplr.inference.tails import counts, means, percentile_limits
-from resamplr.scoring.metric import Metric, Metrics, metric_set
+from resamplr.scoring.metric import Metric, Metrics, metric_keys, metric_set, times_of, with_times
 from resamplr.scoring.prediction import Prediction
 
 _FEW_GROUPS = 20
@@ -51,8 +51,7 @@ def metric_percentiles(
         note(f"{chosen[m].name} is undefined on as many as {lost:,} of the {times:,} samples.")
     lower, upper = percentile_limits(flat, alpha)
     return {
-        ".metric": repeat_values([own.name for own in chosen], metric),
-        ".estimator": ["bootstrap"] * len(which),
+        **metric_keys(chosen, metric, ["bootstrap"] * len(which)),
         ".lower": lower,
         ".estimate": means(flat),
         ".upper": upper,
@@ -74,7 +73,8 @@ def _metrics(results: Results, given: Metrics | None) -> list[Metric]:
                     f"{metric.name} is a {metric.kind} metric, which cannot score these "
                     f"predictions.\nUse metrics such as {results.metrics[0].name}."
                 )
-    return [m if "event_level" in m.options else m.tweak(event_level=level) for m in chosen]
+    timed = with_times(chosen, times_of(results.metrics))
+    return [m if "event_level" in m.options else m.tweak(event_level=level) for m in timed]
 
 
 def _check_units(count: int, *, grouped: bool) -> None:

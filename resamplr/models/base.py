@@ -154,6 +154,7 @@ class Task(ABC):
     """
 
     asks_prob: bool | None = None  # whether the run will use probabilities, if that is known
+    eval_time: tuple[float, ...] = ()  # the times at which the run will score curves
     pools: bool = True  # False where the predictions of different fits cannot be scored together
 
     metrics: Sequence[Metric]

@@ -80,6 +80,10 @@ class Engine(ABC):
         """
         self._lacks(f'predictions of type="{type}"')
 
+    def curves(self, new: Rows, type: str, eval_time: Floats) -> Floats:
+        """A long kind of prediction, such as "survival", with a column for each time."""
+        self._lacks(f'predictions of type="{type}"')
+
     def quantiles(self, new: Rows, levels: Sequence[float]) -> Floats:
         """The outcome's predicted quantiles, with a column for each level."""
         self._lacks("quantiles, which rand_forest() has")

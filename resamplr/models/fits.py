@@ -10,7 +10,7 @@ import numpy as np
 
 import resamplr
 from resamplr.core.arrays import Floats
-from resamplr.core.checks import check_flag, check_number, check_prop, plural, verb
+from resamplr.core.checks import check_flag, check_number, check_prop, check_times, plural, verb
 from resamplr.core.data.columns import Column
 from resamplr.core.data.frames import Backend, FrameT, Values, make_frame
 from resamplr.core.data.tables import Table, as_table
@@ -110,6 +110,7 @@ class ModelFit(Chainable, Generic[FrameT]):
         std_error: bool = False,
         quantile_levels: float | Sequence[float] | None = None,
         penalty: float | None = None,
+        eval_time: float | Sequence[float] | None = None,
     ) -> NewFrameT:
         """A row for each row of `new_data`; a missing predictor gives a missing prediction.
 
@@ -117,6 +118,7 @@ class ModelFit(Chainable, Generic[FrameT]):
         ----------
         type : {"numeric", "class", "prob", "conf_int", "pred_int", "quantile", "raw"}, optional
             By default numbers or classes, as the outcome is. "raw" is the linear predictor.
+            A censored outcome has "time", "survival", "hazard" and "linear_pred".
         level : float, default 0.95
             The coverage of intervals.
         std_error : bool, default False
@@ -125,7 +127,14 @@ class ModelFit(Chainable, Generic[FrameT]):
             Quantiles come back long: `.row`, `.pred_quantile` and `.quantile_levels`.
         penalty : float, optional
             For the engine "glmnet", predict at this penalty and not at the fit's own.
+        eval_time : list of float
+            The times for "survival" and "hazard", which come back long, by `.row` and `.eval_time`.
         """
+        if eval_time is not None:
+            timed = self.at_times(eval_time)
+            if not timed.outcome.prediction_kind(type).long:
+                raise ArgumentError('`eval_time` needs type="survival" or type="hazard".')
+            return timed.predict(new_data, type, level=level, std_error=std_error, penalty=penalty)
         if penalty is not None:
             return self.at_penalty(penalty).predict(
                 new_data, type, level=level, std_error=std_error
@@ -142,6 +151,8 @@ class ModelFit(Chainable, Generic[FrameT]):
                 )
             elif self.post:
                 raise ModelError(f'The fit\'s post-processor cannot adjust type="{kind.name}".')
+            elif kind.long and self.outcome.eval_time:
+                values = _restore_gaps(self._curves(complete_rows(design), kind.name), design)
             elif levels:
                 values = _restore_gaps(self.engine.quantiles(complete_rows(design), levels), design)
             else:
@@ -165,16 +176,25 @@ class ModelFit(Chainable, Generic[FrameT]):
         return table.aligned(columns)
 
     @overload
-    def augment(self, new_data: None = None) -> FrameT: ...
+    def augment(
+        self, new_data: None = None, *, eval_time: float | Sequence[float] | None = None
+    ) -> FrameT: ...
     @overload
-    def augment(self, new_data: NewFrameT) -> NewFrameT: ...
+    def augment(
+        self, new_data: NewFrameT, *, eval_time: float | Sequence[float] | None = None
+    ) -> NewFrameT: ...
     @verb
-    def augment(self, new_data: Any = None) -> Any:
+    def augment(
+        self, new_data: Any = None, *, eval_time: float | Sequence[float] | None = None
+    ) -> Any:
         """`new_data` with the predictions, and the residuals if it has a numeric outcome.
 
         Without it, the rows that were fitted on, with broom's `.hat`, `.sigma`, `.cooksd` and
-        `.std.resid` where the model has them.
+        `.std.resid` where the model has them. With `eval_time`, a censored outcome has a row for
+        each time, with `.pred_survival` and the `.weight_censored` that its metrics need.
         """
+        if eval_time is not None:
+            return self.at_times(eval_time).augment(new_data)
         if new_data is None:
             sample = needed(self.sample, "augment() without `new_data`")
             assert sample.table is not None
@@ -264,6 +284,10 @@ class ModelFit(Chainable, Generic[FrameT]):
             engine = self.engine.at_penalty(penalty, self.sample)
         return replace(self, model=self.model.update(penalty=penalty), engine=engine)
 
+    def at_times(self, eval_time: float | Sequence[float]) -> Self:
+        """For a censored outcome, this fit with the times that it predicts at by default."""
+        return replace(self, outcome=self.outcome.at_times(check_times(eval_time)))
+
     def butcher(self) -> Self:
         """This fit without its training rows."""
         engine = self.engine.summarised(self.sample) if self.sample else self.engine
@@ -300,13 +324,17 @@ class ModelFit(Chainable, Generic[FrameT]):
             estimate, prob = engine.predict(new)
         else:
             estimate, prob = np.empty(0), np.empty((0, count)) if count else None
+        if self.outcome.eval_time:
+            prob = self._curves(new, "survival")
+        truth = self.outcome.truth(design.y)
         prediction = Prediction(
             design.rows,
             self.outcome,
-            self.outcome.truth(design.y),
+            truth,
             _restore_gaps(estimate, design),
             None if prob is None else _restore_gaps(prob, design),
             weights,
+            extra=self.outcome.extras(truth),
         )
         return self.post(prediction) if self.post else prediction
 
@@ -315,10 +343,15 @@ class ModelFit(Chainable, Generic[FrameT]):
         # A copy of the sample, so that the work shared on it is let go.
         return self.engine.with_probabilities(replace(self.sample)) if self.sample else self.engine
 
+    def _curves(self, new: Rows, type: str) -> Floats:
+        times = np.array(self.outcome.eval_time)
+        return self.engine.curves(new, type, times) if len(new.design.rows) else times[None][:0]
+
     def _robust(self, robust: Robust, options: Tidying) -> dict[str, Values]:
         sample = needed(self.sample, "A robust or clustered standard error")
         scores, columns = self.engine.scores(sample), self.engine.tidy(Tidying(), sample)
         error, df = robust.errors(scores, sample, columns["term"])
+        columns.pop("robust.se", None)
         return columns | options.wald(np.asarray(columns["estimate"]), error, df)
 
     def _encode(self, table: Table) -> Design:

@@ -28,6 +28,7 @@ from resamplr.models.weights import CaseWeights
 from resamplr.scoring.metric import Metric
 from resamplr.scoring.outcomes import Classes, Numbers, Outcome
 from resamplr.scoring.prediction import Block, Prediction
+from resamplr.scoring.survival.outcome import Censored
 from resamplr.splits.plans import Plan
 
 MODES = ("regression", "classification")
@@ -117,6 +118,16 @@ class Supervised(Model):
         return outcome
 
     def _unreadable(self, name: str, y: Column) -> str:
+        if y.kind == "censored":
+            return (
+                f"{self.title()} cannot model the censored times of {name}.\n"
+                "Use proportional_hazards(), survival_reg() or rand_forest()."
+            )
+        if {self.mode, *self.modes} <= {"unknown", Censored.mode} or self.mode == Censored.mode:
+            return (
+                f"{self.title()} needs censored times as its outcome, but {name} holds {y.holds}.\n"
+                'Write the time and the status on the left, as in "Surv(time, status) ~ x".'
+            )
         if y.values.size != len(y):
             return (
                 f"{name} has several columns, but this model takes one outcome.\n"
@@ -277,4 +288,7 @@ class SupervisedTask(Task):
         engine = engine.with_probabilities(sample) if self.asks_prob else engine
         table = self.source.table  # and no shared work
         rows = Sample(sample.design, sample.outcome, sample.y, sample.weights, table=table)
-        return ModelFit(model, blueprint, engine, rows.outcome, len(rows.y), table.backend, rows)
+        weights = self.source.scoring_weights(sample.design.rows)
+        outcome = sample.shared("outcome", lambda: sample.outcome.trained(sample.y, weights))
+        outcome = outcome.at_times(self.eval_time) if self.eval_time else outcome
+        return ModelFit(model, blueprint, engine, outcome, len(rows.y), table.backend, rows)

@@ -143,10 +143,15 @@ def plot_learning_curve(
 
 
 def _chosen(results: Results, metric: str | Sequence[str] | None) -> np.ndarray:
-    names = [item.name for item in results.metrics]
     listed = metric if isinstance(metric, list | tuple) else [metric]
-    wanted = names if not metric else [check_choice(name, names, arg="metric") for name in listed]
-    return np.array([names.index(name) for name in wanted])
+    stems = [item.stem or item.name for item in results.metrics]
+    wanted = [
+        check_choice(name, dict.fromkeys(stems), arg="metric")
+        for name in (listed if metric else stems)
+    ]
+    return np.array(
+        [m for name in dict.fromkeys(wanted) for m, stem in enumerate(stems) if stem == name]
+    )
 
 
 def _bands(

@@ -11,7 +11,7 @@ from resamplr.core.data.frames import Values, repeat_values
 from resamplr.core.data.tables import Table
 from resamplr.core.errors import ModelError
 from resamplr.core.notes import one_warning
-from resamplr.plots.style import COLOURS, colours, plain, plot_data, theme
+from resamplr.plots.style import COLOURS, colours, metric_labels, plain, plot_data, theme
 
 if TYPE_CHECKING:
     from resamplr.tuning.stacking import DataStack, FittedStack, ModelStack
@@ -133,7 +133,7 @@ def plot_metric_means(table: Table, /) -> p9.ggplot:
     value = table.column("mean" if summarised else ".estimate").values
     error = np.nan_to_num(table.column("std_err").values) if summarised else 0
     who = table.column(next(name for name in ("wflow_id", ".config") if name in table))
-    columns: dict[str, Values] = {"metric": table.column(".metric"), "who": who, "value": value}
+    columns: dict[str, Values] = {"metric": metric_labels(table), "who": who, "value": value}
     data = plot_data(columns | {"low": value - error, "high": value + error}).dropna()
     return (
         p9.ggplot(data, p9.aes("who", "value", ymin="low", ymax="high"))

@@ -7,7 +7,7 @@ from resamplr.core.checks import check_choice, check_count
 from resamplr.core.data.columns import Column
 from resamplr.core.data.frames import Frame, Values
 from resamplr.core.data.tables import Table
-from resamplr.plots.style import COLOURS, colours, plain, plot_data, theme
+from resamplr.plots.style import COLOURS, colours, metric_labels, plain, plot_data, theme
 from resamplr.scoring.outcomes import Classes
 
 _MOST_CURVES = 200
@@ -45,9 +45,8 @@ def plot_importance(table: Table, /, num_features: int = 10, geom: str = "col") 
 def plot_shuffles(table: Table, /, num_features: int = 10, geom: str = "point") -> p9.ggplot:
     """For each metric, the most important variables with their intervals, or with every split."""
     size = "mean" if "mean" in table else ".estimate"
-    data = _read(
-        table, variable="variable", metric=".metric", size=size, low=".lower", high=".upper"
-    )
+    data = _read(table, variable="variable", size=size, low=".lower", high=".upper")
+    data["metric"] = plot_data({"metric": metric_labels(table)})["metric"]
     first = data[data["metric"] == data["metric"].iloc[0]]
     data = _leaders(data, first, check_count(num_features, arg="num_features"))
     plot = p9.ggplot(data, p9.aes("variable", "size")) + p9.geom_hline(yintercept=0, color="grey")

@@ -10,6 +10,7 @@ import plotnine as p9
 
 from resamplr.core.data.columns import Column, text_column
 from resamplr.core.data.frames import Frame, Values, make_frame
+from resamplr.core.data.tables import Table
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
@@ -54,3 +55,10 @@ def colours(count: int, aesthetic: str = "color") -> Any:
     if count > len(COLOURS):
         return getattr(p9, f"scale_{aesthetic}_hue")()
     return getattr(p9, f"scale_{aesthetic}_manual")(values=list(COLOURS))
+
+
+def metric_labels(table: Table) -> list[str]:
+    """Each row's `.metric`, with its `.eval_time` if it has one."""
+    names = table.column(".metric").labels()
+    times = table.column(".eval_time").labels() if ".eval_time" in table else [None] * table.n
+    return [f"{n} at {t}" if t else n for n, t in zip(names, times, strict=True)]

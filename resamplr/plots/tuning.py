@@ -50,7 +50,14 @@ def plot_tuning(results: Results, /, *, metric: str | Sequence[str] | None = Non
         raise ArgumentError("Take one workflow first, with extract_workflow_set_result(id).")
     names = [m.name for m in results.metrics] if metric is None else metric
     listed: Any = names if isinstance(names, list | tuple) and names else [names]
-    scores = _scores(results, [results.metric_position(name) for name in listed])
+    firsts = [results.metric_position(name) for name in listed]
+    chosen = (  # a metric's plain name stands for it at all its times
+        m
+        for name, first in zip(listed, firsts, strict=True)
+        for m, own in enumerate(results.metrics)
+        if m == first or own.stem == name
+    )
+    scores = _scores(results, list(chosen))
     every = {id: [c.labels[id] for c in results.candidates] for id in results.candidates[0].labels}
     settings = {id: values for id, values in every.items() if len(set(values)) > 1}
     if not settings:  # one candidate, or the outer scores of nested tuning

@@ -15,6 +15,7 @@ from resamplr.core.data.tables import Table
 from resamplr.core.errors import DataError
 from resamplr.formula.assembly import is_like_an_id
 from resamplr.formula.functions.values import is_constant
+from resamplr.recipes.sources import read_column
 
 if TYPE_CHECKING:
     from scipy.sparse import csc_array, csr_array
@@ -81,7 +82,7 @@ class Data:
     @classmethod
     def read(cls, table: Table, roles: Roles, weights: Floats | None = None) -> "Data":
         """All the rows of the columns that `roles` lists."""
-        columns = {name: table.column(name) for name in roles}
+        columns = {name: read_column(table, name) for name in roles}
         return cls(columns, roles, np.arange(table.n), table.backend, weights=weights)
 
     def __len__(self) -> int:

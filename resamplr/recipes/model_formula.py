@@ -12,7 +12,7 @@ from resamplr.formula.assembly import Assembly, learn_design
 from resamplr.formula.design import Design, Needs
 from resamplr.formula.encoder import check_groups
 from resamplr.formula.expressions import Evaluator, Program, Stages, functions_for
-from resamplr.formula.nodes import quoted
+from resamplr.formula.nodes import name_node, quoted
 from resamplr.formula.terms import expand
 from resamplr.recipes.coding import Sources
 from resamplr.recipes.data import PREDICTOR, Data
@@ -33,7 +33,11 @@ class FormulaCoder:
     ) -> tuple["FormulaCoder", Design]:
         """With the design of the rows that the model can be fitted on."""
         others = data.columns.keys() - data.having(PREDICTOR)
-        terms = expand(formula, list(data.columns), exclude=others, parts=needs.parts)
+        terms = expand(
+            formula, list(data.columns), exclude=others, check_response=False, parts=needs.parts
+        )
+        if terms.response and terms.response.calls("Surv") and terms.response.text == outcome:
+            terms = replace(terms, response=name_node(terms.response.text))
         check_groups(terms, needs)
         left = terms.response
         if left is None or left.type != "name" or left.value != outcome:

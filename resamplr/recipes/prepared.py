@@ -11,7 +11,7 @@ from resamplr.core.checks import check_choice, plural, preview, shown, verb
 from resamplr.core.data.columns import Column
 from resamplr.core.data.frames import Frame, FrameT, Values
 from resamplr.core.data.tables import Table, as_table
-from resamplr.core.errors import ArgumentError, ColumnError, DataError
+from resamplr.core.errors import ArgumentError, ColumnError, DataError, FormulaError
 from resamplr.core.interface.chaining import Chainable
 from resamplr.core.interface.printing import Summary
 from resamplr.core.limits import check_limit
@@ -23,6 +23,7 @@ from resamplr.recipes.data import OUTCOME, PREDICTOR, Data, with_levels
 from resamplr.recipes.learned import Learned, Trained, following, last_name
 from resamplr.recipes.model_formula import FormulaCoder
 from resamplr.recipes.selectors import Selection, as_selectors, select
+from resamplr.recipes.sources import read_column, source_names
 from resamplr.recipes.tables import describe, find_step, list_steps, list_variables, step_table
 from resamplr.recipes.tokens import Tokens
 
@@ -163,9 +164,9 @@ class PreparedRecipe(Chainable, Blueprint, Generic[FrameT]):
             )
         columns = {}
         for name, like in self.before.columns.items():
-            if name in table:
-                with suppress(*(() if strict or name in predictors else (DataError,))):
-                    column = table.column(name).as_trained(like.kind, like.zone, name)
+            if source_names(table, name):
+                with suppress(*(() if strict or name in predictors else (DataError, FormulaError))):
+                    column = read_column(table, name).as_trained(like.kind, like.zone, name)
                     if like.is_nominal and not like.declared and column.kind != like.kind:
                         column = replace(column, kind=like.kind, declared=False).sort_levels()
                     elif like.kind == "number":
@@ -207,6 +208,9 @@ class PreparedRecipe(Chainable, Blueprint, Generic[FrameT]):
         for name in names:
             column, like = data[name], self.after.columns.get(name)
             modelled = {PREDICTOR, OUTCOME} & {*data.roles[name]}
+            if column.kind == "censored":  # which comes back as the columns that made it
+                own |= {part: table.series(part) for part in source_names(table, name)}
+                continue
             if name not in written and not (column.is_nominal and modelled):
                 own[name] = table.series(name)
             elif column.is_nominal and like is not None and like.is_nominal:
@@ -214,7 +218,8 @@ class PreparedRecipe(Chainable, Blueprint, Generic[FrameT]):
                 column = with_levels(column, replace(like, kind="factor") if as_factor else like)
             if name not in own:
                 columns[name] = column.lists() if isinstance(column, Tokens) else column
-        return _joined(table, columns, own, names)
+        made = ([n] if n in columns or n in own else source_names(table, n) for n in names)
+        return _joined(table, columns, own, list({n: None for parts in made for n in parts}))
 
     def _summary(self) -> Summary:
         cards = [replace(t.card, terms=t.names) if t.card.selects else t.card for t in self.steps]

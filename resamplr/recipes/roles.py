@@ -6,6 +6,7 @@ from dataclasses import replace
 from resamplr.core.checks import preview, shown, verb
 from resamplr.core.errors import ArgumentError
 from resamplr.core.notes import note
+from resamplr.formula.nodes import name_node
 from resamplr.formula.syntax import parse_formula
 from resamplr.formula.terms import expand
 from resamplr.recipes.arguments import check_label
@@ -21,11 +22,16 @@ def formula_roles(formula: str, columns: list[str]) -> Roles:
     terms, left = expand(formula, columns), parse_formula(formula)[0]
     added = left is not None and left.type == "sum" and "-" not in left.value
     outcomes = () if left is None else left.args if added else (left,)
+    outcomes = tuple(name_node(n.text) if n.calls("Surv") else n for n in outcomes)
     nodes = (*terms.variables, *outcomes)
     beyond = [
         node.text
-        for node in (*nodes, *terms.offsets)
-        if node.value not in columns or node.type != "name"
+        for node in (*nodes, *terms.offsets, *(factor for factor, _ in terms.groups))
+        if node.type != "name"
+        or (
+            node.value not in columns
+            and not (left and node.value == left.text and left.calls("Surv"))
+        )
     ]
     beyond += [label for label, term in zip(terms.labels(), terms.terms, strict=True) if term[1:]]
     if beyond or not terms.intercept:

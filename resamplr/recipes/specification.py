@@ -35,6 +35,7 @@ from resamplr.recipes.encoder import RecipeEncoder
 from resamplr.recipes.learned import following
 from resamplr.recipes.prepared import PreparedRecipe, bake, juice
 from resamplr.recipes.roles import add_role, formula_roles, remove_role, update_role
+from resamplr.recipes.sources import source_names
 from resamplr.recipes.steps import (
     custom,
     dates,
@@ -278,7 +279,7 @@ class Recipe(StepList, Generic[FrameT]):
             )
         given = self.inputs.roles
         needed = [name for name in given if {PREDICTOR, OUTCOME} & {*given[name]}]
-        if absent := [name for name in needed if name not in table]:
+        if absent := [name for name in needed if not source_names(table, name)]:
             raise ColumnError(
                 f"The data lacks {preview(absent)}, which the recipe was written with.\n"
                 f"Its columns are: {preview(table.names)}."
@@ -288,7 +289,7 @@ class Recipe(StepList, Generic[FrameT]):
             {
                 name: ("case_weights",) if name in exclude and PREDICTOR in held else held
                 for name, held in given.items()
-                if name in table
+                if source_names(table, name)
             },
             self.frequencies,
         )

@@ -8,3 +8,4 @@ from resamplr.scoring.metric import *
 from resamplr.scoring.numeric import *
 from resamplr.scoring.prediction import *
 from resamplr.scoring.probabilities import *
+from resamplr.scoring.survival import *

@@ -2,13 +2,14 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from typing import Self, TypeAlias
+from typing import Self, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from resamplr.core.arrays import Floats, Ints, group_rows
 from resamplr.core.checks import check_columns, preview, shown
+from resamplr.core.data.censored import plain_parts
 from resamplr.core.data.columns import Column, text_column
 from resamplr.core.data.frames import Values
 from resamplr.core.data.reading import read_vector
@@ -30,18 +31,20 @@ class Inputs:
     estimates: list[Named]
     weights: Column | None
     kinds: Collection[str] = ()
+    table: Table | None = None
 
     @classmethod
     def of_frame(
         cls, table: Table, truth: Names, estimate: Names, case_weights: str | None, *kinds: str
     ) -> Self:
         """From the names of columns."""
+        truth = plain_parts(truth) or truth
         truths, estimates = (
             [(name, table.column(name)) for name in check_columns(names, table.names, arg=arg)]
             for names, arg in ((truth, "truth"), (estimate, "estimate"))
         )
         weights = None if case_weights is None else table.column(case_weights, arg="case_weights")
-        return cls(truths, estimates, weights, kinds)
+        return cls(truths, estimates, weights, kinds, table)
 
     @classmethod
     def of_vectors(
@@ -68,6 +71,18 @@ class Inputs:
         if len(self.truths) == 1:
             return self.truths[0]
         return ", ".join(name for name, _ in self.truths), Column(_matrix(self.truths))
+
+    def estimate(self, usual: str) -> Floats:
+        """The numbers of the only estimate, or of several the one with the `usual` name."""
+        named = [own for own in self.estimates if own[0] == usual]
+        return _numbers(_only(named or self.estimates, "estimate"))
+
+    def beside(self, name: str, advice: str) -> Floats:
+        """The numbers of a column that must come with the estimates, or be in their frame."""
+        column = dict(self.estimates).get(name)
+        if column is None and (self.table is None or name not in self.table):
+            raise ArgumentError(f"This metric needs a column {name!r}.\n{advice}")
+        return _numbers((name, cast(Table, self.table).column(name) if column is None else column))
 
     def prediction(
         self, outcome: Outcome, estimate: Floats | None = None, prob: Floats | None = None

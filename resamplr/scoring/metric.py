@@ -4,7 +4,7 @@ import inspect
 import math
 import sys
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from pkgutil import resolve_name
@@ -13,7 +13,7 @@ from typing import Any, ClassVar, Self, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from resamplr.core.arrays import Floats
+from resamplr.core.arrays import Floats, Ints
 from resamplr.core.checks import (
     check_choice,
     check_flag,
@@ -74,6 +74,7 @@ class Metric(Chainable):
 
     kind: ClassVar[str]  # the kind of prediction that it scores
     subject: ClassVar[str | None] = None  # the outcomes, in a word: a set keeps to one
+    timed: ClassVar[bool] = False  # whether it needs `eval_time`
 
     function: Callable[..., float]
     name: str
@@ -84,6 +85,8 @@ class Metric(Chainable):
     ranks: bool = False
     learn: Callable[..., dict[str, float]] | None = None
     stacks: bool = False
+    eval_time: tuple[float, ...] = ()
+    stem: str = ""  # where a metric became one for each time, its name before that
 
     def __post_init__(self) -> None:
         check_choice(self.direction, ("minimize", "maximize", "zero", "one"), arg="direction")
@@ -153,6 +156,10 @@ class Metric(Chainable):
         check_flag(given.get("na_rm", True), arg="na_rm")
         check_choice(given.get("event_level", "first"), ("first", "second"), arg="event_level")
         return replace(self, name=name or self.name, options=self.options | given)
+
+    def at_times(self, eval_time: tuple[float, ...]) -> list[Self]:
+        """The metrics that a `timed` one becomes, once the times are known."""
+        return [self]
 
     def estimator_for(self, outcome: Outcome, weighted: bool = False) -> str:
         """The `.estimator` that results show."""
@@ -224,6 +231,30 @@ class Metric(Chainable):
         return Summary(f"{self.name}: a {self.kind} metric, direction={self.direction!r}{options}")
 
 
+def with_times(metrics: Iterable[Metric], eval_time: tuple[float, ...]) -> list[Metric]:
+    """The metrics, of which those that still lack their times get these."""
+    return [own for m in metrics for own in ([m] if m.eval_time else m.at_times(eval_time))]
+
+
+def times_of(metrics: Iterable[Metric]) -> tuple[float, ...]:
+    """All the times at which some metrics score."""
+    return tuple({time: None for metric in metrics for time in metric.eval_time})
+
+
+def metric_keys(
+    metrics: Sequence[Metric], which: Ints, estimators: Values | None = None
+) -> dict[str, Values]:
+    """The columns that name each row's metric: `.metric`, any `.estimator`, any `.eval_time`."""
+    keys = {".metric": repeat_values([m.stem or m.name for m in metrics], which)}
+    if estimators is not None:
+        keys[".estimator"] = estimators
+    if any(m.stem for m in metrics):
+        keys[".eval_time"] = np.array([m.eval_time[0] if m.stem else np.nan for m in metrics])[
+            which
+        ]
+    return keys
+
+
 def _restore(kind: type[Metric], state: dict[str, Any]) -> Metric:
     function = state.pop("function")
     return kind(resolve_name(function) if isinstance(function, str) else function, **state)
@@ -269,16 +300,17 @@ class MetricSet(Chainable):
         metrics = [m.tweak(estimator=estimator, na_rm=na_rm, event_level=event_level) for m in self]
         keys, groups = group_by(table, by)
         inputs = Inputs.of_frame(table, truth, estimate, case_weights, *(m.kind for m in self))
-        estimators, scores = [], []
+        estimators, scores, scored = [], [], []
         with one_warning(), np.errstate(all="ignore"):
             for metric in metrics:
                 whole = metric.read(inputs)
-                estimators.append(metric.estimator_for(whole.outcome, case_weights is not None))
-                scores += [metric.score(whole.part(rows)) for rows in groups]
+                for own in with_times([metric], whole.outcome.eval_time):
+                    scored.append(own)
+                    estimators.append(own.estimator_for(whole.outcome, case_weights is not None))
+                    scores += [own.score(whole.part(rows)) for rows in groups]
         which, group = np.divmod(np.arange(len(scores)), len(groups))
         result: dict[str, Values] = {name: repeat_values(key, group) for name, key in keys.items()}
-        result[".metric"] = repeat_values([metric.name for metric in metrics], which)
-        result[".estimator"] = repeat_values(estimators, which)
+        result |= metric_keys(scored, which, repeat_values(estimators, which))
         return table.frame(result | {".estimate": np.array(scores)})
 
     def _summary(self) -> Summary:

@@ -13,7 +13,7 @@ from resamplr.core.arrays import Floats, Ints
 from resamplr.core.checks import check_choice, preview, shown
 from resamplr.core.data.columns import Column, Kind
 from resamplr.core.data.frames import Values
-from resamplr.core.errors import DataError
+from resamplr.core.errors import ArgumentError, DataError
 
 _TRUE, _FALSE = ("1", "1.0", "true", "t"), ("0", "0.0", "false", "f", "-1", "-1.0")
 
@@ -38,15 +38,18 @@ class Outcome(ABC):
     Its values travel as float64, with NaN for missing: one for each row, or a row of several.
     A kind declares the `mode` of its models, and its `predictions` with the default first. `lines`
     is how many lines of a frame one row's predictions take, as when a curve comes back long.
+    Curves are predicted at `eval_time`, and `shown_extras` names the `extras` that frames show.
     """
 
     mode: ClassVar[str]
     predictions: ClassVar[tuple[PredictionKind, ...]]
+    shown_extras: ClassVar[tuple[str, ...]] = ()
 
     name: str
     levels: tuple[str, ...] = ()
     event: int = 0
     lines: int = 1
+    eval_time: tuple[float, ...] = ()
 
     @classmethod
     @abstractmethod
@@ -66,6 +69,21 @@ class Outcome(ABC):
         """The kind that ``predict(type=)`` asks for."""
         kinds = {kind.name: kind for kind in self.predictions}
         return kinds[check_choice(type or self.predictions[0].name, kinds, arg="type")]
+
+    def at_times(self, eval_time: tuple[float, ...]) -> Self:
+        """This outcome with its curves predicted at some times."""
+        raise ArgumentError(
+            f"`eval_time` is for censored outcomes, and {self.name} is not one.\n"
+            'Leave it out, or write the outcome as in "Surv(time, status) ~ x".'
+        )
+
+    def trained(self, truth: Floats, weights: Floats | None) -> Self:
+        """This outcome with whatever its metrics need to know of the rows that were fitted on."""
+        return self
+
+    def extras(self, truth: Floats | None) -> dict[str, Floats]:
+        """What that says of some other rows, for `Prediction.extra`."""
+        return {}
 
     def event_code(self, event_level: str | None) -> int:
         """The `event`, unless `event_level` chooses one."""
@@ -152,7 +170,8 @@ class Numbers(Outcome):
 
     @classmethod
     def read(cls, name: str, column: Column) -> Self | None:
-        return None if column.is_nominal or column.values.size != len(column) else cls(name)
+        single = column.values.size == len(column) and column.kind != "censored"
+        return cls(name) if single and not column.is_nominal else None
 
     def default_metrics(self) -> list["resamplr.Metric"]:
         return [resamplr.rmse, resamplr.rsq]

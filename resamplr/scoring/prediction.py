@@ -99,7 +99,8 @@ class Prediction:
                 columns |= kind.columns(
                     self.outcome, values.repeat(lines, 0) if lines > 1 else values
                 )
-        return columns
+        shown = (name for name in self.outcome.shown_extras if name in self.extra)
+        return columns | {name: self.extra[name].ravel() for name in shown}
 
     def truth_columns(self) -> dict[str, Values]:
         """The outcome's columns of `collect_predictions`."""

@@ -7,6 +7,7 @@ import numpy as np
 
 from resamplr.core.arrays import Floats, Ints, group_rows, quantiles
 from resamplr.core.checks import check_count, check_number, shown, verb
+from resamplr.core.data.censored import plain_parts
 from resamplr.core.data.columns import Column, rank_values
 from resamplr.core.data.frames import make_frame
 from resamplr.core.data.levels import interval_names
@@ -145,6 +146,8 @@ def cut_strata(
     table: Table, strata: Names, breaks: int, pool: float | None, *, as_classes: bool = False
 ) -> Strata:
     """Strata for arguments that are checked already. Several columns are crossed."""
+    if (parts := plain_parts(strata)) and strata not in table:
+        strata = parts[1]  # as in rsample, a censored outcome is stratified by its status
     names, nunique = column_names(table, strata, arg="strata"), _CLASSES_UP_TO
     columns = [
         _cut(table.column(name), name, breaks, table.n if as_classes else nunique, _BIN_DEPTH)

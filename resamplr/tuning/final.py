@@ -90,6 +90,7 @@ def fit_best(
     /,
     metric: str | None = None,
     *,
+    eval_time: float | None = None,
     parameters: Parameters | None = None,
     add_validation_set: bool = False,
     seed: Seed = None,
@@ -98,7 +99,7 @@ def fit_best(
 
     Parameters
     ----------
-    metric : str, optional
+    metric, eval_time : optional
         As in `select_best`.
     parameters : frame or dict, optional
         The values to fit with instead, as from `select_by_one_std_err`.
@@ -117,9 +118,9 @@ def fit_best(
     if isinstance(check_results(results), LastFit):
         raise ArgumentError("last_fit() has fitted the model already: see extract_workflow().")
     if parameters is None:
-        contest = Contest(results, metric)
+        contest = Contest(results, metric, eval_time)
         flow = contest.results.candidates[contest.best].workflow
-    elif metric is not None:
+    elif metric is not None or eval_time is not None:
         raise ArgumentError("Give `metric` or `parameters`, not both.")
     else:
         template = check_workflow(extract_workflow(results, one_row(parameters).get("wflow_id")))

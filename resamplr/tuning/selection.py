@@ -29,8 +29,10 @@ class Contest(Generic[FrameT]):
     After nested tuning they are the inner ones.
     """
 
-    def __init__(self, results: Results[FrameT], metric: str | None) -> None:
-        self.metric = check_results(results).metric_position(metric)
+    def __init__(
+        self, results: Results[FrameT], metric: str | None, eval_time: float | None = None
+    ) -> None:
+        self.metric = check_results(results).metric_position(metric, eval_time=eval_time)
         chosen = results.metrics[self.metric]
         if chosen.kind == "prob" and any(c.tunes_threshold for c in results.candidates):
             note(
@@ -97,7 +99,14 @@ def _averaged(summaries: Floats, metric: Metric) -> Standings:
 
 
 @verb
-def show_best(results: Results[FrameT], /, metric: str | None = None, n: int = 5) -> FrameT:
+def show_best(
+    results: Results[FrameT],
+    /,
+    metric: str | None = None,
+    n: int = 5,
+    *,
+    eval_time: float | None = None,
+) -> FrameT:
     """The `n` best candidates, with their summaries of one metric.
 
     They are computed on the rows that every candidate scored. One that lacks a score on some splits
@@ -108,6 +117,8 @@ def show_best(results: Results[FrameT], /, metric: str | None = None, n: int = 5
     ----------
     metric : str, optional
         By default the first of the run's `metrics`; if it gave none, rmse or roc_auc.
+    eval_time : float, optional
+        The time at which to take a survival metric; by default the run's first.
 
     Examples
     --------
@@ -117,7 +128,7 @@ def show_best(results: Results[FrameT], /, metric: str | None = None, n: int = 5
     >>> list(flow.tune_grid(folds, grid={"penalty": [0.001, 0.1]}).show_best(metric="rmse"))
     ['penalty', '.metric', '.estimator', 'mean', 'n', 'std_err', '.config']
     """
-    count, contest = check_count(n, arg="n"), Contest(results, metric)
+    count, contest = check_count(n, arg="n"), Contest(results, metric, eval_time)
     which, standings = contest.order[:count], contest.standings
     same = np.zeros(len(which), dtype=np.intp)
     return results.rset.table.frame(
@@ -133,7 +144,9 @@ def show_best(results: Results[FrameT], /, metric: str | None = None, n: int = 5
 
 
 @verb
-def select_best(results: Results[FrameT], /, metric: str | None = None) -> FrameT:
+def select_best(
+    results: Results[FrameT], /, metric: str | None = None, *, eval_time: float | None = None
+) -> FrameT:
     """One row with the values of the first candidate of `show_best`, for `finalize_workflow`.
 
     Examples
@@ -144,13 +157,13 @@ def select_best(results: Results[FrameT], /, metric: str | None = None) -> Frame
     >>> flow.tune_grid(folds, grid={"penalty": [0.001, 0.1]}).select_best()["penalty"].item()
     0.001
     """
-    contest = Contest(results, metric)
+    contest = Contest(results, metric, eval_time)
     return contest.frame(contest.results.candidates[contest.best])
 
 
 @verb
 def select_by_one_std_err(
-    results: Results[FrameT], /, *by: str, metric: str | None = None
+    results: Results[FrameT], /, *by: str, metric: str | None = None, eval_time: float | None = None
 ) -> FrameT:
     """The simplest candidate whose mean is within one standard error of the best.
 
@@ -170,7 +183,7 @@ def select_by_one_std_err(
        penalty          .config
     0     0.01  pre0_mod2_post0
     """
-    contest = Contest(results, metric)
+    contest = Contest(results, metric, eval_time)
     losses, error = contest.standings.losses, contest.best_error()
     if np.isnan(error):
         raise ArgumentError(
@@ -182,7 +195,12 @@ def select_by_one_std_err(
 
 @verb
 def select_by_pct_loss(
-    results: Results[FrameT], /, *by: str, metric: str | None = None, limit: float = 2
+    results: Results[FrameT],
+    /,
+    *by: str,
+    metric: str | None = None,
+    eval_time: float | None = None,
+    limit: float = 2,
 ) -> FrameT:
     """The simplest candidate whose mean is less than `limit` percent worse than the best.
 
@@ -197,7 +215,10 @@ def select_by_pct_loss(
     >>> results.select_by_pct_loss("-penalty", limit=50)["penalty"].item()
     0.1
     """
-    share, contest = check_number(limit, arg="limit", minimum=0) / 100, Contest(results, metric)
+    share, contest = (
+        check_number(limit, arg="limit", minimum=0) / 100,
+        Contest(results, metric, eval_time),
+    )
     losses = contest.standings.losses
     gaps = losses - losses[contest.best]
     good_enough = (gaps == 0) | (gaps < share * abs(losses[contest.best]))

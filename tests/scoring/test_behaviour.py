@@ -29,7 +29,7 @@ def worst(truth, estimate, case_weights, power=1):
 
 
 @pytest.mark.parametrize(
-    "metric", [m for m in METRICS if m.kind != "numeric"], ids=lambda m: m.name
+    "metric", [m for m in METRICS if m.kind in ("class", "prob")], ids=lambda m: m.name
 )
 def test_whole_weights_score_like_repeated_rows(metric):
     truth, estimate = (

@@ -11,7 +11,16 @@ from resamplr.core.data.levels import collation_order, label_text
 from resamplr.core.errors import DataError
 
 Kind = Literal[
-    "number", "integer", "logical", "date", "datetime", "text", "factor", "ordered", "tokenlist"
+    "number",
+    "integer",
+    "logical",
+    "date",
+    "datetime",
+    "text",
+    "factor",
+    "ordered",
+    "tokenlist",
+    "censored",
 ]
 
 SECONDS_PER_DAY = 86_400
@@ -26,6 +35,7 @@ _DESCRIPTIONS = {
     "factor": "categories",
     "ordered": "ordered categories",
     "tokenlist": "tokens",
+    "censored": "censored times",
 }
 
 

@@ -8,14 +8,14 @@ import numpy as np
 
 import resamplr
 from resamplr.core.arrays import Floats, Ints, group_rows
-from resamplr.core.checks import check_choice, check_flag, plural, shown
+from resamplr.core.checks import check_choice, check_flag, check_times, plural, preview, shown
 from resamplr.core.data.columns import Column
 from resamplr.core.data.frames import FrameT, Values, repeat_values
 from resamplr.core.errors import ArgumentError
 from resamplr.core.interface.chaining import Chainable, chained
 from resamplr.evaluation.results.ledger import NO_SPLIT, Ledger
 from resamplr.evaluation.results.scores import score, score_splits
-from resamplr.scoring.metric import Metric
+from resamplr.scoring.metric import Metric, metric_keys
 from resamplr.scoring.prediction import Block, Prediction
 from resamplr.splits.rset import Rset
 from resamplr.workflows.candidates import Candidate
@@ -119,21 +119,36 @@ class Results(Chainable, Generic[FrameT]):
             return self
         return self.only(c for c in range(len(self.candidates)) if c not in self.eliminated)
 
-    def metric_position(self, name: str | Metric | None, *, arg: str = "metric") -> int:
+    def metric_position(
+        self, name: str | Metric | None, *, arg: str = "metric", eval_time: float | None = None
+    ) -> int:
         """Which metric has this name. By default the first, or roc_auc of the defaults, as in R.
 
         Thresholds change only the classes, so a search of them takes the first metric of classes.
+        One with a value at each time is taken at `eval_time`, by default the first.
         """
         names = [metric.name for metric in self.metrics]
         if name is None:
             name = "roc_auc" if self.default_metrics and "roc_auc" in names else names[0]
             if any(candidate.tunes_threshold for candidate in self.candidates):
                 name = next((m.name for m in self.metrics if m.kind == "class"), name)
-        return names.index(check_choice(getattr(name, "name", name), names, arg=arg))
+        stems, name = [m.stem or m.name for m in self.metrics], getattr(name, "name", name)
+        known = names if name in names else stems
+        position = known.index(check_choice(name, dict.fromkeys(known), arg=arg))
+        if eval_time is None or not (stem := self.metrics[position].stem):
+            return position
+        times = {m.eval_time: k for k, m in enumerate(self.metrics) if m.stem == stem}
+        if (wanted := check_times(eval_time)) not in times:
+            raise ArgumentError(
+                f"`eval_time` is {shown(eval_time)}, but it must be one of the times at which "
+                f"{stem} was computed: {preview([time for (time,) in times])}."
+            )
+        return times[wanted]
 
     def metric_order(self) -> list[int]:
         """Summaries list the metrics by name, as tidymodels does."""
-        return sorted(range(len(self.metrics)), key=lambda m: self.metrics[m].name)
+        keys = [(m.stem or m.name, m.eval_time) for m in self.metrics]
+        return sorted(range(len(keys)), key=keys.__getitem__)
 
     def split_groups(self) -> list[Ints]:
         """The splits that each summary is over."""
@@ -195,17 +210,15 @@ class Results(Chainable, Generic[FrameT]):
         return means, counts, errors
 
     def metric_columns(self, which: Ints, metric: Ints) -> dict[str, Values]:
-        """The `.metric` and `.estimator` of the given candidates and metrics."""
+        """The `.metric`, `.estimator` and any `.eval_time` of the given candidates and metrics."""
         spare = next(filter(None, self.ledger.samples), None)
         estimators = [
             m.estimator_for(p.outcome, p.weights is not None) if p else None
             for p in (sample or spare for sample in self.ledger.samples)
             for m in self.metrics
         ]
-        return {
-            ".metric": repeat_values([m.name for m in self.metrics], metric),
-            ".estimator": repeat_values(estimators, which * len(self.metrics) + metric),
-        }
+        own = repeat_values(estimators, which * len(self.metrics) + metric)
+        return metric_keys(self.metrics, metric, own)
 
     def label_columns(self, which: Ints) -> dict[str, Values]:
         """The labels of the given candidates."""

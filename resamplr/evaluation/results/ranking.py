@@ -15,6 +15,7 @@ from resamplr.evaluation.results.ledger import join_blocks
 from resamplr.evaluation.results.names import SetResults
 from resamplr.evaluation.results.scores import score
 from resamplr.evaluation.results.shared_rows import compared
+from resamplr.scoring.metric import metric_keys
 from resamplr.workflows.sets import kind_of
 
 __all__ = ["rank_results"]
@@ -92,9 +93,11 @@ def row_error(results: Results, candidate: int, metric: int) -> float:
     return losses.std(ddof=1) / np.sqrt(len(losses)) if len(losses) > 1 else np.nan
 
 
-def ranking(results: Results, rank_metric: str | None, select_best: bool) -> Ints:
+def ranking(
+    results: Results, rank_metric: str | None, select_best: bool, eval_time: float | None = None
+) -> Ints:
     """A set's candidates from best to worst, or only each workflow's best."""
-    metric = results.metric_position(rank_metric, arg="rank_metric")
+    metric = results.metric_position(rank_metric, arg="rank_metric", eval_time=eval_time)
     order = Standings.of(results, metric).best_first()
     if not check_flag(select_best, arg="select_best"):
         return order
@@ -104,7 +107,12 @@ def ranking(results: Results, rank_metric: str | None, select_best: bool) -> Int
 
 @verb
 def rank_results(
-    results: Results[FrameT], /, rank_metric: str | None = None, select_best: bool = False
+    results: Results[FrameT],
+    /,
+    rank_metric: str | None = None,
+    select_best: bool = False,
+    *,
+    eval_time: float | None = None,
 ) -> FrameT:
     """The metrics of a set's workflows, from the best to the worst. Ties keep the set's order.
 
@@ -116,6 +124,8 @@ def rank_results(
         The metric to rank by; by default the first, or roc_auc of the default ones, as in R.
     select_best : bool, default False
         Keep only the best candidate of each tuned workflow.
+    eval_time : float, optional
+        The time at which to take a survival metric; by default the run's first.
 
     Examples
     --------
@@ -137,7 +147,7 @@ def rank_results(
         )
     with one_warning():
         shared = compared(results)
-        ranked, summaries = ranking(shared, rank_metric, select_best), shared.summaries()
+        ranked, summaries = ranking(shared, rank_metric, select_best, eval_time), shared.summaries()
     place, metric = np.indices((len(ranked), len(results.metrics))).reshape(2, -1)
     which, metric = ranked[place], np.array(results.metric_order())[metric]
     mean, n, std_err = (part[which, 0, metric] for part in summaries)
@@ -145,8 +155,8 @@ def rank_results(
     return results.rset.table.frame(
         results.label_columns(which)
         | results.config_column(which)
+        | metric_keys(results.metrics, metric)
         | {
-            ".metric": results.metric_columns(which, metric)[".metric"],
             "mean": mean,
             "std_err": std_err,
             "n": n,

@@ -21,7 +21,7 @@ from resamplr.models.source import Source
 from resamplr.models.supervised import SupervisedTask
 from resamplr.post.adjustments import Adjust
 from resamplr.post.tailors import TrainedTailor
-from resamplr.scoring.metric import Metric
+from resamplr.scoring.metric import Metric, times_of
 from resamplr.scoring.outcomes import Outcome
 from resamplr.scoring.prediction import Block, Prediction
 from resamplr.splits.rset import Rset
@@ -132,6 +132,7 @@ class Job:
         inner: dict[Outcome, tuple[Ints, Ints]] = {}  # the same arrays, so that sources share
         for task, positions, models in tasks.of(candidates):
             task.asks_prob = self._asks_prob(positions)
+            task.eval_time = times_of(self.metrics)
             for calibrated, sharers in self._sharers(positions, models).items():
                 rows = _Rows(split, whole, None, held_out)
                 try:

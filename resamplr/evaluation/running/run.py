@@ -11,7 +11,7 @@ from typing import Generic, Self
 import numpy as np
 
 from resamplr.core.arrays import Ints
-from resamplr.core.checks import plural, shown
+from resamplr.core.checks import check_times, plural, shown
 from resamplr.core.data.frames import FrameT
 from resamplr.core.errors import ArgumentError
 from resamplr.core.limits import check_limit
@@ -24,7 +24,7 @@ from resamplr.evaluation.running.interruption import salvaging
 from resamplr.evaluation.running.jobs import Extract, Item, Job
 from resamplr.evaluation.running.progress import Progress
 from resamplr.evaluation.running.workers import check_jobs, run_each
-from resamplr.scoring.metric import Metric, Metrics, metric_set
+from resamplr.scoring.metric import Metric, Metrics, metric_set, with_times
 from resamplr.splits.rset import Rset
 from resamplr.workflows.candidates import Candidate
 
@@ -41,8 +41,10 @@ class Options:
     seed: Seed = None
     event_level: str | None = None
     save_pred: bool = True
+    eval_time: float | Sequence[float] | None = None
 
     def __post_init__(self) -> None:
+        check_times(self.eval_time)
         check_jobs(self.n_jobs)
         if self.extract is not None and not callable(self.extract):
             raise ArgumentError(
@@ -226,11 +228,19 @@ class Run(Generic[FrameT]):
     def _metrics(self, defaults: list[Sequence[Metric]]) -> tuple[Metric, ...]:
         """The chosen metrics, or the defaults that every task shares; with the chosen event."""
         given, level = self.options.metrics, self.options.event_level
+        times = check_times(self.options.eval_time)
         if given is None:
             given = [m for m in defaults[0] if all(m in own for own in defaults)] or defaults[0]
+            given = [m for m in given if m.timed == bool(times)] or given
+        chosen = with_times(metric_set(given) if given != () else (), times)
+        if times and not any(metric.timed for metric in chosen):
+            raise ArgumentError(
+                "`eval_time` is for censored outcomes' curves, but no metric here scores those.\n"
+                "Leave it out, or use a metric such as brier_survival."
+            )
         return tuple(
             metric if "event_level" in metric.options else metric.tweak(event_level=level)
-            for metric in (metric_set(given) if given != () else ())
+            for metric in chosen
         )
 
     def _check_size(self, candidates: int) -> None:

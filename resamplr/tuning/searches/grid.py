@@ -1,6 +1,6 @@
 """The verbs that search a grid."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -49,6 +49,7 @@ def tune_grid(
     n_jobs: int | None = None,
     seed: Seed = None,
     event_level: str | None = None,
+    eval_time: float | Sequence[float] | None = None,
     control: Control | None = None,
 ) -> Results[FrameT]:
     """Resample a workflow, or a set of them, once for each candidate value of its `tune()`s.
@@ -82,7 +83,7 @@ def tune_grid(
        penalty          .config
     0    0.001  pre0_mod1_post0
     """
-    options = options_of(control, metrics, extract, n_jobs, seed, event_level)
+    options = options_of(control, metrics, extract, n_jobs, seed, event_level, eval_time)
     parts = [object, preprocessor, resamples]
     return search_grid(evaluate, parts, grid, param_info, case_weights, options)
 
@@ -106,6 +107,7 @@ def tune_race_anova(
     n_jobs: int | None = None,
     seed: Seed = None,
     event_level: str | None = None,
+    eval_time: float | Sequence[float] | None = None,
     control: Control | None = None,
 ) -> Results[FrameT]:
     """Like `tune_grid`, but drop a candidate as soon as it is clearly worse than the best.
@@ -134,7 +136,7 @@ def tune_race_anova(
     >>> race.collect_metrics(all_configs=True)["n"].tolist()
     [10, 3]
     """
-    options = options_of(control, metrics, extract, n_jobs, seed, event_level)
+    options = options_of(control, metrics, extract, n_jobs, seed, event_level, eval_time)
     given = {"burn_in": burn_in, "num_ties": num_ties, "alpha": alpha, "randomize": randomize}
     controlled = control.race if control else {}
     rules: dict[str, Any] = {k: given_once(k, v, controlled.get(k)) for k, v in given.items()}
