@@ -2,13 +2,13 @@
 
 from resamplr.models.base import *
 from resamplr.models.boosting import *
+from resamplr.models.discriminants import *
 from resamplr.models.engines.estimators import *
 from resamplr.models.fits import *
 from resamplr.models.kernels import *
 from resamplr.models.mixed import *
 from resamplr.models.sample import *
 from resamplr.models.spec import *
-from resamplr.models.specs.bayes import *
 from resamplr.models.specs.linear import *
 from resamplr.models.specs.neighbors import *
 from resamplr.models.specs.neural import *

@@ -1,18 +1,23 @@
-"""A neural network with one hidden layer."""
+"""A neural network with one hidden layer, and a bag of them."""
 
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
+import numpy as np
+
 from resamplr.core.checks import check_choice, verb
+from resamplr.core.data.frames import Values
 from resamplr.core.errors import ArgumentError
 from resamplr.core.limits import check_limit
 from resamplr.core.notes import silenced
-from resamplr.models.engine import Estimator
+from resamplr.models.engine import Engine, Estimator
 from resamplr.models.engines.estimators import EstimatorSpec, SklearnEngine
-from resamplr.models.registry import add_engine
+from resamplr.models.engines.refits import Bag, bag_size, bootstrapped
+from resamplr.models.registry import EngineSpec, add_engine
 from resamplr.models.sample import Sample
 from resamplr.models.spec import Spec, amount, count, positive, setting
 
-__all__ = ["mlp"]
+__all__ = ["bag_mlp", "mlp"]
 
 _ACTIVATIONS = {"sigmoid": "logistic", "relu": "relu", "tanh": "tanh", "linear": "identity"}
 _STEPWISE = ("learn_rate", "learning_rate_init", "batch_size", "early_stopping", "n_iter_no_change")
@@ -32,6 +37,18 @@ class Mlp(Spec):
     epochs: int | None = count()
     activation: str | None = setting(check_choice, choices=tuple(_ACTIVATIONS))
     learn_rate: float | None = positive()
+
+
+@dataclass(frozen=True, eq=False)
+class NetworkEngine(SklearnEngine):
+    """A fitted network, behind its scaler."""
+
+    def importance(self, sample: Sample | None) -> dict[str, Values]:
+        """Garson's: a predictor's mean percentage of the weights into a hidden unit."""
+        last = self.estimator[-1]
+        weights = np.abs(getattr(last, "regressor_", last).coefs_[0])
+        shares = (weights / weights.sum(axis=0)).mean(axis=1)
+        return {"Variable": list(self.names), "Importance": 100 * shares}
 
 
 @add_engine(Mlp)
@@ -83,7 +100,37 @@ class Perceptron(EstimatorSpec[Mlp]):
 
         # Stopping after `epochs` is what was asked for.
         with silenced(ConvergenceWarning):
-            return super().train(model, sample, seed)
+            return NetworkEngine(**vars(super().train(model, sample, seed)))
+
+
+class BagMlp(Spec):
+    label = "Bagged neural networks"
+
+    hidden_units: int | None = count()
+    penalty: float | None = amount()
+    epochs: int | None = count()
+
+    def member(self) -> Mlp:
+        """One of its networks."""
+        options = {name: value for name, value in self.engine_args.items() if name != "times"}
+        network = mlp(self.mode, None, self.hidden_units or 10, self.penalty)
+        return replace(network, epochs=self.epochs or 1000, engine_args=options)
+
+
+@add_engine(BagMlp)
+class BaggedPerceptrons(EngineSpec[BagMlp]):
+    name, r_names, options = "sklearn", ("nnet",), None
+    arguments = dict.fromkeys(["hidden_units", "penalty", "epochs"])
+
+    def check(self, model: BagMlp) -> None:
+        bag_size(model)
+        model.member().check_settled()
+
+    def train(self, model: BagMlp, sample: Sample, seed: int) -> Engine:
+        member = model.member()
+        return Bag(
+            tuple(member.train(*draw) for draw in bootstrapped(sample, bag_size(model), seed))
+        )
 
 
 @verb
@@ -120,3 +167,30 @@ def mlp(
     'Adelie'
     """
     return Mlp(**locals())
+
+
+@verb
+def bag_mlp(
+    mode: str = "unknown",
+    hidden_units: int | None = None,
+    penalty: float | None = None,
+    epochs: int | None = None,
+    engine: str | None = None,
+) -> BagMlp:
+    """The mean of `mlp` fits on bootstrap samples: 11, or `set_engine("nnet", times=)`.
+
+    Parameters
+    ----------
+    hidden_units : int, default 10
+    penalty : float, default 0
+    epochs : int, default 1000
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> birds = rs.datasets.penguins().dropna()
+    >>> fit = rs.bag_mlp(epochs=10).fit("species ~ bill_length_mm + body_mass_g", birds, seed=1)
+    >>> fit.glance()["members"].item()
+    11
+    """
+    return BagMlp(**locals())
