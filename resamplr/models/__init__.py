@@ -9,10 +9,12 @@ from resamplr.models.kernels import *
 from resamplr.models.mixed import *
 from resamplr.models.sample import *
 from resamplr.models.spec import *
+from resamplr.models.specs.components import *
 from resamplr.models.specs.linear import *
 from resamplr.models.specs.neighbors import *
 from resamplr.models.specs.neural import *
 from resamplr.models.specs.null import *
+from resamplr.models.splines import *
 from resamplr.models.survival import *
 from resamplr.models.term_tests import *
 from resamplr.models.trees import *

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any, Protocol
 
 from resamplr.core.checks import F, verb
+from resamplr.models.splines.specs import PRUNE_METHODS
 from resamplr.tuning.dials import Parameter, Range, with_values
 
 __all__ = [
@@ -20,6 +21,8 @@ __all__ = [
     "degree_int",
     "dist_power",
     "epochs",
+    "frac_common_cov",
+    "frac_identity",
     "freq_cut",
     "harmonic_frequency",
     "hidden_units",
@@ -27,6 +30,7 @@ __all__ = [
     "learn_rate",
     "loss_reduction",
     "lower_limit",
+    "max_num_terms",
     "max_times",
     "max_tokens",
     "min_dist",
@@ -39,11 +43,15 @@ __all__ = [
     "num_breaks",
     "num_comp",
     "num_hash",
+    "num_terms",
     "num_tokens",
     "over_ratio",
     "penalty",
     "predictor_prop",
+    "prod_degree",
+    "prune_method",
     "rbf_sigma",
+    "regularization_method",
     "sample_prop",
     "scale_factor",
     "signed_hash",
@@ -135,6 +143,8 @@ degree = _ranged("degree", "Polynomial degree", (1.0, 3.0))
 degree_int = _ranged("degree_int", "Whole polynomial degree", (1, 3))
 dist_power = _ranged("dist_power", "Order of the Minkowski distance", (1.0, 2.0))
 epochs = _ranged("epochs", "Number of epochs", (10, 1000))
+frac_common_cov = _ranged("frac_common_cov", "Share of the pooled covariance", (0.0, 1.0))
+frac_identity = _ranged("frac_identity", "Share of the identity matrix", (0.0, 1.0))
 freq_cut = _ranged("freq_cut", "Ratio of the two commonest values", (5.0, 25.0))
 harmonic_frequency = _ranged("harmonic_frequency", "Waves in a cycle", (0.01, 1.0))
 hidden_units = _ranged("hidden_units", "Number of hidden units", (1, 10))
@@ -142,6 +152,7 @@ initial_umap = _listed("initial_umap", "Start of UMAP", ("spectral", "random", "
 learn_rate = _ranged("learn_rate", "Learning rate", (-10, -1), "log10")
 loss_reduction = _ranged("loss_reduction", "Least gain from a split", (-10, 1.5), "log10")
 lower_limit = _ranged("lower_limit", "Lowest prediction", (None, None))
+max_num_terms = _ranged("max_num_terms", "Most terms before pruning", (20, 200))
 min_dist = _ranged("min_dist", "Least distance between points", (-4, 0), "log10")
 min_n = _ranged("min_n", "Fewest rows in a node", (2, 40))
 min_unique = _ranged("min_unique", "Fewest distinct values for a bin", (5, 15))
@@ -150,10 +161,16 @@ mtry = _ranged("mtry", "Number of sampled predictors", (1, None), counts="column
 neighbors = _ranged("neighbors", "Number of neighbours", (1, 10))
 num_breaks = _ranged("num_breaks", "Number of bins", (2, 10))
 num_comp = _ranged("num_comp", "Number of components", (1, None), counts="columns")
+num_terms = _ranged("num_terms", "Number of terms", (1, None), counts="columns")
 over_ratio = _ranged("over_ratio", "Up-sampling ratio", (0.8, 1.2))
 penalty = _ranged("penalty", "Amount of regularisation", (-10, 0), "log10")
 predictor_prop = _ranged("predictor_prop", "Share of the predictors", (0.0, 1.0))
+prod_degree = _ranged("prod_degree", "Degree of interaction", (1, 2))
+prune_method = _listed("prune_method", "Pruning method", PRUNE_METHODS)
 rbf_sigma = _ranged("rbf_sigma", "Sigma of the radial kernel", (-10, 0), "log10")
+regularization_method = _listed(
+    "regularization_method", "Shrinkage of a covariance", ("diagonal", "shrink_cov")
+)
 sample_prop = _ranged("sample_prop", "Share of rows sampled", (0.1, 1.0))
 scale_factor = _ranged("scale_factor", "Scale factor of the polynomial kernel", (-10, -1), "log10")
 smoothness = _ranged("smoothness", "Smoothness of the kernel", (0.5, 1.5))
@@ -229,6 +246,9 @@ _SPECIAL: dict[tuple[str | None, str], Parameter] = {
     (None, "margin"): svm_margin(),
     (None, "mixture"): mixture((0.05, 1)),
     (None, "neighbors"): neighbors((1, 15)),
+    (None, "nk"): max_num_terms(),
+    (None, "num_comp"): num_comp((1, 4)),
+    (None, "num_terms"): num_terms((2, 5)),
     (None, "sample_size"): sample_prop((0.5, 1)),
     ("bs", "deg_free"): spline_degree((1, 15)),
     ("bs", "degree"): degree_int((1, 2)),

@@ -23,8 +23,7 @@ _INSTEAD = {
     "show_engines": "The manual's page on models lists the engines.",
     "lm": 'Use rs.linear_reg().fit("y ~ x", data).',
     "glm": 'Use rs.logistic_reg() or rs.poisson_reg(), and then fit("y ~ x", data).',
-    "mars bag_* bart cubist_rules C5_rules rule_fit pls gen_additive_mod "
-    "discrim_quad discrim_flexible discrim_regularized": (
+    "bart cubist_rules C5_rules rule_fit gen_additive_mod": (
         "Any scikit-learn estimator can stand where a model does; see also rs.ModelSpec."
     ),
     # Workflows

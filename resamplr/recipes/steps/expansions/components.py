@@ -8,12 +8,13 @@ from typing import Annotated, Any, Unpack
 
 import numpy as np
 
-from resamplr.core.arrays import Bools, Floats
+from resamplr.core.arrays import Floats
 from resamplr.core.checks import check_choice, check_count, check_flag, check_number
 from resamplr.core.data.columns import Column
 from resamplr.core.data.levels import collation_order
 from resamplr.core.errors import ArgumentError, DataError
 from resamplr.core.notes import note
+from resamplr.core.projections import centred, pls_components
 from resamplr.core.threads import blas_for
 from resamplr.recipes.arguments import Checked, Label, Making, Share, check_options
 from resamplr.recipes.data import Data
@@ -83,9 +84,9 @@ def step_pls(
     scale = check_flag((options or {}).get("scale", True), arg="scale")
     count, keep = min(num_comp, len(columns)), max(math.ceil(predictor_prop * len(columns)), 1)
 
-    x, origin = _centred(x)
+    x, origin = centred(x)
     x, y = np.ascontiguousarray(x.T), np.ascontiguousarray(np.nan_to_num(y).T)
-    learn = partial(_pls, x, np.square(x) if scale else None, y, count, keep)
+    learn = partial(pls_components, x, np.square(x) if scale else None, y, count, keep)
     with blas_for(x.size * count):
         centre, unit, axes, whole = learn(known)
         crossed = cross_fitted(
@@ -141,7 +142,7 @@ def step_ica(
         tol=check_number(given["tol"], arg="tol", minimum=0),
         random_state=seed_of(data, seed),
     )
-    (x, centre), unit = _centred(complete_matrix(data, columns)), np.ones(len(columns))
+    (x, centre), unit = centred(complete_matrix(data, columns)), np.ones(len(columns))
     with blas_for(x.size * min(x.shape)), warnings.catch_warnings(action="ignore"):
         whitening = _whitening(x, num_comp)
         axes = search.fit(x @ whitening.T).components_ @ whitening
@@ -162,58 +163,6 @@ def _indicators(column: Column) -> Floats:
         return column.values
     column = column.drop_unused()
     return (column.values[:, None] == np.arange(len(column.levels))).astype(float)
-
-
-def _centred(x: Floats) -> tuple[Floats, Floats]:
-    """The columns, centred in place, and their means. A constant becomes exactly 0."""
-    x -= (first := x[0].copy())
-    x -= (shift := x.mean(axis=0))
-    return x, first + shift
-
-
-def _pls(
-    x: Floats, squares: Floats | None, y: Floats, count: int, keep: int, rows: Bools
-) -> tuple[Floats, Floats, Floats, Floats]:
-    """The centre, units and axes of some `rows`, and the scores of all. Each variable is a row.
-
-    With the `squares` of `x`, variables are scaled. Once nothing is left to explain, axes are 0.
-    """
-    n = int(rows.sum())
-    share = rows / n
-    centre, unit = x @ share, np.ones(len(x))
-    y = (y - y[:, [rows.argmax()]]) * rows
-    y = (y - (y @ share)[:, None]) * rows
-    if squares is not None:
-        variance = (raw := squares @ share) - np.square(centre)
-        unit = np.sqrt(np.where(variance > 1e-13 * raw, variance * n / max(n - 1, 1), 1))
-        y /= np.linalg.norm(y, axis=1, keepdims=True).clip(np.finfo(float).tiny)
-    axes, loadings = np.zeros((2, count, len(x)))
-    scores, cross = np.zeros((count, len(rows))), x @ y.T / unit[:, None]
-    floor = 1e-12 * np.abs(cross).max()
-    for k in range(count):
-        if np.abs(cross).max() <= floor:
-            break
-        weights = _direction(cross, keep) / unit
-        axes[k] = weights - (loadings @ weights) @ axes
-        scores[k] = axes[k] @ x - axes[k] @ centre
-        own = scores[k] * rows
-        loadings[k] = x @ own / (own @ own)
-        cross -= np.outer(loadings[k] / unit, y @ own)
-    return centre, unit, axes, scores.T
-
-
-def _direction(cross: Floats, keep: int) -> Floats:
-    """The leading left singular vector; softly thresholded, in turns, to `keep` entries."""
-    weights = np.linalg.svd(cross, full_matrices=False)[0][:, 0]
-    for _ in range(100 if keep < len(weights) else 0):
-        pull = cross @ (weights @ cross)
-        shrunk = np.sign(pull) * (np.abs(pull) - np.sort(np.abs(pull))[-keep - 1]).clip(0)
-        if not shrunk.any():  # the largest are tied
-            shrunk = np.where(np.abs(pull) == np.abs(pull).max(), pull, 0)
-        weights, before = shrunk / np.linalg.norm(shrunk), weights
-        if np.abs(weights - before).max() < 1e-9:
-            break
-    return weights
 
 
 def _whitening(x: Floats, count: int) -> Floats:
