@@ -22,6 +22,7 @@ _GRAMMAR = (
     "leakage",
     "explain",
     "contract",
+    "storage",
 )
 _FIELDS = ("datasets", "ena", "extend", "heuristics", "plots", "tensor")
 
@@ -50,6 +51,7 @@ if TYPE_CHECKING:
     from resamplr.recipes import *
     from resamplr.scoring import *
     from resamplr.splits import *
+    from resamplr.storage import *
     from resamplr.tuning import *
     from resamplr.workflows import *
 else:

@@ -10,6 +10,7 @@ __all__ = [
     "ModelError",
     "ResamplrError",
     "ResamplrWarning",
+    "StorageError",
 ]
 
 
@@ -99,6 +100,18 @@ class LimitError(ResamplrError, ValueError):
     >>> rs.bootstraps(rs.datasets.penguins(), times=10**9)
     Traceback (most recent call last):
     resamplr.core.errors.LimitError: This rset would have 1,000,000,000 resamples...
+    """
+
+
+class StorageError(ResamplrError, ValueError):
+    """A fit cannot be saved, or a file cannot be loaded.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> rs.load(rs.__file__)
+    Traceback (most recent call last):
+    resamplr.core.errors.StorageError: ... is not a whole file from save(): it is not a zip...
     """
 
 

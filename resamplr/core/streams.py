@@ -386,6 +386,11 @@ def stream_for(seed: Seed) -> Stream:
     )
 
 
+def seed_number(seed: object) -> int | None:
+    """A call's `seed`, if it is a number that could be written down."""
+    return int(seed) if isinstance(seed, numbers.Real) else None
+
+
 def split_seeds(seed: Seed, count: int) -> Ints:
     """A seed for the randomness inside each of `count` fits, fixed before any is run."""
     return np.random.default_rng(stream_for(seed).entropy()).integers(2**31, size=count)

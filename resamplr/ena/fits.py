@@ -199,6 +199,7 @@ class EnaFit(Chainable):
     groups = groups
     compare_groups = compare_groups
     permutation_test = chained(lambda: resamplr.ena.permutation_test)
+    save = chained(lambda: resamplr.save)
     to_xlsx = chained(lambda: resamplr.ena.to_xlsx)
     autoplot = chained(lambda: resamplr.ena.plot_network)
     plot_network = chained(lambda: resamplr.ena.plot_network)

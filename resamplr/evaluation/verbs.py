@@ -118,7 +118,9 @@ def last_fit(
     flow, chosen = sort_arguments(parts, Split, case_weights)
     plan = Listed([(chosen.in_id, chosen.out_id)], chosen.table.n)
     ids = named(["train/test split"])
-    rset: Rset[FrameT] = Rset(chosen.table, plan, ids, "The last fit", ties=chosen.ties)
+    rset: Rset[FrameT] = Rset(
+        chosen.table, plan, ids, "The last fit", ties=chosen.ties, seed=chosen.seed
+    )
     options = options_of(control, metrics, None, 1, seed, event_level, eval_time)
     results = evaluate([Candidate(flow)], rset, replace(options, extract=lambda fit: fit))
     fit = results.ledger.extracts.pop((0, 0))

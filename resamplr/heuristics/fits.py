@@ -155,6 +155,7 @@ class PairFit(Chainable):
 
     score = score
     predict_pairs = predict_pairs
+    save = chained(lambda: resamplr.save)
     conf_mat = chained(lambda: resamplr.heuristics.conf_mat)
 
     @verb

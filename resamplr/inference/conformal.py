@@ -11,6 +11,7 @@ import resamplr
 from resamplr.core.arrays import Floats, Ints, row_blocks
 from resamplr.core.checks import check_prop, plural, shown, verb
 from resamplr.core.data.frames import Frame, FrameT
+from resamplr.core.data.one_row import new_rows
 from resamplr.core.data.tables import Table, as_table
 from resamplr.core.errors import ArgumentError, DataError, ModelError
 from resamplr.core.interface.chaining import Chainable, chained
@@ -88,12 +89,13 @@ class Conformal(Chainable, ABC):
     fits: tuple[ModelFit, ...]
     errors: Errors
 
+    save = chained(lambda: resamplr.save)
     autoplot = chained(lambda: resamplr.plots.plot_conformal)
 
     @verb
     def predict(self, new_data: FrameT, level: float | None = None) -> FrameT:
         """`.pred`, `.pred_lower` and `.pred_upper` for each row. `level` is by default 0.95."""
-        table = as_table(new_data, arg="new_data", allow_empty=True)
+        table = new_rows(new_data, self.fits[0].backend)
         with one_warning():
             estimate, lower, upper = self._limits(table, self._level(level))
             if gaps := int(np.isnan(estimate).sum()):

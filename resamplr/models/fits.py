@@ -13,7 +13,8 @@ from resamplr.core.arrays import Floats
 from resamplr.core.checks import check_flag, check_number, check_prop, check_times, plural, verb
 from resamplr.core.data.columns import Column
 from resamplr.core.data.frames import Backend, FrameT, Values, make_frame
-from resamplr.core.data.tables import Table, as_table
+from resamplr.core.data.one_row import new_rows
+from resamplr.core.data.tables import Table
 from resamplr.core.errors import ArgumentError, ModelError
 from resamplr.core.interface.chaining import Chainable, chained
 from resamplr.core.interface.printing import Summary
@@ -97,6 +98,8 @@ class ModelFit(Chainable, Generic[FrameT]):
     extract_postprocessor = chained(lambda: resamplr.extract_postprocessor)
     int_conformal_split = chained(lambda: resamplr.int_conformal_split)
     int_conformal_quantile = chained(lambda: resamplr.int_conformal_quantile)
+    save = chained(lambda: resamplr.save)
+    to_sklearn = chained(lambda: resamplr.to_sklearn)
     anova = chained(lambda: resamplr.anova)
     drop1 = chained(lambda: resamplr.drop1)
 
@@ -113,6 +116,8 @@ class ModelFit(Chainable, Generic[FrameT]):
         eval_time: float | Sequence[float] | None = None,
     ) -> NewFrameT:
         """A row for each row of `new_data`; a missing predictor gives a missing prediction.
+
+        A dict of values is one row, and gives a frame of the kind that the fit was given.
 
         Parameters
         ----------
@@ -142,7 +147,7 @@ class ModelFit(Chainable, Generic[FrameT]):
         kind, errors = self.outcome.prediction_kind(type), None
         level, std_error = check_prop(level, arg="level"), check_flag(std_error, arg="std_error")
         levels = _quantile_levels(quantile_levels, kind.name)
-        table = as_table(new_data, arg="new_data", allow_empty=True)
+        table = new_rows(new_data, self.backend)
         with one_warning():
             design = self._encode(table)
             if kind.field:
@@ -204,7 +209,7 @@ class ModelFit(Chainable, Generic[FrameT]):
                 found = self.engine.influence(sample).columns()
                 columns |= {name: np.asarray(values)[rows] for name, values in found.items()}
             return sample.table.take(sample.design.rows[rows]).beside(columns)
-        table = as_table(new_data, arg="new_data", allow_empty=True)
+        table = new_rows(new_data, self.backend)
         with one_warning():
             prediction = self.prediction(self._encode(table))
         if self.outcome.lines > 1:

@@ -6,6 +6,7 @@ from resamplr.plots.curves import plot_conf_mat
 from resamplr.plots.diagnostics import plot_diagnostics
 from resamplr.plots.ensembles import plot_candidates, plot_stack
 from resamplr.plots.frames import plot_frame
+from resamplr.plots.residuals import plot_residuals
 from resamplr.plots.results import plot_results
 from resamplr.plots.rsets import plot_rset
 from resamplr.plots.tree import plot_tree
@@ -20,6 +21,7 @@ __all__ = [
     "plot_frame",
     "plot_learning_curve",
     "plot_regression",
+    "plot_residuals",
     "plot_results",
     "plot_rset",
     "plot_stack",

@@ -96,6 +96,7 @@ class Calibration(Chainable):
     n: int
     span: tuple[float, float]
 
+    save = chained(lambda: resamplr.save)
     autoplot = chained(lambda: resamplr.plots.plot_calibration)
 
     def adjusted(self, table: Table, prediction: Prediction) -> Prediction:

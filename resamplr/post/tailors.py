@@ -343,6 +343,8 @@ class TrainedTailor(Chainable):
     rule: Rule | None = None
     columns: Columns | None = None
 
+    save = chained(lambda: resamplr.save)
+
     def __call__(self, prediction: Prediction) -> Prediction:
         prediction = self.calibrated(prediction)
         return self.rule(prediction) if self.rule else prediction

@@ -40,6 +40,9 @@ from resamplr.recipes.tables import Card
 P = ParamSpec("P")
 R = TypeVar("R", bound="StepList")
 
+USERS_STEPS: dict[str, Callable[..., object]] = {}
+"""The functions that `recipe_step` was given, which a saved fit refers to by name."""
+
 
 @dataclass(frozen=True, eq=False)
 class Declaration:

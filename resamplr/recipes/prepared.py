@@ -7,12 +7,13 @@ from typing import Any, Generic, Self
 
 import numpy as np
 
+import resamplr
 from resamplr.core.checks import check_choice, plural, preview, shown, verb
 from resamplr.core.data.columns import Column
 from resamplr.core.data.frames import Frame, FrameT, Values
 from resamplr.core.data.tables import Table, as_table
 from resamplr.core.errors import ArgumentError, ColumnError, DataError, FormulaError
-from resamplr.core.interface.chaining import Chainable
+from resamplr.core.interface.chaining import Chainable, chained
 from resamplr.core.interface.printing import Summary
 from resamplr.core.limits import check_limit
 from resamplr.core.notes import one_warning
@@ -108,6 +109,8 @@ class PreparedRecipe(Chainable, Blueprint, Generic[FrameT]):
 
     bake = bake
     juice = juice
+
+    save = chained(lambda: resamplr.save)
 
     @classmethod
     def of(

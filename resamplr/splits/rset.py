@@ -20,6 +20,7 @@ from resamplr.core.errors import ArgumentError, DataError
 from resamplr.core.interface.chaining import chained
 from resamplr.core.interface.printing import SHOWN_ROWS, Summary
 from resamplr.core.limits import check_limit
+from resamplr.core.streams import seed_number
 from resamplr.splits.ids import APPARENT, Labels
 from resamplr.splits.plans import Chosen
 from resamplr.splits.split import Positions, Split, evaluating, side_column
@@ -270,7 +271,8 @@ def scheme(function: F) -> F:
         }
         name = function.__name__
         ties = Ties.of_scheme(name, arguments) if rset.ties == Ties() else rset.ties
-        return replace(rset, scheme=name, arguments=arguments | rset.arguments, ties=ties)
+        arguments, seed = arguments | rset.arguments, seed_number(call.get("seed"))
+        return replace(rset, scheme=name, arguments=arguments, ties=ties, seed=seed)
 
     public = SCHEMES[function.__name__] = verb(cast(F, recorded))
     return public

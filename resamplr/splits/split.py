@@ -146,12 +146,14 @@ class Positions(Chainable, Generic[FrameT]):
 
     `remark` ends the printout, where it says why the rows are not R's although the seed is.
     `ties` says what the scheme kept together or in order, for whatever splits its rows again.
+    `seed` is the number that the scheme was given, for `report`.
     """
 
     table: Table[FrameT]
     plan: Plan
     remark: str = field(default="", kw_only=True)
     ties: Ties = field(default=Ties(), kw_only=True)
+    seed: int | None = field(default=None, kw_only=True)
 
     autoplot = chained(lambda: resamplr.plots.plot_rset)
     audit = chained(lambda: resamplr.audit)

@@ -88,6 +88,7 @@ class ParafacFit(Chainable):
     leverage = diagnostics.leverage
     outliers = outliers
     int_loadings = chained(lambda: resamplr.tensor.int_loadings)
+    save = chained(lambda: resamplr.save)
     autoplot = chained(lambda: resamplr.tensor.plots.plot_fit)
 
     @property

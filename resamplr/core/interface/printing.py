@@ -63,13 +63,16 @@ class Summary(NamedTuple):
         below = [self.footer] if self.footer else []
         if not self.table:
             return [], below
-        columns = [[name, *map(_cell, cells[:SHOWN_ROWS])] for name, cells in self.table.items()]
+        columns = [
+            [name, *map(cell_text, cells[:SHOWN_ROWS])] for name, cells in self.table.items()
+        ]
         hidden = max(self.rows, *map(len, self.table.values())) - (len(columns[0]) - 1)
         more = [f"... and {hidden:,} more"] if hidden > 0 else []
         return [list(line) for line in zip(*columns, strict=True)], more + below
 
 
-def _cell(value: object) -> str:
+def cell_text(value: object) -> str:
+    """A value as a table shows it."""
     if value is None or value != value:
         return "NA"
     if not isinstance(value, float | np.floating):

@@ -38,7 +38,7 @@ class Results(Chainable, Generic[FrameT]):
 
     Candidates are keyed by their labels (`wflow_id`, tuned values), and splits by their ids and
     `split_labels`. `eliminated` holds the positions of any candidates that a race dropped, and
-    `final` the fit of `last_fit`.
+    `final` the fit of `last_fit`. `seed` is the call's, if it was given a number.
 
     Examples
     --------
@@ -56,6 +56,7 @@ class Results(Chainable, Generic[FrameT]):
     default_metrics: bool = False
     eliminated: frozenset[int] = frozenset()
     final: object = None
+    seed: int | None = None
 
     collect_metrics = chained(lambda: resamplr.collect_metrics)
     collect_notes = chained(lambda: resamplr.collect_notes)
@@ -87,6 +88,9 @@ class Results(Chainable, Generic[FrameT]):
     permutation_importance = chained(lambda: resamplr.permutation_importance)
     vi = chained(lambda: resamplr.vi)
     vip = chained(lambda: resamplr.vip)
+    save = chained(lambda: resamplr.save)
+    to_sklearn = chained(lambda: resamplr.to_sklearn)
+    report = chained(lambda: resamplr.report)
     autoplot = chained(lambda: resamplr.plots.plot_results)
 
     @property

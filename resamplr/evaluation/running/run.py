@@ -16,7 +16,7 @@ from resamplr.core.data.frames import FrameT
 from resamplr.core.errors import ArgumentError
 from resamplr.core.limits import check_limit
 from resamplr.core.notes import digest, gathering, note
-from resamplr.core.streams import Seed, split_seeds
+from resamplr.core.streams import Seed, seed_number, split_seeds
 from resamplr.evaluation.results.base import Results, group_splits
 from resamplr.evaluation.results.ledger import NO_SPLIT, Entry, Ledger
 from resamplr.evaluation.running import tiny_sets
@@ -182,6 +182,7 @@ class Run(Generic[FrameT]):
             self.split_labels,
             default_metrics=self.options.metrics is None,
             eliminated=self.eliminated,
+            seed=seed_number(self.options.seed),
         )
 
     def _entries(

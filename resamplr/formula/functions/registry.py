@@ -36,12 +36,12 @@ class Stage:
     reach: tuple[float, float] | None = None
 
     def __call__(self, *args: Value) -> Value:
-        return _REPLAYS[self.replay](*self.state, *args)
+        return REPLAYS[self.replay](*self.state, *args)
 
 
 BUILT_IN: dict[str, Function] = {}
 FUNCTIONS = ChainMap[str, Function]({}, BUILT_IN)
-_REPLAYS: dict[str, Callable[..., Value]] = {}
+REPLAYS: dict[str, Callable[..., Value]] = {}
 
 
 def define(
@@ -59,8 +59,8 @@ def define(
 def stage(replay: Callable[..., Value]) -> Callable[..., Stage]:
     """Make a function of some state and a call's argument into one that stores the state."""
     name = f"{replay.__module__.rpartition('.')[2]}.{replay.__name__.lstrip('_')}"
-    assert name not in _REPLAYS, name
-    _REPLAYS[name] = replay
+    assert name not in REPLAYS, name
+    REPLAYS[name] = replay
     return lambda *state, reach=None: Stage(name, state, reach)
 
 

@@ -17,7 +17,7 @@ from resamplr.core.errors import ArgumentError
 from resamplr.formula.functions.registry import stage
 from resamplr.recipes.arguments import Checked, Flag, Label, Making
 from resamplr.recipes.data import OUTCOME, PREDICTOR, Data
-from resamplr.recipes.declaring import R, declare
+from resamplr.recipes.declaring import USERS_STEPS, R, declare
 from resamplr.recipes.learned import Learned, Part, as_columns, check_size, numbered
 from resamplr.recipes.selectors import Selection
 from resamplr.recipes.steps.cross_fitting import cross_fitted, labelled, turned
@@ -91,6 +91,7 @@ def recipe_step(function: Callable[..., Any], /) -> Callable[Concatenate[R, ...]
     for attribute in ("__module__", "__name__", "__qualname__", "__doc__"):
         setattr(learn, attribute, getattr(function, attribute))
     learn.__dict__["__signature__"] = inspect.Signature([data, columns, *settings, *shared])
+    USERS_STEPS[function.__name__] = function
     return declare()(learn)
 
 

@@ -51,7 +51,9 @@ def group_initial_split(
     <.../2930>
     """
     once = group_mc_cv(data, group, prop, 1, strata=strata, breaks=breaks, pool=pool, seed=seed)
-    return Split(once.table, once.plan, sides=INITIAL, remark=once.remark, ties=once.ties)
+    return Split(
+        once.table, once.plan, sides=INITIAL, remark=once.remark, ties=once.ties, seed=once.seed
+    )
 
 
 @scheme

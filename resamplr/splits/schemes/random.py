@@ -63,7 +63,7 @@ def initial_split(
     <274/70/344>
     """
     once = mc_cv(data, prop, 1, strata, breaks, pool, seed=seed)
-    return Split(once.table, once.plan, sides=INITIAL, remark=once.remark)
+    return Split(once.table, once.plan, sides=INITIAL, remark=once.remark, seed=once.seed)
 
 
 @scheme
