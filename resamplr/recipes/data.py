@@ -64,7 +64,8 @@ class Data:
     takes a sparse matrix, so a step that makes mostly zeros should leave them out;
     `keeps_sparse` that it takes one if there is much to gain. `dotted` names the columns that only
     a formula's dot let in. `shared` says that the rows are those of all splits, on trial for
-    whether the steps learn anything.
+    whether the steps learn anything. `revealing` names the columns made from their row's outcome.
+    `whole` is the table that the rows come from, for steps that look back, if it is at hand.
     """
 
     columns: dict[str, Column]
@@ -78,6 +79,8 @@ class Data:
     dotted: frozenset[str] = frozenset()
     shared: bool = False
     keeps_sparse: bool = False
+    revealing: frozenset[str] = frozenset()
+    whole: "Data | None" = None
 
     @classmethod
     def read(cls, table: Table, roles: Roles, weights: Floats | None = None) -> "Data":
@@ -134,6 +137,7 @@ class Data:
             roles={**self.roles, **{new: self.roles.get(old, ()) for old, new in names.items()}},
             catchalls=frozenset((names.get(name, name), level) for name, level in self.catchalls),
             dotted=frozenset(names.get(name, name) for name in self.dotted),
+            revealing=frozenset(names.get(name, name) for name in self.revealing),
         )
 
     def outline(self, keeping: Collection[str] = ()) -> "Data":
@@ -159,6 +163,10 @@ class Data:
     def having(self, role: str) -> list[str]:
         """The names of the columns with a role."""
         return [name for name in self.columns if role in self.roles[name]]
+
+    def reveals(self, name: str) -> bool:
+        """Whether a column is an outcome, or was made from its row's outcome."""
+        return OUTCOME in self.roles.get(name, ()) or name in self.revealing
 
     def check_not_an_id(self, name: str) -> None:
         """Refuse to make dense dummies of an id that nobody asked for."""

@@ -53,6 +53,7 @@ class Declaration:
     depends: Depends
     rewrites: bool
     rescales: bool
+    looks_back: bool
     seeds: tuple[int, int]
     signature: inspect.Signature
 
@@ -71,6 +72,7 @@ def declare(
     depends: Depends = "rows",
     rewrites: bool = True,
     rescales: bool = False,
+    looks_back: bool = False,
     seeds: tuple[int, int] = (100_000, 1),
 ) -> Callable[[Callable[Concatenate[Data, P], Learned]], Callable[Concatenate[R, P], R]]:
     """Turn a function that learns from training rows into the verb that adds it to a recipe.
@@ -89,6 +91,8 @@ def declare(
     rescales : bool, default False
         Whether it only changes a column's scale. An outcome is then scored on that scale, `skip`
         or not.
+    looks_back : bool, default False
+        Whether it reads earlier rows, through a `Past`.
     seeds : pair of int
         The largest seed, and how many seeds, that R draws if `seed` or `seed_val` is not given.
     """
@@ -124,7 +128,9 @@ def declare(
 
         functools.update_wrapper(add, learn)
         add.__dict__.update(
-            declaration=Declaration(learn, takes, depends, rewrites, rescales, seeds, signature),
+            declaration=Declaration(
+                learn, takes, depends, rewrites, rescales, looks_back, seeds, signature
+            ),
             __signature__=inspect.Signature(
                 [first.replace(name="recipe", annotation="Recipe"), *rest],
                 return_annotation="Recipe",
@@ -270,7 +276,9 @@ class Step:
             roles = {**data.roles, **{name: role for name in written if name not in data.columns}}
             if not self.settings.get("role"):
                 roles |= {new: data.roles[old] for old, new in learned.renames.items()}
+            revealing = learned.revealing(data)
             data = learned.apply(data)
+            data = replace(data, revealing=data.revealing | revealing)
             catchalls = data.catchalls.union(learned.catchalls)
             data = replace(data, roles=roles, catchalls=catchalls).settle(written)
             if not len(data := data.take(learned.rows(data)) if learned.rows else data):

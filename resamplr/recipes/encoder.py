@@ -16,10 +16,11 @@ from resamplr.formula.slices import swamped
 from resamplr.recipes.coding import Coder, Sources
 from resamplr.recipes.data import OUTCOME, PREDICTOR, Data
 from resamplr.recipes.declaring import Step, train_steps
-from resamplr.recipes.learned import Trained, last_name
+from resamplr.recipes.learned import Trained, blamed, last_name
 from resamplr.recipes.model_formula import FormulaCoder
 from resamplr.recipes.prepared import PreparedRecipe
 from resamplr.recipes.tokens import remembering, shelves_for
+from resamplr.splits.plans import Plan
 
 
 class RecipeEncoder(Encoder):
@@ -79,8 +80,25 @@ class RecipeEncoder(Encoder):
 
     def apply(self, blueprint: Blueprint, rows: Ints) -> Design:
         assert isinstance(blueprint, PreparedRecipe)
+        data = replace(self.data.take(rows), whole=replace(self.data, shared=True))
         with remembering(self.shelves):
-            return blueprint.design(self.data.take(rows), len(self.leading))
+            return blueprint.design(data, len(self.leading))
+
+    def check_plan(self, plan: Plan) -> None:
+        looking = [k for k, step in enumerate(self.steps, 1) if step.declaration.looks_back]
+        data = self.data.settle(self.data.columns) if looking else self.data
+        for step in self.steps[: max(looking, default=0)]:
+            with gathering(), remembering(self.shelves):
+                try:
+                    trained, after = step.train(data)
+                except ResamplrError:
+                    if step.declaration.looks_back:
+                        raise
+                    continue  # each split will meet the fault, or not, by itself
+            with blamed(step.name):
+                for past in trained.learned.pasts:
+                    past.check_plan(data, plan)
+            data = after
 
     def outcome(self) -> Column | None:
         name = self.outcome_name
@@ -128,6 +146,9 @@ def _sources(steps: Sequence[Trained], outcome: str | None) -> Sources:
     for trained in steps:
         for part in trained.learned.parts:
             read = tuple({s: None for name in part.reads for s in sources.get(name, (name,))})
+            if trained.learned.pasts:  # an earlier outcome is a variable in its own right
+                sources |= {n: (n,) if outcome in read else read for n in part.writes}
+                continue
             if outcome in read and (made := trained.predictors.intersection(part.writes)):
                 raise ArgumentError(
                     f"{trained.card.name}() makes the predictor {min(made)!r} from the "

@@ -25,6 +25,7 @@ from resamplr.core.streams import Stream
 from resamplr.formula.functions.bases import far_text
 from resamplr.formula.functions.registry import Stage, stage
 from resamplr.recipes.data import Data, SparseColumn
+from resamplr.recipes.past import Past
 from resamplr.recipes.selectors import TYPES
 from resamplr.recipes.tables import Card
 
@@ -62,7 +63,8 @@ class Part:
     """Columns made from others: `compute` gets the number of rows and the columns it `reads`, and
     returns those it `writes`.
 
-    A curve has the `reach` of the values that it was learned on.
+    A curve has the `reach` of the values that it was learned on. A `Past` reads other rows, so
+    it gets all the `Data`, and can do without its column.
     """
 
     reads: tuple[str, ...]
@@ -98,12 +100,24 @@ class Learned:
         """The names of the columns that are made or replaced."""
         return [name for part in self.parts for name in part.writes] + [*self.renames.values()]
 
+    @property
+    def pasts(self) -> list[Past]:
+        """What its parts read from earlier rows."""
+        return [part.compute for part in self.parts if isinstance(part.compute, Past)]
+
+    def revealing(self, data: Data) -> frozenset[str]:
+        """`Data.revealing`, with what the parts make of those columns and of the outcome."""
+        parts = () if self.pasts else self.parts
+        return data.revealing.union(*(p.writes for p in parts if any(map(data.reveals, p.reads))))
+
     def apply(self, data: Data) -> Data:
         """Make and remove columns. A part that lacks its columns leaves its own out."""
         data, parts = (data, self.parts) if self.training is None else (self.training, ())
         columns = dict(data.columns)
         for part in parts:
-            if all(name in columns for name in part.reads):
+            if isinstance(part.compute, Past):
+                columns.update(zip(part.writes, part.compute(data), strict=True))
+            elif all(name in columns for name in part.reads):
                 made = part.compute(len(data), *(columns[name] for name in part.reads))
                 columns.update(zip(part.writes, made, strict=True))
             else:
@@ -117,7 +131,7 @@ class Learned:
 
     def check_names(self, data: Data, *, keeping: bool) -> None:
         """Refuse new columns whose names are taken."""
-        written = Counter(self.written)
+        written, keeping = Counter(self.written), keeping and not self.pasts  # windows replace
         taken = [
             name
             for part in self.parts

@@ -16,7 +16,7 @@ from resamplr.core.errors import ArgumentError, ColumnError, DataError, FormulaE
 from resamplr.core.interface.chaining import Chainable, chained
 from resamplr.core.interface.printing import Summary
 from resamplr.core.limits import check_limit
-from resamplr.core.notes import one_warning
+from resamplr.core.notes import gathering, one_warning
 from resamplr.core.streams import stream_for
 from resamplr.formula.design import Blueprint, Design
 from resamplr.recipes.coding import Coder
@@ -186,7 +186,8 @@ class PreparedRecipe(Chainable, Blueprint, Generic[FrameT]):
         assert self.coder is not None
         outcome = last_name(self.steps[:start], next(iter(self.before.having(OUTCOME)), None))
         omitted, unknown = np.zeros((2, len(data)), dtype=bool)
-        for trained in self.steps[start:]:
+        last = max((k for k, done in enumerate(self.steps) if done.learned.pasts), default=-1)
+        for k, trained in enumerate(self.steps[start:], start):
             if trained.card.skip:
                 parts = trained.learned.parts if trained.rescales else ()
                 rescaling = Learned([part for part in parts if part.writes == (outcome,)])
@@ -194,6 +195,11 @@ class PreparedRecipe(Chainable, Blueprint, Generic[FrameT]):
             unknown |= data.gaps(outcome)
             outcome = last_name([trained], outcome)
             data = trained.replay(data)
+            if k < last and data.whole is not None:
+                with gathering():  # what it says of other rows concerns no split
+                    data = replace(
+                        data, whole=trained.replay(replace(data.whole, whole=data.whole))
+                    )
             if trained.learned.rows:
                 omitted |= np.bincount(trained.learned.rows(data), minlength=len(data)) == 0
         data = data.blank([outcome], unknown).blank(self.after.having(PREDICTOR), omitted)
