@@ -20,16 +20,16 @@ T = TypeVar("T")
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Control(Chainable):
-    """The options of `control_resamples` that change a result. `race` holds those for a race."""
+    """The options of `control_resamples` that change a result. `rules` are those of a search."""
 
     extract: Extract | None
     event_level: str | None
     allow_par: bool
     save_pred: bool
-    race: dict[str, Any]
+    rules: dict[str, Any]
 
     def _summary(self) -> Summary:
-        options = {"extract": self.extract, "event_level": self.event_level, **self.race}
+        options = {"extract": self.extract, "event_level": self.event_level, **self.rules}
         options |= {name: False for name in ("allow_par", "save_pred") if not getattr(self, name)}
         given = {name: shown(value) for name, value in options.items() if value is not None}
         table = {"option": list(given), "value": list(given.values())}

@@ -20,3 +20,4 @@ from resamplr.models.term_tests import *
 from resamplr.models.trees import *
 from resamplr.models.weights import *
 from resamplr.models.wrapped import *
+from resamplr.models.xy import *

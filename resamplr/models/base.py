@@ -42,10 +42,14 @@ class Model(Chainable, ABC):
     True
     """
 
+    fit_xy = chained(lambda: resamplr.fit_xy)
     fit_resamples = chained(lambda: resamplr.fit_resamples)
     last_fit = chained(lambda: resamplr.last_fit)
     tune_grid = chained(lambda: resamplr.tune_grid)
     tune_race_anova = chained(lambda: resamplr.tune_race_anova)
+    tune_race_win_loss = chained(lambda: resamplr.tune_race_win_loss)
+    tune_bayes = chained(lambda: resamplr.tune_bayes)
+    tune_sim_anneal = chained(lambda: resamplr.tune_sim_anneal)
     finalize_model = chained(lambda: resamplr.finalize_model)
     extract_parameter_set_dials = chained(lambda: resamplr.extract_parameter_set_dials)
     extract_parameter_dials = chained(lambda: resamplr.extract_parameter_dials)

@@ -19,6 +19,7 @@ from resamplr.core.checks import (
 )
 from resamplr.core.data.frames import Backend, Frame, make_frame
 from resamplr.core.errors import ArgumentError
+from resamplr.core.interface.name_hints import instead_of_engine
 from resamplr.core.interface.placeholder import Tune
 from resamplr.core.interface.printing import Summary
 from resamplr.formula.design import Needs
@@ -154,6 +155,11 @@ class Spec(Supervised):
             names = {engine.name: engine.name for engine in self.engines()}
             for engine in self.engines():
                 names |= {name: engine.name for name in engine.r_names if name not in names}
+            if (advice := instead_of_engine(self.engine)) and self.engine not in names:
+                raise ArgumentError(
+                    f"There is no engine {self.engine!r}: {advice}\n"
+                    f"This model's engines are: {preview(names, 12)}."
+                )
             name = names[check_choice(self.engine, names, arg="engine")]
             object.__setattr__(self, "engine", name)
         for item in fields(self):

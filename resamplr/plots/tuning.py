@@ -1,25 +1,31 @@
-"""The metrics of a search against its parameters."""
+"""The metrics of a search against its parameters, or as it went on."""
 
 import math
 from collections.abc import Sequence
+from copy import deepcopy
 from textwrap import fill
 from typing import Any
 
 import numpy as np
 import plotnine as p9
+from matplotlib.ticker import MaxNLocator
+from plotnine.scales.scale_continuous import scale_continuous
 
 from resamplr.core.arrays import Floats
-from resamplr.core.checks import is_number, shown, verb
+from resamplr.core.checks import check_choice, is_number, shown, verb
 from resamplr.core.data.frames import Values
 from resamplr.core.errors import ArgumentError
+from resamplr.core.notes import gathering
 from resamplr.evaluation.results.base import Results
 from resamplr.evaluation.results.names import SetResults, TuneResults
 from resamplr.evaluation.results.ranking import Standings
+from resamplr.evaluation.results.scores import score
 from resamplr.evaluation.results.shared_rows import compared
 from resamplr.plots.scores import plot_scores
 from resamplr.plots.style import COLOURS, colours, plain, plot_data, theme
 
 _MOST_LINES, _MOST_PANELS = 8, 4
+_TYPES = ("marginals", "parameters", "performance")
 _SPREAD = "mean ± standard error"
 _TITLE_WIDTH = 22  # characters that fit above the narrowest panel
 
@@ -27,13 +33,18 @@ _Settings = dict[str, list[Any]]
 
 
 @verb
-def plot_tuning(results: Results, /, *, metric: str | Sequence[str] | None = None) -> p9.ggplot:
+def plot_tuning(
+    results: Results, /, type: str = "marginals", *, metric: str | Sequence[str] | None = None
+) -> p9.ggplot:
     """Each candidate's mean metrics: as lines for a regular grid, else a panel per parameter.
 
     A ring marks the best of each metric. Candidates that a race dropped are faint.
 
     Parameters
     ----------
+    type : {"marginals", "parameters", "performance"}
+        After `tune_bayes` or `tune_sim_anneal`, the last two draw the parameters or the metrics
+        against the iteration.
     metric : str or list of str, optional
         By default all.
 
@@ -57,9 +68,16 @@ def plot_tuning(results: Results, /, *, metric: str | Sequence[str] | None = Non
         for m, own in enumerate(results.metrics)
         if m == first or own.stem == name
     )
-    scores = _scores(results, list(chosen))
+    scores = _scores(results, listed := list(chosen))
     every = {id: [c.labels[id] for c in results.candidates] for id in results.candidates[0].labels}
     settings = {id: values for id, values in every.items() if len(set(values)) > 1}
+    stepped = check_choice(type, _TYPES, arg="type") != "marginals"
+    if stepped and results.candidates[0].iteration is None:
+        raise ArgumentError(
+            f"type={type!r} is for the results of tune_bayes() or tune_sim_anneal(). Leave it out."
+        )
+    if stepped:
+        settings = settings or every
     if not settings:  # one candidate, or the outer scores of nested tuning
         return plot_scores(results)
     # The axis goes to the numeric parameter with the most values.
@@ -68,7 +86,12 @@ def plot_tuning(results: Results, /, *, metric: str | Sequence[str] | None = Non
     counts = [len(set(values)) for values in settings.values()]
     crossed = math.prod(counts) == len(results.candidates)
     legible = math.prod(counts[1:2]) <= _MOST_LINES and math.prod(counts[2:]) <= _MOST_PANELS
-    if not _numeric(settings[order[0]]):
+    steps = [candidate.iteration for candidate in results.candidates]
+    if type == "performance":
+        plot, size = _performance(steps, scores, len(listed))
+    elif type == "parameters":
+        plot, size = _parameters(steps, settings, scores)
+    elif not _numeric(settings[order[0]]):
         plot, size = _rows(settings, scores, len(listed))
     elif crossed and legible:
         plot, size = _lines(settings, scores, len(listed))
@@ -117,9 +140,7 @@ def _lines(settings: _Settings, scores: dict[str, Any], metrics: int) -> Any:
     data = _data(scores | columns)
     raced = data["strength"].nunique() > 1  # means over different splits do not make a curve
     plot = p9.ggplot(data, p9.aes("x", "mean")) + p9.labs(x=plain(axis), y=_SPREAD)
-    if others:
-        plot += p9.aes(color="line")
-        plot = plot + colours(data["line"].nunique()) + p9.labs(color=plain(others[0]))
+    plot = _coloured(plot, others[:1])
     if others or raced:
         plot += _error_bars(plot)
     else:
@@ -141,23 +162,16 @@ def _lines(settings: _Settings, scores: dict[str, Any], metrics: int) -> Any:
 def _marginals(settings: _Settings, scores: dict[str, Any], metrics: int) -> Any:
     numeric = [id for id in settings if _numeric(settings[id])]
     others = [id for id in settings if id not in numeric]
-    panels: list[str] = []
-    places: list[Floats] = []
-    for id in numeric:
-        values, logged = np.array(settings[id] * metrics, dtype=float), _logarithmic(settings[id])
-        places.append(np.log10(values) if logged else values)
-        panels += [fill(f"{id} (log10)" if logged else id, _TITLE_WIDTH)] * len(values)
+    places, panels = _panels(settings, numeric, metrics)
     columns = scores | ({"line": _texts(settings, others) * metrics} if others else {})
     repeated = {
         name: v * len(numeric) if isinstance(v, list) else np.tile(v, len(numeric))
         for name, v in columns.items()
     }
-    data = _data(repeated | {"x": np.concatenate(places), "panel": panels})
+    data = _data(repeated | {"x": places, "panel": panels})
     plot = p9.ggplot(data, p9.aes("x", "mean")) + p9.labs(x="", y=_SPREAD)
     plot += p9.facet_grid("metric", "panel", scales="free")
-    if others:
-        plot += p9.aes(color="line")
-        plot = plot + colours(data["line"].nunique()) + p9.labs(color=plain(", ".join(others)))
+    plot = _coloured(plot, others)
     return plot + _error_bars(plot), (max(6.5, 1 + 1.7 * len(numeric)), 1.2 + 1.9 * metrics)
 
 
@@ -172,6 +186,109 @@ def _rows(settings: _Settings, scores: dict[str, Any], metrics: int) -> Any:
         + p9.labs(x=_SPREAD, y=plain(", ".join(settings)))
     )
     return plot, (7.5, min(1.4 + 0.3 * len(texts), 12))
+
+
+def _performance(steps: list[Any], scores: dict[str, Any], metrics: int) -> Any:
+    plot = p9.ggplot(_data(scores | {"x": np.tile(steps, metrics)}), p9.aes("x", "mean"))
+    plot += [_error_bars(plot), p9.facet_wrap("metric", ncol=1, scales="free_y"), _counting()]
+    return plot + p9.labs(x="Iteration", y=_SPREAD), (6.5, 1.2 + 1.9 * metrics)
+
+
+def _parameters(steps: list[Any], settings: _Settings, scores: dict[str, Any]) -> Any:
+    """A panel for each numeric parameter, coloured by the others; or a row for each of those."""
+    own = {name: scores[name][: len(steps)] for name in ("best", "strength")} | {"x": steps}
+    numeric = [id for id in settings if _numeric(settings[id])]
+    others = [id for id in settings if id not in numeric]
+    if not numeric:
+        plot = p9.ggplot(plot_data(own | {"y": _texts(settings, others)}), p9.aes("x", "y"))
+        return plot + _counting() + p9.labs(x="Iteration", y=plain(", ".join(others))), (6.5, 3.5)
+    places, panels = _panels(settings, numeric, 1)
+    own |= {"line": _texts(settings, others)} if others else {}
+    data = plot_data(
+        {k: list(v) * len(numeric) for k, v in own.items()} | {"y": places, "panel": panels}
+    )
+    plot = p9.ggplot(data, p9.aes("x", "y")) + p9.facet_wrap("panel", ncol=1, scales="free_y")
+    plot = _coloured(plot, others) + _counting() + p9.labs(x="Iteration", y="")
+    return plot, (6.5, 1.2 + 1.5 * len(numeric))
+
+
+def _panels(settings: _Settings, numeric: list[str], copies: int) -> tuple[Floats, list[str]]:
+    """The values of some parameters end to end, each on its scale, and the title of their panel."""
+    panels: list[str] = []
+    places: list[Floats] = []
+    for id in numeric:
+        values, logged = np.array(settings[id] * copies, dtype=float), _logarithmic(settings[id])
+        places.append(np.log10(values) if logged else values)
+        panels += [fill(f"{id} (log10)" if logged else id, _TITLE_WIDTH)] * len(values)
+    return np.concatenate(places), panels
+
+
+def _coloured(plot: Any, ids: list[str]) -> Any:
+    if not ids:
+        return plot
+    scale = colours(plot.data["line"].nunique())
+    return plot + p9.aes(color="line") + scale + p9.labs(color=plain(", ".join(ids)))
+
+
+def _counting() -> p9.scale_x_continuous:
+    """An axis with whole numbers only."""
+    ticks = MaxNLocator(integer=True, steps=[1, 2, 5, 10])
+    return p9.scale_x_continuous(breaks=lambda ends: list(ticks.tick_values(*ends)))
+
+
+def draw_race(results: Results) -> p9.ggplot:
+    """See `plot_race`."""
+    if not isinstance(results, Results) or not results.rounds:
+        raise ArgumentError(
+            f"plot_race() needs the results of a race on plain folds, not {shown(results)}.\n"
+            "Use tune_race_anova() or tune_race_win_loss()."
+        )
+    shared, metric, rows = compared(results), results.metric_position(None), []
+    for stage in range(1, len(results.rounds) + 1):
+        splits = np.concatenate(results.rounds[:stage])
+        for c in np.flatnonzero(shared.ledger.fitted[:, results.rounds[stage - 1]].any(axis=1)):
+            with gathering(), np.errstate(all="ignore"):
+                if shared.pooled and (prediction := shared.joined(c, splits)):
+                    mean = score(shared.metrics[metric], prediction)
+                else:
+                    mean = np.nanmean(shared.ledger.scores[c, splits, metric])
+            rows.append((len(splits), c, mean))
+    counts, which, means = map(np.array, zip(*rows, strict=True))
+    dropped = np.isin(which, list(results.eliminated))
+    columns = {"x": counts, "candidate": which, "mean": means, "strength": 1 - 0.65 * dropped}
+    in_set = isinstance(results, SetResults)
+    if in_set:
+        columns["line"] = results.label_columns(which)["wflow_id"]
+    plot = p9.ggplot(_data(columns), p9.aes("x", "mean", group="candidate", alpha="strength"))
+    plot = _coloured(plot, ["wflow_id"] * in_set)
+    ends = plot.data.drop_duplicates("candidate", keep="last")
+    return (
+        plot
+        + p9.geom_line(**_ink(plot))
+        + p9.geom_point(data=ends, size=2, stroke=0, **_ink(plot))
+        + p9.scale_alpha_identity()
+        + _counting()
+        + p9.labs(
+            x="Splits so far",
+            y=f"mean {plain(results.metrics[metric].name)}",
+            caption="Faint: dropped from the race.",
+        )
+        + theme()
+    )
+
+
+class SameRange(p9.coord_fixed):
+    """See `coord_obs_pred`."""
+
+    def setup_panel_params(self, scale_x: Any, scale_y: Any) -> Any:
+        scales = deepcopy(scale_x), deepcopy(scale_y)
+        if not all(isinstance(scale, scale_continuous) for scale in scales):
+            raise ArgumentError("coord_obs_pred() needs numbers on both axes.")
+        ends = np.array([*scale_x.final_limits, *scale_y.final_limits])
+        for scale in scales:
+            scale.limits = None
+            scale.train(ends)
+        return super().setup_panel_params(*scales)
 
 
 def _data(columns: dict[str, Any]) -> Any:

@@ -23,7 +23,7 @@ from resamplr.core.checks import (
     verb,
 )
 from resamplr.core.data.frames import FrameT, Values, repeat_values
-from resamplr.core.data.tables import as_table
+from resamplr.core.data.tables import Table, as_table
 from resamplr.core.errors import ArgumentError, ResamplrError
 from resamplr.core.interface.chaining import Chainable
 from resamplr.core.interface.printing import Summary
@@ -160,6 +160,14 @@ class Metric(Chainable):
     def at_times(self, eval_time: tuple[float, ...]) -> list[Self]:
         """The metrics that a `timed` one becomes, once the times are known."""
         return [self]
+
+    def on(self, table: Table) -> Self:
+        """This metric, ready to score rows of `table`, of which it may read other columns."""
+        return self
+
+    def name_columns(self) -> dict[str, str]:
+        """The columns that name it when it scores a frame."""
+        return {".metric": self.stem or self.name}
 
     def estimator_for(self, outcome: Outcome, weighted: bool = False) -> str:
         """The `.estimator` that results show."""
@@ -298,6 +306,7 @@ class MetricSet(Chainable):
         """
         table = as_table(data)
         metrics = [m.tweak(estimator=estimator, na_rm=na_rm, event_level=event_level) for m in self]
+        metrics = [metric.on(table) for metric in metrics]
         keys, groups = group_by(table, by)
         inputs = Inputs.of_frame(table, truth, estimate, case_weights, *(m.kind for m in self))
         estimators, scores, scored = [], [], []
@@ -310,7 +319,11 @@ class MetricSet(Chainable):
                     scores += [own.score(whole.part(rows)) for rows in groups]
         which, group = np.divmod(np.arange(len(scores)), len(groups))
         result: dict[str, Values] = {name: repeat_values(key, group) for name, key in keys.items()}
-        result |= metric_keys(scored, which, repeat_values(estimators, which))
+        names = [metric.name_columns() for metric in scored]
+        for key in dict.fromkeys(key for own in names for key in own):
+            result[key] = repeat_values([own.get(key) for own in names], which)
+        for key, values in metric_keys(scored, which, repeat_values(estimators, which)).items():
+            result.setdefault(key, values)
         return table.frame(result | {".estimate": np.array(scores)})
 
     def _summary(self) -> Summary:

@@ -2,7 +2,8 @@
 
 import itertools
 import math
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from resamplr.core.checks import plural, preview, shown
@@ -10,7 +11,7 @@ from resamplr.core.data.tables import Table, as_table, backend_of
 from resamplr.core.errors import ArgumentError
 from resamplr.core.notes import note
 from resamplr.tuning.dials import Parameter, ParameterSet
-from resamplr.workflows.candidates import RESULT_COLUMNS, Candidate, check_ids, settle
+from resamplr.workflows.candidates import RESULT_COLUMNS, Candidate, by_workflow, check_ids, settle
 from resamplr.workflows.single import Workflow
 from resamplr.workflows.values import cells, check_grid_size, identity, labels, native, ranks
 
@@ -119,6 +120,16 @@ def make_candidates(flow: Workflow, grid: Grid) -> list[Candidate]:
         )
         for config, row in sorted(rows.items())
     ]
+
+
+def relabelled(candidates: Sequence[Candidate]) -> list[Candidate]:
+    """Candidates that were made apart, with the labels that one grid of them all would give."""
+    found = list(candidates)
+    for group in by_workflow(found).values():
+        flat = {id: labels([found[c].values[id] for c in group]) for id in found[group[0]].values}
+        for k, c in enumerate(group):
+            found[c] = replace(found[c], labels=found[c].labels | {id: flat[id][k] for id in flat})
+    return found
 
 
 def _numbers(grid: Grid, ids: list[str], size: int) -> list[str]:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,6 +11,7 @@ import resamplr
 from resamplr.core.checks import (
     check_choice,
     check_count,
+    check_flag,
     check_number,
     is_number,
     plural,
@@ -27,11 +28,75 @@ from resamplr.core.interface.printing import Summary
 from resamplr.core.streams import Seed, stream_for
 from resamplr.workflows.values import check_grid_size, labels, native
 
-__all__ = ["finalize", "new_quant_param", "value_sample", "value_seq"]
+__all__ = [
+    "finalize",
+    "new_qual_param",
+    "new_quant_param",
+    "range_get",
+    "range_set",
+    "unknown",
+    "value_sample",
+    "value_seq",
+]
 
 Range = tuple[float | None, float | None]
 
 _BASES = {"log10": 10.0, "log2": 2.0, "log": math.e}
+
+
+class Ends(NamedTuple):
+    """The ends of a range. None is unknown."""
+
+    lower: float | None
+    upper: float | None
+
+
+def unknown() -> None:
+    """An end of a range that `finalize` or a search fills in from the data. It is None.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> rs.mtry(range=(2, rs.unknown())).range
+    (2, None)
+    """
+
+
+@verb
+def range_get(parameter: "Parameter", /, original: bool = True) -> Ends:
+    """A range's `lower` and `upper` end: as values, or unless `original` on the scale of `trans`.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> rs.penalty(range=(-2, 0)).range_get()
+    Ends(lower=0.01, upper=1.0)
+    """
+    ends = _check_ranged(parameter).range
+    if not check_flag(original, arg="original") or not parameter.trans:
+        return Ends(*ends)
+    return Ends(*(None if end is None else _BASES[parameter.trans] ** end for end in ends))
+
+
+@verb
+def range_set(parameter: "Parameter", /, range: Sequence[float | None]) -> "Parameter":
+    """A parameter with another range, on the same scale.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> rs.penalty().range_set((-3, -1))
+    Amount of regularisation: 0.001 to 0.1 on a log10 scale
+    """
+    _check_ranged(parameter)
+    if not isinstance(range, list | tuple | np.ndarray) or len(range) != 2:
+        raise ArgumentError(f"`range` must be two numbers, such as (1, 10), not {shown(range)}.")
+    if parameter.trans is not None:
+        check_choice(parameter.trans, _BASES, arg="trans")
+    low, high = (None if end is None else parameter._check_end(end) for end in range)
+    if low is not None and high is not None and low > high:
+        raise ArgumentError(f"`range` runs from {low:g} down to {high:g}. Put the lesser first.")
+    return replace(parameter, range=(low, high))
 
 
 @verb
@@ -103,6 +168,8 @@ class Parameter(Chainable):
     values: tuple[Any, ...] = ()
     counts: str = ""
 
+    range_get = range_get
+    range_set = range_set
     value_seq = value_seq
     value_sample = value_sample
     finalize = finalize
@@ -111,24 +178,6 @@ class Parameter(Chainable):
     def is_open(self) -> bool:
         """Whether an end of the range is still unknown."""
         return not self.values and None in self.range
-
-    @verb
-    def range_set(self, range: Sequence[float | None]) -> "Parameter":
-        """This parameter with another range, on the same scale."""
-        if self.values:
-            raise ArgumentError(f"{self.name} has a list of values, not a range. Set `values`.")
-        if not isinstance(range, list | tuple | np.ndarray) or len(range) != 2:
-            raise ArgumentError(
-                f"`range` must be two numbers, such as (1, 10), not {shown(range)}."
-            )
-        if self.trans is not None:
-            check_choice(self.trans, _BASES, arg="trans")
-        low, high = (None if end is None else self._check_end(end) for end in range)
-        if low is not None and high is not None and low > high:
-            raise ArgumentError(
-                f"`range` runs from {low:g} down to {high:g}. Put the lesser first."
-            )
-        return replace(self, range=(low, high))
 
     def bounds(self) -> tuple[float, float]:
         """The two ends of the range, which must be known."""
@@ -145,6 +194,12 @@ class Parameter(Chainable):
         """Points on this parameter's scale, as the values that a model takes."""
         values = [_BASES[self.trans] ** x if self.trans else x for x in map(float, points)]
         return list(map(math.floor, values)) if self.type == "integer" else values
+
+    def scaled(self, value: float) -> float:
+        """A value that a model takes, as a point on this parameter's scale."""
+        if not self.trans:
+            return value
+        return math.log(value, _BASES[self.trans]) if value > 0 else self.bounds()[0]
 
     def sized(self, rows: int, columns: int) -> "Parameter":
         """With any open end set for data of this shape."""
@@ -221,9 +276,10 @@ class ParameterSet(Chainable):
 def new_quant_param(
     type: str = "double",
     range: Sequence[float] = (),
+    inclusive: Sequence[bool] = (True, True),
     *,
     trans: str | None = None,
-    label: str = "Parameter",
+    label: str | Mapping[str, str] = "Parameter",
 ) -> Parameter:
     """A numeric parameter of your own, such as an argument of a scikit-learn estimator.
 
@@ -232,7 +288,11 @@ def new_quant_param(
     type : {"double", "integer"}
     range : two numbers
         The least and greatest values, on the scale of `trans`.
+    inclusive : two flags, default (True, True)
+        Whether each end may itself be tried.
     trans : {"log10", "log2", "log"}, optional
+    label : str or dict
+        What it is called in print. ``{"alpha": "Ridge penalty"}`` gives it an id too.
 
     Examples
     --------
@@ -241,10 +301,57 @@ def new_quant_param(
     Ridge penalty: 0.001 to 100 on a log10 scale
     """
     check_choice(type, ("double", "integer"), arg="type")
-    parameter = Parameter("", str(label), type, trans=trans).range_set(range)
+    parameter = Parameter(*_name_and_label(label), type, trans=trans).range_set(range)
     if parameter.is_open:
         raise ArgumentError(f"`range` must be two numbers, not {shown(range)}.")
+    if not isinstance(inclusive, list | tuple) or len(inclusive) != 2:
+        raise ArgumentError(f"`inclusive` must be two flags, not {shown(inclusive)}.")
+    low, high = parameter.bounds()
+    step = 1 if type == "integer" and not trans else 1e-9 * (high - low)
+    inward = [0 if check_flag(flag, arg="inclusive") else step for flag in inclusive]
+    return parameter.range_set((low + inward[0], high - inward[1]))
+
+
+@verb
+def new_qual_param(
+    type: str = "character",
+    values: Sequence[str | bool] = (),
+    *,
+    label: str | Mapping[str, str] = "Parameter",
+) -> Parameter:
+    """A parameter of your own that takes words or flags. For other objects, give a plain list.
+
+    Parameters
+    ----------
+    type : {"character", "logical"}
+    values : list
+    label : str or dict
+        As in `new_quant_param`.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> rs.new_qual_param("character", ["gini", "entropy"], label={"criterion": "Impurity"})
+    Impurity: 'gini', 'entropy'
+    """
+    kinds = {"character": str, "logical": bool}
+    kind = kinds[check_choice(type, kinds, arg="type")]
+    parameter = with_values(Parameter(*_name_and_label(label), type), values)
+    if odd := [value for value in parameter.values if not isinstance(value, kind)]:
+        raise ArgumentError(
+            f"`type` is {type!r}, but `values` holds {shown(odd[0])}.\n"
+            "For numbers use new_quant_param(), and for other objects a plain list."
+        )
     return parameter
+
+
+def _name_and_label(label: str | Mapping[str, str]) -> tuple[str, str]:
+    if not isinstance(label, Mapping):
+        return "", str(label)
+    if len(label) != 1:
+        raise ArgumentError(f'`label` must be text or {{"id": "text"}}, not {shown(label)}.')
+    ((name, text),) = label.items()
+    return str(name), str(text)
 
 
 def with_values(parameter: Parameter, values: Any) -> Parameter:
@@ -273,4 +380,10 @@ def _check_parameter(parameter: Any) -> Parameter:
         raise ArgumentError(
             f"This verb needs a parameter such as rs.penalty(), not {shown(parameter)}."
         )
+    return parameter
+
+
+def _check_ranged(parameter: Parameter) -> Parameter:
+    if _check_parameter(parameter).values:
+        raise ArgumentError(f"{parameter.name} has a list of values, not a range. Set `values`.")
     return parameter

@@ -126,7 +126,7 @@ grid_latin_hypercube = grid_max_entropy = grid_space_filling
 def fill_space(ranges: Mapping[str, Parameter], size: int) -> Grid:
     """The distinct rows of `grid_space_filling`."""
     check_grid_size(size)
-    _check_known(ranges)
+    check_known(ranges)
     grid = {}
     for (id, parameter), places in zip(ranges.items(), _hypercube(size, len(ranges)), strict=True):
         values = parameter.values or parameter.value_seq(max(size, 3))  # one point is the middle
@@ -153,11 +153,12 @@ def _ranges(members: Sequence[Any], named: dict[str, Any]) -> dict[str, Paramete
         )
     if not (ranges := parameters(*members, **named).members):
         raise ArgumentError("A grid needs at least one parameter, such as rs.penalty().")
-    _check_known(ranges)
+    check_known(ranges)
     return ranges
 
 
-def _check_known(ranges: Mapping[str, Parameter]) -> None:
+def check_known(ranges: Mapping[str, Parameter]) -> None:
+    """Refuse a parameter that has no range at all."""
     if unknown := [id for id, p in ranges.items() if p.is_open and not p.counts]:
         raise ArgumentError(
             f"{preview(unknown)} has no usual range.\n"

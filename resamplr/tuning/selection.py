@@ -43,6 +43,12 @@ class Contest(Generic[FrameT]):
         with one_warning():
             self.results = compared(results)
         if isinstance(results, NestedResults):
+            if any(one.iteration for c in results.candidates for one in c.searched):
+                raise ArgumentError(
+                    "Each outer split proposed its own candidates, so they cannot be ranked "
+                    "together.\nSee collect_choices(). For the final values, run the same search "
+                    "on plain folds of all the rows."
+                )
             self.results, summaries, _ = inner_search(results)
             self.standings = _averaged(summaries[..., self.metric], results.metrics[self.metric])
         else:

@@ -20,7 +20,8 @@ class Candidate:
     """A workflow to evaluate. Its `labels`, such as tuned values, lead its rows in every result.
 
     A search makes it by putting `values` in place of each `tune()` of the `template`. In a nested
-    search it stands for the choosing among the candidates `searched`.
+    search it stands for the choosing among the candidates `searched`. A search that goes step by
+    step gives it the `iteration` in which it was proposed, where 0 is the start.
     """
 
     workflow: Workflow
@@ -29,6 +30,7 @@ class Candidate:
     values: dict[str, Any] = field(default_factory=dict)
     template: Workflow | None = None
     searched: tuple["Candidate", ...] = ()
+    iteration: int | None = None
 
     @property
     def name(self) -> str:

@@ -2,13 +2,13 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import product
 from typing import Any, TypeAlias
 
 import resamplr
-from resamplr.core.checks import check_flag, plural, preview, verb
+from resamplr.core.checks import check_choice, check_flag, plural, preview, shown, verb
 from resamplr.core.errors import ArgumentError
 from resamplr.core.interface.chaining import Chainable, chained
 from resamplr.core.interface.printing import Summary
@@ -23,7 +23,75 @@ from resamplr.workflows.single import (
     gather_workflow,
 )
 
-__all__ = ["WorkflowSet", "workflow_set"]
+__all__ = ["WorkflowSet", "option_add", "option_remove", "workflow_set"]
+
+
+OWN_OPTIONS = ("grid", "param_info", "initial", "iter", "objective")
+"""The options in which the workflows of one run may differ."""
+
+_SHARED_OPTIONS = ("resamples", "metrics", "control", "eval_time", "event_level", "extract")
+
+
+@verb
+def option_add(
+    flows: "WorkflowSet",
+    /,
+    *,
+    id: str | Sequence[str] | None = None,
+    strict: bool = False,
+    **options: Any,
+) -> "WorkflowSet":
+    """Store options for `workflow_map` and the searches. Those given in the call come first.
+
+    Parameters
+    ----------
+    id : str or list of str, optional
+        The workflows that get them; by default all.
+    strict : bool, default False
+        Refuse to replace an option that is stored already.
+    **options
+        `grid`, `param_info`, `initial`, `iter` and `objective` may differ by workflow. `resamples`,
+        `metrics`, `control` and the like must be the same for all that have them.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> models = {"lm": rs.linear_reg(), "lasso": rs.linear_reg(penalty=rs.tune())}
+    >>> rs.workflow_set("y ~ x", models).option_add(grid=20, id="lasso").options
+    {'lasso': {'grid': 20}}
+    """
+    stored = dict(_check_set(flows).options)
+    for name in options:
+        check_choice(name, OWN_OPTIONS + _SHARED_OPTIONS, arg="options")
+    for one in flows if id is None else id if isinstance(id, list | tuple) else [id]:
+        old = stored.get(one := check_choice(one, flows.workflows, arg="id"), {})
+        if check_flag(strict, arg="strict") and (taken := [k for k in options if k in old]):
+            raise ArgumentError(f"{one!r} has {preview(taken)} already. Set strict=False.")
+        stored[one] = old | options
+    return replace(flows, options=stored)
+
+
+@verb
+def option_remove(flows: "WorkflowSet", /, *names: str) -> "WorkflowSet":
+    """Take some options of `option_add` from every workflow.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> rs.workflow_set("y ~ x", rs.linear_reg()).option_add(grid=5).option_remove("grid").options
+    {}
+    """
+    for name in names:
+        check_choice(name, OWN_OPTIONS + _SHARED_OPTIONS, arg="names")
+    stored = _check_set(flows).options.items()
+    left = {id: {k: v for k, v in own.items() if k not in names} for id, own in stored}
+    return replace(flows, options={id: own for id, own in left.items() if own})
+
+
+def _check_set(flows: "WorkflowSet") -> "WorkflowSet":
+    if not isinstance(flows, WorkflowSet):
+        raise ArgumentError(f"This verb needs a workflow_set() first, not {shown(flows)}.")
+    return flows
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -38,12 +106,18 @@ class WorkflowSet(Chainable):
     """
 
     workflows: dict[str, Workflow]
+    options: dict[str, dict[str, Any]] = field(default_factory=dict)
 
+    option_add = option_add
+    option_remove = option_remove
     fit_resamples = chained(lambda: resamplr.fit_resamples)
     learning_curve = chained(lambda: resamplr.learning_curve)
     workflow_map = chained(lambda: resamplr.workflow_map)
     tune_grid = chained(lambda: resamplr.tune_grid)
     tune_race_anova = chained(lambda: resamplr.tune_race_anova)
+    tune_race_win_loss = chained(lambda: resamplr.tune_race_win_loss)
+    tune_bayes = chained(lambda: resamplr.tune_bayes)
+    tune_sim_anneal = chained(lambda: resamplr.tune_sim_anneal)
     extract_workflow = chained(lambda: resamplr.extract_workflow)
     extract_spec_parsnip = chained(lambda: resamplr.extract_spec_parsnip)
     extract_preprocessor = chained(lambda: resamplr.extract_preprocessor)
@@ -58,9 +132,8 @@ class WorkflowSet(Chainable):
         """This set with the given case weights, if any, in every workflow."""
         if case_weights is None:
             return self
-        return WorkflowSet(
-            {name: add_case_weights(flow, case_weights) for name, flow in self.workflows.items()}
-        )
+        flows = {id: add_case_weights(flow, case_weights) for id, flow in self.workflows.items()}
+        return replace(self, workflows=flows)
 
     def _summary(self) -> Summary:
         flows = self.workflows.values()
@@ -74,6 +147,8 @@ class WorkflowSet(Chainable):
             ],
             "model": [flow.model.title() if flow.model else "none" for flow in flows],
         }
+        if self.options:
+            table["options"] = [", ".join(self.options.get(id, ())) for id in self]
         return Summary(f"A set of {plural(len(self), 'workflow')}", table)
 
 

@@ -198,7 +198,7 @@ def test_engine_arguments_may_keep_their_dots():
 @pytest.mark.parametrize(
     ("name", "advice"),
     [
-        ("tune_bayes", "tune_race_anova"),
+        ("cubist_rules", "boost_tree"),
         ("pull_workflow_fit", "extract_fit_parsnip"),
         ("step_adasyn", "step_smote"),
         ("step_isomap", "step_sklearn"),

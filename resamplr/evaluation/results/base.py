@@ -39,6 +39,8 @@ class Results(Chainable, Generic[FrameT]):
     Candidates are keyed by their labels (`wflow_id`, tuned values), and splits by their ids and
     `split_labels`. `eliminated` holds the positions of any candidates that a race dropped, and
     `final` the fit of `last_fit`. `seed` is the call's, if it was given a number.
+    `split_labels`. `eliminated` holds the positions of any candidates that a race dropped,
+    `rounds` the splits of each of its rounds, and `final` the fit of `last_fit`.
 
     Examples
     --------
@@ -57,6 +59,7 @@ class Results(Chainable, Generic[FrameT]):
     eliminated: frozenset[int] = frozenset()
     final: object = None
     seed: int | None = None
+    rounds: tuple[Ints, ...] = ()
 
     collect_metrics = chained(lambda: resamplr.collect_metrics)
     collect_notes = chained(lambda: resamplr.collect_notes)
@@ -91,6 +94,7 @@ class Results(Chainable, Generic[FrameT]):
     save = chained(lambda: resamplr.save)
     to_sklearn = chained(lambda: resamplr.to_sklearn)
     report = chained(lambda: resamplr.report)
+    plot_race = chained(lambda: resamplr.plot_race)
     autoplot = chained(lambda: resamplr.plots.plot_results)
 
     @property
@@ -233,8 +237,11 @@ class Results(Chainable, Generic[FrameT]):
         }
 
     def config_column(self, which: Ints) -> dict[str, Values]:
-        """The `.config` of the given candidates."""
-        return {".config": repeat_values([c.config for c in self.candidates], which)}
+        """The `.config` of the given candidates; after a search in steps, their `.iter` too."""
+        columns = {".config": repeat_values([c.config for c in self.candidates], which)}
+        if any(c.iteration is not None for c in self.candidates):
+            columns[".iter"] = repeat_values([c.iteration or 0 for c in self.candidates], which)
+        return columns
 
     def group_columns(self, groups: Ints) -> dict[str, Values]:
         """The labels of the given groups of splits."""

@@ -111,10 +111,11 @@ def _metric_table(results: Results, summarize: bool, pooled: bool) -> dict[str, 
         if isinstance(results, NestedResults):
             choices = _choice_columns(results, which, splits)
     labels = results.label_columns(which) | choices
-    config = labels.pop(".config", None) or results.config_column(which)[".config"]
+    config = {name: labels.pop(name) for name in (".config", ".iter") if name in labels}
+    config = config or results.config_column(which)
     lead = {name: labels.pop(name) for name in ["wflow_id"] if name in labels}
     keys = keys | labels if "id" in keys else labels | keys
-    return {**lead, **keys, **results.metric_columns(which, metric), **values, ".config": config}
+    return {**lead, **keys, **results.metric_columns(which, metric), **values, **config}
 
 
 @verb
@@ -186,7 +187,9 @@ def collect_inner_metrics(results: Results[FrameT], /) -> FrameT:
             f"This verb needs the results of tune_grid() on a nested_cv(), not {shown(results)}."
         )
     searched, summaries, chosen = inner_search(results)
-    splits, which, metric = np.indices(summaries.shape[1:]).reshape(3, -1)
+    proposed = np.array([bool(candidate.iteration) for candidate in searched.candidates])
+    tried = ~proposed | summaries[1].any(axis=2)  # each outer split proposes its own
+    splits, which, metric = np.nonzero(np.broadcast_to(tried[..., None], summaries.shape[1:]))
     metric = np.array(results.metric_order())[metric]
     mean, n, std_err = summaries[:, splits, which, metric]
     return results.rset.table.frame(

@@ -11,18 +11,21 @@ from resamplr.core.arrays import Floats, bounds_of
 from resamplr.core.notes import Note
 from resamplr.scoring.outcomes import Outcome
 from resamplr.scoring.prediction import Block, Prediction
+from resamplr.workflows.candidates import Candidate
 
 NO_SPLIT = -1
 
 
 class Choice(NamedTuple):
     """What one outer split's search found: the position of the candidate that it chose, if any,
-    and the inner mean, count and standard error, each by candidate and metric.
+    and the inner mean, count and standard error, each by candidate and metric. The candidates that
+    it `proposed` itself come last.
     """
 
     split: int
     position: int | None
     summaries: Floats
+    proposed: tuple[Candidate, ...] = ()
 
 
 class Entry(NamedTuple):
@@ -113,6 +116,16 @@ class Ledger:
         part.extracts = {(new[c], k): v for (c, k), v in self.extracts.items() if c in new}
         part.choices = {(new[c], k): v for (c, k), v in self.choices.items() if c in new}
         return part
+
+    def adopt(self, candidate: int, other: "Ledger", position: int) -> None:
+        """Enter, for a blank candidate, all that a ledger of the same splits and metrics has."""
+        own = other.only([position])
+        self.scores[candidate], self.fitted[candidate] = own.scores[0], own.fitted[0]
+        self._marks[candidate], self.samples[candidate] = own.marks()[0], own.samples[0]
+        self.exchange(candidate, own.blocks[0] if self.saved or self.pooled else [])
+        self.notes += [(candidate, split, item) for _, split, item in own.notes]
+        self.extracts |= {(candidate, split): v for (_, split), v in own.extracts.items()}
+        self.choices |= {(candidate, split): v for (_, split), v in own.choices.items()}
 
     def exchange(self, candidate: int, blocks: list[Block]) -> None:
         """Put other predictions in place of a candidate's."""

@@ -241,7 +241,7 @@ class Run(Generic[FrameT]):
             )
         return tuple(
             metric if "event_level" in metric.options else metric.tweak(event_level=level)
-            for metric in chosen
+            for metric in (one.on(self.rset.table) for one in chosen)
         )
 
     def _check_size(self, candidates: int) -> None:

@@ -19,14 +19,14 @@ from resamplr.core.limits import check_limit
 from resamplr.core.notes import gathering
 from resamplr.core.streams import Seed, Stream, stream_for
 from resamplr.splits.balance import Dealer
-from resamplr.splits.plans import Folds, Plan
+from resamplr.splits.plans import Folds, Listed, Plan
 from resamplr.splits.rset import Rset, scheme
 from resamplr.splits.schemes.assembly import fold_rset
 from resamplr.splits.schemes.groups import deal_groups
 from resamplr.splits.schemes.random import check_row_folds
 from resamplr.splits.units import Names, column_names, complete_column, groups_of
 
-__all__ = ["clustering_cv", "spatial_block_cv"]
+__all__ = ["clustering_cv", "spatial_block_cv", "spatial_clustering_cv"]
 
 _DISTANCES = {"dist": "euclidean", "manhattan": "cityblock", "maximum": "chebyshev"}
 
@@ -70,9 +70,7 @@ def spatial_block_cv(
     table, v = snapshot(data, trim=True), check_count(v, arg="v", minimum=2)
     repeats = check_count(repeats, arg="repeats")
     buffer = check_number(buffer, arg="buffer", minimum=0)
-    points = _points(table, coords, "coords")
-    if points.shape[1] != 2:
-        raise ArgumentError(f'`coords` must name two columns, as ["x", "y"], not {shown(coords)}.')
+    points = _places(table, coords)
     offsets = points - points.min(axis=0)
     if block_size is None:
         cells = np.minimum(10 * offsets / np.maximum(offsets.max(axis=0), 1e-300), 9)
@@ -132,10 +130,53 @@ def clustering_cv(
     return fold_rset(table, Folds(labels, v), f"{v}-cluster cross-validation", repeats)
 
 
+@scheme
+def spatial_clustering_cv(
+    data: FrameT,
+    coords: Sequence[str],
+    v: int = 10,
+    cluster_function: str | Callable[[Floats, int], ArrayLike] = "kmeans",
+    radius: float = 0,
+    buffer: float = 0,
+    *,
+    repeats: int = 1,
+    distance_function: str | Callable[[FrameT], ArrayLike] = "dist",
+    seed: Seed = None,
+) -> Rset[FrameT]:
+    """Cluster the places on a map, and assess on each of the `v` clusters in turn.
+
+    Parameters
+    ----------
+    radius : float, default 0
+        Rows within this distance of a cluster are assessed with it.
+    coords, buffer
+        As in `spatial_block_cv`.
+    data, v, cluster_function, repeats, distance_function, seed
+        As in `clustering_cv`.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> len(rs.spatial_clustering_cv(rs.datasets.ames(), ["Longitude", "Latitude"], v=4, seed=1))
+    4
+    """
+    radius = check_number(radius, arg="radius", minimum=0)
+    buffer = check_number(buffer, arg="buffer", minimum=0)
+    points = _places(snapshot(data, trim=True), coords)
+    rset = clustering_cv(data, coords, v, repeats, distance_function, cluster_function, seed=seed)
+    plan = rset.plan
+    if radius:
+        far = _Buffered(plan, points, radius, "radius")
+        sides = [(far.analysis(i), np.flatnonzero(far.counts(i) == 0)) for i in range(len(far))]
+        plan = Listed(sides, plan.n)
+    plan = _Buffered(plan, points, buffer) if buffer else plan
+    return fold_rset(rset.table, plan, f"{int(v)}-fold spatial cross-validation", int(repeats))
+
+
 class _Buffered(Plan):
     """Folds, with a bit for each row that is far enough from the fold to be fitted on."""
 
-    def __init__(self, folds: Folds, points: Floats, buffer: float) -> None:
+    def __init__(self, folds: Plan, points: Floats, buffer: float, arg: str = "buffer") -> None:
         from scipy.spatial import KDTree
 
         self.folds, self.n, self.far = folds, folds.n, []
@@ -149,7 +190,7 @@ class _Buffered(Plan):
             far[rows] = tree.query(points[rows], distance_upper_bound=reach)[0] > buffer
             if not far.any():
                 raise ArgumentError(
-                    f"`buffer` is {buffer:g}, which leaves a fold no rows to fit on.\n"
+                    f"`{arg}` is {buffer:g}, which leaves a fold no rows to fit on.\n"
                     "Lower it: it is in the units of the coordinates."
                 )
             self.far.append(np.packbits(far))
@@ -165,6 +206,13 @@ class _Buffered(Plan):
 
     def counts(self, i: int) -> Ints:
         return np.unpackbits(self.far[i], count=self.n)
+
+
+def _places(table: Table, coords: Sequence[str]) -> Floats:
+    points = _points(table, coords, "coords")
+    if points.shape[1] != 2:
+        raise ArgumentError(f'`coords` must name two columns, as ["x", "y"], not {shown(coords)}.')
+    return points
 
 
 def _points(table: Table, names: Names, arg: str) -> Floats:

@@ -17,8 +17,8 @@ from resamplr.core.streams import Seed, stream_for
 from resamplr.splits.balance import Dealer
 from resamplr.splits.ids import named
 from resamplr.splits.plans import Listed, Ranges
-from resamplr.splits.rset import Rset
-from resamplr.splits.schemes.random import draw_rows
+from resamplr.splits.rset import Rset, scheme
+from resamplr.splits.schemes.random import draw_rows, mc_cv
 from resamplr.splits.schemes.sliding import place_cuts
 from resamplr.splits.split import ValidationSplit, check_three_way
 from resamplr.splits.strata import RARE, cut_strata, find_strata, remark_on
@@ -30,6 +30,7 @@ __all__ = [
     "initial_validation_split",
     "initial_validation_time_split",
     "validation_set",
+    "validation_split",
 ]
 
 
@@ -188,6 +189,34 @@ def validation_set(split: ValidationSplit[FrameT], /) -> Rset[FrameT]:
     )
     plan = Ranges(np.array([[0, cut, cut, table.n]]), table.n)
     return replace(uncut, table=table, plan=plan, uncut=uncut)
+
+
+@scheme
+def validation_split(
+    data: FrameT,
+    prop: float = 3 / 4,
+    strata: Names | None = None,
+    breaks: int = 4,
+    pool: float | None = None,
+    *,
+    seed: Seed = None,
+) -> Rset[FrameT]:
+    """An rset of one random split, to tune on training rows that are already apart from the test.
+
+    The arguments are as in `mc_cv`. `initial_validation_split` makes all three parts at once.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> rs.validation_split(rs.datasets.penguins(), prop=0.75, seed=1)
+    Validation Set Split (0.75/0.25)
+    splits    id
+    <258/86>  validation
+    """
+    rset = mc_cv(data, prop, 1, strata, breaks, pool, seed=seed)
+    title = f"Validation Set Split ({prop:.2g}/{1 - prop:.2g})"
+    title += " using stratification" * (strata is not None)
+    return Rset(rset.table, rset.plan, named(["validation"]), title, remark=rset.remark)
 
 
 def _shares(prop: Sequence[float]) -> tuple[float, float]:

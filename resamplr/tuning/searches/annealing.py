@@ -137,6 +137,7 @@ def tune_sim_anneal(
     n_jobs: int | None = None,
     seed: Seed = None,
     event_level: str | None = None,
+    eval_time: float | Sequence[float] | None = None,
     control: Control | None = None,
 ) -> Results[FrameT]:
     """Search by small random steps from the best `initial` candidate, at times accepting a worse.
@@ -152,7 +153,7 @@ def tune_sim_anneal(
     >>> results.collect_metrics()[".iter"].tolist()
     [0, 1, 2, 3]
     """
-    options = options_of(control, metrics, extract, n_jobs, seed, event_level)
+    options = options_of(control, metrics, extract, n_jobs, seed, event_level, eval_time)
     stopping = Stopping(**{"no_improve": math.inf} | rules_of(control, "no_improve", "time_limit"))
     strategy = _Annealing(**rules_of(control, "restart", "radius", "flip", "cooling_coef"))
     parts = [object, preprocessor, resamples]

@@ -99,6 +99,7 @@ def tune_bayes(
     n_jobs: int | None = None,
     seed: Seed = None,
     event_level: str | None = None,
+    eval_time: float | Sequence[float] | None = None,
     control: Control | None = None,
 ) -> Results[FrameT]:
     """Search step by step: a model of the first metric so far chooses each next candidate.
@@ -117,7 +118,7 @@ def tune_bayes(
     initial : int, grid or results, default 5
         The candidates to start from, as `grid` in `tune_grid`. Earlier results of the same
         workflow, rset and metrics are not fitted again.
-    metrics, case_weights, extract, n_jobs, seed, event_level, control
+    metrics, case_weights, extract, n_jobs, seed, event_level, eval_time, control
         As in `tune_grid`.
 
     Examples
@@ -129,7 +130,7 @@ def tune_bayes(
     >>> results.collect_metrics()[".iter"].tolist()
     [0, 0, 0, 1, 2]
     """
-    options = options_of(control, metrics, extract, n_jobs, seed, event_level)
+    options = options_of(control, metrics, extract, n_jobs, seed, event_level, eval_time)
     rules = rules_of(control, "no_improve", "time_limit", "uncertain", "seed")
     options = replace(options, seed=given_once("seed", seed, rules.get("seed")))
     stopping = Stopping(rules.get("no_improve", _PATIENCE), rules.get("time_limit"))

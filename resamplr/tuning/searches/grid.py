@@ -1,40 +1,40 @@
-"""The verbs that search a grid."""
+"""The verbs that search a grid, whole or as a race."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from resamplr.core.checks import check_choice, check_count, check_flag, is_number, preview, verb
+from resamplr.core.checks import check_count, is_number, preview
 from resamplr.core.data.frames import FrameT
 from resamplr.core.errors import ArgumentError
 from resamplr.core.notes import gathering, note, one_warning
-from resamplr.core.streams import Seed, stream_for
+from resamplr.core.streams import Seed
 from resamplr.evaluation.control import Control, given_once, options_of
 from resamplr.evaluation.results.base import Results
 from resamplr.evaluation.running.jobs import Extract
 from resamplr.evaluation.running.run import Options, evaluate
-from resamplr.evaluation.verbs import find_rows, fit_resamples
+from resamplr.evaluation.verbs import find_rows
 from resamplr.models.source import Source
 from resamplr.models.weights import CaseWeights
 from resamplr.scoring.metric import Metrics
 from resamplr.splits.rset import Rset
-from resamplr.tuning.candidates import Grid, make_candidates, read_grid, share_of
-from resamplr.tuning.dials import ParameterSet
+from resamplr.tuning.candidates import make_candidates, read_grid, share_of
+from resamplr.tuning.dials import Parameter, ParameterSet
 from resamplr.tuning.grids import fill_space
 from resamplr.tuning.ranges import extract_parameter_set_dials, parameters
 from resamplr.tuning.searches.nested import Search, tune_nested
 from resamplr.tuning.searches.racing import Race
+from resamplr.tuning.searches.stored import own_option, search_verb
 from resamplr.workflows.candidates import Candidate, check_ids, gather_candidates
-from resamplr.workflows.sets import Part, WorkflowSet
-from resamplr.workflows.single import Workflow
+from resamplr.workflows.sets import Part
 from resamplr.workflows.values import check_grid_size
 
-__all__ = ["tune_grid", "tune_race_anova", "workflow_map"]
+__all__ = ["tune_grid", "tune_race_anova", "tune_race_win_loss"]
 
 _USUAL_SIZE = 10
 
 
-@verb
+@search_verb
 def tune_grid(
     object: Part | Rset[FrameT],
     /,
@@ -66,7 +66,7 @@ def tune_grid(
         A dict of lists is crossed; a frame or a list has a row for each candidate; a number asks
         for `grid_space_filling`. Values may be any objects. Each workflow of a set takes the
         columns that it needs, or its own grid from a dict by `wflow_id`.
-    metrics, case_weights, extract, n_jobs, seed, event_level, control
+    metrics, case_weights, extract, n_jobs, seed, event_level, eval_time, control
         As in `fit_resamples`. Here too, the first three arguments may come in any order.
 
     Returns
@@ -88,7 +88,7 @@ def tune_grid(
     return search_grid(evaluate, parts, grid, param_info, case_weights, options)
 
 
-@verb
+@search_verb
 def tune_race_anova(
     object: Part | Rset[FrameT],
     /,
@@ -137,56 +137,58 @@ def tune_race_anova(
     [10, 3]
     """
     options = options_of(control, metrics, extract, n_jobs, seed, event_level, eval_time)
-    given = {"burn_in": burn_in, "num_ties": num_ties, "alpha": alpha, "randomize": randomize}
-    controlled = control.race if control else {}
-    rules: dict[str, Any] = {k: given_once(k, v, controlled.get(k)) for k, v in given.items()}
-    race = Race(**{name: value for name, value in rules.items() if value is not None})
+    race = _race(control, burn_in=burn_in, num_ties=num_ties, alpha=alpha, randomize=randomize)
     parts = [object, preprocessor, resamples]
     return search_grid(race, parts, grid, param_info, case_weights, options)
 
 
-@verb
-def workflow_map(
-    flows: WorkflowSet,
+@search_verb
+def tune_race_win_loss(
+    object: Part | Rset[FrameT],
     /,
-    fn: str | Callable[..., Results] | Rset[FrameT] = "tune_grid",
-    resamples: Rset[FrameT] | None = None,
+    preprocessor: Part | Rset[FrameT] = None,
+    resamples: Rset[FrameT] | Part = None,
     *,
-    verbose: bool = False,
-    **options: Any,
+    param_info: Any = None,
+    grid: Any = _USUAL_SIZE,
+    metrics: Metrics | None = None,
+    burn_in: int | None = None,
+    num_ties: int | None = None,
+    alpha: float | None = None,
+    randomize: bool | None = None,
+    case_weights: str | CaseWeights | None = None,
+    extract: Extract | None = None,
+    n_jobs: int | None = None,
+    seed: Seed = None,
+    event_level: str | None = None,
+    eval_time: float | Sequence[float] | None = None,
+    control: Control | None = None,
 ) -> Results[FrameT]:
-    """Evaluate every workflow of a set on the same splits. One with no `tune()` is just resampled.
+    """Like `tune_race_anova`, but by who beats whom on each split, whatever the margin.
 
-    Parameters
-    ----------
-    fn : {"tune_grid", "tune_race_anova", "fit_resamples"}
-    verbose : bool
-        This has no effect: a long run shows its progress.
-    **options
-        For `fn`, such as `grid`, `metrics` and `seed`.
+    A Bradley-Terry model of the wins compares the candidates that are left, so one wild score
+    cannot hold up the race. The arguments are the same.
 
     Examples
     --------
     >>> import resamplr as rs
-    >>> models = {"lm": rs.linear_reg(), "lasso": rs.linear_reg(penalty=rs.tune())}
-    >>> folds = rs.vfold_cv(rs.datasets.ames(), v=5, seed=1)
-    >>> flows = rs.workflow_set("Sale_Price ~ Lot_Area", models)
-    >>> results = flows.workflow_map(resamples=folds, grid=3, metrics=rs.rmse)
-    >>> results.collect_metrics()["wflow_id"].tolist()
-    ['lm', 'lasso', 'lasso', 'lasso']
+    >>> folds = rs.vfold_cv(rs.datasets.ames(), seed=1)
+    >>> flow = rs.workflow("log10(Sale_Price) ~ Year_Built", rs.linear_reg(penalty=rs.tune()))
+    >>> grid = rs.grid_regular(rs.penalty(range=(-3, -1)), levels=30)
+    >>> race = flow.tune_race_win_loss(folds, grid=grid, metrics=rs.rmse, seed=1)
+    >>> len(race.collect_metrics()) < 30
+    True
     """
-    check_flag(verbose, arg="verbose")
-    if not isinstance(flows, WorkflowSet):
-        raise ArgumentError(
-            "workflow_map() needs a workflow_set() first. For one, use tune_grid()."
-        )
-    if isinstance(fn, Rset) and resamples is None:
-        return workflow_map(flows, resamples=fn, **options)
-    verbs: dict[str, Any] = {f.__name__: f for f in (tune_grid, tune_race_anova, fit_resamples)}
-    name = check_choice(getattr(fn, "__name__", fn), verbs, arg="fn")
-    if options.get("seed") is None:
-        stream_for(None).skip(10_000, 1)  # R draws a seed here
-    return verbs[name](flows, resamples, **options)
+    options = options_of(control, metrics, extract, n_jobs, seed, event_level, eval_time)
+    race = _race(control, burn_in=burn_in, num_ties=num_ties, alpha=alpha, randomize=randomize)
+    parts = [object, preprocessor, resamples]
+    return search_grid(replace(race, win_loss=True), parts, grid, param_info, case_weights, options)
+
+
+def _race(control: Control | None, **given: Any) -> Race:
+    controlled = control.rules if control else {}
+    rules: dict[str, Any] = {k: given_once(k, v, controlled.get(k)) for k, v in given.items()}
+    return Race(**{name: value for name, value in rules.items() if value is not None})
 
 
 def search_grid(
@@ -197,24 +199,30 @@ def search_grid(
     case_weights: str | CaseWeights | None,
     options: Options,
 ) -> Results:
-    """Run a search of a grid's candidates, inside each outer split if the rset is nested."""
+    """Run a search of a grid's candidates."""
     with one_warning():
         parts, rset = find_rows(parts, Rset)
-        candidates = _candidates(parts, rset, grid, param_info, case_weights)
-        if rset.inner_resamples:
-            return tune_nested(search, candidates, rset, options)
-        return search(candidates, rset, options)
+        members = gather_candidates(parts, case_weights)
+        return run_search(search, grid_candidates(members, rset, grid, param_info), rset, options)
 
 
-def _candidates(
-    parts: list[Any], rset: Rset[Any], grid: Any, param_info: Any, case_weights: Any
+def run_search(
+    search: Search, candidates: list[Candidate], rset: Rset[FrameT], options: Options
+) -> Results[FrameT]:
+    """Run a search; inside each outer split if the rset is nested."""
+    if rset.inner_resamples:
+        return tune_nested(search, candidates, rset, options)
+    return search(candidates, rset, options)
+
+
+def grid_candidates(
+    members: list[Candidate], rset: Rset[Any], grid: Any, param_info: Any
 ) -> list[Candidate]:
     """The candidates of each workflow in turn."""
-    members = gather_candidates(parts, case_weights)
     ids = [member.labels.get("wflow_id") for member in members]
     marked = dict.fromkeys(id for member in members for id in member.workflow.tunable())
-    ranges = parameters() if param_info is None else parameters(param_info)
-    check_ids(ranges.members, marked, arg="param_info")
+    for id in ids:
+        check_ids(_given_ranges(param_info, id).members, marked, arg="param_info")
     by_id = isinstance(grid, Mapping) and any(id in ids and id not in marked for id in grid)
     if by_id and (unknown := [id for id in grid if id not in ids]):
         raise ArgumentError(
@@ -224,9 +232,10 @@ def _candidates(
         note("Nothing is marked tune(), so there is no search. For that, use fit_resamples().")
     candidates = []
     for id, member in zip(ids, members, strict=True):
-        flow, own = member.workflow, grid.get(id, _USUAL_SIZE) if by_id else grid
+        flow, own = member.workflow, grid.get(id, _USUAL_SIZE) if by_id else own_option(grid, id)
         if is_number(own):
-            values = _fill(flow, rset, check_count(own, arg="grid"), ranges)
+            size, ranges = check_count(own, arg="grid"), ranges_of(member, rset, param_info)
+            values = fill_space(ranges, size) if ranges else {}
         elif id is None or by_id:
             values = read_grid(own)
         else:
@@ -239,14 +248,20 @@ def _candidates(
     return candidates
 
 
-def _fill(flow: Workflow, rset: Rset[Any], size: int, ranges: ParameterSet) -> Grid:
-    """A space-filling grid over the usual ranges, or the given ones."""
+def ranges_of(member: Candidate, rset: Rset[Any], param_info: Any) -> dict[str, Parameter]:
+    """A workflow's usual ranges, or the given ones, with any open ends set from the data."""
+    flow, given = member.workflow, _given_ranges(param_info, member.labels.get("wflow_id"))
     usual = extract_parameter_set_dials(flow)
-    chosen = usual.update(**{id: ranges[id] for id in ranges if id in usual})
+    chosen = usual.update(**{id: given[id] for id in given if id in usual})
     fixed_recipe = not any(place.stage == "pre" for place in flow.tunable().values())
     if fixed_recipe and any(p.is_open and p.counts for p in chosen.members.values()):
         with gathering():  # the run itself will note the same
             source = Source(rset.table, flow.preprocessor, flow.case_weights)
             source = source.needing(getattr(flow.model, "needs", source.needs))
             chosen = chosen.sized(*source.learn(rset.plan.analysis(0), 0)[1].predictors.shape)
-    return fill_space(chosen.members, size) if len(chosen) else {}
+    return chosen.members
+
+
+def _given_ranges(param_info: Any, id: str | None) -> ParameterSet:
+    own = own_option(param_info, id)
+    return parameters() if own is None else parameters(own)

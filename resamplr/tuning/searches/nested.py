@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from itertools import accumulate
 
 import numpy as np
 
@@ -18,6 +17,7 @@ from resamplr.evaluation.results.shared_rows import compared
 from resamplr.evaluation.running.jobs import Item, Job, Tasks
 from resamplr.evaluation.running.run import Options, evaluate
 from resamplr.splits.rset import Rset
+from resamplr.tuning.candidates import relabelled
 from resamplr.workflows.candidates import Candidate, by_workflow
 
 Search = Callable[[Sequence[Candidate], Rset, Options], Results]
@@ -48,7 +48,6 @@ class _OuterJob(Job):
     def __call__(self, item: Item) -> list[Entry]:
         split, positions = item
         options = replace(self.inner_options, seed=int(self.seeds[split]))
-        bounds = [0, *accumulate(len(candidate.searched) for candidate in self.candidates)]
         with gathering():
             try:
                 tuned = self.search(
@@ -58,20 +57,28 @@ class _OuterJob(Job):
             except ResamplrError as error:
                 return [_failure(position, split, error) for position in positions]
             entries = []
+            groups = list(by_workflow(tuned.candidates).values())
             for c in positions:
-                own, best = tuned.only(range(bounds[c], bounds[c + 1])), None
+                own, best = tuned.only(groups[c]), None
                 try:
                     best = _best(own)
-                    (entry,) = self._plain((split, (bounds[c] + best,)))
+                    entry = self._fit(tuned, groups[c][best], split)
                 except ResamplrError as error:
                     entry = _failure(c, split, error)
                 texts = dict.fromkeys(note for _, _, note in own.ledger.notes)
                 notes = [(split, Note("inner resamples", *note[1:])) for note in texts]
-                choice = Choice(split, best, summaries[:, bounds[c] : bounds[c + 1]])
+                proposed = own.candidates[len(self.candidates[c].searched) :]
+                choice = Choice(split, best, summaries[:, groups[c]], proposed)
                 entries.append(
                     entry._replace(candidate=c, notes=[*notes, *entry.notes], choice=choice)
                 )
         return entries
+
+    def _fit(self, tuned: Results, position: int, split: int) -> Entry:
+        """Score an inner search's choice, which it may have proposed itself, on the outer split."""
+        if position < len(self._plain.candidates):
+            return self._plain((split, (position,)))[0]
+        return replace(self._plain, candidates=[tuned.candidates[position]])((split, (0,)))[0]
 
 
 def _summaries(tuned: Results) -> Floats:
@@ -107,4 +114,22 @@ def tune_nested(
         procedures.append(Candidate(flow, labels, "nested", template=flow, searched=searched))
     inner = replace(options, extract=None, n_jobs=1, save_pred=True)
     job = partial(_OuterJob, search=search, inner_options=inner)
-    return evaluate(procedures, rset, options, job=job)
+    return _with_proposed(evaluate(procedures, rset, options, job=job))
+
+
+def _with_proposed(results: Results[FrameT]) -> Results[FrameT]:
+    """List what each outer split proposed among the `searched`, unscored by the other splits."""
+    choices, procedures = results.ledger.choices, []
+    for c, procedure in enumerate(results.candidates):
+        own = [choices[key] for key in sorted(choices) if key[0] == c]
+        proposed = [one for choice in own for one in choice.proposed]
+        start = shared = len(procedure.searched)
+        for choice in own if proposed else ():
+            places = np.r_[:shared, start : (start := start + len(choice.proposed))]
+            summaries = np.full((3, shared + len(proposed), len(results.metrics)), np.nan)
+            summaries[1], summaries[:, places] = 0, choice.summaries
+            best = None if choice.position is None else int(places[choice.position])
+            choices[c, choice.split] = Choice(choice.split, best, summaries)
+        searched = relabelled([*procedure.searched, *proposed]) if proposed else procedure.searched
+        procedures.append(replace(procedure, searched=tuple(searched)))
+    return replace(results, candidates=tuple(procedures))

@@ -1,7 +1,7 @@
 """Racing: dropping candidates as soon as the splits so far show them to be worse than the best."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import NormalDist
 
 import numpy as np
@@ -19,6 +19,7 @@ from resamplr.splits.rset import Rset
 from resamplr.workflows.candidates import Candidate, by_workflow
 
 _POOLED_STAGES = 10
+_MOST_STEPS = 100
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class Race:
     num_ties: int = 10
     alpha: float = 0.05
     randomize: bool = True
+    win_loss: bool = False
 
     def __post_init__(self) -> None:
         check_count(self.burn_in, arg="burn_in", minimum=2)
@@ -41,7 +43,8 @@ class Race:
     ) -> Results[FrameT]:
         run = Run(candidates, rset, options)
         heats = [_Heat(self, group) for group in by_workflow(candidates).values()]
-        alive, stages = list(range(len(candidates))), self._stages(run)
+        alive, rounds, burn_in = list(range(len(candidates))), self._rounds(run), int(self.burn_in)
+        stages = [np.concatenate(rounds[:burn_in]), *rounds[burn_in:]]
         # Workers get a split each. What a dropped candidate did ahead is not kept.
         spare = 0 if run.ledger.pooled else _workers(options.n_jobs) - 1
         with run:
@@ -57,10 +60,10 @@ class Race:
                     stages = [np.concatenate(stages)]
                 run.advance(alive, stages.pop(0), ahead=[int(s[0]) for s in stages[:spare]])
             run.advance(alive, np.flatnonzero(rset.is_apparent()))
-        return run.results()
+        return replace(run.results(), rounds=tuple(rounds))
 
-    def _stages(self, run: Run) -> list[Ints]:
-        """The splits of the burn-in, and then those of each round. Tiny ones go in bundles."""
+    def _rounds(self, run: Run) -> list[Ints]:
+        """The splits of each round: one, or a bundle of tiny ones."""
         splits, burn_in = np.flatnonzero(~run.rset.is_apparent()), int(self.burn_in)
         if len(splits) <= burn_in:
             raise ArgumentError(
@@ -70,8 +73,7 @@ class Race:
         if self.randomize:
             splits = np.random.default_rng(int(run.job.seeds[0])).permutation(splits)
         count = max(_POOLED_STAGES, burn_in + 1) if run.ledger.pooled else len(splits)
-        stages = np.array_split(splits, min(count, len(splits)))
-        return [np.concatenate(stages[:burn_in]), *stages[burn_in:]]
+        return np.array_split(splits, min(count, len(splits)))
 
 
 class _Heat:
@@ -96,7 +98,8 @@ class _Heat:
         kept = counts == counts.max()
         losses = losses[kept][:, np.isfinite(losses[kept]).all(axis=0)]
         if min(losses.shape) > 1:
-            passed = _close_to_best(losses, self.rules.alpha)
+            test = _holds_its_own if self.rules.win_loss else _close_to_best
+            passed = test(losses, self.rules.alpha)
             if passed.sum() == 2 and self.ties >= self.rules.num_ties:
                 passed = np.arange(len(losses)) == losses.mean(axis=1).argmin()
             self.ties += passed.sum() == 2
@@ -116,6 +119,47 @@ def _close_to_best(losses: Floats, alpha: float) -> Bools:
     pooled = (within**2).sum() / (count * (splits - 1))  # the lesser if splits explain nothing
     error = np.sqrt(2 * min(residual, pooled) / splits)
     return means - means.min() <= NormalDist().inv_cdf(1 - alpha / 2) * error
+
+
+def _holds_its_own(losses: Floats, alpha: float) -> Bools:
+    """Who has won a match, and has an ability not clearly below that of whoever has won most.
+
+    On each split all meet all, and a tie is half a win for each. As in finetune, the bound is
+    one-sided and from Student's t with one degree of freedom: the matches are not independent.
+    """
+    from scipy.stats import t
+
+    wins = np.zeros((len(losses), len(losses)))
+    for split in losses.T:
+        wins += (split[:, None] < split) + (split[:, None] == split) / 2
+    np.fill_diagonal(wins, 0)
+    if (passed := wins.any(axis=1)).sum() > 1:
+        ability, error = _abilities(wins[np.ix_(passed, passed)])
+        passed[passed.copy()] = ability + t.ppf(1 - alpha, 1) * error >= 0
+    return passed
+
+
+def _abilities(wins: Floats) -> tuple[Floats, Floats]:
+    """Bradley-Terry abilities against the top winner's, and their standard errors.
+
+    Firth's correction keeps them finite where one candidate always beats another.
+    """
+    from scipy.special import expit
+
+    games, ability, covariance = wins + wins.T, np.zeros(len(wins)), np.zeros(wins.shape)
+    rest = np.flatnonzero(np.arange(len(wins)) != wins.sum(axis=1).argmax())
+    for _ in range(_MOST_STEPS):
+        chance = expit(ability[:, None] - ability)
+        weights = games * chance * (1 - chance)
+        information = np.diag(weights.sum(axis=1)) - weights
+        covariance[np.ix_(rest, rest)] = np.linalg.inv(information[np.ix_(rest, rest)])
+        variance = covariance.diagonal()
+        leverage = weights * (variance[:, None] + variance - 2 * covariance)
+        step = covariance @ (wins + leverage / 2 - (games + leverage) * chance).sum(axis=1)
+        ability += step
+        if np.abs(step).max() < 1e-6:
+            break
+    return ability, np.sqrt(covariance.diagonal())
 
 
 def _workers(n_jobs: int | None) -> int:
