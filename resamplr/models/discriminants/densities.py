@@ -12,7 +12,7 @@ from resamplr.core.least_squares import deviations
 
 _GRID = 512
 _NEVER_SEEN = 1e-3  # R's stand-in for a share of 0
-_BORROWED = 100  # how many values the density of all classes counts for, beside a class's own
+_BORROWED = 50  # how many values the density of all classes counts for, beside a class's own
 
 
 def _as_factor(column: Column) -> Column:

@@ -13,6 +13,7 @@ from resamplr.core.errors import ModelError
 from resamplr.core.least_squares import deviations, drop_aliased, safe_cholesky, triangle
 from resamplr.core.limits import check_limit
 from resamplr.core.notes import gathering, note
+from resamplr.core.projections import centred
 from resamplr.core.threads import blas_for_design
 from resamplr.formula.design import Needs
 from resamplr.models.engine import Engine, Tidying
@@ -84,10 +85,7 @@ class _Moments:
         self.sizes, self.centred = np.bincount(codes), []
         self.means = np.empty((len(self.sizes), sample.width))
         for k in range(len(self.sizes)):
-            own = x[codes == k]
-            own -= (first := own[0].copy())  # so that a constant becomes exactly 0
-            own -= (shift := own.mean(axis=0))
-            self.means[k] = first + shift
+            own, self.means[k] = centred(x[codes == k])
             self.centred.append(own)
         with blas_for_design(*x.shape):
             squares = np.array([own.T @ own for own in self.centred])
@@ -96,8 +94,8 @@ class _Moments:
             self.free = np.arange(sample.width)  # the columns that the others do not determine
             if safe_cholesky(squares.sum(axis=0) + apart.T * self.sizes @ apart) is None:
                 varied = np.flatnonzero(deviations(x, constant=0))
-                centred = (x - x.mean(axis=0))[:, varied]
-                self.free = varied[drop_aliased(triangle(centred, sample.y, None))[1]]
+                r = triangle(centred(x[:, varied])[0], sample.y, None)
+                self.free = varied[drop_aliased(r)[1]]
         self.own = squares / np.maximum(self.sizes - 1, 1)[:, None, None]
         self.pooled = squares.sum(axis=0) / max(len(x) - len(self.sizes), 1)
 

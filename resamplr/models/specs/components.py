@@ -9,7 +9,7 @@ import numpy as np
 from resamplr.core.arrays import Bools, Floats, Ints
 from resamplr.core.checks import check_flag, verb
 from resamplr.core.data.frames import Values
-from resamplr.core.projections import centred, pls_components
+from resamplr.core.projections import pls_components
 from resamplr.core.threads import blas_for
 from resamplr.formula.design import INTERCEPT, Needs
 from resamplr.models.engine import Engine, Tidying
@@ -71,11 +71,11 @@ class _Regressions:
         squares = np.square(x) if model.engine_args.get("scale", True) else None
         self.y, self.given = y, (x, squares, y, count, max(math.ceil(share * len(x)), 1))
 
-    def on(self, rows: Bools) -> tuple[Floats, Floats, Floats, Floats]:
-        """From some rows: the units, the axes, every row's scores, and the slopes on them."""
-        _, unit, axes, scores = pls_components(*self.given, rows)
-        own, y = scores * rows[:, None], self.y - self.y[:, rows].mean(axis=1, keepdims=True)
-        return unit, axes, scores, y @ own / np.square(own).sum(axis=0).clip(np.finfo(float).tiny)
+    def on(self, rows: Bools) -> tuple[Floats, ...]:
+        """From some rows: the centre, units and axes, every row's scores, and the slopes."""
+        *found, scores = pls_components(*self.given, rows)
+        own, y = scores.T * rows, self.y - (self.y @ rows / rows.sum())[:, None]
+        return *found, scores, y @ own.T / np.square(own).sum(axis=1).clip(np.finfo(float).tiny)
 
     def held_out(self, folds: list[Bools]) -> Floats:
         """By number of components, response and row: predictions from the other folds."""
@@ -90,19 +90,22 @@ class _Regressions:
 def _sharpness(predicted: Floats, y: Floats) -> float:
     """The multiple of predicted indicators that fits best as log odds.
 
-    One row's worth of doubt keeps it finite, and it stays above 0 to keep the classes' order.
+    One row's worth of doubt keeps it finite, and it is shrunk as far as chance could explain it. It
+    stays above 0, to keep the classes' order.
     """
     target = (y * y.shape[1] + 1 / len(y)) / (y.shape[1] + 1)
-    wanted, value = (target * predicted).sum(), 0.0
+    wanted, value, evidence = (target * predicted).sum(), 0.0, 0.0
     for _ in range(50):  # Newton's steps
         prob = Multinomial().mean(value * predicted)
         mean = (prob * predicted).sum(axis=0)
         spread = (prob * np.square(predicted - mean)).sum()
         step = (wanted - mean.sum()) / spread if spread > 1e-20 else 0.0
-        value += step
+        value, evidence = value + step, evidence or (step * step * spread)
         if value <= 0 or abs(step) < 1e-6 * value:
             break
-    return max(value, 1e-3)
+    # `evidence` is the score test's statistic. Chance gives it a mean of 2, not 1, since rows of
+    # different folds predict each other.
+    return max(value * (1 - 2 / max(evidence, 2)), 1e-3)
 
 
 @add_engine(Pls)
@@ -123,10 +126,10 @@ class Projections(EngineSpec[Pls]):
         names, levels = sample.design.names[sample.design.intercept :], sample.outcome.levels
         present = sample.classes()[0] if levels else np.empty(0, np.intp)
         y = (sample.y == present[:, None]).astype(float) if levels else sample.y[None]
-        x, centre = centred(sample.design.predictors.copy())
+        x = sample.design.predictors - (origin := sample.design.predictors[0])
         regressions = _Regressions(models[0], x.T, y, max(counts))
         with blas_for(x.size * max(counts)):
-            unit, axes, scores, slopes = regressions.on(np.ones(len(x), bool))
+            centre, unit, axes, scores, slopes = regressions.on(np.ones(len(x), bool))
             held_out = regressions.held_out(inner_folds(sample, 5, seed)) if levels else None
         explained = np.square(slopes).sum(axis=0) * np.square(scores).sum(axis=0)
         # Wold's importance weighs each component's squared weights by what it explains
@@ -134,7 +137,7 @@ class Projections(EngineSpec[Pls]):
         engines = []
         for k in counts:
             rows = slopes[:, :k] @ axes[:k]
-            rows = np.column_stack([y.mean(axis=1) - rows @ centre, rows])
+            rows = np.column_stack([y.mean(axis=1) - rows @ (origin + centre), rows])
             vip = np.sqrt(len(names) * weights[:, :k].sum(axis=1) / (explained[:k].sum() or 1))
             sharpness = 1.0 if held_out is None else _sharpness(held_out[k - 1], y)
             engines.append(PlsEngine(names, rows, levels, present, sharpness, vip))
