@@ -153,7 +153,7 @@ def _cholesky(covariance: Floats) -> tuple[Floats, int | None]:
     """The upper factor, and the first column, if any, that those before it determine."""
     root, failed = lapack.dpotrf(covariance)
     weak = np.flatnonzero(root.diagonal() ** 2 <= 1e-12 * covariance.diagonal())
-    return root, failed - 1 if failed else next(iter(weak), None)
+    return root, failed - 1 if failed else next(iter(weak.tolist()), None)
 
 
 class DiscrimQuad(Spec):
