@@ -3,11 +3,14 @@
 from abc import ABC, abstractmethod
 from collections.abc import Collection
 from dataclasses import dataclass, replace
-from typing import Any, Literal, Protocol, TypeAlias, runtime_checkable
+from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeAlias, runtime_checkable
 
 from resamplr.core.arrays import Bools, Floats, Ints
 from resamplr.core.data.columns import Column
 from resamplr.core.data.tables import Table
+
+if TYPE_CHECKING:
+    from resamplr.splits.plans import Plan
 
 INTERCEPT = "(Intercept)"
 INTERCEPTS = (INTERCEPT, "Intercept")
@@ -167,6 +170,10 @@ class Encoder(ABC):
     @abstractmethod
     def apply(self, blueprint: Blueprint, rows: Ints) -> Design:
         """Replay a blueprint on `rows`, keeping them all."""
+
+    def check_plan(self, plan: "Plan") -> None:
+        """Refuse splits under which it would give held-out outcomes away."""
+        return
 
     def outcome(self) -> Column | None:
         """The outcome on the whole table, if nothing about it has to be learned."""

@@ -50,17 +50,18 @@ def interval_columns(
 
 
 def permutation_columns(
-    observed: Floats, null: Floats, sides: str | Sequence[str]
+    observed: Floats, null: Floats, sides: str | Sequence[str], *, own: int = 1
 ) -> dict[str, Floats]:
     """`statistic`, `null_mean`, `n` and `p.value`, from a row of `null` for each shuffle.
 
     `sides` holds one of `ALTERNATIVES` for each statistic, or for all. Ties count against it.
+    The observed value counts as `own` more shuffles: 1 for an exact test, and 0 in infer.
     """
     n, finite = counts(null), np.where(np.isfinite(null), np.abs(null), 0)
     tied = _TIED_WITHIN * np.where(np.isfinite(observed), np.abs(observed), 0)
     tied = tied + 1e-14 * np.median(finite, axis=0)
-    less = ((null <= observed + tied).sum(axis=0) + 1) / (n + 1)
-    greater = ((null >= observed - tied).sum(axis=0) + 1) / (n + 1)
+    less = ((null <= observed + tied).sum(axis=0) + own) / (n + own)
+    greater = ((null >= observed - tied).sum(axis=0) + own) / (n + own)
     both = np.minimum(2 * np.minimum(less, greater), 1)
     chosen = np.select([np.asarray(sides) == side for side in ALTERNATIVES], [both, less, greater])
     return {

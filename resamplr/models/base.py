@@ -183,6 +183,10 @@ class Task(ABC):
         """
         return iter(())
 
+    def check_plan(self, plan: Plan) -> None:
+        """Refuse splits on which its scores would be wrong."""
+        return
+
     def check_metric(self, metric: Metric) -> None:
         """Refuse a metric that cannot score this model."""
         if metric.kind not in self.scores:

@@ -171,6 +171,9 @@ class SupervisedTask(Task):
         super().check_metric(metric)
         metric.estimator_for(self.outcome)
 
+    def check_plan(self, plan: Plan) -> None:
+        self.source.encoder.check_plan(plan)
+
     def fit(self, model: Supervised, rows: Ints, seed: int) -> ModelFit:
         blueprint, sample = self._training(rows, seed)
         return self._wrap(model, blueprint, sample, model.train(sample, seed))

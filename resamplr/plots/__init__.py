@@ -6,6 +6,7 @@ from resamplr.plots.curves import plot_conf_mat
 from resamplr.plots.diagnostics import plot_diagnostics
 from resamplr.plots.ensembles import plot_candidates, plot_stack
 from resamplr.plots.frames import plot_frame
+from resamplr.plots.hypotheses import plot_distribution, shade
 from resamplr.plots.residuals import plot_residuals
 from resamplr.plots.results import plot_results
 from resamplr.plots.rsets import plot_rset
@@ -18,6 +19,7 @@ __all__ = [
     "plot_conf_mat",
     "plot_conformal",
     "plot_diagnostics",
+    "plot_distribution",
     "plot_frame",
     "plot_learning_curve",
     "plot_regression",
@@ -28,4 +30,5 @@ __all__ = [
     "plot_tree",
     "plot_tuning",
     "plot_workflow_set",
+    "shade",
 ]

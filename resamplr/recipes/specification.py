@@ -238,6 +238,8 @@ class Recipe(StepList, Generic[FrameT]):
     step_time = dates.step_time
     step_holiday = dates.step_holiday
     step_harmonic = dates.step_harmonic
+    step_lag = dates.step_lag
+    step_window = dates.step_window
     step_mutate = expressions.step_mutate
     step_interact = expressions.step_interact
     step_sklearn = custom.step_sklearn

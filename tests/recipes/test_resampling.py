@@ -93,6 +93,8 @@ USES = {
     "step_rename": lambda r: r.step_center("a").step_rename(z="a", target="y"),
     "step_rename_at": lambda r: r.step_rename_at(NUMBERS, fn=str.upper),
     "step_holiday": lambda r: r.step_holiday("day", holidays=rs.listHolidays("^US")),
+    "step_lag": lambda r: r.step_lag("a", "kind", lag=[1, 2]),
+    "step_window": lambda r: r.step_window("a", "gappy"),
     "step_time": lambda r: r.step_time("day"),
     "step_harmonic": lambda r: r.step_harmonic("day", frequency=[1, 2], cycle_size=7),
     "step_pls": lambda r: r.step_pls("a", "b", "pos", "flat"),

@@ -97,6 +97,11 @@ INSTEAD = {
     "compute_metrics": "Apply a metric to collect_predictions(), or run again with `metrics`.",
     "*_vec": "Each metric has a method for vectors, as in rs.rmse.vec(truth, estimate).",
     "registerDoParallel plan": "Give `n_jobs` to the verb, as in fit_resamples(..., n_jobs=4).",
+    # Hypotheses
+    "assume": "For p-values from theory, use t_test(), chisq_test() or anova().",
+    "prop_test": 'Use chisq_test(), or specify() and then calculate("z").',
+    "chisq_stat t_stat": 'Use observe(), with stat="Chisq" or stat="t".',
+    "rep_sample_n rep_slice_sample": "Use bootstraps() or mc_cv(), and then map().",
     # Splits
     "get_rsplit": "Write folds[0] for the first split: positions count from 0.",
     "id id2": "An rset's ids are in .ids.",
@@ -105,7 +110,7 @@ INSTEAD = {
     "step_ratio step_inverse step_logit step_invlogit step_relu step_mutate_at": (
         'Use step_mutate(), as in step_mutate(ratio="a / b").'
     ),
-    "step_slice step_arrange step_lag": "Do that to the frame, before it is split.",
+    "step_slice step_arrange": "Do that to the frame, before it is split.",
     "step_adasyn step_bsmote step_smotenc step_nearmiss step_tomek": (
         "Balance the classes with step_smote(), step_upsample() or step_downsample()."
     ),

@@ -14,6 +14,7 @@ from resamplr.scoring.prediction import Block, Prediction
 from resamplr.workflows.candidates import Candidate
 
 NO_SPLIT = -1
+FEWEST_ROWS = 5  # assessment sets whose median is smaller are pooled
 
 
 class Choice(NamedTuple):

@@ -216,9 +216,10 @@ class Run(Generic[FrameT]):
         return entry._replace(block=tiny_sets.with_level_odds(entry.block, self._whole))
 
     def _enter(self, positions: range) -> None:
-        """Check new candidates against the metrics, and give them room."""
+        """Check new candidates against the splits and the metrics, and give them room."""
         tasks = self.job.tasks
         for task, _, _ in tasks.of(positions):
+            task.check_plan(self.rset.plan)
             for metric in self.job.metrics:
                 task.check_metric(metric)
         self.ledger.grow(len(positions))

@@ -13,11 +13,11 @@ import numpy as np
 
 from resamplr.core.arrays import Floats, Ints, group_rows
 from resamplr.core.notes import gathering
+from resamplr.evaluation.results.ledger import FEWEST_ROWS
 from resamplr.evaluation.running.jobs import Job
 from resamplr.scoring.prediction import Block, Prediction
 from resamplr.splits.plans import Plan
 
-FEWEST_ROWS = 5
 _SAMPLED_SPLITS = 7
 _MOST_DROPPED = 2 * FEWEST_ROWS
 _ROUNDING_BITS, _SOLVER_BITS = 40, 20  # those that equal fits share, from equal and unequal rows

@@ -2,4 +2,5 @@
 
 from resamplr.recipes.steps.dates.cycles import *
 from resamplr.recipes.steps.dates.holidays import *
+from resamplr.recipes.steps.dates.lags import *
 from resamplr.recipes.steps.dates.parts import *
