@@ -16,7 +16,7 @@ from resamplr.recipes.data import Data
 from resamplr.recipes.declaring import declare
 from resamplr.recipes.learned import Learned, Part, as_columns, listing
 from resamplr.recipes.selectors import Selection
-from resamplr.recipes.text.arguments import answers, check_function, check_words
+from resamplr.recipes.text.settings import answers, check_function, check_words
 from resamplr.recipes.text.units import words
 from resamplr.recipes.tokens import remembered
 

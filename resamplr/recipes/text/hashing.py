@@ -14,7 +14,7 @@ from resamplr.recipes.data import Data
 from resamplr.recipes.declaring import declare
 from resamplr.recipes.learned import Learned, Part, as_columns, listing, numbered
 from resamplr.recipes.selectors import Selection
-from resamplr.recipes.text.arguments import Sparsity
+from resamplr.recipes.text.settings import Sparsity
 from resamplr.recipes.tokens import Corpus, Tokens
 
 __all__ = ["step_dummy_hash", "step_texthash"]

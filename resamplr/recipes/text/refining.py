@@ -30,7 +30,7 @@ from resamplr.recipes.data import Data
 from resamplr.recipes.declaring import declare
 from resamplr.recipes.learned import Learned, Part, listing
 from resamplr.recipes.selectors import Selection
-from resamplr.recipes.text.arguments import Function, String, Words, answers
+from resamplr.recipes.text.settings import Function, String, Words, answers
 from resamplr.recipes.text.units import grams, stemmer
 from resamplr.recipes.tokens import Corpus, Tokens
 

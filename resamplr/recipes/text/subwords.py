@@ -17,7 +17,7 @@ from resamplr.recipes.data import Data
 from resamplr.recipes.declaring import declare
 from resamplr.recipes.learned import Learned, Part
 from resamplr.recipes.selectors import Selection
-from resamplr.recipes.text.arguments import check_words
+from resamplr.recipes.text.settings import check_words
 from resamplr.recipes.tokens import Cutter, remembered
 
 __all__ = ["step_tokenize_bpe", "step_tokenize_wordpiece"]

@@ -15,7 +15,7 @@ from resamplr.recipes.declaring import declare
 from resamplr.recipes.learned import Learned, Part, listing
 from resamplr.recipes.selectors import Selection
 from resamplr.recipes.steps.rowwise import foreign
-from resamplr.recipes.text.arguments import Function, check_string, check_words
+from resamplr.recipes.text.settings import Function, check_string, check_words
 from resamplr.recipes.text.units import UNITS
 from resamplr.recipes.tokens import Cutter, remembered
 

@@ -17,7 +17,7 @@ from resamplr.recipes.data import Data
 from resamplr.recipes.declaring import declare
 from resamplr.recipes.learned import Learned, Part, as_columns, listing
 from resamplr.recipes.selectors import Selection
-from resamplr.recipes.text.arguments import Sparsity, Words
+from resamplr.recipes.text.settings import Sparsity, Words
 from resamplr.recipes.tokens import Tokens
 
 if TYPE_CHECKING:
