@@ -139,3 +139,16 @@ def test_every_stage_is_drawn():
     blend = stack.blend_predictions([0.01, 0.1], [0.5, 1], metric=rs.roc_auc, times=2, seed=1)
     plots = [stack.autoplot(), blend.autoplot(), blend.autoplot("members")]
     assert all(map(render, [*plots, blend.fit_members().autoplot("weights")]))
+
+
+def test_the_penalty_for_classes_is_chosen_by_their_probabilities():
+    assert candidates("two").blend_predictions(times=3, seed=1).weights.metric == "brier_class"
+
+
+def test_a_note_names_each_member_once():
+    data = DATA.assign(b=DATA["b"].where(DATA.index > 5))
+    flows = rs.workflow_set({"a": "number ~ a", "b": "number ~ b"}, {"lm": rs.linear_reg()})
+    with quiet():
+        results = flows.fit_resamples(rs.vfold_cv(data, v=3, seed=1))
+    with pytest.warns(rs.ResamplrWarning, match="'a_lm' and 'b_lm' differ"):
+        rs.stacks().add_candidates(results).tidy()

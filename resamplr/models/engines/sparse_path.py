@@ -9,8 +9,8 @@ from scipy import sparse
 from resamplr.core.arrays import Floats
 from resamplr.core.least_squares import varies
 from resamplr.core.notes import note
+from resamplr.models.engines.dense_path import Path, Penalty
 from resamplr.models.engines.multinomial import Multinomial
-from resamplr.models.engines.penalised import Path, Penalty
 from resamplr.models.sample import Sample
 from resamplr.models.solvers.families import Family
 

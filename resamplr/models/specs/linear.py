@@ -22,9 +22,10 @@ from resamplr.core.errors import ArgumentError, ModelError
 from resamplr.core.threads import blas_for_design
 from resamplr.formula.design import Needs
 from resamplr.models.engine import Engine
+from resamplr.models.engines.dense_path import Path, Penalty
 from resamplr.models.engines.glm import fit_glm, learns_theta
 from resamplr.models.engines.multinomial import ClassesEngine, MultinomEngine, Multinomial
-from resamplr.models.engines.penalised import Path, Penalty
+from resamplr.models.engines.penalised import engines_of
 from resamplr.models.engines.sparse_path import path_of
 from resamplr.models.engines.two_part import fit_two_part
 from resamplr.models.registry import EngineSpec, add_engine
@@ -202,7 +203,7 @@ class _OnPath(EngineSpec[Linear]):
 
     def train_many(self, models: Sequence[Linear], sample: Sample, seed: int) -> list[Engine]:
         with _blas(sample):
-            return [*self._path(models, sample).engines()]
+            return engines_of(self._path(models, sample))
 
     def solve(
         self, models: Sequence[Linear], task: SupervisedTask, plan: Plan

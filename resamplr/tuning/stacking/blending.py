@@ -25,13 +25,13 @@ from resamplr.evaluation.results.shared_rows import compared
 from resamplr.evaluation.running.run import Options, evaluate
 from resamplr.formula.design import INTERCEPT
 from resamplr.models.engine import Engine
+from resamplr.models.engines.dense_path import Path, Penalty
 from resamplr.models.engines.multinomial import Multinomial
 from resamplr.models.engines.penalised import (
-    Path,
     Penalised,
     PenalisedClassesEngine,
     PenalisedEngine,
-    Penalty,
+    engines_of,
 )
 from resamplr.models.fits import ModelFit
 from resamplr.models.sample import Sample
@@ -76,9 +76,10 @@ class Blender(Supervised):
         family = Multinomial() if count > 2 else Binomial() if count else Gaussian()
         penalties, factors = [Penalty(m.penalty, m.mixture) for m in models], np.ones(sample.width)
         with blas_for_design(*sample.design.x.shape):
-            return Path(
+            path = Path(
                 family, sample, penalties, factors, standardize=True, non_negative=self.non_negative
-            ).engines()
+            )
+            return engines_of(path)
 
 
 @verb
@@ -108,7 +109,8 @@ def blend_predictions(
     non_negative : bool, default True
         Allow no negative weight.
     metric : Metric or MetricSet, optional
-        The first one chooses; by default rmse or roc_auc.
+        The first one chooses; by default rmse or brier_class. A metric of ranks, such as roc_auc,
+        cannot see that a large penalty flattens the probabilities.
     times : int, default 25
         How many bootstraps.
     n_jobs, seed
@@ -146,6 +148,8 @@ def blend_predictions(
             for pair in grid
         ]
         level = stack.runs[0].metrics[0].options.get("event_level")
+        if metric is None and outcome.levels:
+            metric = [resamplr.brier_class, resamplr.roc_auc, resamplr.accuracy]
         options = Options(metric, _MemberCount(outcome.levels), n_jobs, 0, level, False)
         with gathering():  # a draw that lacks a class or a spread says nothing of the stack
             search = compared(evaluate(candidates, _draws(table, times, seed), options))

@@ -116,6 +116,11 @@ def add_candidates(
     return DataStack(tuple(entrants), tuple(runs))
 
 
+def _prefix(name: str, run: Results) -> str:
+    """What a member's name adds to the one that messages give its candidate."""
+    return name.removesuffix(run.candidates[0].name.replace(" ", "_")).rstrip("_")
+
+
 def _check_candidates(results: Results[FrameT]) -> Results[FrameT]:
     if isinstance(check_results(results), LastFit):
         raise ArgumentError(
@@ -187,7 +192,7 @@ class DataStack(Chainable, Generic[FrameT]):
         if not self.runs:
             raise ArgumentError("The stack has no candidates.\nGive it some with add_candidates().")
         names, splits = [entrant.name for entrant in self.entrants], self.runs[0].split_groups()[0]
-        runs = on_shared_rows(self.runs, names)
+        runs = on_shared_rows(self.runs, list(map(_prefix, names, self.runs)))
         counts = np.array([run.ledger.fitted[0, splits].sum() for run in runs])
         parts = {}
         for k in np.flatnonzero(counts == counts.max()).tolist():
