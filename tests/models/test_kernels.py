@@ -3,6 +3,7 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.pipeline import make_pipeline
@@ -114,3 +115,27 @@ def test_svm_poly_is_tuned_over_parsnips_ranges():
     grid = rs.grid_regular(model.extract_parameter_set_dials(), levels=3)
     assert sorted(set(grid["degree"])) == [1, 2, 3]
     assert_close(np.log10(sorted(set(grid["scale_factor"]))), [-10, -5.5, -1])
+
+
+def test_copies_of_a_row_do_not_vouch_for_its_probability():
+    rng = np.random.default_rng(1)
+    noise = pd.DataFrame(rng.normal(size=(400, 3)), columns=COLUMNS).assign(
+        y=rng.random(400) < 0.25
+    )
+    steps = rs.recipe("y ~ .", noise).step_upsample("y")
+    fit = rs.workflow(steps, rs.svm_rbf(cost=30, rbf_sigma=3)).fit(noise[:200], seed=1)
+    assert fit.predict(noise[200:], type="prob").iloc[:, 0].between(0.2, 0.8).mean() > 0.95
+
+
+@pytest.mark.parametrize(
+    "model", [rs.svm_rbf(), rs.svm_poly(), rs.boost_tree(trees=20).set_engine("lightgbm")]
+)
+def test_weights_that_are_shares_of_one_count_as_ones(model):
+    rng = np.random.default_rng(1)
+    data = pd.DataFrame({"x": rng.normal(size=256), "w": 2.0**-14})
+    data["y"] = data["x"] + rng.normal(size=256) > 0
+    flow = rs.workflow("y ~ x", model)
+    fits = [
+        own.fit(data, seed=1) for own in (flow, flow.add_case_weights(rs.importance_weights("w")))
+    ]
+    assert_close(*(fit.predict(data, type="prob").iloc[:, 0] for fit in fits), 1e-3)

@@ -13,7 +13,7 @@ from resamplr.models.boosting.recoded_fits import BoostingSpec, RecodedEngine
 from resamplr.models.boosting.spec import BoostTree
 from resamplr.models.engine import Estimator
 from resamplr.models.engines.class_settings import coded_outcome
-from resamplr.models.engines.estimators import fit_estimator, inputs
+from resamplr.models.engines.estimators import fit_estimator, inputs, lift
 from resamplr.models.engines.library_names import lightgbm_names
 from resamplr.models.registry import add_engine
 from resamplr.models.sample import Sample
@@ -90,7 +90,8 @@ class Lightgbm(BoostingSpec):
         recoding, rows = recoded(sample)
         estimator, event = self.configured(model, rows), self.event(model, rows)
         level = 0.0 if estimator.objective else far_level(rows)
-        rows = replace(rows, y=rows.y - level)
+        weights = None if rows.weights is None else rows.weights * lift(rows)
+        rows = replace(rows, y=rows.y - level, weights=weights)
         factors = [j for j, levels in enumerate(rows.design.levels) if levels]
         options: dict[str, Any] = {"categorical_feature": factors or "auto"}
         if rows.design.levels and not rows.design.is_sparse:  # it is then given a frame

@@ -18,7 +18,7 @@ from resamplr.models.boosting.precision import Recoding, far_level, recoded
 from resamplr.models.boosting.spec import BoostTree
 from resamplr.models.engine import Engine, Estimator, Tidying
 from resamplr.models.engines.class_settings import coded_outcome
-from resamplr.models.engines.estimators import fitting, inputs
+from resamplr.models.engines.estimators import fitting, inputs, lift
 from resamplr.models.engines.library_names import xgboost_names
 from resamplr.models.registry import EngineSpec, add_engine
 from resamplr.models.sample import Rows, Sample
@@ -46,7 +46,6 @@ _UNLISTED = (
 )
 _OF_PROBABILITIES = ("binary:logistic", "reg:logistic", "multi:softprob")
 _IN_SUMMED_WEIGHTS = {"min_child_weight": 1, "gamma": 0, "reg_alpha": 0, "reg_lambda": 1}
-_LIGHTEST = 0.1  # a leaf needs a weight of 1, so rows lighter than this on average are scaled up
 _NAMING_COLUMNS = ("monotone_constraints", "interaction_constraints")
 
 
@@ -176,9 +175,8 @@ class Xgboost(EngineSpec[BoostTree]):
         )
 
         def matrices() -> tuple["DMatrix", "DMatrix"]:
-            weights = rows.weights if stretch == 1 else rows.weights_or_ones() * stretch
-            if rows.weights is not None and (mean := rows.weights.mean()) < _LIGHTEST:
-                weights = rows.weights * stretch / mean
+            factor = stretch * lift(rows)
+            weights = rows.weights if factor == 1 else rows.weights_or_ones() * factor
             coded, held = replace(rows, y=y - level, weights=weights), model.watched(rows, seed)
             if not held.any():
                 return (whole := layout.matrix(coded)), whole

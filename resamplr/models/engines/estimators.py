@@ -30,6 +30,7 @@ S = TypeVar("S", bound=Spec)
 
 # XGBoost begins each message with the time and a line of its source, and may end with a trace.
 _LOG_NOISE = re.compile(r"\[[\d:]{8}\] (WARNING: )?\S+:\d+:\s*|\s*Stack trace:.*", re.DOTALL)
+_LIGHTEST = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -128,6 +129,15 @@ def inputs(design: Design) -> Predictors:
         for values, levels in zip(design.x.T, design.levels, strict=True)
     ]
     return pd.DataFrame(dict(enumerate(columns))).set_axis(list(design.names), axis=1)
+
+
+def lift(sample: Sample) -> float:
+    """What brings tiny case weights, such as shares of 1, to a mean of 1; and 1 for any others.
+
+    A library that holds summed weights against a fixed cost or a least leaf would learn nothing.
+    """
+    mean = 1.0 if sample.weights is None else float(sample.weights.mean())
+    return 1 / mean if mean < _LIGHTEST else 1.0
 
 
 def narrow_indices(x: Predictors) -> Predictors:

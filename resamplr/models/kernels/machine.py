@@ -11,7 +11,7 @@ from resamplr.core.arrays import Floats, Ints, row_blocks
 from resamplr.core.data.frames import Values
 from resamplr.formula.design import INTERCEPT, Predictors
 from resamplr.models.engine import Engine, Estimator, Tidying, needed
-from resamplr.models.engines.estimators import fit_estimator, fitting, narrow_indices
+from resamplr.models.engines.estimators import fit_estimator, fitting, lift, narrow_indices
 from resamplr.models.kernels.gram import Kernel, Scaling, standardised
 from resamplr.models.sample import Rows, Sample
 
@@ -134,14 +134,17 @@ class MachineEngine(Engine):
         if not self.classes or self.sigmoids is not None:
             return self
         x, codes, count = standardised(sample)[1], sample.classes()[1], len(self.present)
-        fold = np.argsort(np.argsort(codes, kind="stable")) % _PLATT_FOLDS
-        lone = np.bincount(codes)[codes] == 1  # these stay in every fit, or their class would not
+        # A row's copies, and the rows invented from it, share its fold.
+        _, first, copies = np.unique(sample.design.rows, return_index=True, return_inverse=True)
+        fold = (np.argsort(np.lexsort((first, codes[first]))) % _PLATT_FOLDS)[copies]
+        # A class's only row stays in every fit, or the class would not.
+        lone = np.bincount(codes[first], minlength=count)[codes] <= 1
         decisions = np.empty((len(codes), len(self.machine.intercepts)))
         for k in range(fold.max() + 1):
             rest, held = np.flatnonzero((fold != k) | lone), np.flatnonzero(fold == k)
             machine = Machine.solve(self.settings, self.machine.kernel, sample, rest)
             decisions[held] = machine.decisions(x[held])
-        scores, weights = _votes(decisions, count)[1].T, sample.weights_or_ones()
+        scores, weights = _votes(decisions, count)[1].T, sample.weights_or_ones() * lift(sample)
         events = codes == np.arange(count)[-len(scores) :, None]
         sigmoids = [_sigmoid(*pair, weights) for pair in zip(scores, events, strict=True)]
         return replace(self, sigmoids=np.array(sigmoids))

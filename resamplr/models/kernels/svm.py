@@ -10,7 +10,7 @@ from resamplr.core.notes import note
 from resamplr.formula.design import Needs
 from resamplr.models.engine import Estimator
 from resamplr.models.engines.class_settings import coded_outcome, coded_settings
-from resamplr.models.engines.estimators import EstimatorSpec
+from resamplr.models.engines.estimators import EstimatorSpec, lift
 from resamplr.models.kernels.gram import KERNELS, Kernel, standardised
 from resamplr.models.kernels.machine import Machine, MachineEngine
 from resamplr.models.registry import add_engine
@@ -67,7 +67,7 @@ class _Libsvm(_Svm[S]):
         """The machine. Stretching a regression's cost and margin standardises its outcome."""
         from sklearn.svm import SVC, SVR
 
-        cost = (model.cost or 1) * stretch
+        cost = (model.cost or 1) * stretch * lift(sample)
         if sample.has_classes:
             return SVC(C=cost, **kernel)
         spread = (len(sample.y) > 1 and sample.y.std(ddof=1)) or 1
@@ -136,10 +136,11 @@ class Liblinear(_Svm[SvmLinear]):
     def estimator(self, model: SvmLinear, sample: Sample) -> Estimator:
         from sklearn.svm import LinearSVC, LinearSVR
 
+        cost = (model.cost or 1) * lift(sample)
         if sample.has_classes:
-            return LinearSVC(C=model.cost or 1)
+            return LinearSVC(C=cost)
         return LinearSVR(
-            C=model.cost or 1, epsilon=either(model.margin, 0.1), loss="squared_epsilon_insensitive"
+            C=cost, epsilon=either(model.margin, 0.1), loss="squared_epsilon_insensitive"
         )
 
 
