@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 from scipy import linalg
@@ -17,7 +18,7 @@ from resamplr.core.notes import digest, gathering, note
 from resamplr.core.streams import Seed, split_seeds
 from resamplr.core.threads import blas_for_design
 from resamplr.evaluation.running.run import Options
-from resamplr.formula.design import Blueprint
+from resamplr.formula.design import Blueprint, Encoder
 from resamplr.inference.pivots import pivots
 from resamplr.inference.statistics import Replicates, run_quietly
 from resamplr.models.base import Model, Task
@@ -119,7 +120,12 @@ class _Measuring(Task):
 
     @cached_property
     def blueprint(self) -> Blueprint:
-        return self.source.encoder.learn(np.arange(self.source.table.n), 0)[0]
+        return self.encoder.learn(np.arange(self.source.table.n), 0)[0]
+
+    @property
+    def encoder(self) -> Encoder:
+        """The model's own, which may read groups or a second part."""
+        return cast(SupervisedTask, self.task).source.encoder
 
     def fit(self, model: _Measured, rows: Ints, seed: int) -> Floats:
         fit = self.task.fit(model.model, rows, seed)
@@ -158,7 +164,7 @@ class _Measuring(Task):
             return np.zeros(len(self.observed.labels), dtype=bool)
         terms = self.observed.key_columns()["term"].labels()
         with gathering():
-            design = self.source.encoder.apply(self.blueprint, np.unique(rows))
+            design = self.encoder.apply(self.blueprint, np.unique(rows))
         usable = np.isfinite(design.x).all(axis=1) & design.complete
         if design.y is not None:
             usable &= ~design.y.missing().reshape(len(usable), -1).any(axis=1)

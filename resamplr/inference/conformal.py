@@ -26,6 +26,7 @@ from resamplr.evaluation.running.run import Options
 from resamplr.formula.design import Design
 from resamplr.inference.statistics import resampled_only, run_quietly
 from resamplr.models.fits import ModelFit, butcher
+from resamplr.models.weights import as_weights
 from resamplr.scoring.outcomes import Numbers, Outcome
 from resamplr.scoring.prediction import Prediction
 from resamplr.workflows.tailoring import predict_known
@@ -41,7 +42,7 @@ _USUAL_LEVEL = 0.95
 
 @dataclass(frozen=True, eq=False)
 class Errors:
-    """Held-out predictions, with their truth and any frequency weights."""
+    """Held-out predictions, with their truth, and how many rows each stands for if not one."""
 
     truth: Floats
     estimate: Floats
@@ -49,9 +50,12 @@ class Errors:
 
     @staticmethod
     def of(prediction: Prediction) -> "Errors":
-        """Those that are known."""
+        """Those that are known. A row that several splits held out counts once among them."""
         known = prediction.cases()
-        return Errors(*known.scorable[:2], known.weights)
+        weights, repeats = known.weights, np.bincount(known.rows)[known.rows]
+        if (repeats > 1).any():
+            weights = (1 if weights is None else weights) / repeats
+        return Errors(*known.scorable[:2], weights)
 
     @property
     def sizes(self) -> Floats:
@@ -248,11 +252,14 @@ def _regression(fit: ModelFit | Results, name: str) -> ModelFit:
 
 
 @verb
-def int_conformal_split(fit: ModelFit | Results, /, cal_data: Frame) -> Conformal:
+def int_conformal_split(
+    fit: ModelFit | Results, /, cal_data: Frame, *, case_weights: str | None = None
+) -> Conformal:
     """Prediction intervals of one width, from the errors on rows that the model has not seen.
 
     They cover at least their level, on average over rows like those of `cal_data`. They are on the
-    scale of the model's outcome.
+    scale of the model's outcome. If its rows stand for several each, name the column of counts as
+    `case_weights`.
 
     Examples
     --------
@@ -264,7 +271,8 @@ def int_conformal_split(fit: ModelFit | Results, /, cal_data: Frame) -> Conforma
     """
     fit = _regression(fit, "int_conformal_split")
     with one_warning():
-        return SplitConformal((fit,), _errors(predict_known(fit, cal_data, "cal_data")))
+        known = predict_known(fit, cal_data, "cal_data", as_weights(case_weights))
+        return SplitConformal((fit,), _errors(known))
 
 
 def _errors(known: Prediction) -> Errors:
@@ -325,12 +333,14 @@ def int_conformal_quantile(
     cal_data: Frame,
     level: float = _USUAL_LEVEL,
     *,
+    case_weights: str | None = None,
     seed: Seed = None,
 ) -> Conformal:
     """Prediction intervals whose width follows the predictors.
 
     Boosted trees learn two quantiles of the model's error from `train_data`, the rows that it was
-    fitted on. The errors on `cal_data` then move both until they cover `level`.
+    fitted on. The errors on `cal_data` then move both until they cover `level`, with any
+    `case_weights` as in `int_conformal_split`.
 
     Examples
     --------
@@ -345,7 +355,7 @@ def int_conformal_quantile(
 
     fit, level = _regression(fit, "int_conformal_quantile"), check_prop(level, arg="level")
     with one_warning():
-        known = predict_known(fit, cal_data, "cal_data")
+        known = predict_known(fit, cal_data, "cal_data", as_weights(case_weights))
         fitted = predict_known(fit, train_data, "train_data", unseen=False)
         designs = [
             fit.blueprint.encode(as_table(data)).take(np.flatnonzero(~own.missing))

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
+from scipy import special
 
 from resamplr.core.arrays import Floats, Ints, bounds_of
 from resamplr.core.checks import check_count
@@ -12,12 +13,13 @@ from resamplr.core.limits import check_limit
 from resamplr.core.notes import gathering, note
 from resamplr.core.streams import Seed, split_seeds
 from resamplr.evaluation.results.base import Results
-from resamplr.evaluation.results.scores import score
-from resamplr.inference.tails import counts, means, percentile_limits
+from resamplr.inference.influence import scores_of
+from resamplr.inference.tails import bca_probs, counts, limits, means
 from resamplr.scoring.metric import Metric, Metrics, metric_keys, metric_set, times_of, with_times
 from resamplr.scoring.prediction import Prediction
+from resamplr.splits.dependence import dependent_units
 
-_FEW_GROUPS = 20
+_FEW_GROUPS, _JACKKNIFE_PARTS = 20, 50
 
 
 def metric_percentiles(
@@ -34,22 +36,30 @@ def metric_percentiles(
     check_limit("cells", times * count * len(chosen), what="The scores", fix="Give `parameters`")
     wholes = [results.joined(c, splits) for c in range(count)]
     held = np.concatenate([whole.rows for whole in wholes if whole])
-    units = results.rset.ties.units(results.rset.table)
-    distinct = np.unique(units[held])
-    _check_units(len(distinct), grouped=results.rset.ties.group is not None)
+    held, units = np.unique(held), np.zeros(results.rset.table.n, dtype=np.intp)
+    units[held] = np.unique(dependent_units(results.rset, splits, held), return_inverse=True)[1]
+    _check_units(size := int(units.max()) + 1, len(held))
     values, state = np.full((times, count, len(chosen)), np.nan), int(split_seeds(seed, 1)[0])
+    observed = np.full(values.shape[1:], np.nan)
+    left_out = np.full((min(size, _JACKKNIFE_PARTS), *observed.shape), np.nan)
     with gathering(), np.errstate(all="ignore"):
         for c, whole in enumerate(wholes):
             if whole is not None:
-                codes = np.searchsorted(distinct, units[whole.rows])
-                for k, part in enumerate(_samples(whole, codes, len(distinct), times, state)):
-                    values[k, c] = [score(metric, part) for metric in chosen]
+                codes, observed[c] = units[whole.rows], scores_of(whole, chosen)
+                for k, part in enumerate(_samples(whole, codes, size, times, state)):
+                    values[k, c] = scores_of(part, chosen)
+                for k in range(len(left_out)):
+                    left_out[k, c] = scores_of(whole.part(codes % len(left_out) != k), chosen)
     flat: Floats = values.reshape(times, -1)
     which, metric = np.divmod(np.arange(flat.shape[1]), len(chosen))
     for m in np.unique(metric[counts(flat) < times]):
         lost = times - counts(flat)[metric == m].min()
         note(f"{chosen[m].name} is undefined on as many as {lost:,} of the {times:,} samples.")
-    lower, upper = percentile_limits(flat, alpha)
+    # Hesterberg's expansion: few units give a bootstrap too narrow, as the normal is beside a t.
+    reach = -special.stdtrit(size - 1, alpha / 2) * np.sqrt(size / (size - 1))
+    probs = bca_probs(flat, observed.ravel(), left_out.reshape(len(left_out), -1), reach)
+    plain = special.ndtr([[-reach], [reach]])  # where the scores show no bias or skew to go by
+    lower, upper = limits(flat, np.where((probs[0] < 0.5) & (probs[1] > 0.5), probs, plain))
     return {
         **metric_keys(chosen, metric, ["bootstrap"] * len(which)),
         ".lower": lower,
@@ -77,8 +87,8 @@ def _metrics(results: Results, given: Metrics | None) -> list[Metric]:
     return [m if "event_level" in m.options else m.tweak(event_level=level) for m in timed]
 
 
-def _check_units(count: int, *, grouped: bool) -> None:
-    what = "group" if grouped else "row"
+def _check_units(count: int, rows: int) -> None:
+    what = "independent group" if count < rows else "row"
     if count < 2:
         raise DataError(f"One {what} is held out, which gives no interval. Hold out more.")
     if count < _FEW_GROUPS:

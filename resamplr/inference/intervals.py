@@ -31,7 +31,14 @@ from resamplr.inference.statistics import (
     resampled_only,
     whole_sample,
 )
-from resamplr.inference.tails import counts, interval_columns, limits, means, percentile_limits
+from resamplr.inference.tails import (
+    bca_probs,
+    counts,
+    interval_columns,
+    limits,
+    means,
+    percentile_limits,
+)
 from resamplr.models.base import Model
 from resamplr.models.specs.linear import linear_reg, logistic_reg, poisson_reg
 from resamplr.models.weights import CaseWeights
@@ -121,7 +128,8 @@ def int_pctl(
     rset : Rset or Results
         From `bootstraps` or one of its variants, with 1,000 resamples or more. Or the results of
         `last_fit`, resampling or tuning, whose held-out rows are then drawn and scored: in whole
-        groups, if the splits have groups.
+        groups or blocks of time, if the splits have those. Their quantiles are then moved to allow
+        for skew, as in `int_bca`, and for the number of groups or rows.
     statistics : Workflow, callable or DataFrame
         A workflow, for its coefficients; a function of a split; or the frame that ``rset.map``
         made. A function returns a number, a dict of numbers, or a frame with `term` and
@@ -259,14 +267,7 @@ def int_bca(
         found = bootstrap.replicates()
         observed = bootstrap.observed().select(found.labels).estimate
         left_out = bootstrap.measure(folds).select(found.labels).estimate
-        with np.errstate(all="ignore"):
-            below = (found.estimate <= observed).sum(axis=0) / counts(found.estimate)
-            influence = means(left_out) - left_out
-            squares = influence * influence
-            skew = np.nansum(squares * influence, axis=0) / np.nansum(squares, axis=0) ** 1.5
-            bias = special.ndtri(below)
-            shifted = bias + special.ndtri([[alpha / 2], [1 - alpha / 2]])
-            probs = special.ndtr(bias + shifted / (1 - skew / 6 * shifted))
+        probs = bca_probs(found.estimate, observed, left_out, -special.ndtri(alpha / 2))
         columns = _columns(found, limits(found.estimate, probs), alpha, "BCa")
         return rset.table.frame(_scaled(columns, exponentiate))
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from scipy import special
 
 from resamplr.core.arrays import Floats, Ints, quantiles
 
@@ -33,6 +34,17 @@ def limits(values: Floats, probs: Floats) -> Floats:
 def percentile_limits(values: Floats, alpha: float) -> Floats:
     """The lower and upper limits of each statistic, from a row of `values` for each resample."""
     return limits(values, np.array([[alpha / 2], [1 - alpha / 2]]))
+
+
+def bca_probs(values: Floats, observed: Floats, left_out: Floats, reach: float) -> Floats:
+    """Where each column's limits lie, for a normal `reach`, given its bias and its jackknife."""
+    with np.errstate(all="ignore"):
+        bias = special.ndtri((values <= observed).sum(axis=0) / counts(values))
+        influence = means(left_out) - left_out
+        squares = influence * influence
+        skew = np.nansum(squares * influence, axis=0) / np.nansum(squares, axis=0) ** 1.5
+        shifted = bias + np.array([[-reach], [reach]])
+        return special.ndtr(bias + shifted / (1 - skew / 6 * shifted))
 
 
 def interval_columns(

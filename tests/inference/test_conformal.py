@@ -93,3 +93,40 @@ def test_intervals_are_exponentiated(verb):
     plain, raised = verb(boots, FLOW), verb(boots, FLOW, exponentiate=True)
     for name in (".lower", ".estimate", ".upper"):
         assert_close(raised[name], np.exp(plain[name]))
+
+
+def test_repeats_are_not_more_rows_for_a_conformal_interval():
+    data = fanned(12, np.random.default_rng(1))
+    bands = FLOW.fit_resamples(rs.vfold_cv(data, 2, 10, seed=1)).int_conformal_cv()
+    assert np.isfinite(bands.predict(data, level=0.9).to_numpy()).all()
+    with pytest.raises(rs.DataError, match="needs 99 held-out rows, and there are 12"):
+        bands.predict(data, level=0.99)
+
+
+def test_counted_rows_calibrate_as_their_copies_do():
+    rng = np.random.default_rng(1)
+    fit, spare = FLOW.fit(fanned(50, rng)), fanned(50, rng)
+    spare["n"] = np.where(spare["x"] > 2, 9, 1)
+    counted = fit.int_conformal_split(spare, case_weights="n")
+    copied = fit.int_conformal_split(spare.loc[spare.index.repeat(spare["n"])])
+    assert_close(*(bands.predict(spare, 0.8)[".pred_upper"] for bands in (counted, copied)))
+
+
+def test_intervals_of_rows_in_order_of_time_draw_blocks():
+    rng, widths = np.random.default_rng(1), []
+    data = pd.DataFrame({"x": rng.normal(size=1600), "y": rng.normal(size=80).repeat(20)})
+    for split in (rs.initial_time_split(data, 0.5), rs.initial_split(data, 0.5, seed=1)):
+        found = FLOW.last_fit(split, metrics=rs.mae).int_pctl(times=200, seed=1).iloc[0]
+        widths.append(found[".upper"] - found[".lower"])
+    assert widths[0] > 2.5 * widths[1]
+
+
+def test_intervals_of_a_skewed_score_reach_further_up():
+    data = pd.DataFrame({"y": np.random.default_rng(1).standard_t(3, 80)})
+    final = rs.workflow("y ~ 1", rs.linear_reg()).last_fit(
+        rs.initial_split(data, 0.5, seed=1), metrics=rs.rmse
+    )
+    held = final.collect_predictions()
+    draws = np.random.default_rng(1).choice((held["y"] - held[".pred"]) ** 2, (4000, 40))
+    plain = np.quantile(np.sqrt(draws.mean(axis=1)), 0.975)
+    assert final.int_pctl(seed=1)[".upper"].item() > 1.04 * plain

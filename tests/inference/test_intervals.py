@@ -257,3 +257,19 @@ def test_workers_give_the_same_coefficients(monkeypatch):
         one, two = (boots.int_pctl(flow, n_jobs=jobs) for jobs in (1, 2))
 
     assert_close(one[".upper"], two[".upper"])
+
+
+@pytest.mark.parametrize(
+    ("formula", "model"),
+    [
+        ("y ~ f | x", rs.poisson_reg().set_engine("hurdle")),
+        ("y ~ f + (1 | g)", rs.linear_reg().set_engine("lmer")),
+    ],
+)
+def test_a_draw_that_lacks_a_level_keeps_the_other_coefficients(formula, model):
+    rng = np.random.default_rng(1)
+    data = pd.DataFrame({"x": rng.normal(size=60), "y": rng.poisson(2, 60), "g": [*"abcdef"] * 10})
+    data = data.assign(f=["z"] + ["a"] * 59, y=[3, *data["y"][1:]])
+    with pytest.warns(rs.ResamplrWarning, match="cannot determine") as said:
+        rs.bootstraps(data, 12, seed=2).int_pctl(rs.workflow(formula, model))
+    assert "this model does not fit" not in str(said[0].message)
