@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from resamplr.core.arrays import Floats
+from resamplr.core.arrays import Floats, Ints
 from resamplr.core.checks import check_choice, check_count, check_flag, preview, shown
 from resamplr.core.errors import ArgumentError, DataError
 from resamplr.core.limits import check_limit
+from resamplr.core.notes import note
 from resamplr.post import curves
 from resamplr.scoring.prediction import Prediction
 
@@ -74,19 +75,26 @@ class Method:
             )
         if not (levels := known.outcome.levels):
             return Calibrator(self.name, (self._curve(estimate, truth, weights, seed, False),))
-        if absent := [level for code, level in enumerate(levels) if not (truth == code).any()]:
-            raise DataError(
-                f"None of the {len(truth):,} rows to calibrate on has the class {preview(absent)}."
-                "\nGive it more rows, merge rare classes, or leave out the calibration."
+        present, truth = np.unique(truth.astype(np.intp), return_inverse=True)
+        if absent := [level for code, level in enumerate(levels) if code not in present]:
+            text = f"None of the {len(truth):,} rows to calibrate on has the class " + preview(
+                absent
             )
+            if len(present) < 2:
+                raise DataError(
+                    f"{text}.\nGive it more rows, merge rare classes, or leave out the calibration."
+                )
+            note(f"{text}, whose probability is therefore left as it is.")
+            prob = _shares(prob[:, present])
+        among = present if absent else None
         if self.name == "multinomial":
-            return Calibrator(self.name, softmax=_learn_softmax(prob, truth, weights))
-        event = known.outcome.event
+            return Calibrator(self.name, softmax=_learn_softmax(prob, truth, weights), among=among)
+        event = 0 if absent else known.outcome.event
         learned = tuple(
             self._curve(prob[:, code], (truth == code).astype(float), weights, seed, True)
-            for code in ([event] if len(levels) == 2 else range(len(levels)))
+            for code in ([event] if len(present) == 2 else range(len(present)))
         )
-        return Calibrator(self.name, learned, event)
+        return Calibrator(self.name, learned, event, among=among)
 
     def _curve(
         self, values: Floats, y: Floats, weights: Floats, seed: int, classes: bool
@@ -99,6 +107,12 @@ class Method:
             located = bool(self.location_params)
             return curves.learn_beta(values, y, weights, self.shape_params, located)
         return curves.learn_regression(values, y, weights, logistic=classes, smooth=self.smooth)
+
+
+def _shares(prob: Floats) -> Floats:
+    """Some classes' probabilities, given that the class is one of them."""
+    prob = np.maximum(prob, np.finfo(float).tiny)
+    return prob / prob.sum(axis=1, keepdims=True)
 
 
 def _logged(prob: Floats) -> Floats:
@@ -118,12 +132,15 @@ def _learn_softmax(prob: Floats, truth: Floats, weights: Floats) -> Floats:
 class Calibrator:
     """What a method learned: a curve for numbers, for the `event` of two classes, or for each of
     more; or else the coefficients of a `softmax`. With neither, it changes nothing.
+
+    If it saw only the classes `among`, it shares out their probability and leaves the others'.
     """
 
     method: str
     curves: "tuple[curves.Curve, ...]" = ()
     event: int = 0
     softmax: Floats | None = None
+    among: Ints | None = None
 
     def __call__(self, prediction: Prediction) -> Prediction:
         if not self.curves and self.softmax is None:
@@ -132,7 +149,11 @@ class Calibrator:
             if prediction.prob is None:
                 assert prediction.estimate is not None
                 return replace(prediction, estimate=self.curves[0](prediction.estimate))
-            prob = self._probabilities(prediction.prob)
+            if self.among is None:
+                prob = self._probabilities(prediction.prob)
+            else:
+                prob, own = prediction.prob.copy(), prediction.prob[:, self.among]
+                prob[:, self.among] = self._probabilities(_shares(own)) * own.sum(axis=1)[:, None]
         likeliest = np.where(np.isnan(prob[:, 0]), np.nan, prob.argmax(axis=1))
         return replace(prediction, estimate=likeliest, prob=prob)
 

@@ -216,3 +216,21 @@ def test_a_run_whose_event_is_not_the_tailors_says_so(churn):
     with pytest.warns(rs.ResamplrWarning, match="threshold is on 'TRUE'"):
         results = flow.fit_resamples(rs.vfold_cv(churn, 3, seed=1), event_level="first")
     assert set(rs.cal_table_breaks(results)[".level"]) == {"FALSE"}
+
+
+@pytest.mark.parametrize("method", ["multinomial", "isotonic"])
+@pytest.mark.parametrize("common", ["bc", "bcd"])
+def test_a_class_that_the_calibration_never_saw_keeps_its_probability(method, common):
+    rng = np.random.default_rng(1)
+    codes = rng.integers(len(common), size=200)
+    data = pd.DataFrame({"x": codes + rng.normal(size=200), "y": np.array([*common])[codes]})
+    data.loc[:2, "y"] = "a"
+    plain = rs.workflow("y ~ x", rs.multinom_reg())
+    flow = plain.add_tailor(rs.tailor().adjust_probability_calibration(method))
+    with pytest.warns(rs.ResamplrWarning, match="class 'a', whose probability"):
+        fit = flow.fit(data[:100], data_calibration=data[100:])
+    before, after = (own.predict(data, type="prob") for own in (plain.fit(data[:100]), fit))
+    assert_close(after[".pred_a"], before[".pred_a"])
+    assert_close(after.sum(axis=1), np.ones(200))
+    assert not np.allclose(after, before)
+    assert after[".pred_b"].corr(before[".pred_b"]) > 0.9
