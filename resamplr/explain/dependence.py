@@ -162,7 +162,8 @@ def _usable_rows(fit: ModelFit, table: Table, points: Mapping[str, Column]) -> t
     swaps = Swaps(fit, Swapped(table, rows, filled))
     if unused := [name for name in points if name not in swaps.variables]:
         raise ArgumentError(
-            f"The model does not use {unused[0]!r}.\nIts variables are: {preview(swaps.variables)}."
+            f"The model does not use {unused[0]!r}.\n"
+            f"Its variables are: {preview(swaps.variables) or 'none'}."
         )
     if (complete := swaps.design.complete).all():
         return swaps, rows

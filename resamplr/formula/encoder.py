@@ -120,7 +120,8 @@ class FormulaEncoder(Encoder):
             blueprint = FormulaBlueprint(assembly, self.evaluator.program({}))
             return blueprint, self._whole.take(assembly, rows)
         stages: Stages = {}
-        read = partial(self.evaluator.column, rows=rows, stages=stages)
+        every = len(rows) == self.evaluator.n and np.array_equal(rows, np.arange(len(rows)))
+        read = partial(self.evaluator.column, rows=None if every else rows, stages=stages)
         assembly, design = learn_design(self.terms, read, rows, self.needs)
         self._first_cells = design.x.size * self.evaluator.n // len(design.rows)
         return FormulaBlueprint(assembly, self.evaluator.program(stages)), design
@@ -228,8 +229,9 @@ def check_groups(terms: Terms, needs: Needs) -> None:
         raise FormulaError(
             f"The formula has a random effect for {terms.groups[0][0].text[:80]}, which this "
             "model does not fit.\n"
-            'Use the engine "lmer" or "glmer", or add the group as an ordinary term; '
-            "for a logical or, write it inside I()."
+            'Use the engine "lmer" or "glmer", or add the group as an ordinary term. For counts in '
+            'two parts, y ~ x | z, use "zeroinfl" or "hurdle". '
+            "For a logical or, write it inside I()."
         )
 
 

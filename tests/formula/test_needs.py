@@ -90,3 +90,9 @@ def test_groups_are_those_of_lme4(term, expected):
     assert train.names == ("(Intercept)", "x")
     assert [(group.name, group.names) for group in train.groups] == expected
     assert (test.groups[0].codes < 0).tolist() == [False] * 3 + [True] * 3
+
+
+def test_a_bar_names_the_engines_that_read_it():
+    data = pd.DataFrame({"y": [0, 1, 2], "x": [1, 2, 4], "z": [1, 0, 0]})
+    with pytest.raises(rs.FormulaError, match=r"glmer.*zeroinfl.*hurdle"):
+        rs.poisson_reg().fit("y ~ x | z", data)
