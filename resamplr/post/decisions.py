@@ -75,6 +75,7 @@ def threshold_perf(
         case_weights=case_weights,
         event_level=event_level,
         parameters=parameters,
+        shared=True,
     )
     check_two_classes(outcome := reading.whole.outcome, "threshold_perf()")
 
@@ -144,6 +145,7 @@ def decision_curve(
         case_weights=case_weights,
         event_level=event_level,
         parameters=parameters,
+        shared=True,
     )
     check_two_classes(reading.whole.outcome, "decision_curve()")
 

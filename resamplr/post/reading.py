@@ -8,11 +8,12 @@ import numpy as np
 
 import resamplr
 from resamplr.core.arrays import Floats, Ints
-from resamplr.core.checks import check_columns, preview, shown
+from resamplr.core.checks import check_columns, plural, preview, shown
 from resamplr.core.data.frames import Frame, FrameT, Values, repeat_values
 from resamplr.core.data.stacking import stack
 from resamplr.core.data.tables import Table, as_table
 from resamplr.core.errors import ArgumentError, DataError
+from resamplr.core.notes import note
 from resamplr.scoring.inputs import Inputs, Names, class_named, group_by
 from resamplr.scoring.outcomes import Classes, Outcome
 from resamplr.scoring.prediction import Prediction
@@ -87,14 +88,15 @@ def read_predictions(
     case_weights: str | None = None,
     event_level: str | None = None,
     parameters: Chosen = None,
+    shared: bool = False,
 ) -> Reading[FrameT]:
     """Probabilities of `classes`, numbers, or if that is None whichever the truth suggests.
 
     The outcome's `event` is the one that `event_level` chooses. Results give their held-out
-    predictions, with a group for each candidate.
+    predictions, with a group for each candidate; if `shared`, only of the rows that all predicted.
     """
-    weights = None
-    if hasattr(type(data), "collect_predictions"):
+    weights, from_results = None, hasattr(type(data), "collect_predictions")
+    if from_results:
         if estimate is None and event_level is None:
             event_level = cast("resamplr.Results", data).metrics[0].options.get("event_level")
         data, truth, by, weights = _of_results(data, truth, by, parameters)
@@ -121,7 +123,24 @@ def read_predictions(
     else:
         whole = inputs.numbers()
     whole = whole if weights is None or case_weights else replace(whole, weights=weights)
+    whole = _on_shared_rows(whole, table) if shared and from_results else whole
     return Reading(table, whole, names, *group_by(table, by))
+
+
+def _on_shared_rows(whole: Prediction, table: Table) -> Prediction:
+    """Without the truth of each row that one candidate could not predict in some split."""
+    assert whole.truth is not None
+    places = [name for name in ("id", "id2", ".row") if name in table]
+    codes = np.column_stack([table.column(name).values for name in places])
+    keys = np.unique(codes, axis=0, return_inverse=True)[1].ravel()
+    lost = np.isin(keys, keys[whole.missing])
+    if not (count := len(np.unique(codes[lost & ~whole.missing, -1]))):
+        return whole
+    note(
+        "The candidates are compared on the rows that all of them predicted, which leaves out "
+        f"{plural(count, 'row')}."
+    )
+    return replace(whole, truth=np.where(lost, np.nan, whole.truth))
 
 
 def _of_results(

@@ -98,3 +98,15 @@ def test_every_result_has_a_plot(churn):
     plots = [rs.cal_plot_breaks(classes), rs.cal_plot_logistic(classes, by="id")]
     for plot in [*plots, rs.cal_plot_regression(numbers), *map(rs.autoplot, results)]:
         assert render(plot).startswith(b"\x89PNG")
+
+
+def test_candidates_are_weighed_for_a_decision_on_the_same_rows(backend):
+    rng = np.random.default_rng(1)
+    a, y = rng.normal(size=90), rng.random(90) < 0.4
+    data = frame({"a": a, "b": np.where(y & (np.arange(90) < 45), np.nan, a), "y": y}, backend)
+    flows = rs.workflow_set({"a": "y ~ a", "b": "y ~ b"}, {"glm": rs.logistic_reg()})
+    with quiet():
+        results = flows.fit_resamples(rs.vfold_cv(data, v=3, seed=1))
+    with pytest.warns(rs.ResamplrWarning, match=f"leaves out {y[:45].sum()} rows"):
+        benefit = np.array(rs.decision_curve(results, thresholds=[0.2])["net_benefit"])
+    assert benefit[1] == benefit[4]  # of acting on all rows
