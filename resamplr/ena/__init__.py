@@ -4,6 +4,7 @@ from importlib import import_module as _import
 from typing import TYPE_CHECKING
 
 from resamplr.ena.counts.codes import derive_all_code, derive_any_code
+from resamplr.ena.evidence import evidence
 from resamplr.ena.export import to_xlsx
 from resamplr.ena.fits import EnaFit, axes, compare_groups, edges, groups, nodes, points
 from resamplr.ena.geometry.rotations import (
@@ -39,6 +40,7 @@ __all__ = [
     "derive_any_code",
     "edges",
     "ena_model",
+    "evidence",
     "formula_adj_r2",
     "formula_r2",
     "formula_rotation",

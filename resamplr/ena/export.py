@@ -34,7 +34,8 @@ def to_xlsx(
     """Write the settings, axes, points, nodes, edges, counts and any groups, each on a sheet.
 
     Text is stored as text, never as a formula or a link. Of the metadata, only the units' keys and
-    the rotation's variables are written, since other columns may hold what people said.
+    the rotation's variables are written, since other columns may hold what people said. A time
+    with a zone is written in local time, as in ``2024-07-01 09:30:00+02:00 Europe/Paris``.
 
     Parameters
     ----------
@@ -111,12 +112,25 @@ def _cells(table: Table, sheet: str) -> dict[str, list[Cell]]:
 
 
 def _values(column: Column) -> list[Cell]:
+    if column.zone is not None:
+        return _zoned(column)
     if not column.is_numeric and column.kind != "logical":
         return column.labels().tolist()
     kind = float if column.is_numeric else bool
     return [
         kind(value) if math.isfinite(value) else None if value != value else str(value)
         for value in column.values.tolist()
+    ]
+
+
+def _zoned(column: Column) -> list[Cell]:
+    """Local times with their offset and zone, as text: Excel's own times have no zone."""
+    import pandas as pd
+
+    stamps = pd.to_datetime((column.values * 1e6).round(), unit="us", utc=True)
+    return [
+        None if stamp is pd.NaT else f"{stamp.isoformat(' ')} {column.zone}"
+        for stamp in stamps.tz_convert(column.zone)
     ]
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import combinations
 from typing import Any
 
@@ -11,8 +11,10 @@ import numpy as np
 import resamplr
 from resamplr import ArgumentError, DataError
 from resamplr.ena import statistics
+from resamplr.ena.counts.codes import as_names
+from resamplr.ena.counts.people import Id, People
 from resamplr.ena.counts.tables import widen
-from resamplr.ena.geometry.guides import Guide, group_means, read_groups
+from resamplr.ena.geometry.guides import Guide, check_variable, group_means, read_groups
 from resamplr.ena.geometry.space import Space
 from resamplr.ena.settings import EnaSettings
 from resamplr.ena.units import count_names, read_counts
@@ -28,7 +30,7 @@ from resamplr.extend.frames import (
     text_column,
 )
 from resamplr.extend.models import Classes, Numbers, Outcome, Prediction
-from resamplr.extend.verbs import Chainable, Summary, chained, one_warning, verb
+from resamplr.extend.verbs import Chainable, Summary, chained, gathering, one_warning, verb
 
 _MOST_COMPARED = 100
 
@@ -54,6 +56,8 @@ def points(model: "EnaFit", /, *, axes: int | None = None) -> Frame:
 @verb
 def nodes(model: "EnaFit", /, *, axes: int | None = None) -> Frame:
     """Each code's position, and its `weight`: half the mean weights of the edges that meet it.
+
+    In an ordered network the weight is that of the edges which the code is the response of.
 
     Examples
     --------
@@ -96,12 +100,13 @@ def edges(model: "EnaFit", /, group: str | None = None, *, axes: int | None = No
 
 
 @verb
-def axes(model: "EnaFit", /, group: str | None = None) -> Frame:
+def axes(model: "EnaFit", /, group: str | None = None, *, id: Id = None) -> Frame:
     """Each axis's share of the variance, its coregistration, and the tests that its rotation has.
 
     Formula and means axes get `r2` and `adj_r2`. Groups get the Kruskal–Wallis and Brown–Forsythe
     tests; name a `group` to make those on every axis. Where `circular` is true, these very units'
-    metadata chose the axes, which biases the tests: see `permutation_test`.
+    metadata chose the axes, which biases the tests: see `permutation_test`. The tests count each
+    person once, with `id` as in `compare_groups`; groups of the same people get Friedman's test.
 
     Examples
     --------
@@ -110,14 +115,18 @@ def axes(model: "EnaFit", /, group: str | None = None) -> Frame:
     >>> list(spec.fit(spec.accumulate(rs.datasets.diary())).axes())
     ['axis', 'variance_explained', 'coregistration']
     """
-    return check_fit(model).table.frame(model.axis_table(group))
+    with one_warning():
+        return check_fit(model).table.frame(model.axis_table(group, id))
 
 
 @verb
-def groups(model: "EnaFit", /, group: str | None = None, *, axes: int | None = 2) -> Frame:
+def groups(
+    model: "EnaFit", /, group: str | None = None, *, axes: int | None = 2, id: Id = None
+) -> Frame:
     """Each group's size, mean, deviation, median, 95% interval and coregistration, by axis.
 
-    `group` is a column of the units; by default the rotation's groups are described.
+    `group` is a column of the units; by default the rotation's groups are described. A person
+    with several rows counts once, by their mean, with `id` as in `compare_groups`.
 
     Examples
     --------
@@ -127,20 +136,36 @@ def groups(model: "EnaFit", /, group: str | None = None, *, axes: int | None = 2
     [12, 12]
     """
     found = []
-    for axis, position, variable, members in _by_axis(check_fit(model), group, axes):
-        for level, rows in members.items():
-            fitted = statistics.correlations(position[rows], model.centroids[rows, axis - 1])
-            keys = {"axis": axis, "variable": variable, "group": level}
-            found.append(keys | statistics.describe(position[rows]) | {"coregistration": fitted})
+    for axis, variable, column, people in _by_axis(check_fit(model), group, axes, id):
+        position, centroid = model.positions[:, axis - 1], model.centroids[:, axis - 1]
+        cells = people.cells(position, column)
+        counted = statistics.members(cells.groups)
+        for level, rows in statistics.members(column).items():
+            keys = {"axis": axis, "variable": variable, "group": level, **_named(people)}
+            fitted = {"coregistration": statistics.correlations(position[rows], centroid[rows])}
+            found.append(keys | statistics.describe(cells.values[counted[level]]) | fitted)
     return model.table.frame(record_columns(found))
 
 
 @verb
-def compare_groups(model: "EnaFit", /, group: str | None = None, *, axes: int | None = 2) -> Frame:
-    """Welch's t-test, the Mann–Whitney test and Cohen's d, for each pair of groups on each axis.
+def compare_groups(
+    model: "EnaFit", /, group: str | None = None, *, axes: int | None = 2, id: Id = None
+) -> Frame:
+    """A t-test, a rank test and two effect sizes, for each pair of groups on each axis.
 
-    The `estimate` is the mean of `group1` minus that of `group2`. The p-values are not adjusted for
-    their number, and `circular` is as in `axes`.
+    Each person counts once in a group, by the mean of their rows. Groups of different people get
+    Welch's and the Mann–Whitney test. Groups of mostly the same people are `paired`, and get the
+    paired t-test and Wilcoxon's; `cohens_d` is then in deviations of the differences.
+
+    The `estimate`, `cohens_d` and `rank_biserial` are positive where `group1` lies above `group2`.
+    `p.value` is the t-test's. None is adjusted for their number, and `circular` is as in `axes`.
+
+    Parameters
+    ----------
+    id : str, list of str or False, optional
+        The columns that name the person. By default they are the model's `units`, so the steps of a
+        trajectory are one person's. Of crossed `units`, such as writer and week, one is taken, and
+        the result's `id` says which. False treats all rows as independent.
 
     Examples
     --------
@@ -150,16 +175,20 @@ def compare_groups(model: "EnaFit", /, group: str | None = None, *, axes: int | 
     3
     """
     found = []
-    for axis, position, variable, members in _by_axis(check_fit(model), group, axes):
+    for axis, variable, column, people in _by_axis(check_fit(model), group, axes, id):
+        cells = people.cells(model.positions[:, axis - 1], column)
+        members = statistics.members(cells.groups)
         if len(members) > _MOST_COMPARED:
             raise DataError(
                 f"{variable!r} has {len(members):,} groups, but at most {_MOST_COMPARED} are "
                 "compared in pairs.\nFor one test of them all, use axes(group=...)."
             )
-        for first, second in combinations(members, 2):
-            keys = {"axis": axis, "variable": variable, "group1": first, "group2": second}
-            tests = statistics.two_sample_tests(position[members[first]], position[members[second]])
-            found.append(keys | tests | {"circular": model.is_circular(variable)})
+        with gathering() if axis > 1 else one_warning():  # each axis leaves out the same people
+            for first, second in combinations(members, 2):
+                keys = {"axis": axis, "variable": variable, "group1": first, "group2": second}
+                tests = statistics.pair_tests(cells, members[first], members[second])
+                circular = {"circular": model.is_circular(variable)}
+                found.append(keys | _named(people) | tests | circular)
     if not found:
         raise DataError("The units are all in one group, so there is nothing to compare.")
     return model.table.frame(record_columns(found))
@@ -200,6 +229,7 @@ class EnaFit(Chainable):
     compare_groups = compare_groups
     permutation_test = chained(lambda: resamplr.ena.permutation_test)
     save = chained(lambda: resamplr.save)
+    evidence = chained(lambda: resamplr.ena.evidence)
     to_xlsx = chained(lambda: resamplr.ena.to_xlsx)
     autoplot = chained(lambda: resamplr.ena.plot_network)
     plot_network = chained(lambda: resamplr.ena.plot_network)
@@ -269,29 +299,41 @@ class EnaFit(Chainable):
             raise DataError(f"Column {group!r} is missing for every unit. Choose another `group`.")
         return {name: column.drop_unused() for name, column in found.items()}
 
+    def people(self, tested: Sequence[str], id: Id = None, *, arg: str = "id") -> People:
+        """Whose the rows are, for a test of some variables; see `compare_groups`."""
+        table = self.table.take(self.rows)
+        if id is None:
+            return People.among(table, self.model.units, tested)
+        names = () if id is False else as_names(id, arg=arg)
+        return People.by(table, [check_variable(table, name, arg=arg) for name in names])
+
     def is_circular(self, variable: str | None) -> bool:
         """Whether these units chose the axes by their metadata, or by that `variable`."""
         used = self.model.rotation.variables()
         return self.chosen and bool(used) and variable in (None, *used)
 
-    def axis_table(self, group: str | None = None) -> dict[str, Values]:
+    def axis_table(self, group: str | None = None, id: Id = None) -> dict[str, Values]:
         """The columns of `axes`."""
         fitted = statistics.correlations(self.positions, self.centroids)
-        everywhere = None if group is None else self.grouping(group)[1]
-        if group is None and self.guides and self.guides[0].design is None:
-            everywhere = self.guides[0].groups
+        everywhere = None if group is None else self.grouping(group)
+        first = self.guides[0] if self.guides else None
+        if group is None and first and first.design is None and first.groups is not None:
+            everywhere = first.variable, first.groups
+        people = cache(lambda name: self.people([name], id))
         found = []
         for k, position in enumerate(self.positions.T):
             row: dict[str, Any] = {"axis": k + 1, "variance_explained": self.shares[k]}
             row["coregistration"], tested = fitted[k], everywhere
             if k < len(self.guides):
                 guide = self.guides[k]
-                row["term"] = guide.term
+                row["term"] = guide.label
                 if guide.design is not None:
                     row["r2"], row["adj_r2"] = statistics.explained(guide.design, position)
-                tested = guide.groups if tested is None else tested
+                if tested is None and guide.groups is not None:
+                    tested = guide.variable, guide.groups
             if tested is not None:
-                row |= statistics.group_tests(position, tested)
+                own = people(tested[0])
+                row |= _named(own) | statistics.group_tests(own.cells(position, tested[1]))
             circular = self.is_circular(None if k < len(self.guides) else group)
             found.append(row | ({"circular": circular} if self.guides else {}))
         return record_columns(found)
@@ -369,12 +411,13 @@ def _count(axes: int | None) -> int | None:
     return None if axes is None else check_count(axes, arg="axes")
 
 
+def _named(people: People) -> dict[str, str]:
+    return {"id": ", ".join(people.names)} if people.repeat else {}
+
+
 def _by_axis(
-    model: EnaFit, group: str | None, axes: int | None
-) -> list[tuple[int, Floats, str, dict[str, Ints]]]:
-    found = {name: statistics.members(column) for name, column in model.groupings(group).items()}
-    return [
-        (axis, position, name, members)
-        for axis, position in enumerate(model.positions.T[: _count(axes)], 1)
-        for name, members in found.items()
-    ]
+    model: EnaFit, group: str | None, axes: int | None, id: Id
+) -> list[tuple[int, str, Column, People]]:
+    found = [(k, column, model.people([k], id)) for k, column in model.groupings(group).items()]
+    count = len(model.space.axes[: _count(axes)])
+    return [(axis, *grouping) for axis in range(1, count + 1) for grouping in found]

@@ -47,7 +47,7 @@ def ena_model(
     normalize: str = "sphere",
     empty: str | None = None,
     rotation: Rotation | None = None,
-    convention: str = "jl",
+    convention: str | None = None,
     forward: float = 0,
     weight_by: str | Callable[[Floats], Floats] = "binary",
     mask: Sequence[tuple[str, str]] = (),
@@ -71,9 +71,11 @@ def ena_model(
         How many lines a window holds, the current one included: by default all since the
         conversation began, or 1 for a codewise model. "conversation" instead pairs all that one
         unit said in one conversation.
-    kind : {"undirected", "digraph", "biplot", "codewise"}
-        Count pairs of codes; ordered pairs, from ground to response; codes alone; or codes near
-        each code, with a row for each unit and `.code`.
+    kind : {"undirected", "digraph", "ordered", "biplot", "codewise"}
+        Count pairs of codes; directed pairs, from ground to response; the same as ordered network
+        analysis does; codes alone; or codes near each code, with a row for each unit and `.code`.
+        In an ordered network every earlier line of the window counts, a code may answer itself,
+        and two codes on one line add a half in each direction.
     normalize : {"sphere", "line", "none"}
         Scale each network to length 1; also unroll the sphere round the mean direction; or divide
         all counts by one number.
@@ -81,8 +83,9 @@ def ena_model(
         What becomes of units with no edges: by default "keep", or "recenter" under "rena".
     rotation : Rotation, optional
         By default `svd_rotation`.
-    convention : {"jl", "rena"}
+    convention : {"jl", "rena"}, optional
         Complete the axes, centre and place nodes as EpistemicNetworkAnalysis.jl or rENA does.
+        By default "jl", or "rena" for an ordered network.
     forward : int, default 0
         How many later lines a window also holds.
     weight_by : {"binary", "product", "sqrt"} or callable

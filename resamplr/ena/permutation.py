@@ -6,15 +6,18 @@ import numpy as np
 
 from resamplr import ArgumentError, DataError, ModelError, note
 from resamplr.ena import statistics
-from resamplr.ena.counts.tables import constant_columns, key_codes
+from resamplr.ena.counts.people import Id, People
+from resamplr.ena.counts.tables import constant_columns
 from resamplr.ena.fits import EnaFit, check_fit
 from resamplr.ena.geometry.guides import Guide, check_variable
 from resamplr.ena.geometry.rotations import Networks, Reader
 from resamplr.ena.trained import TrainedRotation
 from resamplr.extend.arrays import Floats, Ints, blas_for
-from resamplr.extend.checks import check_count, check_limit, preview
+from resamplr.extend.checks import check_count, check_limit, plural, preview
 from resamplr.extend.frames import Frame
 from resamplr.extend.verbs import Seed, gathering, stream_for, verb
+
+_FEWEST_PAIRED = 6
 
 
 @verb
@@ -24,7 +27,7 @@ def permutation_test(
     times: int = 999,
     *,
     strata: str | None = None,
-    group: str | None = None,
+    group: Id = None,
     seed: Seed = None,
     n_jobs: int | None = None,
 ) -> Frame:
@@ -34,14 +37,19 @@ def permutation_test(
     rotation's variables move together, so the null hypothesis is that none is related to the
     networks. To test one given another, put the other in `strata`.
 
+    A person's rows stay together. People exchange what is constant within them, such as a cohort.
+    What varies within them, such as before and after, is tested in pairs: each person's departures
+    from their own mean network are kept or reversed, which for two rows is to swap them.
+
     Parameters
     ----------
     times : int, default 999
         How many shuffles to make. The least p-value is ``1 / (times + 1)``.
     strata : str, optional
-        Shuffle only within the groups of this column, such as each writer's weeks.
-    group : str, optional
-        Shuffle whole groups of this column, such as writers, whose units share their metadata.
+        Shuffle only within the groups of this column, such as schools.
+    group : str, list of str or False, optional
+        The columns that name the person, as `id` does in `compare_groups`. By default they are
+        found from the model's `units`. False shuffles single rows.
     seed : int or numpy.random.Generator, optional
     n_jobs : int, optional
         Worker processes. The result does not depend on it.
@@ -76,9 +84,9 @@ def permutation_test(
     check_limit("resamples", times, what="This test", fix="Lower `times`")
     with gathering():
         read = rotation.reader(model.table)
-    job = _Shuffle(model, read, *_blocks(model, strata, group))
+    job = _shuffle(model, read, strata, group)
     seeds = stream_for(seed).integers(2**31 - 1, times)
-    observed = _statistics(model.networks, model.space.axes, guides)
+    observed = _statistics(model.networks, model.space.axes, guides, job.people)
     with blas_for(model.networks.size):
         null = np.array(list(run_each(job, seeds.tolist(), n_jobs)))
     columns = permutation_columns(observed, null, "greater")
@@ -87,68 +95,93 @@ def permutation_test(
     return model.table.frame(
         {
             "axis": np.arange(1, len(guides) + 1),
-            "term": [guide.term for guide in guides],
+            "term": [guide.label for guide in guides],
             ".metric": ["kruskal_h" if guide.design is None else "r2" for guide in guides],
             **columns,
+            **({"id": [", ".join(job.people.names)] * len(guides)} if job.people.repeat else {}),
         }
     )
 
 
 @dataclass(frozen=True, eq=False)
 class _Shuffle:
-    """Each unit takes the metadata of the `leaders` row of another `block` in its stratum."""
+    """Each person takes the metadata of another in their `stratum`. If that varies within people,
+    they take the other's mean network instead, and keep or reverse their departures from it.
+    """
 
     fit: EnaFit
     read: Reader
-    block: Ints
-    leaders: Ints
+    people: People
     stratum: Ints
+    means: Floats | None
 
     def __call__(self, seed: int) -> Floats:
-        fit, draws = self.fit, np.random.default_rng(seed).random(len(self.leaders))
-        donors = np.empty_like(self.leaders)
+        fit, people, random = self.fit, self.people, np.random.default_rng(seed)
+        donors = np.empty_like(people.first)
+        draws = random.random(len(people))
         donors[np.argsort(self.stratum, kind="stable")] = np.argsort(self.stratum + draws)
+        x, rows = fit.networks, fit.rows
+        if self.means is None:
+            rows = rows[people.first[donors][people.codes]]
+        else:
+            signs = random.choice([-1, 1], len(people))[people.codes, None]
+            x = self.means[donors[people.codes]] + signs * (x - self.means[people.codes])
         model, found = fit.model, np.full(len(fit.guides), np.nan)
-        networks = Networks(fit.networks, fit.space.nodes, model.graph, model.convention)
+        networks = Networks(x, fit.space.nodes, model.graph, model.geometry)
         with gathering():
             try:
-                axes, guides = fit.space.axes, self.read(fit.rows[self.leaders[donors][self.block]])
+                axes, guides = fit.space.axes, self.read(rows)
                 if fit.chosen:
                     axes, guides = model.rotation.axes(networks, guides)
             except (DataError, ModelError):
                 return found
-        scores = iter(zip(guides, _statistics(fit.networks, axes, guides), strict=True))
+        scores = iter(zip(guides, _statistics(x, axes, guides, people), strict=True))
         for k, wanted in enumerate(fit.guides):
             found[k] = next((score for guide, score in scores if guide.term == wanted.term), np.nan)
         return found
 
 
-def _statistics(x: Floats, axes: Floats, guides: list[Guide]) -> Floats:
+def _statistics(x: Floats, axes: Floats, guides: list[Guide], people: People) -> Floats:
     found = np.full(len(guides), np.nan)
     for k, guide in enumerate(guides):
         if guide.design is not None:
             found[k] = statistics.explained(guide.design, x @ axes[k])[0]
         elif guide.groups is not None:
-            found[k] = statistics.kruskal_h(x @ axes[k], guide.groups)
+            cells = people.cells(x @ axes[k], guide.groups)
+            found[k] = statistics.kruskal_h(cells.values, cells.groups)
     return found
 
 
-def _blocks(fit: EnaFit, strata: str | None, group: str | None) -> tuple[Ints, Ints, Ints]:
+def _shuffle(fit: EnaFit, read: Reader, strata: str | None, group: Id) -> _Shuffle:
     table, used = fit.table.take(fit.rows), fit.model.rotation.variables()
-    within = [] if strata is None else [check_variable(table, strata, arg="strata")]
-    stratum, first = key_codes(table, within, arg="strata")
-    block = leaders = np.arange(table.n)
-    if group is not None:
-        block, leaders = key_codes(table, [check_variable(table, group)], arg="group")
-        same = constant_columns(table, [*used, *within], leaders[block])
-        if varying := [name for name in (*used, *within) if name not in same]:
+    people, stratum = fit.people(used, group, arg="group"), np.zeros(table.n, dtype=np.intp)
+
+    def shared(within: People) -> bool:
+        return constant_columns(table, used, within.first[within.codes]) == used
+
+    if strata is not None:
+        layers = People.by(table, [check_variable(table, strata, arg="strata")])
+        if shared(layers):
             raise DataError(
-                f"{preview(varying)} varies within {group!r}, so whole groups cannot be shuffled.\n"
-                f"To shuffle within them, write strata={group!r}."
+                f"{preview(used)} is constant within {strata!r}, so shuffling there changes "
+                f"nothing.\nTo shuffle whole groups, write group={strata!r}."
             )
-    if within and used and constant_columns(table, used, first[stratum]) == used:
-        raise DataError(
-            f"{preview(used)} is constant within {strata!r}, so shuffling there changes nothing.\n"
-            f"To shuffle whole groups, write group={strata!r}."
+        if people.shares(layers.codes):
+            stratum = layers.codes
+        elif group is not None:
+            raise DataError(
+                f"{strata!r} varies within {preview(people.names)}, so those cannot be shuffled "
+                "within it.\nLeave out `strata`, or write group=False to shuffle single rows."
+            )
+        elif not shared(people):  # the strata divide people, as their sessions would
+            people, stratum = People.by(table, ()), layers.codes
+    if shared(people):
+        return _Shuffle(fit, read, people, stratum[people.first], None)
+    if len(people) < _FEWEST_PAIRED:
+        note(
+            f"There are only {plural(len(people), 'unit')} of {preview(people.names)}, too few for "
+            "a small p-value.\nIf their rows are independent of each other, write group=False."
         )
-    return block, leaders, stratum[leaders]
+    several = np.bincount(people.codes) > 1
+    stratum = 2 * stratum[people.first] + several
+    return _Shuffle(fit, read, people, stratum, people.means(fit.networks))

@@ -44,7 +44,7 @@ class EnaSettings(Model):
     normalize: str
     empty: str | None
     rotation: Rotation
-    convention: str
+    convention: str | None
     forward: float
     weight_by: str | Callable[[Floats], Floats]
     mask: tuple[tuple[str, str], ...]
@@ -80,13 +80,13 @@ class EnaSettings(Model):
 
     def check(self) -> None:
         check_choice(self.normalize, ("sphere", "line", "none"), arg="normalize")
-        check_choice(self.convention, ("jl", "rena"), arg="convention")
+        check_choice(self.geometry, ("jl", "rena"), arg="convention")
         check_choice(self.empty_rule, ("keep", "drop", "recenter"), arg="empty")
         if self.normalize == "line" and self.empty_rule == "keep":
             raise ArgumentError(
                 'normalize="line" cannot keep empty units. Set `empty` to "drop" or "recenter".'
             )
-        self._needs('convention="rena"', self.convention == "rena", "undirected")
+        self._needs('convention="rena"', self.geometry == "rena", "undirected", "ordered")
 
     def _check_counting(self) -> None:
         if len(self.codes) < 3:
@@ -101,7 +101,9 @@ class EnaSettings(Model):
             )
         check_choice(self.kind, KINDS, arg="kind")
         k = len(self.codes)
-        edges = {"undirected": k * (k - 1) // 2, "digraph": k * k}.get(self.kind, k)
+        edges = {"undirected": k * (k - 1) // 2, "digraph": k * k, "ordered": k * k}.get(
+            self.kind, k
+        )
         check_limit("columns", edges, what="The counts", fix="Use fewer codes")
         if not callable(self.weight_by):
             check_choice(self.weight_by, ("binary", "product", "sqrt"), arg="weight_by")
@@ -114,9 +116,9 @@ class EnaSettings(Model):
         if self.forward != math.inf:
             check_count(self.forward, arg="forward", minimum=0)
         self._needs("`forward`", self.forward > 0, "undirected")
-        self._needs("`echoes`", check_flag(self.echoes, arg="echoes"), "digraph")
+        self._needs("`echoes`", check_flag(self.echoes, arg="echoes"), "digraph", "ordered")
         self._needs("`choruses`", check_flag(self.choruses, arg="choruses"), "codewise")
-        self._needs("`mask`", bool(self.mask), "undirected", "digraph")
+        self._needs("`mask`", bool(self.mask), "undirected", "digraph", "ordered")
         for pair in self.mask:
             self.graph.positions(pair, arg="mask")
         if isinstance(self.window, Tune):
@@ -155,10 +157,17 @@ class EnaSettings(Model):
         )
 
     @property
+    def geometry(self) -> str:
+        """`convention`, with its default filled in."""
+        if self.convention is None:
+            return "rena" if self.kind == "ordered" else "jl"
+        return self.convention
+
+    @property
     def empty_rule(self) -> str:
         """`empty`, with its default filled in."""
         if self.empty is None:
-            return "recenter" if self.convention == "rena" else "keep"
+            return "recenter" if self.geometry == "rena" else "keep"
         return self.empty
 
     @property
@@ -207,7 +216,7 @@ class EnaSettings(Model):
 
     def described(self) -> dict[str, str]:
         """The settings in use, as text."""
-        settings = self.settings() | {"empty": self.empty_rule}
+        settings = self.settings() | {"empty": self.empty_rule, "convention": self.geometry}
         if not isinstance(self.window, Tune):
             settings["window"] = self.span
         if callable(self.weight_by):

@@ -5,8 +5,11 @@ import math
 import numpy as np
 from scipy import special
 
+from resamplr import note
+from resamplr.ena.counts.people import Cells
 from resamplr.ena.geometry.guides import complete_rows
-from resamplr.extend.arrays import Floats, Ints, group_rows, least_squares
+from resamplr.extend.arrays import Bools, Floats, Ints, group_rows, least_squares
+from resamplr.extend.checks import plural
 from resamplr.extend.frames import Column
 
 _DECIMALS = 10
@@ -57,10 +60,75 @@ def kruskal_h(position: Floats, groups: Column) -> float:
     return (int(known.sum()) - 1) * share
 
 
-def group_tests(position: Floats, groups: Column) -> dict[str, float]:
+def group_tests(cells: Cells) -> dict[str, float]:
+    """Friedman's test if most people are in every group, and otherwise those of separate groups."""
+    position, groups = cells.values.round(_DECIMALS), cells.groups.drop_unused()
+    paired, kept = _design(cells.person, groups)
+    if paired:
+        return _friedman(position[kept], groups.take(kept), cells.person[kept])
+    return _separate_tests(position[kept], groups.take(kept).drop_unused())
+
+
+def pair_tests(cells: Cells, first: Ints, second: Ints) -> dict[str, float]:
+    """The tests of some cells minus others: paired if most people are in both groups."""
+    rows = np.concatenate([own[np.argsort(cells.person[own])] for own in (first, second)])
+    sides = Column(np.repeat([0, 1], [len(first), len(second)]), "factor", ("1", "2"))
+    paired, kept = _design(cells.person[rows], sides)
+    a, b = (cells.values[rows[kept & (sides.values == k)]] for k in (0, 1))
+    tests = _paired_tests(a - b) if paired else _two_sample_tests(a, b) if len(a) * len(b) else {}
+    return {"paired": paired, "n1": len(a), "n2": len(b), **tests}
+
+
+def _design(person: Ints, groups: Column) -> tuple[bool, Bools]:
+    """Whether to compare within people, and the cells that such a comparison can use."""
+    seen, count = np.bincount(person)[person], len(groups.levels)
+    complete = seen == count
+    alone = min(groups.take(seen == 1).counts(), default=0)
+    paired = count > 1 and bool(complete.sum() > count * alone)
+    kept = complete if paired else seen == 1
+    if left := len(np.unique(person[~kept])):
+        why = "not in every group" if paired else "in more than one group"
+        note(f"Left out of a test of groups: {plural(left, 'unit')} {why}.")
+    return paired, kept
+
+
+def _friedman(position: Floats, groups: Column, person: Ints) -> dict[str, float]:
+    from scipy import stats
+
+    count = len(groups.levels)
+    placed = stats.rankdata(
+        position[np.lexsort((groups.values, person))].reshape(-1, count), axis=1
+    )
+    placed -= (count + 1) / 2
+    chisq = (count - 1) * (placed.sum(axis=0) ** 2).sum() / ((placed**2).sum() or math.nan)
+    return {"friedman_chisq": chisq, "friedman_p": special.chdtrc(count - 1, chisq)}
+
+
+def _paired_tests(differences: Floats) -> dict[str, float]:
+    """The paired t-test and Wilcoxon's signed-rank test, as R makes them."""
+    from scipy import stats
+
+    differences = differences.round(_DECIMALS)
+    n, mean, moved = len(differences), differences.mean(), differences[differences != 0]
+    d = mean / differences.std(ddof=1) if np.ptp(differences) else math.nan
+    placed, p = ranks(np.abs(moved)), math.nan
+    if len(moved):
+        method = "exact" if n < 50 and len(np.unique(placed)) == n else "approx"
+        p = stats.wilcoxon(moved, correction=True, method=method).pvalue
+    return {
+        "estimate": mean,
+        "p.value": 2 * special.stdtr(n - 1, -abs(d) * math.sqrt(n)),
+        "paired_t": d * math.sqrt(n),
+        "paired_df": n - 1,
+        "wilcoxon_v": placed[moved > 0].sum(),
+        "wilcoxon_p": p,
+        "cohens_d": d,
+        "rank_biserial": placed @ np.sign(moved) / (placed.sum() or math.nan),
+    }
+
+
+def _separate_tests(position: Floats, groups: Column) -> dict[str, float]:
     """Kruskal and Wallis's test of location, and Brown and Forsythe's of spread."""
-    known = ~groups.missing()
-    position, groups = position[known].round(_DECIMALS), groups.take(known).drop_unused()
     n, count = len(position), len(groups.levels)
     medians = np.array([np.median(position[rows]) for rows in members(groups).values()])
     h = kruskal_h(position, groups)
@@ -91,7 +159,7 @@ def describe(position: Floats) -> dict[str, float]:
     return {"n": n, "mean": mean, "sd": sd, "median": np.median(position), **interval}
 
 
-def two_sample_tests(first: Floats, second: Floats) -> dict[str, float]:
+def _two_sample_tests(first: Floats, second: Floats) -> dict[str, float]:
     """Welch's and Mann and Whitney's tests of `first` minus `second`, as R makes them."""
     from scipy import stats
 
@@ -106,12 +174,15 @@ def two_sample_tests(first: Floats, second: Floats) -> dict[str, float]:
         errors = np.where(sizes > 1, squares / (sizes - 1) / sizes, np.nan)
         t = difference / np.sqrt(errors.sum())
         df = errors.sum() ** 2 / (errors**2 / (sizes - 1)).sum()
+    p = 2 * special.stdtr(df, -abs(t))
     return {
         "estimate": difference,
+        "p.value": p,
         "welch_t": t,
         "welch_df": df,
-        "welch_p": 2 * special.stdtr(df, -abs(t)),
+        "welch_p": p,
         "mann_whitney_u": u.statistic,
         "mann_whitney_p": u.pvalue,
-        "cohens_d": abs(difference) / np.sqrt(squares.sum() / (sizes.sum() - 2)),
+        "cohens_d": difference / np.sqrt(squares.sum() / (sizes.sum() - 2)),
+        "rank_biserial": 2 * u.statistic / sizes.prod() - 1,
     }

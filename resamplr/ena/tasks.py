@@ -72,7 +72,7 @@ class EnaTask(Task):
             scaling = (
                 trained.space.scaling
                 if trained
-                else Scaling.learn(counts, model.normalize, model.empty_rule, model.convention)
+                else Scaling.learn(counts, model.normalize, model.empty_rule, model.geometry)
             )
             x, empty = scaling.apply(counts)
             if model.empty_rule == "drop":
@@ -154,13 +154,13 @@ def _learn(
             f"All {len(x):,} units have the same network, so there is no axis to find.\n"
             "Use a shorter window, or other codes."
         )
-    rena, incidence = model.convention == "rena", model.graph.incidence
-    weights = node_weights(x, empty, incidence, model.convention)
+    rena, incidence = model.geometry == "rena", model.graph.incidence
+    weights = node_weights(x, empty, incidence, model.geometry)
     nodes = np.linalg.pinv(weights, rtol=1e-10) @ (centred if rena else x)
-    leading, guides = model.rotation.axes(Networks(x, nodes, model.graph, model.convention), guides)
-    axes = complete(centred, leading, model.convention)
+    leading, guides = model.rotation.axes(Networks(x, nodes, model.graph, model.geometry), guides)
+    axes = complete(centred, leading, model.geometry)
     origin = mean if rena else np.zeros_like(mean)
-    return Space(scaling, model.convention, incidence, origin, nodes, axes), guides
+    return Space(scaling, model.geometry, incidence, origin, nodes, axes), guides
 
 
 def _padded(values: Floats, width: int) -> Floats:

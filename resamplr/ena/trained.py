@@ -1,6 +1,6 @@
 """The rotation that reuses another model's space."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from resamplr import ArgumentError, DataError, FormulaError, note
@@ -13,8 +13,8 @@ from resamplr.extend.checks import shown
 from resamplr.extend.frames import Table
 from resamplr.extend.verbs import verb
 
-_SHARED = ("codes", "kind", "echoes", "mask", "forward", "weight_by", "normalize", "convention")
-_WITH_DEFAULTS = {"window": "span", "empty": "empty_rule"}
+_SHARED = ("codes", "kind", "echoes", "mask", "forward", "weight_by", "normalize")
+_WITH_DEFAULTS = {"window": "span", "empty": "empty_rule", "convention": "geometry"}
 
 
 @dataclass(frozen=True, repr=False)
@@ -49,7 +49,10 @@ class TrainedRotation(Rotation):
         except (ArgumentError, DataError, FormulaError) as error:
             note(f"The trained axes cannot be tested on these units. {error}")
             found = {}
-        return [found.get(guide.term, Guide(guide.term)) for guide in self.fit.guides]
+        return [
+            replace(found.get(guide.term, Guide(guide.term)), turned=guide.turned)
+            for guide in self.fit.guides
+        ]
 
     def arguments(self) -> str:
         return f"<fit by {self.fit.model.rotation!r}>"

@@ -6,7 +6,7 @@ import numpy as np
 
 from resamplr import ArgumentError, ColumnError, DataError
 from resamplr.ena.counts.codes import as_names, read_amounts
-from resamplr.ena.counts.counting import Lines, count_choruses, count_edges
+from resamplr.ena.counts.counting import Lines, count_choruses, count_edges, transform_of
 from resamplr.ena.counts.tables import constant_columns, key_codes, widen
 from resamplr.ena.settings import CHORUS, CODE, WINDOW_TAG, EnaSettings
 from resamplr.extend.arrays import Floats, Ints, group_rows
@@ -64,13 +64,14 @@ def accumulate(
         width = len(model.codes) ** 2 if model.kind == "codewise" else len(model.graph.names)
         size = len(leaders) * width * len(variants)
         check_limit("cells", size, what="The counts", fix="Use fewer codes or units")
-        ordered = Lines.grouped(_amounts(model, table), unit, conversation)
+        ordered = Lines.grouped(code_amounts(model, table, model.codes), unit, conversation)
         columns: dict[str, Values] = {}
         for variant in variants:
             rows, labels, counts = _count(variant, ordered, leaders)
             if model.trajectory == "cumulative":
                 _cumulate(counts, key_codes(table, model.units, arg="units")[0][leaders])
-            by_edge = counts.T.astype(np.int64 if model.weight_by == "binary" else float, order="C")
+            whole = model.weight_by == "binary" and model.kind != "ordered"
+            by_edge = counts.T.astype(np.int64 if whole else float, order="C")
             labels[COUNTED] = Column(np.zeros(len(rows), np.int32), "text", (_record(model),))
             columns |= labels | dict(zip(variant.columns, by_edge, strict=True))
         if taken := [name for name in metadata if name in columns]:
@@ -158,10 +159,11 @@ def _metadata(model: EnaSettings, table: Table, leaders: Ints, first: Sequence[s
     return [name for name in table.names if name in kept]
 
 
-def _amounts(model: EnaSettings, table: Table) -> Floats:
+def code_amounts(model: EnaSettings, table: Table, codes: Sequence[str]) -> Floats:
+    """Lines by some codes: whether each is present, or how much if the model is weighted."""
     binary = model.weight_by == "binary"
-    amounts = np.empty((len(model.codes), table.n), dtype=bool if binary else float)
-    for row, code in zip(amounts, model.codes, strict=True):
+    amounts = np.empty((len(codes), table.n), dtype=bool if binary else float)
+    for row, code in zip(amounts, codes, strict=True):
         values = read_amounts(table, code, signed=binary)
         row[:] = values > 0 if binary else values
     return np.ascontiguousarray(amounts.T)
@@ -171,8 +173,7 @@ def _count(
     model: EnaSettings, lines: Lines, leaders: Ints
 ) -> tuple[Ints, dict[str, Values], Floats]:
     """For each unit: a line that has its metadata, the keys that lines lack, and its counts."""
-    weight_by = model.weight_by
-    transform = weight_by if callable(weight_by) else np.sqrt if weight_by == "sqrt" else None
+    transform = transform_of(model.weight_by)
     k, window = len(model.codes), model.span
     if isinstance(window, str):
         lines, window = lines if model.kind == "biplot" else lines.merged(), 1

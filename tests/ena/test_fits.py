@@ -4,6 +4,8 @@ import pickle
 
 import numpy as np
 import openpyxl
+import pandas as pd
+import polars as pl
 import pytest
 
 import resamplr as rs
@@ -63,13 +65,14 @@ def test_group_tests_are_those_of_r(case, backend):
     fit = spec.fit(spec.accumulate(diary(backend))[: case["n"]])
 
     tests = ["kruskal_h", "kruskal_p", "brown_forsythe_w", "brown_forsythe_p"]
-    assert_close(matrix(fit.axes("Level"), tests)[0], case["axes"])
+    assert_close(matrix(fit.axes("Level", id=False), tests)[0], case["axes"])
     pairs = matrix(
-        fit.compare_groups("Level"), ["welch_t", "welch_df", "welch_p", "mann_whitney_p"]
+        fit.compare_groups("Level", id=False), ["welch_t", "welch_df", "welch_p", "mann_whitney_p"]
     )
     assert_close(abs(pairs[1]), case["pair"])
     assert_close(
-        np.diff(matrix(fit.groups("Level"), ["conf.low", "conf.high"]))[0], [case["width"]]
+        np.diff(matrix(fit.groups("Level", id=False), ["conf.low", "conf.high"]))[0],
+        [case["width"]],
     )
 
 
@@ -82,7 +85,7 @@ def test_rena_takes_pairs_one_after_another():
     weights = fit.edges("Level").pivot_table("weight", "edge", "group", sort=False)
     gap = (weights["Advanced"] - weights["Beginner"]).to_numpy()
     gap = gap - gap @ first * first
-    assert_close(second, gap / np.linalg.norm(gap))
+    assert_close(second * np.sign(second @ gap), gap / np.linalg.norm(gap))
 
 
 def test_units_that_lack_a_predictor_are_placed_but_do_not_turn_the_axis(backend):
@@ -122,7 +125,7 @@ def test_a_trained_rotation_places_units_as_predict_does(normalize, backend):
     np.testing.assert_allclose(matrix(again.points()), matrix(trained.predict(units[120:])))
     np.testing.assert_allclose(matrix(again.nodes()), matrix(trained.nodes()))
     assert (trained.axes()["circular"][0], again.axes()["circular"][0]) == (True, False)
-    assert again.axes()["kruskal_p"][0] < 0.001
+    assert again.axes(id=False)["kruskal_p"][0] < 0.001
 
 
 def test_a_trained_rotation_needs_comparable_networks():
@@ -198,3 +201,17 @@ def test_text_too_long_for_a_cell_is_refused_before_writing(tmp_path):
     with pytest.raises(rs.DataError, match="'Said' has text longer"):
         fitted().to_xlsx(tmp_path / "a.xlsx", lines=frame({"Said": ["a" * 40_000]}, "pandas"))
     assert not list(tmp_path.iterdir())
+
+
+def test_a_spreadsheet_keeps_local_times_and_their_zone(tmp_path, backend):
+    times = pd.to_datetime(["2024-10-27 00:30", "2024-10-27 01:30", None], utc=True)
+    lines = pd.DataFrame({"At": times.tz_convert("Europe/Paris")})
+
+    fitted().to_xlsx(
+        tmp_path / "a.xlsx", lines=pl.from_pandas(lines) if backend == "polars" else lines
+    )
+
+    assert [row[0].value for row in sheets(tmp_path / "a.xlsx")["lines"][1:]] == [
+        "2024-10-27 02:30:00+02:00 Europe/Paris",
+        "2024-10-27 02:30:00+01:00 Europe/Paris",
+    ]

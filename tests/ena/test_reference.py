@@ -74,7 +74,7 @@ def row_of(table, keys, unit):
 def test_every_figure_of_a_case_agrees(case, backend):
     spec, units = accumulated(case["settings"], backend)
     fit, expected = spec.fit(units), dict(case["expected"])
-    axes, table, edges = fit.axes(), fit.points(), list(fit.edges()["edge"])
+    axes, table, edges = fit.axes(id=False), fit.points(), list(fit.edges()["edge"])
     points, nodes = matrix(table), matrix(fit.nodes())
     found = {name: axes[name] for name in axes.columns}
     found |= {name: fit.glance()[name] for name in ("n_units", "n_empty", "n_edges")}
@@ -109,6 +109,7 @@ def test_every_figure_of_a_case_agrees(case, backend):
         found |= {f"group_{name}_axis1": groups[name] for name in ("mean", "median", "sd")}
         found |= {"group_n": groups["n"], "group_sd_axis2": groups["sd"][2:]}
         found |= {name: pairs[name] for name in pairs.columns}
+        expected["cohens_d"] *= np.sign(expected["welch_t"])  # rENA gives only its size
         found["mann_whitney_exact_p"] = pairs["mann_whitney_p"]
     for name, wanted in expected.items():
         check(name, list(found[name])[: np.size(wanted)], wanted)

@@ -77,7 +77,7 @@ def test_held_out_separation_is_chance_where_the_fitted_axis_flatters():
 
     fit, results = spec.fit(units), rs.vfold_cv(units, v=5, repeats=3, seed=1).fit_resamples(spec)
 
-    assert fit.axes()["kruskal_p"][0] < 0.01
+    assert fit.axes(id=False)["kruskal_p"][0] < 0.01
     assert fit.permutation_test(199, seed=1)["p.value"].item() > 0.05
     assert scores(results)["group_separation"] == pytest.approx(0.5, abs=0.08)
 
@@ -260,7 +260,8 @@ def test_permutation_p_values_are_even_without_an_effect():
     ("rotation", "blocks", "message"),
     [
         (None, {}, "nothing to shuffle"),
-        (WEEKLY, {"group": "Writer"}, "write strata='Writer'"),
+        (WEEKLY, {"group": "Writer", "strata": "Week"}, "constant within"),
+        (ena.means_rotation(COHORTS), {"group": "Writer", "strata": "Week"}, "varies within"),
         (ena.means_rotation(COHORTS), {"strata": "Writer"}, "write group='Writer'"),
     ],
 )

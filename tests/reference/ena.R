@@ -40,4 +40,17 @@ tests <- lapply(c(60, 240), function(n) {
     width = diff(t.test(groups$Beginner)$conf.int)
   )
 })
-store(list(formulas = formulas, discriminant = discriminant, tests = tests), "ena")
+units$first <- round(prcomp(x)$x[, 1], 10)
+writers <- aggregate(first ~ Writer + Cohort, units, mean)
+weeks <- tapply(units$first, units[c("Writer", "Week")], mean)
+friedman <- friedman.test(weeks)
+repeated <- list(
+  between = c(t.test(first ~ Cohort, writers)$p.value, wilcox.test(first ~ Cohort, writers)$p.value),
+  kruskal = kruskal.test(first ~ Cohort, writers)$p.value,
+  paired = c(
+    t.test(weeks[, 1], weeks[, 2], paired = TRUE)$p.value,
+    wilcox.test(weeks[, 1], weeks[, 2], paired = TRUE)$p.value
+  ),
+  friedman = unname(c(friedman$statistic, friedman$p.value))
+)
+store(list(formulas = formulas, discriminant = discriminant, tests = tests, repeated = repeated), "ena")

@@ -65,11 +65,13 @@ def count_edges(
     if graph.kind == "biplot":
         return sum_by(lines.unit, _transformed(lines.amounts, transform), units)
     ground, response = np.divmod(np.arange(k * k), k) if graph.counts_codes else graph.ends
-    echo = np.flatnonzero((ground == response) & (graph.kind == "digraph"))
+    echo = np.flatnonzero((ground == response) & graph.directed)
     counts = np.zeros((units, len(ground)))
     for unit, own, context in _windows(lines, window, forward, len(ground) if transform else k):
         near = context + own
-        if own.dtype == bool or graph.counts_codes:
+        if graph.kind == "ordered":
+            near = context + own / 2  # codes on one line have no order, so each way gets half
+        elif own.dtype == bool or graph.counts_codes:
             near, context = near > 0, context > 0
         if graph.kind == "undirected":
             near = near - own / 2  # both ends add the product on their own line; half each
@@ -116,6 +118,11 @@ def count_choruses(
         parts = groups_of(run, lines.unit[near])
         counts = sum_by(parts.codes, _transformed(lines.amounts[near], transform), parts.count)
         yield lines.source[near][parts.first], run[parts.first], counts
+
+
+def transform_of(weight_by: str | Callable[[Floats], Floats]) -> Callable[[Floats], Floats] | None:
+    """The function that a weighting applies to what each line adds, if any."""
+    return weight_by if callable(weight_by) else np.sqrt if weight_by == "sqrt" else None
 
 
 def weighting_name(weight_by: str | Callable[[Floats], Floats]) -> str:

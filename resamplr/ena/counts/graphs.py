@@ -9,7 +9,7 @@ import numpy as np
 from resamplr.extend.arrays import Bools, Floats, Ints
 from resamplr.extend.checks import check_choice
 
-KINDS = ("undirected", "digraph", "biplot", "codewise")
+KINDS = ("undirected", "digraph", "ordered", "biplot", "codewise")
 
 
 @dataclass(frozen=True)
@@ -26,14 +26,21 @@ class Graph:
         """Whether an edge stands for one code, rather than a pair."""
         return self.kind in ("biplot", "codewise")
 
+    @property
+    def directed(self) -> bool:
+        """Whether an edge runs from a ground to a response."""
+        return self.kind in ("digraph", "ordered")
+
     @cached_property
     def ends(self) -> tuple[Ints, Ints]:
         """Each edge's first code (a digraph's ground) and its second (the response)."""
         first, second = np.indices((len(self.codes),) * 2)
         if self.counts_codes:
             kept = first == second
+        elif self.directed:
+            kept = (first != second) | self.echoes | (self.kind == "ordered")
         else:
-            kept = first < second if self.kind == "undirected" else (first != second) | self.echoes
+            kept = first < second
         return first[kept], second[kept]
 
     @cached_property
@@ -60,10 +67,16 @@ class Graph:
     def incidence(self) -> Floats:
         """Edges by codes: what each edge gives to the nodes at its ends."""
         first, second = (np.eye(len(self.codes))[end] for end in self.ends)
+        if self.kind == "ordered":  # a self-connection pulls on its node as one end does
+            return np.maximum(first, second) / 2
         return second - first if self.kind == "digraph" else (first + second) / 2
 
     def node_totals(self, weights: Floats) -> Floats:
-        """Half the weight of the edges at each code, or all of a count's."""
+        """Half the weight of the edges at each code, or all of a count's. In an ordered network,
+        the weight of the edges that it is the response of.
+        """
+        if self.kind == "ordered":
+            return np.bincount(self.ends[1], weights, len(self.codes)).astype(float)
         return np.mean([np.bincount(end, weights, len(self.codes)) for end in self.ends], axis=0)
 
     def positions(self, codes: Sequence[str], *, arg: str) -> list[int]:

@@ -19,7 +19,8 @@ class Guide:
     """One leading axis's purpose, with a row for each of some units.
 
     It follows the `coefficient` of a `design`, whose incomplete rows hold NaN; or it separates the
-    `groups` of a `variable`; or both. A formula can `encode` other rows of the table.
+    `groups` of a `variable`; or both. A formula can `encode` other rows of the table. `turned` is
+    what the axis is called if it runs against the `term`.
     """
 
     term: str
@@ -28,6 +29,12 @@ class Guide:
     encode: Callable[[Ints], Design] | None = None
     variable: str = ""
     groups: Column | None = None
+    turned: str = ""
+
+    @property
+    def label(self) -> str:
+        """What the axis follows, read from its negative end to its positive one."""
+        return self.turned or self.term
 
     def slopes(self, x: Floats) -> Floats:
         """The chosen coefficient in the regression of each column of `x` on the design."""

@@ -175,6 +175,17 @@ class MeansRotation(Rotation):
             guides = [replace(g, design=_alone(g), coefficient=1) for g in guides]
         return [guide.slopes(networks.x) for guide in guides]
 
+    def axes(self, networks: Networks, guides: list[Guide]) -> tuple[Floats, list[Guide]]:
+        axes, kept = super().axes(networks, guides)
+        if networks.convention != "rena":
+            return axes, kept
+        # rENA's axes come out of a QR decomposition, with edges in order of their second code.
+        signs = np.sign(np.linalg.qr(axes.T[np.lexsort(networks.graph.ends)]).R.diagonal())
+        for k in np.flatnonzero(signs < 0).tolist():
+            control, treatment = kept[k].groups.levels  # type: ignore[union-attr]
+            kept[k] = replace(kept[k], turned=f"{kept[k].variable}: {treatment} to {control}")
+        return axes * signs[:, None], kept
+
     def arguments(self) -> str:
         return ", ".join(map(repr, self.pairs)) + (", moderated=True" if self.moderated else "")
 
@@ -299,7 +310,7 @@ def _alone(guide: Guide) -> Floats:
 
 @verb
 def svd_rotation() -> Rotation:
-    """Take the axes of greatest variance.
+    """Take the axes of greatest variance. Each points so that its largest loading is positive.
 
     Examples
     --------
@@ -356,6 +367,10 @@ def means_rotation(*pairs: tuple[str, object, object], moderated: bool = False) 
     """Take the axis from a control group's mean to a treatment group's, for each of some pairs.
 
     Several pairs are estimated in one regression, on the units that are in a group of every pair.
+
+    The control group lies on the negative side. Under ``convention="rena"`` each group lies where
+    rENA puts it: there the first edge loads negatively, whichever group is named first. The `term`
+    in `axes` always names the group on the negative side first.
 
     Parameters
     ----------

@@ -9,9 +9,11 @@ import plotnine as p9
 
 from resamplr import ArgumentError, DataError
 from resamplr.ena import statistics
+from resamplr.ena.counts.people import People
 from resamplr.ena.fits import EnaFit, check_fit
 from resamplr.ena.geometry.space import unit_rows
 from resamplr.ena.plots.labels import place_labels
+from resamplr.ena.plots.options import Controls, Style
 from resamplr.extend.arrays import Floats, Ints
 from resamplr.extend.checks import check_count, shown
 from resamplr.extend.frames import Column, Frame, Values
@@ -26,12 +28,18 @@ _PANEL_INCHES = {1: 5.2, 2: 3.7, 3: 2.9}
 _ROOT_PI = math.sqrt(math.pi)  # plotnine's sizes are points over this
 _FAINTEST = 0.02
 _LOOP = 5
+_BEND = 0.3
+_NODES_BEYOND_UNITS = 1.25
 
 
 class Canvas:
     """Two axes of a fit, with the origin moved to the mean unit, drawn once in each panel."""
 
-    def __init__(self, fit: EnaFit, axes: Sequence[int], panels: Sequence[str] = ("",)) -> None:
+    def __init__(
+        self, fit: EnaFit, axes: Sequence[int], controls: Controls, panels: Sequence[str] = ("",)
+    ) -> None:
+        self.style = Style.of(controls)
+        self.edge_colour, self.unit_colour = "#6E6E6E", COLOURS[5]
         self.fit, self.graph, self.panels = check_fit(fit), fit.model.graph, tuple(panels)
         self.axes = _check_axes(axes, len(fit.space.axes))
         if len(panels) > MOST_PANELS:
@@ -44,6 +52,8 @@ class Canvas:
         self.nodes = fit.space.nodes @ fit.space.axes[self.axes].T
         if self.graph.kind != "digraph":  # a digraph's nodes are fixed only up to a shift
             self.nodes = self.nodes - mean
+        self.node_scale = self.style.node_scale or self._fitting_scale()
+        self.nodes, self.zero = self.nodes * self.node_scale, self.zero * self.node_scale
         self.columns = 2 if len(panels) == 4 else min(len(panels), 3)
         every = np.vstack([self.points, self.nodes, self.zero * self.graph.counts_codes])
         low, high = every.min(axis=0), every.max(axis=0)
@@ -53,8 +63,17 @@ class Canvas:
             0.4 * side,
         )
         self.bounds = (low + high) / 2 + np.array([-half, half])
-        self.scale = 72 * _PANEL_INCHES[self.columns] / (2 * half.max())
+        for k, ends in enumerate((self.style.xlim, self.style.ylim)):
+            self.bounds[:, k] = ends or self.bounds[:, k]
+        self.scale = 72 * _PANEL_INCHES[self.columns] / np.ptp(self.bounds, axis=0).max()
         self.zoom = math.sqrt(_PANEL_INCHES[self.columns] / _PANEL_INCHES[1])
+
+    def _fitting_scale(self) -> float:
+        """rENA's nodes lie many times as far out as the units, which would shrink to a blot."""
+        if self.fit.model.geometry != "rena":
+            return 1
+        ratio = np.ptp(self.points, axis=0).max() / (np.ptp(self.nodes, axis=0).max() or 1)
+        return min(1, float(f"{_NODES_BEYOND_UNITS * ratio:.2g}")) or 1
 
     def data(self, panel: Ints, xy: Floats, **columns: Values) -> Frame:
         """A layer's rows: each has a panel and a place."""
@@ -73,6 +92,11 @@ class Canvas:
         inches = (self.bounds[1] - self.bounds[0]) * self.scale / 72
         rows = math.ceil(len(self.panels) / self.columns)
         height = rows * (inches[1] + 0.3 * (self.panels != ("",))) + 0.9 + 0.6 * legend
+        if self.node_scale != 1:
+            height += 0.2
+            plot += p9.labs(
+                caption=f"Nodes are drawn at {self.node_scale:g} times their coordinates"
+            )
         xlim, ylim = map(tuple, self.bounds.T)
         return (
             plot
@@ -85,6 +109,7 @@ class Canvas:
                 panel_grid_major=p9.element_blank(),
                 panel_border=p9.element_rect(color="#D9D9D9", size=0.6),
                 legend_position="bottom",
+                plot_caption=p9.element_text(size=7.5, color="#666666"),
                 legend_key=p9.element_blank(),
             )
         )
@@ -92,7 +117,7 @@ class Canvas:
     def axis_title(self, side: int) -> str:
         """An axis's number, what it follows, and its share of the variance."""
         k, guides = self.axes[side], self.fit.guides
-        follows = f", {guides[k].term}" if k < len(guides) else ""
+        follows = f", {guides[k].label}" if k < len(guides) else ""
         return plain(f"Axis {k + 1}{follows} ({self.fit.shares[k]:.1%})")
 
     def network(
@@ -104,8 +129,26 @@ class Canvas:
         """
         strength = np.abs(weights) / (np.abs(weights).max() or 1)
         totals = np.array([self.graph.node_totals(row) for row in strength])
-        radii = self.zoom * (1.5 + 4.5 * np.sqrt(totals / (totals.max() or 1)))
-        return self._edges(strength, radii, colours), self._nodes(radii)
+        ordered = self.graph.kind == "ordered"
+        radii = 1.5 + (10 if ordered else 4.5) * np.sqrt(totals / (totals.max() or 1))
+        radii *= self.zoom * self.style.node_size
+        least = self.style.threshold
+        drawn = (
+            strength > _FAINTEST if least is None else (np.abs(weights) >= least) & (strength > 0)
+        )
+        nodes = self._nodes(radii, self._ink((strength * drawn).max(axis=0)))
+        if ordered:
+            own = np.equal(*self.graph.ends)
+            cells = np.flatnonzero(drawn & own)
+            panel, code = cells // len(own), self.graph.ends[0][cells % len(own)]
+            inner = radii[panel, code] * np.sqrt(strength.ravel()[cells] / totals[panel, code])
+            turn = np.linspace(0, 2 * np.pi, 32)
+            ring = np.column_stack([np.cos(turn), np.sin(turn)]) / self.scale
+            discs = self.nodes[code, None] + 0.9 * inner[:, None, None] * ring
+            if len(cells):
+                nodes.insert(-1, self._shapes(discs, cells, panel, np.ones(len(cells)), colours))
+            drawn &= ~own
+        return self._edges(strength * drawn, radii, colours), nodes
 
     def units(
         self, panel: Ints, rows: Ints, colour: Values | None = None, *, muted: bool = False
@@ -118,20 +161,21 @@ class Canvas:
             "stroke": 0,
         }
         if colour is None:
-            plain_colour = "#B3B3B3" if muted else COLOURS[5]
+            plain_colour = "#B3B3B3" if muted else self.unit_colour
             return p9.geom_point(
                 data=self.data(panel, self.points[rows]), color=plain_colour, **style
             )
         data = self.data(panel, self.points[rows], colour=colour)
         return p9.geom_point(p9.aes(color="colour"), data, **style)
 
-    def means(self, groups: Column, panel: Ints, shown_groups: Ints) -> list[Layer]:
+    def means(self, people: People, groups: Column, panel: Ints, shown_groups: Ints) -> list[Layer]:
         """For some groups: a box of the 95% intervals of each one's mean, and a square on it."""
+        cells = people.cells(self.points, groups)
         found = np.array(
             [
                 [[side[key] for side in sides] for key in ("mean", "conf.low", "conf.high")]
-                for rows in statistics.members(groups).values()
-                for sides in [list(map(statistics.describe, self.points[rows].T))]
+                for rows in statistics.members(cells.groups).values()
+                for sides in [list(map(statistics.describe, cells.values[rows].T))]
             ]
         )[shown_groups]
         mean = found[:, 0]
@@ -148,30 +192,37 @@ class Canvas:
 
     def _edges(self, strength: Floats, radii: Floats, colours: Column | None) -> list[Layer]:
         cells = np.argsort(strength, axis=None, kind="stable")
-        cells = cells[strength.ravel()[cells] > _FAINTEST]
+        cells = cells[strength.ravel()[cells] > 0]
         if not len(cells):
             return []
         (panel, edge), weight = np.divmod(cells, strength.shape[1]), strength.ravel()[cells]
         ground, response = (end[edge] for end in self.graph.ends)
         start, end = self.nodes[ground], self.nodes[response]
         room = min(1, np.ptp(self.nodes, axis=0).mean() * self.scale / (220 * self.zoom**2))
-        widest = (3.5 if self.graph.kind == "digraph" else 5.5) * max(room, 0.4)
-        width = self.zoom * (0.3 + widest * weight)
+        widest = (3.5 if self.graph.directed else 5.5) * max(room, 0.4)
+        width = self.zoom * self.style.edge_scale * (0.3 + widest * weight)
         if self.graph.counts_codes:
             start = np.broadcast_to(self.zero, end.shape)
-        if self.graph.kind == "digraph":
+        if self.graph.directed:
             paths = self._arrows(start, end, radii[panel, ground], radii[panel, response], width)
         else:
             across = _turned(unit_rows(end - start)) * (width / 2 / self.scale)[:, None]
             paths = np.stack([start - across, end - across, end + across, start + across], axis=1)
+        opacity = 0.12 + 0.75 * weight if self.graph.kind == "ordered" else 0.2 + 0.6 * weight
+        return [self._shapes(paths, cells, panel, opacity, colours)]
+
+    def _shapes(
+        self, paths: Floats, cells: Ints, panel: Ints, opacity: Floats, colours: Column | None
+    ) -> Layer:
+        """An outline for each of some cells of the weights, in that cell's colour."""
         shape = np.repeat(np.arange(len(cells)), paths.shape[1])
-        columns: dict[str, Values] = {"shape": shape, "strength": (0.2 + 0.6 * weight)[shape]}
-        mapping, style = {"group": "shape", "alpha": "strength"}, {"fill": "#6E6E6E"}
+        columns: dict[str, Values] = {"shape": shape, "strength": opacity[shape]}
+        mapping, style = {"group": "shape", "alpha": "strength"}, {"fill": self.edge_colour}
         if colours is not None:
             columns["colour"] = colours.take(cells[shape])
             mapping["fill"], style = "colour", {}
         data = self.data(panel[shape], paths.reshape(-1, 2), **columns)
-        return [p9.geom_polygon(p9.aes(**mapping), data, **style)]
+        return p9.geom_polygon(p9.aes(**mapping), data, **style)
 
     def _arrows(
         self, start: Floats, end: Floats, leave: Floats, reach: Floats, width: Floats
@@ -192,7 +243,7 @@ class Canvas:
         first = np.minimum(leave / span, 0.4)
 
         def curve(t: Floats) -> Floats:
-            bent = along * length * t - _turned(along) * length * 0.3 * t * (1 - t)
+            bent = along * length * t - _turned(along) * length * _BEND * t * (1 - t)
             turn = 2 * np.pi * t
             ring = loop * (outward * (1 - np.cos(turn)) + _turned(outward) * np.sin(turn))
             return start[:, None] + np.where(length > 1e-6, bent, ring)
@@ -205,25 +256,32 @@ class Canvas:
         outline = [left, base + barb, curve(tip), base - barb, right[:, ::-1]]
         return np.concatenate(outline, axis=1) / self.scale
 
-    def _nodes(self, radii: Floats) -> list[Layer]:
-        size, codes = 9 * self.zoom, self.graph.codes
+    def _ink(self, strength: Floats) -> Floats:
+        """Points along the strongest edges, and how much of an edge each stands for."""
+        edges = np.argsort(-strength)[:20]
+        start, end = (self.nodes[ends[edges], None] * self.scale for ends in self.graph.ends)
+        t = np.linspace(0, 1, 30)[:, None]
+        bend = _BEND * self.graph.directed * t * (1 - t)
+        places = start + (end - start) * t - _turned(end - start) * bend
+        weights = np.linalg.norm(end - start, axis=2).ravel() / len(t) * strength[edges] ** 2
+        return np.column_stack([places.reshape(-1, 2), weights.repeat(len(t))])
+
+    def _nodes(self, radii: Floats, ink: Floats) -> list[Layer]:
+        size, codes = 9 * self.zoom, self.style.texts(self.graph.codes)
         nodes, widest = self.nodes * self.scale, radii.max(axis=0)
         room = widest + self.graph.echoes * (widest + 2 * _LOOP)
-        centres, nearest = place_labels(codes, nodes, room, size, self.bounds * self.scale)
+        centres, nearest = place_labels(codes, nodes, room, size, self.bounds * self.scale, ink)
         panel, code = np.indices(radii.shape).reshape(2, -1)
         dots = self.data(panel, self.nodes[code], width=2 * radii.ravel() / _ROOT_PI)
-        texts = self.data(panel, centres[code] / self.scale, label=Column(code, "factor", codes))
-        layers: list[Layer] = [
-            p9.geom_point(p9.aes(size="width"), dots, fill="#1A1A1A", color="white", stroke=0.4),
-            p9.geom_label(
-                p9.aes(label="label"),
-                texts,
-                size=size,
-                fill="#FFFFFFC8",
-                label_size=0,
-                label_padding=0.12,
-            ),
-        ]
+        texts = self.data(panel, centres[code] / self.scale, label=[codes[k] for k in code])
+        look: dict[str, Any] = {"fill": "#1A1A1A", "color": "white", "stroke": 0.4}
+        if self.graph.kind == "ordered":  # hollow, to hold the self-connection
+            look |= {"fill": "white", "color": "#1A1A1A"}
+        discs = p9.geom_point(p9.aes(size="width"), dots, **look)
+        if self.style.labels is False:
+            return [discs, p9.geom_blank(data=dots)]
+        box: dict[str, Any] = {"fill": "#FFFFFFC8", "label_size": 0, "label_padding": 0.12}
+        layers: list[Layer] = [discs, p9.geom_label(p9.aes(label="label"), texts, size=size, **box)]
         far = (np.linalg.norm(nearest - nodes, axis=1) > room + 5)[code]
         if far.any():
             ends = nearest[code[far]] / self.scale

@@ -13,12 +13,13 @@ _GAPS = np.array([0, 5, 12, 22, 36, 54, 80])
 
 
 def place_labels(
-    texts: Sequence[str], nodes: Floats, radii: Floats, size: float, bounds: Floats
+    texts: Sequence[str], nodes: Floats, radii: Floats, size: float, bounds: Floats, ink: Floats
 ) -> tuple[Floats, Floats]:
     """Each label's centre, and the point of its box that is nearest its node. All is in points.
 
     Labels take, most crowded first, the nearest outward spot that covers no node or other label and
-    lies inside the `bounds`, which are the panel's lower and upper corners.
+    lies inside the `bounds`, which are the panel's lower and upper corners. Where they can,
+    they keep off the `ink`: points along the edges, each followed by its weight.
     """
     font = FontProperties(size=size)
     widths = [text_to_path.get_text_width_height_descent(t, font, False)[0] for t in texts]
@@ -37,6 +38,7 @@ def place_labels(
         away = nodes[i] - nodes.mean(axis=0)
         outward = heading @ away / max(float(np.linalg.norm(away)), 1e-9)
         cost = 20 * covered + 400 * outside.clip(0).sum(axis=1) + gaps - 4 * outward
+        cost += (np.abs(spots[:, None] - ink[:, :2]) < halves[i] + 1).all(axis=2) @ ink[:, 2]
         centres[i] = spots[cost.argmin()]
     return centres, nodes.clip(centres - halves, centres + halves)
 

@@ -1,7 +1,9 @@
 """The network, its groups, their differences and its trends."""
 
 from collections.abc import Sequence
+from functools import partial
 from itertools import combinations
+from typing import Unpack
 
 import numpy as np
 import plotnine as p9
@@ -11,6 +13,7 @@ from resamplr.ena import statistics
 from resamplr.ena.fits import EnaFit, check_fit
 from resamplr.ena.geometry.guides import check_variable, group_means
 from resamplr.ena.plots.canvas import MOST_PANELS, Canvas, Layer
+from resamplr.ena.plots.options import Controls
 from resamplr.extend.arrays import Floats
 from resamplr.extend.checks import check_choice, shown
 from resamplr.extend.frames import Column, label_text
@@ -18,6 +21,7 @@ from resamplr.extend.plots import COLOURS, colours, plain
 from resamplr.extend.verbs import verb
 
 _BINS = 5
+_ENDS = ("low", "high")
 
 
 @verb
@@ -29,10 +33,13 @@ def plot_network(
     color: str | None = None,
     trajectory: str | None = None,
     axes: tuple[int, int] = (1, 2),
+    **controls: Unpack[Controls],
 ) -> p9.ggplot:
     """The units and their mean network, with the origin at the mean unit. This is `autoplot`.
 
-    Nodes and edges are sized by weight. A digraph has arrows, and a biplot spokes from zero.
+    Nodes and edges are sized by weight. A digraph has arrows, and a biplot spokes from zero. In
+    an ordered network a node is as large as its responses, and the disc inside it is the share of
+    those that answer the code itself. Every network plot takes the controls from `threshold` on.
 
     Parameters
     ----------
@@ -44,6 +51,20 @@ def plot_network(
     trajectory : str, optional
         Draw a spline through the median positions of five bins of this column, for each group.
     axes : pair of int, default (1, 2)
+    threshold : float, optional
+        Leave out edges whose weight, difference or slope is smaller. By default it is 2% of the
+        largest.
+    edge_scale, node_size : float, default 1
+        Multiply the edges' widths and the nodes' radii.
+    node_scale : float, optional
+        Multiply the nodes' coordinates. Under "rena", whose nodes lie far outside the units, the
+        default brings them in, and a caption says by how much. 1 leaves them in place.
+    labels : bool or dict, default True
+        Whether to name the nodes, or other text for some codes.
+    colors : str, list or dict, optional
+        A colour for each group, in order or by name; one for a plot without groups; or the low and
+        the high end of a scale.
+    xlim, ylim : pair of float, optional
 
     Examples
     --------
@@ -51,25 +72,30 @@ def plot_network(
     >>> spec = rs.ena.ena_model(["Plan", "Struggle", "Help", "Insight"], "Writer", window=2)
     >>> plot = spec.fit(spec.accumulate(rs.datasets.diary())).plot_network("Cohort")
     """
-    canvas = Canvas(model, axes)
+    canvas = Canvas(model, axes, controls)
     if group is not None and color is not None:
         raise ArgumentError("Units have one colour. Give `group` or `color`, not both.")
-    edges, nodes = canvas.network(model.networks.mean(axis=0, keepdims=True))
     rows, groups = np.arange(len(model.rows)), None
     grouped = color is None and any(guide.groups is not None for guide in model.guides)
+    uniform = group is None and color is None and not grouped
+    if uniform and (own := canvas.style.palette(["the network"])):
+        canvas.edge_colour = canvas.unit_colour = own[0]
+    edges, nodes = canvas.network(model.networks.mean(axis=0, keepdims=True))
     if group is not None or grouped:
         name, groups = model.grouping(group)
         count, lacking = len(groups.levels), rows[groups.missing()]
         rows = rows[~groups.missing()]
         layers = [canvas.units(0 * lacking, lacking, muted=True)] if len(lacking) else []
         layers += [canvas.units(0 * rows, rows, groups.take(rows))]
-        boxes, squares = canvas.means(groups, np.zeros(count, dtype=int), np.arange(count))
+        boxes, squares = canvas.means(
+            model.people([name]), groups, np.zeros(count, dtype=int), np.arange(count)
+        )
         nodes.insert(-1, squares)
-        layers += [boxes, colours(count), p9.labs(color=plain(name))]
+        layers += [boxes, *_group_scales(canvas, name, groups)]
         layers += [p9.guides(color="none")] if count > MOST_PANELS else []
     elif color is not None:
         values = _numbers(model, color, arg="color")
-        layers = [canvas.units(0 * rows, rows, Column(values.values)), _gradient(values)]
+        layers = [canvas.units(0 * rows, rows, Column(values.values)), _gradient(canvas, values)]
         layers += [p9.labs(color=plain(color))]
     else:
         layers = [canvas.units(0 * rows, rows)]
@@ -87,8 +113,11 @@ def plot_groups(
     *,
     levels: Sequence[object] | None = None,
     axes: tuple[int, int] = (1, 2),
+    **controls: Unpack[Controls],
 ) -> p9.ggplot:
     """A panel for each group, or each of `levels`: its units, mean and mean network.
+
+    The `controls` are those of `plot_network`.
 
     Examples
     --------
@@ -97,11 +126,11 @@ def plot_groups(
     >>> plot = spec.fit(spec.accumulate(rs.datasets.diary())).plot_groups("Level")
     """
     name, groups = _chosen(model, group, levels)
-    canvas, each = Canvas(model, axes, groups.levels), np.arange(len(groups.levels))
+    canvas, each = Canvas(model, axes, controls, groups.levels), np.arange(len(groups.levels))
     weights = group_means(model.networks, groups)
     owners = Column(np.repeat(each, weights.shape[1]), "factor", groups.levels)
     edges, nodes = canvas.network(weights, owners)
-    boxes, squares = canvas.means(groups, each, each)
+    boxes, squares = canvas.means(model.people([name]), groups, each, each)
     nodes.insert(-1, squares)
     rows = np.flatnonzero(~groups.missing())
     return canvas.plot(
@@ -109,7 +138,7 @@ def plot_groups(
         canvas.units(groups.values[rows], rows, groups.take(rows)),
         boxes,
         nodes,
-        _group_scales(name, groups),
+        _group_scales(canvas, name, groups),
         p9.guides(color="none"),
         title=f"Mean network by {name}",
         legend=False,
@@ -124,9 +153,12 @@ def plot_difference(
     *,
     levels: Sequence[object] | None = None,
     axes: tuple[int, int] = (1, 2),
+    **controls: Unpack[Controls],
 ) -> p9.ggplot:
     """A panel for each pair of groups. An edge's width is the difference between their mean
     weights, and it has the colour of the group in which it is stronger.
+
+    The `controls` are those of `plot_network`.
 
     Examples
     --------
@@ -141,12 +173,16 @@ def plot_difference(
             f"{len(groups.levels):,}.\nChoose them with `group` and `levels`."
         )
     pairs = np.array(list(combinations(range(len(groups.levels)), 2)))
-    canvas = Canvas(model, axes, [f"{groups.levels[a]} and {groups.levels[b]}" for a, b in pairs])
+    canvas = Canvas(
+        model, axes, controls, [f"{groups.levels[a]} and {groups.levels[b]}" for a, b in pairs]
+    )
     means = group_means(model.networks, groups)
     gaps = means[pairs[:, 1]] - means[pairs[:, 0]]
     stronger = np.where(gaps > 0, pairs[:, 1:], pairs[:, :1]).ravel()
     edges, nodes = canvas.network(gaps, Column(stronger, "factor", groups.levels))
-    boxes, squares = canvas.means(groups, np.repeat(np.arange(len(pairs)), 2), pairs.ravel())
+    boxes, squares = canvas.means(
+        model.people([name]), groups, np.repeat(np.arange(len(pairs)), 2), pairs.ravel()
+    )
     nodes.insert(-1, squares)
     panel, rows = np.nonzero((groups.values[:, None, None] == pairs).any(axis=2).T)
     return canvas.plot(
@@ -154,15 +190,19 @@ def plot_difference(
         canvas.units(panel, rows, groups.take(rows)),
         boxes,
         nodes,
-        _group_scales(name, groups),
+        _group_scales(canvas, name, groups),
         title=f"Differences by {name}",
     )
 
 
 @verb
-def plot_trends(model: EnaFit, /, *, axes: tuple[int, int] = (1, 2)) -> p9.ggplot:
+def plot_trends(
+    model: EnaFit, /, *, axes: tuple[int, int] = (1, 2), **controls: Unpack[Controls]
+) -> p9.ggplot:
     """How the edges change along each of two axes. An edge's width is the size of its slope on the
     units' positions, and its colour is its correlation with them.
+
+    The `controls` are those of `plot_network`.
 
     Examples
     --------
@@ -170,12 +210,15 @@ def plot_trends(model: EnaFit, /, *, axes: tuple[int, int] = (1, 2)) -> p9.ggplo
     >>> spec = rs.ena.ena_model(["Plan", "Struggle", "Help", "Insight"], "Writer", window=2)
     >>> plot = spec.fit(spec.accumulate(rs.datasets.diary())).plot_trends()
     """
-    canvas = Canvas(model, axes, [f"Along axis {k + 1}" for k in Canvas(model, axes).axes])
+    canvas = Canvas(
+        model, axes, controls, [f"Along axis {k + 1}" for k in Canvas(model, axes, {}).axes]
+    )
     positions = canvas.points.T
     slopes = positions @ model.networks / (positions**2).sum(axis=1, keepdims=True)
     fits = [statistics.correlations(model.networks, side[:, None]) for side in positions]
     edges, nodes = canvas.network(slopes, Column(np.nan_to_num(np.concatenate(fits))))
-    scale = p9.scale_fill_gradient2(COLOURS[1], "#D0D0D0", COLOURS[0], limits=(-1, 1))
+    low, high = canvas.style.palette(_ENDS) or (COLOURS[1], COLOURS[0])
+    scale = p9.scale_fill_gradient2(low, "#D0D0D0", high, limits=(-1, 1))
     return canvas.plot(
         edges, nodes, scale, p9.labs(fill="Correlation"), title="Trends in the edges"
     )
@@ -193,9 +236,11 @@ def _chosen(
     return name, groups.recode(list(dict.fromkeys(texts)))
 
 
-def _group_scales(name: str, groups: Column) -> list[Layer]:
+def _group_scales(canvas: Canvas, name: str, groups: Column) -> list[Layer]:
     """One colour for each group, also where a layer lacks some of them."""
     scales = [colours(len(groups.levels), aesthetic) for aesthetic in ("color", "fill")]
+    if own := canvas.style.palette(groups.levels):
+        scales = [p9.scale_color_manual(values=own), p9.scale_fill_manual(values=own)]
     for scale in scales:
         scale.limits = list(map(plain, groups.levels))
     return [*scales, p9.labs(color=plain(name)), p9.guides(fill="none")]
@@ -213,13 +258,17 @@ def _numbers(model: EnaFit, name: str, *, arg: str) -> Column:
     return column if column.kind in ("date", "datetime") else Column(column.values)
 
 
-def _gradient(values: Column) -> Layer:
+def _gradient(canvas: Canvas, values: Column) -> Layer:
     """A scale for numbers or dates. plotnine's own for dates fails beside layers of one colour."""
+    own = canvas.style.palette(_ENDS)
+    scale = (
+        partial(p9.scale_color_gradient, *own) if own else partial(p9.scale_color_cmap, "viridis")
+    )
     if values.is_numeric:
-        return p9.scale_color_cmap("viridis")
+        return scale()
     ends = np.unique([np.nanmin(values.values), np.nanmax(values.values)])
     days = [text[:10] for text in Column(ends, values.kind).labels()]
-    return p9.scale_color_cmap("viridis", breaks=ends.tolist(), labels=days)
+    return scale(breaks=ends.tolist(), labels=days)
 
 
 def _trajectories(canvas: Canvas, order: Column, groups: Column | None) -> list[Layer]:
