@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from resamplr.core.arrays import Ints
-from resamplr.core.checks import check_count, check_prop, plural, preview, shown, verb
+from resamplr.core.checks import check_count, check_flag, check_prop, plural, preview, shown, verb
 from resamplr.core.data.frames import FrameT
 from resamplr.core.data.snapshots import snapshot
 from resamplr.core.data.tables import backend_of
@@ -19,7 +19,7 @@ from resamplr.evaluation.running.run import Options, evaluate
 from resamplr.models.weights import CaseWeights
 from resamplr.scoring.metric import Metrics
 from resamplr.splits.ids import Labels
-from resamplr.splits.plans import Drawn, Draws, fits_in_memory
+from resamplr.splits.plans import Drawn, Draws, Plan, fits_in_memory
 from resamplr.splits.rset import Rset, check_resamples
 from resamplr.workflows.candidates import gather_candidates
 from resamplr.workflows.sets import Part
@@ -36,6 +36,7 @@ def learning_curve(
     *,
     props: Iterable[float] | float = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9),
     times: int = 25,
+    training: bool = False,
     metrics: Metrics | None = None,
     case_weights: str | CaseWeights | None = None,
     extract: Extract | None = None,
@@ -56,6 +57,10 @@ def learning_curve(
         The training shares. Each takes ``round(n * prop)`` rows.
     times : int, default 25
         The splits for each share.
+    training : bool, default False
+        Also score on the rows that were fitted on, which takes a second fit of each split. Results
+        gain the column `training`, and `autoplot` draws those scores dashed. The gap between the
+        two curves is the overfitting.
     metrics, case_weights, extract, n_jobs, event_level
         As in `fit_resamples`.
     seed : int or numpy.random.Generator, optional
@@ -87,15 +92,36 @@ def learning_curve(
     stream, sizes = stream_for(seed), np.repeat(distinct, times)
     keep = fits_in_memory(int(sizes.sum()), table.n)
     draws = Draws(partial(_draw, table.n, sizes), count, stream, bound=table.n, keep=keep)
+    plan: Plan = Drawn([draws], count, table.n, replace=False)
+    labels = {"prop": np.repeat(shares, times), "n_analysis": sizes}
+    if check_flag(training, arg="training"):
+        plan = _ThenTraining(plan)
+        labels = {name: np.tile(values, 2) for name, values in labels.items()}
+        labels["training"] = np.repeat([False, True], count)
     rset: Rset[FrameT] = Rset(
         table,
-        Drawn([draws], count, table.n, replace=False),
-        {"id": Labels(np.arange(count) % times, "Resample", times)},
+        plan,
+        {"id": Labels(np.arange(len(plan)) % times, "Resample", times)},
         f"A learning curve with {plural(times, 'resample')} of each size",
     )
     options = Options(metrics, extract, n_jobs, stream, event_level, eval_time=eval_time)
-    labels = {"prop": np.repeat(shares, times), "n_analysis": sizes}
     return evaluate(candidates, rset, options, split_labels=labels)
+
+
+class _ThenTraining(Plan):
+    """Another plan, and then each of its splits again, scored on its own analysis rows."""
+
+    def __init__(self, plan: Plan) -> None:
+        self.plan, self.n = plan, plan.n
+
+    def __len__(self) -> int:
+        return 2 * len(self.plan)
+
+    def analysis(self, i: int) -> Ints:
+        return self.plan.analysis(i % len(self.plan))
+
+    def assessment(self, i: int) -> Ints:
+        return self.plan.assessment(i) if i < len(self.plan) else np.sort(self.analysis(i))
 
 
 def _sizes(props: Any, n: int) -> tuple[list[float], list[int]]:

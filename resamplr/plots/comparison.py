@@ -93,7 +93,7 @@ def plot_learning_curve(
 ) -> p9.ggplot:
     """Each metric against the training size: a line for each workflow, in a band of its error.
 
-    `metric` and `std_errs` are as in `plot_workflow_set`.
+    Training scores are dashed. `metric` and `std_errs` are as in `plot_workflow_set`.
 
     Examples
     --------
@@ -104,7 +104,9 @@ def plot_learning_curve(
     results = compared(results)
     drawn, count = _chosen(results, metric), len(results.candidates)
     names = [item.name for item in results.metrics]
-    sizes = results.split_labels["n_analysis"][[group[0] for group in results.split_groups()]]
+    firsts = [group[0] for group in results.split_groups()]
+    sizes = results.split_labels["n_analysis"][firsts]
+    own = results.split_labels.get("training", np.zeros(len(results.rset), dtype=bool))[firsts]
     which, group, panel = np.indices((count, len(sizes), len(drawn))).reshape(3, -1)
     flows = [candidate.labels.get("wflow_id", "") for candidate in results.candidates]
     data = plot_data(
@@ -112,20 +114,23 @@ def plot_learning_curve(
             "metric": repeat_values(names, drawn[panel]),
             "flow": repeat_values(flows, which),
             "rows": sizes[group],
+            "scored": repeat_values(["Held-out rows", "Training rows"], own[group].astype(int)),
+            "curve": 2 * which + own[group],
             **_bands(results, (which, group, drawn[panel]), std_errs),
         }
     ).dropna()
-    plot = p9.ggplot(data, p9.aes(x="rows", y="value"))
-    if len(sizes) > 1:
+    plot = p9.ggplot(data, p9.aes(x="rows", y="value", group="curve"))
+    shape, dashes = ({name: "scored"} if own.any() else {} for name in ("shape", "linetype"))
+    if (~own).sum() > 1:
         plot += p9.geom_ribbon(p9.aes(ymin="low", ymax="high", fill="flow"), alpha=0.18)
-        plot += p9.geom_line(p9.aes(color="flow"), size=0.8)
+        plot += p9.geom_line(p9.aes(color="flow", **dashes), size=0.8)
     else:
         plot += p9.geom_linerange(p9.aes(ymin="low", ymax="high", color="flow"))
     if len(drawn) > 1:
         plot += p9.facet_wrap("metric", ncol=1, scales="free_y")
     return (
         plot
-        + p9.geom_point(p9.aes(color="flow"), size=1.3)
+        + p9.geom_point(p9.aes(color="flow", **shape), size=1.3)
         + p9.scale_y_continuous(breaks=breaks_extended(7))
         + colours(count)
         + colours(count, "fill")
@@ -134,11 +139,14 @@ def plot_learning_curve(
             y=plain(names[drawn[0]]) if len(drawn) == 1 else "",
             color="Workflow",
             fill="Workflow",
+            shape="Scored on",
+            linetype="Scored on",
             title=plain(results.rset.title),
             caption=f"Mean ± {std_errs:.3g} standard errors",
         )
         + theme(height=min(2 + 2 * len(drawn), 24))
-        + p9.theme(legend_position="right" if flows[0] else "none")
+        + (p9.guides() if flows[0] else p9.guides(color="none", fill="none"))
+        + p9.theme(legend_position="right" if flows[0] or own.any() else "none")
     )
 
 

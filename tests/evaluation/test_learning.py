@@ -64,3 +64,18 @@ def test_bad_options_name_the_fix(options, cause):
 def test_an_rset_is_refused():
     with pytest.raises(rs.ArgumentError, match="splits by itself"):
         rs.learning_curve(rs.vfold_cv(points()), FLOW)
+
+
+def test_training_scores_stand_beside_the_held_out_ones(backend):
+    options = {"props": [0.3, 0.7], "times": 3, "metrics": rs.rmse, "seed": 1}
+    plain = rs.learning_curve(points(backend), FLOWS, **options)
+
+    curve = rs.learning_curve(points(backend), FLOWS, training=True, **options)
+
+    table = curve.collect_metrics()
+    means, own = np.array(table["mean"]), np.array(table["training"])
+    assert_close(means[~own], plain.collect_metrics()["mean"])
+    parts = [split.analysis() for split in plain.rset[:3]]
+    fitted = [rs.rmse.vec(part["y"], FLOW.fit(part).predict(part)[".pred"]) for part in parts]
+    assert means[own][0] == pytest.approx(np.mean(fitted))
+    assert render(curve.autoplot()).startswith(b"\x89PNG")
