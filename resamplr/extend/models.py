@@ -15,8 +15,8 @@ from resamplr.models.fits import ModelFit
 from resamplr.models.registry import EngineSpec, add_engine
 from resamplr.models.sample import Rows, Sample
 from resamplr.models.source import Source
-from resamplr.models.spec import Spec
-from resamplr.models.supervised import Supervised
+from resamplr.models.spec import Spec, setting
+from resamplr.models.supervised import Supervised, SupervisedTask
 from resamplr.models.weights import CaseWeights
 from resamplr.models.wrapped import as_model
 from resamplr.scoring.inputs import Inputs
@@ -30,6 +30,7 @@ __all__ = [
     "BUILT_IN_NAMES", "Block", "Blueprint", "CaseWeights", "Classes", "Design", "Engine",
     "EngineSpec", "EstimatorSpec", "FormulaEncoder", "Inputs", "Metrics", "Model", "ModelFit",
     "ModelMetric", "Needs", "Node", "Numbers", "Outcome", "Plan", "Prediction", "PredictionKind",
-    "Preprocessor", "Rows", "Sample", "Source", "Spec", "Supervised", "Task", "Tidying", "Trials",
-    "Tune", "add_engine", "as_formula", "as_model", "dropped_text", "needed", "parse_formula",
+    "Preprocessor", "Rows", "Sample", "Source", "Spec", "Supervised", "SupervisedTask", "Task",
+    "Tidying", "Trials", "Tune", "add_engine", "as_formula", "as_model", "dropped_text", "needed",
+    "parse_formula", "setting",
 ]  # fmt: skip

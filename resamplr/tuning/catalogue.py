@@ -30,6 +30,8 @@ __all__ = [
     "learn_rate",
     "loss_reduction",
     "lower_limit",
+    "max_cues",
+    "max_levels",
     "max_num_terms",
     "max_times",
     "max_tokens",
@@ -200,6 +202,10 @@ weight_func = _listed(
         "rank",
     ),
 )
+
+# Heuristics
+max_cues = _ranged("max_cues", "Number of cues in a tally", (1, 10))
+max_levels = _ranged("max_levels", "Levels of a fast-and-frugal tree", (1, 6))
 
 # Text
 max_times = _ranged("max_times", "Most times that a token occurs", (1, 100_000))
