@@ -22,6 +22,8 @@ from resamplr.recipes.prepared import PreparedRecipe
 from resamplr.recipes.tokens import remembering, shelves_for
 from resamplr.splits.plans import Plan
 
+_EARLIER = "\0"  # in place of the outcome's name, for its values in earlier rows
+
 
 class RecipeEncoder(Encoder):
     """A recipe bound to a table. The leading steps that learn nothing run once, on all rows."""
@@ -141,14 +143,13 @@ class RecipeEncoder(Encoder):
 
 
 def _sources(steps: Sequence[Trained], outcome: str | None) -> Sources:
-    """The user's columns behind each written one. A predictor cannot come from the outcome."""
+    """The user's columns behind each written one. A predictor cannot come from its outcome."""
     sources: dict[str, tuple[str, ...]] = {}
     for trained in steps:
         for part in trained.learned.parts:
             read = tuple({s: None for name in part.reads for s in sources.get(name, (name,))})
-            if trained.learned.pasts:  # an earlier outcome is a variable in its own right
-                sources |= {n: (n,) if outcome in read else read for n in part.writes}
-                continue
+            if trained.learned.pasts:
+                read = tuple(_EARLIER if name == outcome else name for name in read)
             if outcome in read and (made := trained.predictors.intersection(part.writes)):
                 raise ArgumentError(
                     f"{trained.card.name}() makes the predictor {min(made)!r} from the "
@@ -157,7 +158,8 @@ def _sources(steps: Sequence[Trained], outcome: str | None) -> Sources:
                 )
             sources |= {name: read for name in part.writes if name != outcome}
         sources |= {new: sources.get(old, (old,)) for old, new in trained.learned.renames.items()}
-    return sources
+    restored = {_EARLIER: outcome or ""}
+    return {name: tuple(restored.get(s, s) for s in read) for name, read in sources.items()}
 
 
 def _swamped(x: Floats, degree: int) -> bool:

@@ -19,6 +19,8 @@ from resamplr.splits.clock import period_numbers
 from resamplr.splits.plans import Plan
 from resamplr.splits.units import groups_of
 
+_OPENING = 10
+
 STATISTICS: dict[str, Callable[..., Floats]] = {
     "mean": np.nanmean,
     "median": np.nanmedian,
@@ -111,7 +113,8 @@ class Past:
     """Makes a column for each of the `lags` of the column `name`, or one `statistic` of them all.
 
     `guarded` says that the column is the outcome or comes from it. `history` holds the last
-    training values, as far back from the `origin` as a forecast can reach.
+    training values, as far back from the `origin` as a forecast can reach. Without an index,
+    `opening` holds a predictor's first few, by which the training rows are told from later ones.
     """
 
     name: str
@@ -121,6 +124,7 @@ class Past:
     guarded: bool
     origin: int
     history: Series
+    opening: Floats
     statistic: str | None = None
     na_rm: bool = True
     default: float | None = None
@@ -135,7 +139,8 @@ class Past:
         whole = Series(times, tuple(_key(data, group, "group") for group in groups), column)
         origin, guarded = int(times.max()), data.reveals(name)
         history = whole.take(times > origin - max(lags))
-        return cls(name, clock, groups, lags, guarded, origin, history)
+        opening = column.values[: 0 if clock.index or guarded else _OPENING].copy()
+        return cls(name, clock, groups, lags, guarded, origin, history, opening)
 
     def __call__(self, data: Data) -> list[Column]:
         """The new columns of some rows."""
@@ -146,7 +151,7 @@ class Past:
                 self._check_horizon(self.origin, own.times, None if data.whole is None else known)
             known = known.take(known.times <= self.origin)
         given = len(known.times)
-        if data.whole is None and (self.clock.index or self.guarded):
+        if self.clock.index or (data.whole is None and not self._starts_over(own)):
             known = known.then(self.history)
         values, held = self._looked_up(own, known, given)
         if data.whole is None and (short := (own.times > self.origin) & ~held.all(axis=1)).any():
@@ -186,6 +191,11 @@ class Past:
                 forecasts.append((int(fitted.max()), int(held_out.max())))
         for origin, last in sorted(forecasts, key=lambda pair: pair[0] - pair[1]):
             self._check_horizon(origin, np.array([last]), every)
+
+    def _starts_over(self, own: Series) -> bool:
+        count = min(len(own.times), len(self.opening))
+        first = own.column.values[:count]
+        return count > 0 and np.array_equal(first, self.opening[:count], equal_nan=True)
 
     def _check_horizon(self, origin: int, times: Ints, table: Series | None) -> None:
         """A time at which the whole `table` has no row gives nothing away."""

@@ -11,7 +11,7 @@ import resamplr
 from resamplr.core.checks import check_choice, plural, preview, shown, verb
 from resamplr.core.data.columns import Column
 from resamplr.core.data.frames import Frame, FrameT, Values
-from resamplr.core.data.tables import Table, as_table
+from resamplr.core.data.tables import Subset, Table, as_table
 from resamplr.core.errors import ArgumentError, ColumnError, DataError, FormulaError
 from resamplr.core.interface.chaining import Chainable, chained
 from resamplr.core.interface.printing import Summary
@@ -149,7 +149,26 @@ class PreparedRecipe(Chainable, Blueprint, Generic[FrameT]):
         return list_variables(self.before if original else self.after, self.before.columns)
 
     def encode(self, table: Table) -> Design:
-        return self.design(self.read(table, strict=False))
+        data = self.read(table, strict=False)
+        if isinstance(table, Subset) and any(trained.learned.pasts for trained in self.steps):
+            data = self._among_others(data, table)
+        return self.design(data)
+
+    def _among_others(self, data: Data, table: Table) -> Data:
+        """Some rows of a table, which look back to the rest of it."""
+        assert self.coder is not None
+        rows = np.arange(table.n)
+        while isinstance(table, Subset):
+            rows, table = table.positions[rows], table.whole
+        whole = self.read(table, strict=False)
+        made = [name for done in self.steps if done.learned.pasts for name in done.learned.written]
+        for name in {own for new in made for own in self.coder.sources[new]} & data.columns.keys():
+            if not np.array_equal(data[name].values, whole[name].values[rows], equal_nan=True):
+                raise DataError(
+                    f"{name!r} has lags or a window, so it cannot be varied one row at a time.\n"
+                    "Choose another variable."
+                )
+        return replace(data, rows=rows, whole=replace(whole, shared=True))
 
     def beside_matrix(self) -> tuple[str, ...]:
         if self.coder is None or self.coder.assembly is None:
@@ -213,7 +232,7 @@ class PreparedRecipe(Chainable, Blueprint, Generic[FrameT]):
         if not np.array_equal(data.rows, np.arange(table.n)):
             table = table.take(data.rows)
         written = {name for trained in self.steps for name in trained.learned.written}
-        columns, own = dict[str, Values](), {}
+        columns, own = dict[str, Values](), dict[str, object]()
         for name in names:
             column, like = data[name], self.after.columns.get(name)
             modelled = {PREDICTOR, OUTCOME} & {*data.roles[name]}

@@ -14,6 +14,7 @@ from resamplr.core.interface.printing import SHOWN_ROWS, Summary
 from resamplr.core.notes import gathering, note, one_warning
 from resamplr.evaluation.flatten import flatten
 from resamplr.evaluation.results.base import Results, check_results
+from resamplr.evaluation.results.horizons import by_horizon
 from resamplr.evaluation.results.names import LastFit, LearningCurve, NestedResults, TuneResults
 from resamplr.evaluation.results.ranking import Standings
 from resamplr.evaluation.results.shared_rows import compared
@@ -32,6 +33,7 @@ def collect_metrics(
     pooled: bool | None = None,
     type: str = "long",
     all_configs: bool = False,
+    by: str | None = None,
 ) -> FrameT:
     """The metrics of a run. Summaries leave out an apparent split.
 
@@ -50,6 +52,9 @@ def collect_metrics(
         "wide" gives each metric a column.
     all_configs : bool, default False
         After a race, include the candidates that were dropped.
+    by : {"horizon"}, optional
+        Score forecasts apart by how far they lie after their split's last analysis row, in the
+        scheme's own rows or periods. The rule for `pooled` then counts the rows of one horizon.
 
     Examples
     --------
@@ -61,8 +66,8 @@ def collect_metrics(
     """
     results = check_results(results).listed(all_configs)
     table, count = results.rset.table, len(results.metrics)
-    pooled = results.pooled if pooled is None else check_flag(pooled, arg="pooled")
-    if results.rset.plan.pooled() and not pooled:
+    pooled = None if pooled is None else check_flag(pooled, arg="pooled")
+    if results.rset.plan.pooled() and pooled is False:
         raise ArgumentError(
             "Leave-one-out metrics are always pooled. "
             "For each row's error, use collect_predictions()."
@@ -70,6 +75,10 @@ def collect_metrics(
     with one_warning():
         results = compared(results) if isinstance(results, LearningCurve) else results
         _note_uneven(results)
+        if by is not None:
+            check_choice(by, ["horizon"], arg="by")
+            results = by_horizon(results)
+        pooled = results.pooled if pooled is None else pooled
         columns = _metric_table(results, check_flag(summarize, arg="summarize"), pooled)
     if check_choice(type, ("long", "wide"), arg="type") == "long":
         return table.frame(columns)
@@ -106,7 +115,8 @@ def _metric_table(results: Results, summarize: bool, pooled: bool) -> dict[str, 
         listed, dropped = np.ones(results.ledger.scores.shape, dtype=bool), list(results.eliminated)
         listed[dropped] = results.ledger.fitted[dropped, :, None]
         which, splits, metric = np.nonzero(listed)
-        keys = {} if summarize else results.split_columns(splits)
+        keys = {name: values[splits] for name, values in results.split_labels.items()}
+        keys = keys if summarize else results.split_columns(splits)
         values = {".estimate": results.split_scores()[listed]}
         if isinstance(results, NestedResults):
             choices = _choice_columns(results, which, splits)
