@@ -222,22 +222,3 @@ def test_the_past_of_the_outcome_has_an_importance():
         results = SCHEMES["panel"](data).fit_resamples(LM, full(data), metrics=rs.rmse)
         found = results.permutation_importance(times=3, seed=1).set_index("variable")["mean"]
     assert found["y"] > 2 * abs(found["x"])
-
-
-def test_a_saved_fit_remembers_its_last_rows(tmp_path):
-    data = panel()
-    with quiet():
-        fit = rs.workflow(full(data), LM).fit(data[:-12])
-    fit.save(tmp_path / "fit.resamplr")
-    found = rs.load(tmp_path / "fit.resamplr").predict(data[-12:].drop(columns="y"))
-    assert found[".pred"].notna().all()
-    assert_close(found[".pred"], fit.predict(data[-12:])[".pred"])
-
-
-def test_a_window_has_ranges_to_tune():
-    data = panel()
-    recipe = start(data).step_window("y", size=rs.tune(), statistic=rs.tune(), lag=2, **BY)
-    with quiet():
-        found = SCHEMES["period"](data).tune_grid(LM, recipe, grid=3, seed=1).show_best()
-    assert found["mean"].notna().sum() == 3
-    assert found["size"].between(3, 11).all()

@@ -121,7 +121,7 @@ def _metric_table(results: Results, summarize: bool, pooled: bool) -> dict[str, 
         if isinstance(results, NestedResults):
             choices = _choice_columns(results, which, splits)
     labels = results.label_columns(which) | choices
-    config = {name: labels.pop(name) for name in (".config", ".iter") if name in labels}
+    config: dict[str, Values] = {n: labels.pop(n) for n in (".config", ".iter") if n in labels}
     config = config or results.config_column(which)
     lead = {name: labels.pop(name) for name in ["wflow_id"] if name in labels}
     keys = keys | labels if "id" in keys else labels | keys

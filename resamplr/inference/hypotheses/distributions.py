@@ -139,7 +139,7 @@ def read_observed(value: Observed, *, arg: str) -> float:
         name = "stat" if "stat" in table else table.names[0]
         found = table.column(name).values[0] if table.column(name).is_numeric else None
     elif not backend_of(value) and np.shape(value) == (1,):
-        found = next(iter(value))
+        found = np.asarray(value)[0]
     if not is_number(found):
         raise ArgumentError(
             f"`{arg}` must be one number, or the frame from observe(), not {shown(found)}."
