@@ -6,6 +6,7 @@ from typing import Any, Protocol
 
 from resamplr.core.checks import F, verb
 from resamplr.models.splines.specs import PRUNE_METHODS
+from resamplr.recipes.past import STATISTICS
 from resamplr.tuning.dials import Parameter, Range, with_values
 
 __all__ = [
@@ -60,6 +61,7 @@ __all__ = [
     "smoothness",
     "spline_degree",
     "stop_iter",
+    "summary_stat",
     "svm_margin",
     "target_weight",
     "threshold",
@@ -74,6 +76,7 @@ __all__ = [
     "weight",
     "weight_func",
     "weight_scheme",
+    "window_size",
 ]
 
 _DOCSTRING = """{label}, as a tuning parameter.
@@ -178,6 +181,7 @@ scale_factor = _ranged("scale_factor", "Scale factor of the polynomial kernel", 
 smoothness = _ranged("smoothness", "Smoothness of the kernel", (0.5, 1.5))
 spline_degree = _ranged("spline_degree", "Degrees of freedom of a spline", (1, 10))
 stop_iter = _ranged("stop_iter", "Rounds without gain before stopping", (3, 20))
+summary_stat = _listed("summary_stat", "Statistic of a window", tuple(STATISTICS))
 svm_margin = _ranged("svm_margin", "Insensitive margin", (0.0, 0.2))
 target_weight = _ranged("target_weight", "Weight of the outcome", (0.0, 1.0))
 threshold = _ranged("threshold", "Threshold", (0.0, 1.0))
@@ -237,6 +241,7 @@ weight_scheme = _listed(
     "Weighting of counts",
     ("raw count", "binary", "term frequency", "log normalization", "double normalization"),
 )
+window_size = _ranged("window_size", "Size of a window", (3, 11))
 
 _DECLARED = {
     name: make()
@@ -283,6 +288,8 @@ _SPECIAL: dict[tuple[str | None, str], Parameter] = {
     ("umap", "min_dist"): min_dist((-4, -0.69897)),
     ("umap", "neighbors"): neighbors((5, 200)),
     ("umap", "num_comp"): num_comp((1, 4)),
+    ("window", "size"): window_size(),
+    ("window", "statistic"): summary_stat(),
     ("texthash", "num_terms"): num_hash(),
     ("texthash", "signed"): signed_hash(),
 }
