@@ -138,8 +138,9 @@ def _validator(name: str) -> _Validator:
         method, classes = Method.of(name, (name,), options), takes_classes(name)
         if isinstance(data, Results):
             rset, whole = data.rset, _held_out(data, parameters)
+            level = data.metrics[0].options.get("event_level")
         elif isinstance(data, Rset):
-            rset, table = data, as_table(data.table)
+            rset, table, level = data, as_table(data.table), None
             whole = read_predictions(table, truth, estimate, classes=classes).whole
         else:
             raise ArgumentError(
@@ -161,7 +162,7 @@ def _validator(name: str) -> _Validator:
                 ("calibrated", method, "pre0_mod0_post1"),
             )
         ]
-        return evaluate(candidates, rset, Options(metrics, n_jobs=1, seed=seed))
+        return evaluate(candidates, rset, Options(metrics, n_jobs=1, seed=seed, event_level=level))
 
     validator.__name__ = validator.__qualname__ = f"cal_validate_{name}"
     validator.__doc__ = _DOCSTRING.format(name=name, example=example_of(name))

@@ -118,7 +118,7 @@ def learn_design(
 
 
 def is_like_an_id(column: Column) -> bool:
-    """Whether it has hundreds of levels, with so few rows each that dummies would only cost."""
+    """Whether it has hundreds of levels, with so few rows each that a model would only overfit."""
     count = np.count_nonzero(column.counts()) if len(column.levels) >= _ID_LEVELS else 0
     return bool(count >= _ID_LEVELS and count * _ID_REPEATS >= len(column))
 

@@ -42,6 +42,9 @@ class Needs:
     keeps_sparse : bool
         Whether the predictors come as a CSR array if a recipe leaves sparse columns, as it does for
         text and for dummies of many levels. A "frame" then comes as "codes".
+    ids : bool
+        Whether a dot may let in a column that looks like an id. It always may for "sparse" and
+        "frame", whose models may want text or very many levels.
 
     Examples
     --------
@@ -58,6 +61,13 @@ class Needs:
     factors: bool = True
     parts: bool = False
     keeps_sparse: bool = False
+    ids: bool = False
+
+    @property
+    def refuses_ids(self) -> bool:
+        """Whether a column that looks like an id must be asked for by name."""
+        return self.predictors in ("dense", "codes") and not self.ids
+
     strata: bool = False
 
 

@@ -97,7 +97,7 @@ class FormulaEncoder(Encoder):
         dotted = [node for node in variables if node.type == "name"]
         self._ids = {
             node.value: table.column(node.value)
-            for node in (dotted if needs.predictors == "dense" else ())
+            for node in (dotted if needs.refuses_ids else ())
             if node.value not in named and is_like_an_id(table.column(node.value))
         }
         self._whole: WholeDesign | None = None
@@ -112,7 +112,7 @@ class FormulaEncoder(Encoder):
             raise DataError(
                 f"The . in the formula lets in {name!r}, which looks like an id: it has "
                 f"{np.count_nonzero(column.counts()):,} levels in {len(column):,} rows.\n"
-                f'Leave it out with "- {quoted(name)}". To make all its dummies, add it by name.'
+                f'Leave it out with "- {quoted(name)}". To keep it, add it by name.'
             )
         if self._first_cells is not None and not self._tried_whole:  # a single fit never pays
             self._whole, self._tried_whole = self._whole_design(self._first_cells), True

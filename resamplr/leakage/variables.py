@@ -20,7 +20,7 @@ from resamplr.recipes.specification import Recipe
 from resamplr.workflows.single import Workflow
 
 _MOST_DUMMIES = 50
-_ANYTHING = Needs("codes", missing=True, groups=True, offset=True)
+_ANYTHING = Needs("codes", missing=True, groups=True, offset=True, ids=True)
 
 
 @dataclass(frozen=True, eq=False)

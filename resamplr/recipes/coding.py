@@ -51,6 +51,7 @@ class Coder:
                 "only, as with all_numeric_predictors() or all_nominal_predictors()."
             )
         predictors, dense = tuple(data.having(PREDICTOR)), needs.predictors == "dense"
+        refuses_ids = needs.refuses_ids
         if uncounted := [name for name in predictors if data[name].kind == "tokenlist"]:
             raise DataError(
                 f"The predictor {uncounted[0]!r} holds tokens, which no model takes.\n{COUNT_FIRST}"
@@ -67,7 +68,7 @@ class Coder:
         names, runs = [], {}
         for _, (first, *rest) in groupby(coder.predictors, data.storage):
             check_text(data[first], first)
-            if dense:
+            if refuses_ids:
                 data.check_not_an_id(first)
             names.append(first)
             if isinstance(data[first], SparseColumn):

@@ -169,13 +169,13 @@ class Data:
         return OUTCOME in self.roles.get(name, ()) or name in self.revealing
 
     def check_not_an_id(self, name: str) -> None:
-        """Refuse to make dense dummies of an id that nobody asked for."""
+        """Refuse to give the model an id that nobody asked for."""
         if name in self.dotted and not self.sparse and is_like_an_id(self[name]):
             raise DataError(
                 f"The . in the formula lets in {name!r}, which looks like an id: it has "
                 f"{len(self[name].levels):,} levels in {len(self):,} rows.\n"
                 f'Keep it out with update_role({name!r}, new_role="id"), or pool it with '
-                "step_other(). To make all its dummies, add it to the formula by name."
+                "step_other(). To keep it, add it to the formula by name."
             )
 
     def present(self, name: str, *, na_rm: bool = True) -> Floats:

@@ -4,10 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from resamplr.core.arrays import Ints
+from resamplr.core.arrays import Floats, Ints
 from resamplr.core.data.frames import Frame
-from resamplr.core.data.tables import as_table
+from resamplr.core.data.tables import Subset, as_table
 from resamplr.core.errors import ArgumentError, DataError, ModelError
+from resamplr.core.notes import gathering
+from resamplr.formula.design import Design
 from resamplr.models.base import Task
 from resamplr.models.fits import ModelFit
 from resamplr.models.supervised import Supervised, SupervisedTask
@@ -55,17 +57,20 @@ def predict_known(
             f"`{arg}` has no row with both the outcome, {fit.outcome.name}, and a prediction.\n"
             "Give held-out rows with all the columns that the model was fitted with."
         )
-    if unseen and fit.sample is not None and isinstance(design.x, np.ndarray):
-        _check_unseen(np.column_stack([design.x, prediction.truth]), fit, arg)
+    if unseen and fit.sample is not None and not hasattr(design.x, "iloc"):
+        _check_unseen(design, prediction.truth, fit, arg)
     return prediction
 
 
-def _check_unseen(new: np.ndarray, fit: ModelFit, arg: str) -> None:
+def _check_unseen(new: Design, truth: Floats, fit: ModelFit, arg: str) -> None:
     """Refuse the fit's own rows, unless those repeat so often that these could be new."""
     assert fit.sample
-    lots = np.random.default_rng(0).random(new.shape[1])
-    old = np.column_stack([fit.sample.design.x, fit.sample.y])
-    seen, given = ((np.nan_to_num(rows) * lots).sum(axis=1) for rows in (old, new))
+    old, y = fit.sample.design, fit.sample.y
+    if fit.sample.table is not None:  # steps may copy training rows, or code them otherwise
+        rows, first = np.unique(old.rows, return_index=True)
+        with gathering():
+            old, y = fit.blueprint.encode(Subset(fit.sample.table, rows)), y[first]
+    seen, given = _marks(old, y), _marks(new, truth)
     _, counts = np.unique(seen, return_counts=True)
     by_chance, shared = counts[counts > 1].sum() / len(seen), np.isin(given, seen)
     if len(seen) >= 20 and shared.sum() >= 10 and shared.mean() > by_chance + 0.5:
@@ -74,6 +79,13 @@ def _check_unseen(new: np.ndarray, fit: ModelFit, arg: str) -> None:
             "fitted on, so its errors there are too small.\n"
             "Give other rows, such as the validation() of initial_validation_split()."
         )
+
+
+def _marks(design: Design, y: Floats) -> Floats:
+    """A number for each row, which only equal rows share."""
+    lots = np.random.default_rng(0).random(design.x.shape[1])
+    rows = np.column_stack([design.x @ lots if design.is_sparse else design.x, y])
+    return (np.nan_to_num(rows) * np.random.default_rng(1).random(rows.shape[1])).sum(axis=1)
 
 
 def fit_tailored(

@@ -96,3 +96,15 @@ def test_a_bar_names_the_engines_that_read_it():
     data = pd.DataFrame({"y": [0, 1, 2], "x": [1, 2, 4], "z": [1, 0, 0]})
     with pytest.raises(rs.FormulaError, match=r"glmer.*zeroinfl.*hurdle"):
         rs.poisson_reg().fit("y ~ x | z", data)
+
+
+@pytest.mark.parametrize("model", [rs.decision_tree(), rs.boost_tree(trees=2)])
+@pytest.mark.parametrize("by_recipe", [False, True])
+def test_trees_refuse_an_id_that_a_dot_lets_in(model, by_recipe):
+    data = pd.DataFrame({"y": np.sin(np.arange(300)), "tag": [f"t{i}x" for i in range(300)]})
+    dotted, named = (rs.recipe(f, data) if by_recipe else f for f in ("y ~ .", "y ~ tag"))
+    with pytest.raises(rs.DataError, match="'tag', which looks like an id"):
+        model.fit(dotted, data)
+    assert model.fit(named, data).n == 300
+    with quiet():
+        assert len(rs.audit(rs.vfold_cv(data, v=2, seed=1), formula=dotted))

@@ -130,3 +130,14 @@ def test_intervals_of_a_skewed_score_reach_further_up():
     draws = np.random.default_rng(1).choice((held["y"] - held[".pred"]) ** 2, (4000, 40))
     plain = np.quantile(np.sqrt(draws.mean(axis=1)), 0.975)
     assert final.int_pctl(seed=1)[".upper"].item() > 1.04 * plain
+
+
+@pytest.mark.parametrize("sparse", [False, True])
+def test_training_rows_are_refused_however_a_recipe_codes_them(sparse):
+    data = fanned(100, np.random.default_rng(1)).assign(g=[*"abcde"] * 20)
+    steps = rs.recipe("y ~ .", data)
+    steps = steps.step_tokenize("g").step_tf("g") if sparse else steps.step_lencode_glm("g")
+    fit = rs.boost_tree(trees=2).fit(steps, data[:50])
+    with pytest.raises(rs.ArgumentError, match="rows that the model was fitted on"):
+        fit.int_conformal_split(data[:50])
+    assert len(fit.int_conformal_split(data[50:]).predict(data)) == 100

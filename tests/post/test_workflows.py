@@ -234,3 +234,13 @@ def test_a_class_that_the_calibration_never_saw_keeps_its_probability(method, co
     assert_close(after.sum(axis=1), np.ones(200))
     assert not np.allclose(after, before)
     assert after[".pred_b"].corr(before[".pred_b"]) > 0.9
+
+
+def test_validating_a_calibration_keeps_the_event_of_the_run():
+    data = pd.DataFrame({"x": np.sin(np.arange(60)), "y": ["no", "no", "yes"] * 20})
+    folds = rs.vfold_cv(data, v=2, strata="y", seed=1)
+    results = PLAIN.fit_resamples(folds, metrics=[rs.sens, rs.roc_auc], event_level="second")
+    checked = rs.cal_validate_logistic(results, metrics=rs.sens).collect_metrics()
+    assert (
+        checked["mean"][0] == results.collect_metrics().set_index(".metric")["mean"]["sens"] < 0.5
+    )
