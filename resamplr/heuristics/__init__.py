@@ -1,5 +1,6 @@
-"""Decision heuristics: which of two rows has the larger criterion, judged by their cues."""
+"""Decision heuristics: which of two rows is larger, or which class a row is in, by a few cues."""
 
+from resamplr.heuristics.classes.specs import fft, tally
 from resamplr.heuristics.confusion import PairConfusion, conf_mat
 from resamplr.heuristics.custom import Cues, Heuristic
 from resamplr.heuristics.fits import PairFit, disagreements, predict_pairs, score
@@ -25,6 +26,7 @@ __all__ = [
     "conf_mat",
     "cue_validity",
     "disagreements",
+    "fft",
     "frugality",
     "greedy_ttb",
     "logistic",
@@ -35,6 +37,7 @@ __all__ = [
     "regression",
     "score",
     "single_cue",
+    "tally",
     "ttb",
     "unit_weight",
     "validity_weight",

@@ -13,6 +13,9 @@ from resamplr.extend.frames import Values
 from resamplr.extend.models import Block, ModelMetric, Numbers, Prediction
 from resamplr.heuristics.pairs.counting import INSPECTED
 
+LOOKED_UP = "cues_looked_up"
+"""Where a classifier's prediction holds the number of cues that each row took."""
+
 # For each rule on tied criteria, and each count in a tally: a pair's points, and whether it counts.
 TIES = {
     "drop": ([1, 0, 0.5, 0, 0], [1, 1, 1, 0, 0]),
@@ -87,8 +90,24 @@ class PairMetric(ModelMetric):
         return np.asarray(self.function(prediction.tallies[block.bounds[:-1]], **self.own_options))
 
 
-def _pair_metric(direction: str, high: float) -> Callable[[Callable[..., Any]], Metric]:
-    return lambda function: PairMetric(function, function.__name__, direction, range=(0, high))
+class CueMetric(PairMetric):
+    """Also scores a classifier that counts its cues, with each row in the place of a pair."""
+
+    def arguments(self, prediction: Prediction) -> tuple[Floats]:
+        if LOOKED_UP not in prediction.extra:
+            return super().arguments(prediction)
+        weights = (
+            np.ones(len(prediction.rows)) if prediction.weights is None else prediction.weights
+        )
+        tally = np.zeros(INSPECTED + 1)
+        tally[[0, INSPECTED]] = weights.sum(), weights @ prediction.extra[LOOKED_UP]
+        return (tally,)
+
+
+def _pair_metric(
+    direction: str, high: float, kind: type[PairMetric] = PairMetric
+) -> Callable[[Callable[..., Any]], Metric]:
+    return lambda function: kind(function, function.__name__, direction, range=(0, high))
 
 
 @_pair_metric("maximize", 100)
@@ -116,11 +135,12 @@ def percent_correct(tally: Floats, ties: str = "drop") -> Floats:
     return 100 * points / pairs
 
 
-@_pair_metric("minimize", np.inf)
+@_pair_metric("minimize", np.inf, CueMetric)
 def frugality(tally: Floats) -> Floats:
     """The mean number of cues that are looked up for a pair, the deciding one included.
 
     A search that ends in a guess has looked up all the cues that it uses. A sum looks up every cue.
+    For `fft` and `tally` the mean is over rows.
 
     Examples
     --------

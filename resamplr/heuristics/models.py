@@ -1,12 +1,14 @@
 """The heuristics, and the two regressions that they are measured against."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
 
+from resamplr import ArgumentError
 from resamplr.extend.arrays import Array
-from resamplr.extend.checks import check_choice, check_flag
+from resamplr.extend.checks import check_choice, check_flag, shown
 from resamplr.extend.verbs import verb
 from resamplr.heuristics.pairs.rules import FirstVote, Linear, RandomVote, Rule, VoteSum
 from resamplr.heuristics.pairs.samples import TIE_BREAKS, Samples, Search
@@ -23,10 +25,7 @@ class _Voting(CueModel):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Ttb(_Voting):
-    """See `ttb`."""
-
-    label = "Take The Best"
+class _Searching(_Voting):
     probabilities: ClassVar[bool] = True
 
     tie_break: str = "random"
@@ -35,12 +34,12 @@ class Ttb(_Voting):
         super().check()
         check_choice(self.tie_break, TIE_BREAKS, arg="tie_break")
 
-    def search(self, samples: Samples) -> Search:
+    def search(self, samples: Samples, names: tuple[str, ...]) -> Search:
         """The order in which to look up cues."""
         return samples.by_strength(self.reverse_cues, self.tie_break)
 
     def rule(self, samples: Samples, names: tuple[str, ...]) -> Rule:
-        search = self.search(samples)
+        search = self.search(samples, names)
         about = {
             "cue": search.order,
             "rank": search.ranks,
@@ -51,23 +50,50 @@ class Ttb(_Voting):
         return FirstVote(search, self.probabilities, about=about)
 
 
-class GreedyTtb(Ttb):
+@dataclass(frozen=True, eq=False, repr=False)
+class Ttb(_Searching):
+    """See `ttb`."""
+
+    label = "Take The Best"
+
+    cue_order: Sequence[str] | None = None
+
+    def check(self) -> None:
+        super().check()
+        order = self.cue_order
+        if order is not None and not (
+            isinstance(order, list | tuple)
+            and all(isinstance(name, str) for name in order)
+            and 0 < len(set(order)) == len(order)
+        ):
+            raise ArgumentError(
+                f"`cue_order` must be a list that names each cue once, not {shown(order)}."
+            )
+
+    def search(self, samples: Samples, names: tuple[str, ...]) -> Search:
+        if self.cue_order is None:
+            return super().search(samples, names)
+        own = [names.index(check_choice(name, names, arg="cue_order")) for name in self.cue_order]
+        return samples.in_order(own, self.reverse_cues)
+
+
+class GreedyTtb(_Searching):
     """See `greedy_ttb`."""
 
     label = "Greedy Take The Best"
 
-    def search(self, samples: Samples) -> Search:
+    def search(self, samples: Samples, names: tuple[str, ...]) -> Search:
         return samples.by_conditional_strength(self.reverse_cues, self.tie_break)
 
 
-class SingleCue(Ttb):
+class SingleCue(_Searching):
     """See `single_cue`."""
 
     label = "Single cue"
     probabilities = False
 
-    def search(self, samples: Samples) -> Search:
-        search = super().search(samples)
+    def search(self, samples: Samples, names: tuple[str, ...]) -> Search:
+        search = super().search(samples, names)
         search.direction[:, 1:] = 0
         return search
 
@@ -155,7 +181,9 @@ def _by_cue(**columns: Array) -> dict[str, Array]:
 
 
 @verb
-def ttb(reverse_cues: bool = True, tie_break: str = "random") -> Ttb:
+def ttb(
+    reverse_cues: bool = True, tie_break: str = "random", *, cue_order: Sequence[str] | None = None
+) -> Ttb:
     """Take The Best: look up cues from the strongest down, and follow the first that differs.
 
     Parameters
@@ -165,6 +193,9 @@ def ttb(reverse_cues: bool = True, tie_break: str = "random") -> Ttb:
         strength of 0.8. One that is wrong exactly as often as right goes unused.
     tie_break : {"random", "first"}
         Order cues of equal strength at random, once for each fit, or take the earlier column.
+    cue_order : list of str, optional
+        Look up these cues, in this order, and no others. Their directions are still learned, unless
+        `reverse_cues` is False. A factor's cues are its dummies, as `tidy` names them.
 
     Examples
     --------
@@ -176,7 +207,7 @@ def ttb(reverse_cues: bool = True, tie_break: str = "random") -> Ttb:
     .metric          mean  n  std_err
     percent_correct  ...
     """
-    return Ttb(reverse_cues, tie_break)
+    return Ttb(reverse_cues, tie_break, cue_order)
 
 
 @verb

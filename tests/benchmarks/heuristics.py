@@ -6,9 +6,17 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
+import pandas as pd
 from scipy.stats import kendalltau
 from sklearn.linear_model import LinearRegression, LogisticRegression
-from sklearn.model_selection import KFold, ShuffleSplit, cross_val_score, learning_curve
+from sklearn.model_selection import (
+    KFold,
+    ShuffleSplit,
+    cross_val_score,
+    cross_validate,
+    learning_curve,
+)
+from sklearn.tree import DecisionTreeClassifier
 
 import resamplr as rs
 from resamplr import heuristics as h
@@ -100,6 +108,20 @@ def their_set(x, y):
     return [-score(LinearRegression(), x[:, :p]).mean() for p in range(1, 11)]
 
 
+def our_tree(heart):
+    folds = rs.vfold_cv(heart, seed=1)
+    results = folds.fit_resamples(h.fft(), "diagnosis ~ .", metrics=rs.bal_accuracy)
+    return results.collect_metrics()["mean"][0]
+
+
+def their_tree(x, y):
+    tree, folds = (
+        DecisionTreeClassifier(max_depth=4, random_state=1),
+        KFold(10, shuffle=True, random_state=1),
+    )
+    return cross_validate(tree, x, y, cv=folds, scoring="balanced_accuracy")["test_score"].mean()
+
+
 def close(tolerance):
     """Peers that draw their own splits agree only within the noise of those."""
     return partial(np.testing.assert_allclose, rtol=tolerance)
@@ -116,6 +138,12 @@ def cases():
         ours = partial(ttb, as_frame(*simulate(2_000), backend))
         name = f"Take The Best, 2,000 × 10, {backend}"
         yield Case(name, ours, pairs, "heuristica (recorded)", close(1e-9), 200)
+    heart = rs.datasets.fetch("heartdisease")
+    tree = partial(their_tree, pd.get_dummies(heart.drop(columns="diagnosis")), heart["diagnosis"])
+    for backend in ("pandas", "polars"):
+        ours = partial(our_tree, rs.datasets.fetch("heartdisease", backend=backend))
+        name = f"fast-and-frugal tree, heart disease, 10 folds, {backend}"
+        yield Case(name, ours, tree, "cross_validate of a depth-4 tree", close(0.1), 3)
     jobs = [
         (
             "Take The Best",

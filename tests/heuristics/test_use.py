@@ -196,3 +196,19 @@ def test_a_cue_with_no_value_is_refused(backend):
 
     with pytest.raises(rs.DataError, match="cue b is missing in every row"):
         h.ttb().fit("y ~ .", data)
+
+
+def test_take_the_best_follows_the_users_cue_order(backend):
+    data = frame(
+        {"y": [4, 3, 2, 1], "a": [4, 3, 2, 1], "b": [0, 0, 1, 0], "c": [1, 0, 1, 0]}, backend
+    )
+
+    fit = h.ttb(cue_order=["c", "b"]).fit("y ~ .", data)
+
+    assert list(fit.tidy()["term"]) == ["c", "b", "a"]
+    assert list(fit.predict_pairs(data, [(1, 2), (0, 2), (1, 3)])[".pred"]) == [-1, 1, 0]
+    with pytest.raises(rs.ArgumentError, match="cue_order"):
+        h.ttb(cue_order=["d"]).fit("y ~ .", data)
+    with pytest.raises(rs.ArgumentError, match="each cue once"):
+        h.ttb(cue_order=["a", "a"])
+    rs.check_model(h.ttb(cue_order=["b", "a"]))

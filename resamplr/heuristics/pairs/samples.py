@@ -78,6 +78,15 @@ class Samples:
         order = np.lexsort((self._priority(tie_break), -strength))
         return Search(order, *(np.take_along_axis(v, order, axis=1) for v in (direction, strength)))
 
+    def in_order(self, cues: list[int], reverse: bool) -> Search:
+        """Only these cues, in this order."""
+        direction, strength = self.votes(reverse)
+        place = np.full(self.x.shape[1], len(cues))
+        place[cues] = np.arange(len(cues))
+        direction = direction * (place < len(cues))
+        order = np.argsort(np.where(direction != 0, place, len(cues)), axis=1, kind="stable")
+        return Search(order, *(np.take_along_axis(v, order, axis=1) for v in (direction, strength)))
+
     def by_conditional_strength(self, reverse: bool, tie_break: str) -> Search:
         """At each step, the cue that is strongest on the pairs that the earlier ones left."""
         count, p, n = self.x.shape

@@ -1,0 +1,1 @@
+"""Heuristics that put one row in one of two classes: fast-and-frugal trees, and tallying."""
