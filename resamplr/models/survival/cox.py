@@ -230,7 +230,7 @@ class PenalisedCox(Hazards):
         }
 
     def glance(self, sample: Sample | None) -> dict[str, float]:
-        return {"df": np.count_nonzero(self.coefficients), "nobs": self.n}
+        return {"df": int(np.count_nonzero(self.coefficients)), "nobs": self.n}
 
     def importance(self, sample: Sample | None) -> dict[str, Values]:
         return importance_of(list(self.names), self.coefficients * np.nan_to_num(self.scales))

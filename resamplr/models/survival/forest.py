@@ -112,7 +112,7 @@ class SurvivalForest(Forest):
             "trees": len(self),
             "oob_concordance": right / known if known else np.nan,
             "oob_rows": scored.sum(),
-            "nobs": len(scored),
+            "nobs": len(totals),
         }
 
 
@@ -123,7 +123,7 @@ def _kaplan_meier(totals: Floats) -> Floats:
 
 @add_engine(RandForest)
 class LogRank(Ranger):
-    name, r_names, default, modes = "logrank", ("aorsf", "partykit"), False, (Censored.mode,)
+    name, r_names, default, modes = "logrank", ("aorsf",), False, (Censored.mode,)
     checks: ClassVar = {name: RANGER[name] for name in _OPTIONS}
 
     def check(self, model: RandForest) -> None:
