@@ -17,7 +17,7 @@ from resamplr.core.errors import ArgumentError, DataError, ModelError
 from resamplr.core.interface.chaining import Chainable, chained
 from resamplr.core.interface.printing import Summary
 from resamplr.core.limits import check_limit
-from resamplr.core.notes import note, one_warning
+from resamplr.core.notes import gathering, note, one_warning
 from resamplr.core.streams import Seed, split_seeds
 from resamplr.evaluation.results.base import Results, check_results
 from resamplr.evaluation.results.names import LastFit, NestedResults
@@ -271,8 +271,16 @@ def int_conformal_split(
     """
     fit = _regression(fit, "int_conformal_split")
     with one_warning():
-        known = predict_known(fit, cal_data, "cal_data", as_weights(case_weights))
+        known = _calibrating(fit, cal_data, case_weights)
         return SplitConformal((fit,), _errors(known))
+
+
+def _calibrating(fit: ModelFit, cal_data: Frame, case_weights: str | None) -> Prediction:
+    """The predictions for rows that neither the fit nor a stack's members have seen."""
+    with gathering():
+        for member in getattr(fit, "member_fits", {}).values():
+            predict_known(member, cal_data, "cal_data")
+    return predict_known(fit, cal_data, "cal_data", as_weights(case_weights))
 
 
 def _errors(known: Prediction) -> Errors:
@@ -355,7 +363,7 @@ def int_conformal_quantile(
 
     fit, level = _regression(fit, "int_conformal_quantile"), check_prop(level, arg="level")
     with one_warning():
-        known = predict_known(fit, cal_data, "cal_data", as_weights(case_weights))
+        known = _calibrating(fit, cal_data, case_weights)
         fitted = predict_known(fit, train_data, "train_data", unseen=False)
         designs = [
             fit.blueprint.encode(as_table(data)).take(np.flatnonzero(~own.missing))

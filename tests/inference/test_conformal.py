@@ -141,3 +141,12 @@ def test_training_rows_are_refused_however_a_recipe_codes_them(sparse):
     with pytest.raises(rs.ArgumentError, match="rows that the model was fitted on"):
         fit.int_conformal_split(data[:50])
     assert len(fit.int_conformal_split(data[50:]).predict(data)) == 100
+
+
+def test_the_training_rows_of_a_stack_are_refused():
+    data = fanned(100, np.random.default_rng(1))
+    stack = rs.stacks().add_candidates(FLOW.fit_resamples(rs.vfold_cv(data[:50], v=3, seed=1)))
+    fit = stack.blend_predictions(times=2, seed=1).fit_members()
+    with pytest.raises(rs.ArgumentError, match="rows that the model was fitted on"):
+        fit.int_conformal_split(data[:50])
+    assert len(fit.int_conformal_split(data[50:]).predict(data)) == 100
