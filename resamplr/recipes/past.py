@@ -122,6 +122,7 @@ class Past:
     groups: tuple[str, ...]
     lags: tuple[int, ...]
     guarded: bool
+    start: int
     origin: int
     history: Series
     opening: Floats
@@ -140,7 +141,7 @@ class Past:
         origin, guarded = int(times.max()), data.reveals(name)
         history = whole.take(times > origin - max(lags))
         opening = column.values[: 0 if clock.index or guarded else _OPENING].copy()
-        return cls(name, clock, groups, lags, guarded, origin, history, opening)
+        return cls(name, clock, groups, lags, guarded, int(times.min()), origin, history, opening)
 
     def __call__(self, data: Data) -> list[Column]:
         """The new columns of some rows."""
@@ -154,10 +155,10 @@ class Past:
         if self.clock.index or (data.whole is None and not self._starts_over(own)):
             known = known.then(self.history)
         values, held = self._looked_up(own, known, given)
-        if data.whole is None and (short := (own.times > self.origin) & ~held.all(axis=1)).any():
+        if data.whole is None and (short := self._cut_short(own.times, held)).any():
             note(
                 f"No earlier value of {self.name!r} is known for "
-                f"{plural(int(short.sum()), 'new row')}: the group is new, or a time is skipped. "
+                f"{plural(int(short.sum()), 'new row')}: the group is new, or rows are absent. "
                 + ("Put those rows in the new data." if self.clock.index else "Name an `index`."),
                 location="preprocessor",
             )
@@ -191,6 +192,12 @@ class Past:
                 forecasts.append((int(fitted.max()), int(held_out.max())))
         for origin, last in sorted(forecasts, key=lambda pair: pair[0] - pair[1]):
             self._check_horizon(origin, np.array([last]), every)
+
+    def _cut_short(self, times: Ints, held: Bools) -> Bools:
+        """Which new rows lack a value, and are forecasts or reach training times not given."""
+        wanted = times[:, None] - np.array(self.lags)
+        unseen = (wanted >= self.start) & (wanted < times.min(initial=self.origin))
+        return np.any(~held & (unseen | (times > self.origin)[:, None]), axis=1)
 
     def _starts_over(self, own: Series) -> bool:
         count = min(len(own.times), len(self.opening))

@@ -222,3 +222,11 @@ def test_the_past_of_the_outcome_has_an_importance():
         results = SCHEMES["panel"](data).fit_resamples(LM, full(data), metrics=rs.rmse)
         found = results.permutation_importance(times=3, seed=1).set_index("variable")["mean"]
     assert found["y"] > 2 * abs(found["x"])
+
+
+def test_a_window_that_new_data_cuts_short_is_noted():
+    data = panel()
+    prepared = start(data).step_window("x", **BY).prep()
+    assert_close(prepared.bake(data)["x"], prepared.juice()["x"])
+    with pytest.warns(rs.ResamplrWarning, match="12 new rows"):
+        prepared.bake(data[data["t"].between(5, 9)])
