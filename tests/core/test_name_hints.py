@@ -23,7 +23,7 @@ def test_no_engine_that_exists_is_called_left_out():
 def test_every_function_that_a_hint_names_exists():
     advice = " ".join([*INSTEAD.values(), *(row[2] for row in LEFT_OUT.values())])
     named = {*re.findall(r"(\w+)\(", advice), *RENAMED}
-    assert named - {*rs.__all__, *dir(rs.Metric)} == set()
+    assert named - {*rs.__all__, *dir(rs.Metric), *dir(rs.Rset)} == set()
 
 
 @pytest.mark.parametrize(
