@@ -37,10 +37,9 @@ class Results(Chainable, Generic[FrameT]):
     """What any run found, kept in arrays. The `collect_*` verbs turn it into frames.
 
     Candidates are keyed by their labels (`wflow_id`, tuned values), and splits by their ids and
-    `split_labels`. `eliminated` holds the positions of any candidates that a race dropped, and
-    `final` the fit of `last_fit`. `seed` is the call's, if it was given a number.
     `split_labels`. `eliminated` holds the positions of any candidates that a race dropped,
-    `rounds` the splits of each of its rounds, and `final` the fit of `last_fit`.
+    `rounds` the splits of each of its rounds, and `final` the fit of `last_fit`. `seed` is the
+    call's, if it was given a number.
 
     Examples
     --------
