@@ -17,7 +17,7 @@ def plot_residuals(results: Results, /) -> p9.ggplot:
     """One candidate's residuals against its predictions, with their mean in each tenth of those."""
     results = single(check_results(results), None)
     held_out = results.joined(0, results.split_groups()[-1])
-    if held_out is None or not isinstance(held_out.outcome, Numbers):
+    if held_out is None or held_out.estimate is None or not isinstance(held_out.outcome, Numbers):
         raise ModelError("Only predicted numbers have residuals.\nSee cal_plot_breaks().")
     truth, estimate = held_out.cases().scorable[:2]
     order = np.argsort(estimate)

@@ -187,7 +187,8 @@ def _scheme(results: Results) -> Iterator[str]:
 
 
 def _plots(best: Results) -> Iterator[str]:
-    outcome = next((sample.outcome for sample in best.ledger.samples if sample), None)
+    [sample] = best.ledger.samples
+    outcome = sample.outcome if sample and sample.estimate is not None else None
     if isinstance(outcome, Numbers):
         yield _image(resamplr.cal_plot_regression(best), "The truth against the predictions")
         yield _image(resamplr.plots.plot_residuals(best), "Residuals against the predictions")
@@ -195,7 +196,7 @@ def _plots(best: Results) -> Iterator[str]:
         yield _text("Held-out rows by their predicted probability. The diagonal is perfect.")
         yield _image(resamplr.cal_plot_breaks(best), "Observed against predicted probabilities")
     else:
-        yield _text("This kind of model has no calibration plot.")
+        yield _text("These are drawn only for predicted numbers and classes.")
 
 
 def _audit(best: Results, group: str | list[str] | None, index: str | None) -> Iterator[str]:

@@ -40,7 +40,7 @@ def write_booster(booster: Any) -> bytes:
     """XGBoost's binary JSON, or LightGBM's text."""
     if library_of(booster) == "xgboost":
         return bytes(booster.save_raw("ubj"))
-    return booster.model_to_string(num_iteration=-1).encode()
+    return booster.model_to_string().encode()
 
 
 def read_booster(library: str, content: bytes) -> Any:
@@ -52,25 +52,35 @@ def read_booster(library: str, content: bytes) -> Any:
     return Booster(model_file=bytearray(content))
 
 
-def _mapped(value: Any, change: Callable[[Any], Any]) -> Any:
-    """`value`, with `change` applied to all that it holds. What does not change is not copied."""
-    if (changed := change(value)) is not value:
-        return changed
-    is_object = format_of(value) == "skops" and not isinstance(value, type)
-    held: dict[Any, Any]
+def _mapped(root: object, change: Callable[[Any], Any]) -> Any:
+    """`root`, with `change` applied to all that it holds. What does not change is not copied."""
+    done: dict[int, tuple[object, object]] = {}
+
+    def visit(value: object) -> object:
+        if id(value) not in done:
+            done[id(value)] = value, (changed := change(value))
+            held = _held(value) if changed is value else {}
+            if changes := {k: new for k, old in held.items() if (new := visit(old)) is not old}:
+                done[id(value)] = value, _changed(value, changes)
+        return done[id(value)][1]
+
+    return visit(root)
+
+
+def _held(value: Any) -> dict[Any, object]:
     if isinstance(value, dict):
-        held = value
-    elif type(value) in (list, tuple):
-        held = dict(enumerate(value))
-    elif isinstance(value, np.ndarray) and value.dtype == object:
-        held = dict(np.ndenumerate(value))
-    else:
-        held = getattr(value, "__dict__", {}) if is_object and not inspect.isroutine(value) else {}
-    changes = {key: new for key, old in held.items() if (new := _mapped(old, change)) is not old}
-    if not changes:
         return value
+    if type(value) in (list, tuple):
+        return dict(enumerate(value))
+    if isinstance(value, np.ndarray) and value.dtype == object:
+        return dict(np.ndenumerate(value))
+    is_code = isinstance(value, type) or inspect.isroutine(value)
+    return getattr(value, "__dict__", {}) if format_of(value) == "skops" and not is_code else {}
+
+
+def _changed(value: Any, changes: dict[Any, object]) -> object:
     if isinstance(value, tuple):
-        return tuple((held | changes).values())
+        return tuple(changes.get(position, old) for position, old in enumerate(value))
     made = copy(value)
     for key, new in changes.items():
         (made if isinstance(made, dict | list | np.ndarray) else vars(made))[key] = new
@@ -116,7 +126,11 @@ def read_estimator(content: bytes, taken: Sequence[object], given: Sequence[Any]
         import_extra("lightgbm", extra="lightgbm")
     marks = {f"{_MARK}{position}": value for position, value in enumerate(taken)}
     estimator = loads(content, trusted=named)
-    return _mapped(estimator, lambda v: marks.get(v, v) if type(v) is str else v)
+    return (
+        _mapped(estimator, lambda v: marks.get(v, v) if type(v) is str else v)
+        if marks
+        else estimator
+    )
 
 
 def _check_skops(content: bytes) -> None:

@@ -11,7 +11,7 @@ import sysconfig
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from pathlib import Path
-from types import CellType, CodeType, FunctionType
+from types import CellType, CodeType, FunctionType, MethodType
 from typing import Any
 
 from resamplr.core.errors import StorageError
@@ -69,6 +69,14 @@ def find(module: str, name: str, given: Sequence[object]) -> Any:
     for choices in (given, [*registered(), *own]):
         if named := [code for code in choices if getattr(code, "__name__", None) == name]:
             return min(named, key=lambda code: module_of(code) != module)
+    return None
+
+
+def method_of(owner: object, name: str) -> MethodType | None:
+    """A public method that the user wrote for a class of their own."""
+    function = inspect.getattr_static(type(owner), name, None)
+    if isinstance(function, FunctionType) and is_users(function) and not name.startswith("_"):
+        return MethodType(function, owner)
     return None
 
 

@@ -142,6 +142,10 @@ class Reader:
                 made = own_code.remade(items[0], record["position"], fields)
                 made.__defaults__, made.__kwdefaults__ = items[1:]
                 return made
+            case "method":
+                if (method := own_code.method_of(items[0], name)) is None:
+                    raise own_code.undefined(name, f"the class {type(items[0]).__name__}")
+                return method
             case "partial":
                 return partial(items[0], *items[1], **items[2])
             case "instance":

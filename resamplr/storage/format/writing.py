@@ -181,6 +181,8 @@ class Writer:
         for library in ("str", "numpy", "scipy.special"):
             if library_function(library, name) is code:
                 return {"type": "library_function", "module": library, "name": name}
+        if inspect.ismethod(code) and own_code.method_of(code.__self__, name) == code:
+            return {"type": "method", "name": name, "items": [self.add(code.__self__)]}
         if own_code.is_ours(code) or inspect.ismethod(code):
             _refuse(f"the function {code.__qualname__}, which has no stored form", _AS_TEXT)
         module = own_code.module_of(code)
