@@ -19,7 +19,7 @@ from resamplr.core.errors import ArgumentError, ResamplrError
 from resamplr.core.interface.printing import cell_text
 from resamplr.core.notes import gathering
 from resamplr.evaluation.results.base import Results, check_results
-from resamplr.evaluation.results.names import LastFit, NestedResults
+from resamplr.evaluation.results.names import NestedResults
 from resamplr.evaluation.results.ranking import ranking
 from resamplr.scoring.outcomes import Numbers
 from resamplr.storage.format.archive import FilePath, check_target, replacing
@@ -145,20 +145,34 @@ def _metrics(results: Results, order: Sequence[int], alpha: float) -> Iterator[s
             f"These are {count} of {plural(len(order), 'candidate')}, the best first. The best "
             "was chosen on these same rows, so its score is optimistic: confirm it with last_fit()."
         )
-    results, level = results.only(order[:_MOST_CANDIDATES]), f"{100 * (1 - alpha):g}%"
+    shortlist, level = results.only(order[:_MOST_CANDIDATES]), f"{100 * (1 - alpha):g}%"
     try:
-        if isinstance(results, LastFit) or len(results.rset) == 1:
-            table = results.int_pctl(alpha=alpha, seed=1)
+        if len(results.rset) == 1:
+            table = _with_limits(shortlist, alpha)
             yield _text(f"The {level} intervals come from a bootstrap of the held-out rows.")
         else:
-            table = results.metric_intervals(alpha=alpha)
+            table = _columns(shortlist.metric_intervals(alpha=alpha))
             yield _text(f"The {level} intervals allow for the rows that the splits share.")
     except ResamplrError as error:
         yield _text(f"There are no intervals: {error}")
-        table = results.collect_metrics()
-    yield _frame(table, without=(".alpha", ".method", *[".config"] * (len(order) == 1)))
+        table = _columns(shortlist.collect_metrics())
+    hidden = (".alpha", ".config") if len(order) == 1 else (".alpha",)
+    yield _table({name: cells for name, cells in table.items() if name not in hidden})
     if isinstance(results, NestedResults):
         yield _text("Each outer split made its own choice, so this scores the whole search.")
+        if len(order) > 1:
+            yield _text("Choosing the workflow inside each outer split too gives these scores.")
+            yield _table(_columns(results.collect_choice_metrics()))
+
+
+def _with_limits(results: Results, alpha: float) -> dict[str, list[object]]:
+    """One split's own scores, which are not the means of the bootstrap, between its limits."""
+    scores = _columns(results.collect_metrics(summarize=False))
+    limits = _columns(results.int_pctl(alpha=alpha, seed=1))
+    keys = [name for name in scores if name in limits and name not in (".estimate", ".estimator")]
+    own = dict(zip(zip(*(scores[k] for k in keys), strict=True), scores[".estimate"], strict=True))
+    estimates = [own.get(key) for key in zip(*(limits[k] for k in keys), strict=True)]
+    return {k: v for k, v in limits.items() if k != ".estimator"} | {".estimate": estimates}
 
 
 def _workflow(best: Results) -> Iterator[str]:
@@ -221,7 +235,8 @@ def _audit(best: Results, group: str | list[str] | None, index: str | None) -> I
 
 
 def _notes(results: Results) -> Iterator[str]:
-    yield _frame(results.collect_notes()) if results.ledger.notes else _text("There are none.")
+    notes = results.collect_notes()
+    yield _table(_columns(notes.head(_MOST_ROWS)), len(notes)) if len(notes) else _text("None.")
 
 
 def _provenance(results: Results) -> Iterator[str]:
@@ -254,9 +269,10 @@ def _pairs(values: Mapping[str, object]) -> str:
     return f"<table>{''.join(lines)}</table>"
 
 
-def _frame(frame: Frame, without: Sequence[str] = ()) -> str:
-    head = frame.head(_MOST_ROWS)
-    return _table({k: head[k].to_list() for k in frame.columns if k not in without}, len(frame))
+def _columns(frame: Frame) -> dict[str, list[object]]:
+    """A frame as lists, with None where a value is missing."""
+    cells = {name: frame[name].to_list() for name in frame.columns}
+    return {name: [v if v == v else None for v in own] for name, own in cells.items()}
 
 
 def _table(columns: Mapping[str, Sequence[object]], rows: int = 0) -> str:

@@ -51,6 +51,7 @@ def rows(n=N, seed=1):
 
 
 TRAIN, OTHERS, NEW = rows(), rows(61, 2), rows(4, 3)
+TEXTS = DOCS.assign(text=np.resize(["the late cats", "cats and dogs run", "Dogs ran!"], len(DOCS)))
 OUTCOMES = {
     "regression": ["number", "count"],
     "classification": ["three", "two"],
@@ -60,6 +61,8 @@ OUTCOMES = {
 
 def _model(spec, mode):
     terms = "a + b + kind" + " + (1 | g)" * spec.needs.groups
+    if type(spec).__name__.startswith("Bag"):
+        spec = spec.set_engine(spec.engine, times=2)
     *first, last = OUTCOMES[mode]
     for outcome in first:
         try:
@@ -152,7 +155,7 @@ CASES = {
     **{f"{_name(s)} {mode}": partial(_model, s, mode) for s in specs() for mode in s.modes},
     **{k: partial(_step, v, "y ~ .", simulate(N, 1), simulate(4, 2)) for k, v in STEPS.items()},
     **{
-        name: partial(_step, use, "number ~ text + shop", DOCS[:N], DOCS[N : N + 4])
+        name: partial(_step, use, "number ~ text + shop", TEXTS[:N], TEXTS[N : N + 4])
         for name, use in TEXT_STEPS.items()
     },
     **{f"formula {name}": partial(_fit, LINE, text) for name, text in FORMULAS.items()},

@@ -1,7 +1,7 @@
 """Enter new classes and stages in the catalogue, and today's fields in history.json.
 
 Run `python -m tests.storage.enter` after adding or changing anything that a fit holds. It never
-removes a name: history.json lists each set of fields that some file may have under each stored name.
+removes a name: history.json lists each set of fields that a file may have under each name.
 """
 
 import dataclasses

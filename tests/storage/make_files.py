@@ -42,28 +42,26 @@ def kinds_in(path):
     return {(value["type"], value.get("name")) for value in values} | engines
 
 
-def make_files():
+def make_files(drafts):
     FILES.mkdir(exist_ok=True)
-    known, draft = expected(), Path(tempfile.mkdtemp(), "draft")
+    known, fits = expected(), {}
     covered = {kind for name in known for kind in kinds_in(FILES / name)}
     for case in CASES:
-        name = re.sub(r"\W+", "-", case).lower() + ".resamplr"
-        if name in known:
-            continue
-        fit, new = made(case)
-        with quiet():
-            rs.save(fit, draft)
-        if not kinds_in(draft) <= covered or case.startswith("sklearn"):
+        if (name := re.sub(r"\W+", "-", case).lower() + ".resamplr") not in known:
+            fits[name] = made(case)
+            with quiet():
+                rs.save(fits[name][0], drafts / name)
+    for draft in sorted(drafts.iterdir(), key=lambda path: (path.stat().st_size, path.name)):
+        if not kinds_in(draft) <= covered or draft.name.startswith("sklearn"):
             covered |= kinds_in(draft)
-            (FILES / name).write_bytes(draft.read_bytes())
-            found = answers(fit, as_frame(as_json(new)))
-            known[name] = {
-                "new": as_json(new),
-                "answers": {k: as_json(v) for k, v in found.items()},
-            }
-            print(f"Stored {name}.")
+            (FILES / draft.name).write_bytes(draft.read_bytes())
+            fit, new = fits[draft.name]
+            found = {k: as_json(v) for k, v in answers(fit, as_frame(as_json(new))).items()}
+            known[draft.name] = {"new": as_json(new), "answers": found}
+            print(f"Stored {draft.name}.")
     EXPECTED.write_bytes(gzip.compress(json.dumps(known, sort_keys=True).encode(), mtime=0))
 
 
 if __name__ == "__main__":
-    make_files()
+    with tempfile.TemporaryDirectory() as folder:
+        make_files(Path(folder))

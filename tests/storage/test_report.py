@@ -57,6 +57,9 @@ def test_a_report_has_every_part_and_keeps_text_as_text(tmp_path, backend):
 def test_a_last_fit_has_intervals_and_residuals(tmp_path):
     last = rs.initial_split(TRAIN, seed=7).last_fit(rs.linear_reg(), "number ~ a")
     page = Page(last, tmp_path)
+    assert all(
+        f" {cell_text(score)} " in page.text for score in last.collect_metrics()[".estimate"]
+    )
     assert len(page.images) == 2 and "Not shown" not in page.text
     assert "bootstrap of the held-out rows" in page.text and "seed of the splits 7" in page.text
 
@@ -72,6 +75,17 @@ def nested():
     return flow.tune_grid(rs.nested_cv(TRAIN, inner, inner, seed=1), grid={"penalty": [0.1, 0.01]})
 
 
+def chosen():
+    inner = partial(rs.vfold_cv, v=2)
+    flows = rs.workflow_set({"a": "number ~ a", "b": "number ~ b"}, {"lm": rs.linear_reg()})
+    return flows.tune_grid(rs.nested_cv(TRAIN, inner, inner, seed=1))
+
+
+def censored():
+    split = rs.initial_split(TRAIN, seed=1)
+    return split.last_fit(rs.survival_reg(), "Surv(time, status) ~ a", eval_time=[0.3, 0.6])
+
+
 def unsaved():
     control = rs.control_resamples(save_pred=False)
     return FOLDS.fit_resamples(rs.linear_reg(), "number ~ a", control=control)
@@ -82,6 +96,11 @@ def unsaved():
     [
         (searched, "The best candidate \n penalty 0.01"),
         (nested, "scores the whole search"),
+        (
+            chosen,
+            "Choosing the workflow inside each outer split too gives these scores. \n .metric",
+        ),
+        (censored, "brier_survival"),
         (unsaved, "save_pred=False"),
         (lambda: FOLDS.fit_resamples(h.ttb(), "number ~ a + b"), "percent_correct"),
         (

@@ -50,7 +50,8 @@ def is_users(code: object) -> bool:
 
 
 def _descendants(kind: type) -> Iterator[type]:
-    for child in reversed(kind.__subclasses__()):  # in a notebook, the last definition counts
+    children: list[type] = kind.__subclasses__()
+    for child in reversed(children):  # in a notebook, the last definition counts
         yield child
         yield from _descendants(child)
 

@@ -130,14 +130,11 @@ class Writer:
         return {"type": "table", "backend": table.backend, "fields": self._named(columns)}
 
     def _object(self, value: object) -> Json:
-        if (entry := self._classes.get(place_of(type(value)))) is None:
-            _refuse(f"resamplr's {type(value).__name__}, which has no stored form", "")
-        fields = {
-            name: str.__str__(value)
-            if name == "text" and isinstance(value, str)
-            else getattr(value, name)
-            for name in fields_of(type(value))
-        }
+        kind: type = type(value)
+        if (entry := self._classes.get(place_of(kind))) is None:
+            _refuse(f"resamplr's {kind.__name__}, which has no stored form", "")
+        text = {"text": str.__str__(value)} if isinstance(value, str) else {}
+        fields = {name: getattr(value, name) for name in fields_of(kind) if name not in text} | text
         return {"type": "object", "name": entry.name, "fields": self._fields(entry, fields)}
 
     def _stage(self, stage: Stage) -> Json:
