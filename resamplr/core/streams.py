@@ -388,7 +388,7 @@ def stream_for(seed: Seed) -> Stream:
 
 def seed_number(seed: object) -> int | None:
     """A call's `seed`, if it is a number that could be written down."""
-    return int(seed) if isinstance(seed, numbers.Real) else None
+    return int(seed) if isinstance(seed, int | float | np.integer | np.floating) else None
 
 
 def split_seeds(seed: Seed, count: int) -> Ints:

@@ -181,7 +181,7 @@ def needed(sample: Sample | None, what: str) -> Sample:
     """The training rows, for something that cannot do without them."""
     if sample is None:
         raise ModelError(
-            f"{what} needs the training rows, which butcher() dropped.\n"
+            f"{what} needs the training rows, which butcher() or save() dropped.\n"
             "Use the fit as it was before, or fit it again."
         )
     return sample
