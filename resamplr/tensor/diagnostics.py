@@ -10,7 +10,14 @@ from resamplr.extend.checks import shown
 from resamplr.extend.verbs import verb
 from resamplr.tensor.data.labelled import Tensor, find_mode
 from resamplr.tensor.data.reading import TensorLike, as_tensor
-from resamplr.tensor.solving.factors import Factors, congruence, consistency_of, match, unit_columns
+from resamplr.tensor.solving.factors import (
+    Factors,
+    congruence,
+    consistency_of,
+    match,
+    seen_by,
+    unit_columns,
+)
 
 Factored: TypeAlias = Any
 """A `ParafacFit`, a tensorly `CPTensor` (which has no types) or a pair (weights, factors)."""
@@ -23,7 +30,8 @@ def factor_match_score(
     """How alike two models are, from 0 to 1, whatever their components' order, sign and weight.
 
     It is the mean, over optimally matched components, of the absolute product of their cosines.
-    If the ranks differ, the surplus components are left unmatched.
+    If the ranks differ, the surplus components are left unmatched. A fit is judged only on the
+    cells that it observed.
 
     Parameters
     ----------
@@ -48,9 +56,11 @@ def factor_match_score(
             f"The models' modes have the lengths {shapes[0]} and {shapes[1]}, so they cannot be "
             "compared.\nLeave out the mode that differs with `skip_mode`."
         )
-    if (x := _data(fit)) and (y := _data(other)):
-        _check_labels(x, y, skipped)
-    return float(match(one, two)[0].mean())
+    tensors = [x for x in (_data(fit), _data(other)) if x]
+    if len(tensors) == 2:
+        _check_labels(tensors[0], tensors[1], skipped)
+    seen = seen_by([x.values for x in tensors], () if skipped is None else [skipped])
+    return float(match(one, two, seen)[0].mean())
 
 
 @verb
@@ -96,6 +106,8 @@ def degeneracy(fit: Factored, /) -> float:
     >>> tensor.degeneracy(truth) > -0.85
     True
     """
+    if _data(fit):
+        return fit.solution.degeneracy
     factors = _factors(fit).factors
     return float(congruence(factors, factors).min())
 

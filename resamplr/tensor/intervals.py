@@ -15,10 +15,9 @@ from resamplr.extend.verbs import Seed, one_warning, split_seeds, verb
 from resamplr.tensor.data.labelled import other_axes
 from resamplr.tensor.data.reading import Labels
 from resamplr.tensor.fits import ParafacFit, check_fit, loading_columns
-from resamplr.tensor.halving import slice_frame
-from resamplr.tensor.solving.factors import align
-from resamplr.tensor.solving.solutions import decompose
-from resamplr.tensor.stability import THRESHOLD
+from resamplr.tensor.solving.factors import align, seen_by
+from resamplr.tensor.stability.halving import slice_frame
+from resamplr.tensor.stability.verdict import THRESHOLD
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,10 +30,9 @@ class _Refit:
 
     def __call__(self, split: Split) -> tuple[Floats, bool]:
         x, shared = self.fit.data, other_axes(self.axis, len(self.fit.data.axes))
-        solution = decompose(self.fit.spec, x.take(self.axis, split.in_id), self.seed)[1]
-        scores, factors = align(
-            *([s.model.factors[k] for k in shared] for s in (self.fit.solution, solution))
-        )
+        solution = self.fit.spec.decompose(x.take(self.axis, split.in_id), self.seed)[1]
+        whole, drawn = ([s.model.factors[k] for k in shared] for s in (self.fit.solution, solution))
+        scores, factors = align(whole, drawn, seen_by([x.values], [self.axis]))
         loadings = np.concatenate([factor.T.ravel() for factor in factors])
         return loadings, scores.min() > THRESHOLD and not solution.remarks()
 
@@ -75,7 +73,7 @@ def int_loadings(
     """
     from resamplr.extend.tails import interval_columns, percentile_limits
 
-    x, alpha = check_fit(fit).data, check_prop(alpha, arg="alpha")
+    x, alpha = check_fit(fit, ParafacFit).data, check_prop(alpha, arg="alpha")
     times = check_count(times, arg="times", minimum=2)
     axis = x.axis(mode)
     shared = other_axes(axis, len(x.axes))

@@ -8,9 +8,9 @@ from typing import Self
 import numpy as np
 
 from resamplr import Undefined, model_metric
-from resamplr.extend.arrays import Floats
+from resamplr.extend.arrays import Floats, Ints
 from resamplr.extend.models import Prediction
-from resamplr.tensor.solving.factors import align
+from resamplr.tensor.data.labelled import other_axes
 from resamplr.tensor.solving.solutions import Solution
 
 __all__ = [
@@ -26,19 +26,27 @@ __all__ = [
 
 @dataclass(frozen=True, eq=False)
 class Pair:
-    """The solutions for the two sides of a split along the mode `axis`."""
+    """The solutions for the two sides of a split along the mode `axis`, and the `slices` of each.
+
+    They are compared in the `shared` modes, on the cells that both sides have `seen`.
+    """
 
     solutions: tuple[Solution, Solution]
     axis: int
+    slices: tuple[Ints, Ints]
+    seen: Floats | None
+
+    @property
+    def shared(self) -> list[int]:
+        """The modes whose loadings the two sides should have in common."""
+        first = self.solutions[0]
+        return [k for k in other_axes(self.axis, len(first.model.factors)) if k not in first.loose]
 
     @cached_property
     def matched(self) -> tuple[Floats, list[Floats], list[Floats]]:
-        """Each component's score, and each side's factors in the other modes, aligned."""
-        one, other = (
-            [factor for k, factor in enumerate(solution.model.factors) if k != self.axis]
-            for solution in self.solutions
-        )
-        scores, aligned = align(one, other)
+        """Each component's score, and each side's factors in the shared modes, aligned."""
+        one, other = ([side.model.factors[k] for k in self.shared] for side in self.solutions)
+        scores, aligned = self.solutions[0].align(one, other, self.seen)
         return scores, one, aligned
 
     @property
@@ -48,8 +56,9 @@ class Pair:
 
     def following(self, reference: list[Floats]) -> tuple[Floats, list[Floats], list[Floats]]:
         """`matched`, in the order and with the signs of some other factors."""
-        one = align(reference, self.matched[1])[1]
-        scores, other = align(one, self.matched[2])
+        align = self.solutions[0].align
+        one = align(reference, self.matched[1], self.seen)[1]
+        scores, other = align(one, self.matched[2], self.seen)
         return scores, one, other
 
 
@@ -85,6 +94,8 @@ def _both(prediction: Replication, measure: str) -> Floats:
 @model_metric(direction="maximize", range=(0, 1))
 def fms(prediction: Replication) -> float:
     """The factor match score of the two halves, in the modes that were not split.
+
+    Only cells that both halves observed count.
 
     Examples
     --------
@@ -140,7 +151,7 @@ def core_consistency(prediction: Replication) -> float:
     100
     """
     if np.isnan(value := _both(prediction, "core_consistency").mean()):
-        raise Undefined("the core is too large to compute")
+        raise Undefined("the core is too large to compute, or the model is not PARAFAC")
     return float(value)
 
 
@@ -156,7 +167,9 @@ def degeneracy(prediction: Replication) -> float:
     >>> results.collect_metrics()["mean"].item() > -0.85
     True
     """
-    return float(_both(prediction, "degeneracy").min())
+    if np.isnan(value := _both(prediction, "degeneracy").min()):
+        raise Undefined("the components of a Tucker model cannot cancel")
+    return float(value)
 
 
 @model_metric(direction="maximize", range=(0, 1))
@@ -191,4 +204,5 @@ def cv_rmse(prediction: Replication) -> float:
     return float(np.sqrt(value))
 
 
-ALWAYS = (fms, fms_min, explained_variance, core_consistency, degeneracy, start_agreement)
+GENERAL = (fms, fms_min, explained_variance, start_agreement)
+TRILINEAR = (fms, fms_min, explained_variance, core_consistency, degeneracy, start_agreement)

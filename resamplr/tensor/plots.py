@@ -1,6 +1,7 @@
 """Plots of PARAFAC fits and split-half results. Their `autoplot` methods load this module."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,10 +12,12 @@ from resamplr.extend.arrays import Floats
 from resamplr.extend.checks import check_choice, check_number
 from resamplr.extend.frames import Column, repeat_values, stack
 from resamplr.extend.plots import COLOURS, colours, plain, plot_data, theme
-from resamplr.extend.verbs import verb
-from resamplr.tensor.data.labelled import Mode
-from resamplr.tensor.fits import ParafacFit
-from resamplr.tensor.stability import THRESHOLD, aligned_halves, ranks_of, select_rank
+from resamplr.extend.verbs import silenced, verb
+from resamplr.tensor import contours
+from resamplr.tensor.data.labelled import Mode, Tensor
+from resamplr.tensor.fits import ParafacFit, TensorFit, check_fit
+from resamplr.tensor.stability.results import aligned_halves
+from resamplr.tensor.stability.verdict import THRESHOLD, ranks_of, select_rank
 
 _TITLES = {
     "fms": "mean (fms)",
@@ -28,19 +31,41 @@ _NAMED_OUTLIERS = 3
 
 
 @verb
+def plot_tensor(x: Tensor, /, *, mode: str | int = 0, slices: object = None) -> p9.ggplot:
+    """Contours of some `slices` of a `mode`, given as in `sel`: by default the first 30."""
+    return contours.of_slices(x, mode, slices, signed=False)
+
+
+@verb
 def plot_fit(
-    fit: ParafacFit, /, type: str = "loadings", *, mode: str | int | None = None
+    fit: TensorFit,
+    /,
+    type: str = "loadings",
+    *,
+    mode: str | int | None = None,
+    slices: object = None,
 ) -> p9.ggplot:
-    """Plot the "loadings" of one `mode` or of all, or the "outliers" among a mode's slices."""
-    if check_choice(type, ("loadings", "outliers"), arg="type") == "outliers":
-        return _outliers(fit, 0 if mode is None else mode)
+    """Plot the "loadings" of one `mode` or of all, or the "outliers" among a mode's slices.
+
+    The other types are contours, with the samples along `mode`, by default the first: of the
+    "components", or of the "samples", "fitted" values or "residuals" of some `slices`.
+    """
+    kinds = "loadings", "outliers", "components", "samples", "fitted", "residuals"
+    samples, x = 0 if mode is None else mode, fit.data
+    if check_choice(type, kinds, arg="type") == "outliers":
+        return _outliers(fit, samples)
+    if type == "components":
+        return contours.of_components(check_fit(fit, ParafacFit), samples)
+    if type != "loadings":
+        if type != "samples":
+            values = fit.fitted() if type == "fitted" else x.values - fit.fitted()
+            x = replace(x, values=values, name=type)
+        return contours.of_slices(x, samples, slices, signed=type == "residuals")
     axes = range(len(fit.data.axes)) if mode is None else [fit.data.axis(mode)]
     curves = [("", [fit.solution.model.factors[k] for k in axes])]
     plot = _loadings([fit.data.axes[k] for k in axes], curves)
     return (
-        plot
-        + p9.labs(title=f"Loadings at rank {int(fit.spec.rank)}")
-        + p9.theme(legend_position="none")
+        plot + p9.labs(title=f"Loadings at rank {fit.spec.rank}") + p9.theme(legend_position="none")
     )
 
 
@@ -89,7 +114,7 @@ def plot_halves(
 
 
 def _by_rank(results: Results, wanted: list[str]) -> p9.ggplot:
-    """Each metric's mean, over a band from its lowest split to its highest."""
+    """Each metric's median, over a band from its lowest split to its highest."""
     names = [metric.name for metric in results.metrics]
     if not (chosen := [name for name in wanted if name in names]):
         raise ArgumentError(
@@ -98,11 +123,13 @@ def _by_rank(results: Results, wanted: list[str]) -> p9.ggplot:
     ranks, picked = ranks_of(results), [names.index(name) for name in chosen]
     scores = np.maximum(results.ledger.scores[:, :, picked], 0).transpose(2, 0, 1)
     metric, candidate = np.indices(scores.shape[:2]).reshape(2, -1)
+    with silenced(RuntimeWarning):  # a rank may have no score
+        medians = np.nanmedian(scores, axis=2)
     summary = plot_data(
         {
             "metric": repeat_values([_TITLES[name] for name in chosen], metric),
             "rank": ranks[candidate],
-            "value": np.maximum(results.summaries()[0][:, 0, picked].T.ravel(), 0),
+            "value": medians.ravel(),
             "low": np.fmin.reduce(scores, axis=2).ravel(),
             "high": np.fmax.reduce(scores, axis=2).ravel(),
         }
@@ -123,13 +150,18 @@ def _by_rank(results: Results, wanted: list[str]) -> p9.ggplot:
         + p9.scale_x_continuous(
             breaks=ranks[:: len(ranks) // 15 + 1].tolist(), limits=(ranks.min(), ranks.max())
         )
-        + p9.labs(x="Rank", caption="Bands span the splits." if len(results.rset) > 1 else "")
+        + p9.labs(
+            x="Rank",
+            caption="Points are medians, and bands span the splits."
+            if len(results.rset) > 1
+            else "",
+        )
     )
 
 
 def _loadings(modes: Sequence[Mode], curves: Sequence[tuple[str, Sequence[Floats]]]) -> p9.ggplot:
     """A row of panels for each component: lines along numbers and times, dots for categories."""
-    alone, rank = len(modes) == 1, curves[0][1][0].shape[1]
+    alone, rank = len(modes) == 1, max(factor.shape[1] for factor in curves[0][1])
     parts: list[dict[str, Any]] = []
     for curve, (name, factors) in enumerate(curves):
         for place, (mode, factor) in enumerate(zip(modes, factors, strict=True)):
@@ -174,7 +206,7 @@ def _loadings(modes: Sequence[Mode], curves: Sequence[tuple[str, Sequence[Floats
     return plot
 
 
-def _outliers(fit: ParafacFit, mode: str | int) -> p9.ggplot:
+def _outliers(fit: TensorFit, mode: str | int) -> p9.ggplot:
     """Residuals against leverage, with the few highest on each named."""
     columns = fit.slice_columns(mode)
     data = plot_data({name: columns[name] for name in ("leverage", "rmse")})

@@ -1,19 +1,21 @@
-"""PARAFAC bound to a table: one whose rows are slices, or one whose rows are cells."""
+"""A model bound to a table: one whose rows are slices, or one whose rows are cells."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from resamplr import DataError, rmse, rsq_trad
+from resamplr import DataError, Metric, rmse, rsq_trad
 from resamplr.extend.arrays import Ints
 from resamplr.extend.checks import plural, preview
 from resamplr.extend.frames import Table
 from resamplr.extend.models import Numbers, Prediction, Task
 from resamplr.tensor.data.labelled import Tensor
 from resamplr.tensor.data.reading import read_cells
-from resamplr.tensor.fits import ParafacFit, fit_tensor
-from resamplr.tensor.metrics import ALWAYS, Pair, Replication, cv_rmse
-from resamplr.tensor.solving.settings import ParafacSettings
+from resamplr.tensor.fits import TensorFit, fit_tensor
+from resamplr.tensor.metrics import Pair, Replication
+from resamplr.tensor.solving.factors import seen_by
+from resamplr.tensor.solving.settings import Settings
 
 
 class SliceTask(Task):
@@ -21,7 +23,7 @@ class SliceTask(Task):
 
     pools = False
 
-    def __init__(self, x: Tensor, table: Table, *, cross_validated: bool) -> None:
+    def __init__(self, x: Tensor, table: Table, metrics: Sequence[Metric]) -> None:
         named = [k for k, name in enumerate(x.modes) if name in table]
         if len(named) != 1:
             raise DataError(
@@ -36,9 +38,9 @@ class SliceTask(Task):
                 f"Column {x.modes[self.axis]!r} repeats a label, so one slice could be on both "
                 "sides of a split.\nGive each slice one row, as x.slices(mode) does."
             )
-        self.metrics = (*ALWAYS, cv_rmse) if cross_validated else ALWAYS
+        self.metrics = metrics
 
-    def fit(self, model: ParafacSettings, rows: Ints, seed: int) -> ParafacFit:
+    def fit(self, model: Settings, rows: Ints, seed: int) -> TensorFit:
         if (count := len(np.unique(rows))) < 2:
             raise DataError(
                 f"One side of the split has {plural(count, 'slice')} of mode "
@@ -47,9 +49,13 @@ class SliceTask(Task):
             )
         return fit_tensor(model, self.x.take(self.axis, np.sort(self.slices[rows])), seed)
 
-    def predict(self, fit: ParafacFit, rows: Ints) -> Replication:
+    def predict(self, fit: TensorFit, rows: Ints) -> Replication:
         other = self.fit(fit.spec, rows, fit.seed + 1)
-        return Replication(rows, pair=Pair((fit.solution, other.solution), self.axis))
+        mode, sides = self.x.axes[self.axis], (fit.data, other.data)
+        first, second = (mode.places(side.axes[self.axis].labels) for side in sides)
+        seen = seen_by([side.values for side in sides], sorted({self.axis, *fit.solution.loose}))
+        pair = Pair((fit.solution, other.solution), self.axis, (first, second), seen)
+        return Replication(rows, pair=pair)
 
 
 class CellTask(Task):
@@ -60,7 +66,7 @@ class CellTask(Task):
     def __init__(self, formula: str, table: Table) -> None:
         self.x, self.cells = read_cells(table, formula)
 
-    def fit(self, model: ParafacSettings, rows: Ints, seed: int) -> ParafacFit:
+    def fit(self, model: Settings, rows: Ints, seed: int) -> TensorFit:
         if np.bincount(rows).max() > 1:
             raise DataError(
                 "These resamples repeat rows, but a cell can be fitted only once.\n"
@@ -71,7 +77,7 @@ class CellTask(Task):
         values.flat[cells] = self.x.values.flat[cells]
         return fit_tensor(model, replace(self.x, values=values), seed)
 
-    def predict(self, fit: ParafacFit, rows: Ints) -> Prediction:
+    def predict(self, fit: TensorFit, rows: Ints) -> Prediction:
         cells = self.cells[rows]
         truth, estimate = (
             np.where(cells < 0, np.nan, v.flat[cells]) for v in (self.x.values, fit.fitted())

@@ -61,13 +61,14 @@ def agree(ranks, our_errors, their_errors):
     assert (excess <= allowed).all(), excess
 
 
-def case(shape, ranks, goal, missing=0.0, backend=None):
-    values = simulate(shape, missing)
+def case(shape, ranks, goal, missing=0.0, backend=None, seed=0):
+    values = simulate(shape, missing, seed)
     data, formula = values, None
     if backend:
         data, formula = tensor.as_tensor(values, backend=backend).tidy(), "value ~ ."
     tried = f"ranks {ranks[0]} to {ranks[-1]}"
     details = [" × ".join(map(str, shape)), tried, missing and f"{missing:.0%} missing", backend]
+    details.append(seed and f"seed {seed}")
     return Case(
         ", ".join(["split-half", *filter(None, details)]),
         partial(ours, data, formula, ranks),
@@ -81,10 +82,11 @@ def case(shape, ranks, goal, missing=0.0, backend=None):
 def cases():
     yield case((10, 12, 14), range(1, 4), 2, backend="pandas")
     yield case((10, 12, 14), range(1, 4), 2, backend="polars")
-    yield case((30, 40, 50), range(1, 6), 15)
+    for seed in range(5):
+        yield case((30, 40, 50), range(1, 6), 25, seed=seed)
     yield case((100, 100, 100), range(1, 6), 5)
     yield case((15, 20, 15, 20), range(1, 6), 5)
-    yield case((30, 40, 50), range(1, 6), 5, missing=0.1)
+    yield case((30, 40, 50), range(1, 6), 10, missing=0.1)
 
 
 if __name__ == "__main__":

@@ -77,7 +77,6 @@ def test_a_tensor_is_a_snapshot_and_masked_cells_are_missing():
     [
         (lambda d: pd.concat([d, d.loc[[0]]]), FORMULA, "duplicate cells.*who='apple', wave='9.5'"),
         (lambda d: d.assign(y=d.y.replace(24, np.inf)), FORMULA, "infinite in 1 cell.*'date'"),
-        (lambda d: d.assign(y=d.y.mask(d.wave == 10)), FORMULA, "slice '10' of mode 'wave'"),
         (lambda d: d.assign(who=d.who.mask(d.y == 3)), FORMULA, "'who' is missing in 1 row"),
         (lambda d: d.assign(y=[f"{v},5" for v in range(24)]), FORMULA, "'y'.*numbers as text"),
         (lambda d: d, "y ~ who * wave", "three or more modes"),

@@ -42,7 +42,7 @@ def test_the_true_rank_is_chosen_for_at_least_19_of_20_tensors():
     for seed, rank in enumerate(np.resize(np.arange(2, 13), 20).tolist()):
         x, _ = tensor.simulate((18, 24, 16), rank, noise_level=0.2, seed=seed)
         ranks = range(rank - 1, rank + 3)
-        right += x.split_half(ranks, mode=1, n_init=3, tol=1e-6, seed=seed).select_rank() == rank
+        right += x.split_half(ranks, 1, 1, n_init=3, tol=1e-6, seed=seed).select_rank() == rank
     assert right >= 19
 
 
@@ -53,7 +53,7 @@ def test_scores_are_tlvizs_for_halves_prepared_and_fitted_alone(backend):
         tensor.parafac(2, **options).fit(x.values[rows], seed=9)
         for rows in (split.in_id, split.out_id)
     ]
-    results = x.split_half(2, **options, seed=3)
+    results = x.split_half(2, times=1, **options, seed=3)
 
     expected = tlviz.factor_tools.factor_match_score(fits[0].cp, fits[1].cp, False, skip_mode=0)
     assert_close(means(results, "fms"), [expected])
@@ -65,7 +65,7 @@ def test_scores_are_tlvizs_for_halves_prepared_and_fitted_alone(backend):
 def test_halves_are_random_stratified_grouped_or_ordered(backend):
     x = study(backend)
     for ours, plain in zip(
-        x.halves(0, 3, seed=1), rs.mc_cv(x.slices(), 0.5, 3, seed=1), strict=True
+        x.halves(0, 3, design="random", seed=1), rs.mc_cv(x.slices(), 0.5, 3, seed=1), strict=True
     ):
         assert list(ours.in_id) == list(plain.in_id)
     for strata in ("arm", np.arange(24) < 8):

@@ -31,14 +31,30 @@ class Mode:
         metadata = {name: column.take(rows) for name, column in self.metadata.items()}
         return Mode(self.name, self.labels.take(rows), metadata)
 
+    def places(self, column: Column) -> Ints:
+        """The slice that each label names, and -1 where there is none."""
+        return column.as_factor().recode(self.labels.labels().tolist()).values
+
+    def check_ordered(self) -> None:
+        """Refuse a mode whose slices do not lie along a line."""
+        steps = np.diff(self.labels.values)
+        if self.labels.kind == "text" or not ((steps > 0).all() or (steps < 0).all()):
+            raise DataError(
+                f"The labels of mode {self.name!r}, such as {preview(self.labels.labels()[:3])}, "
+                "are in no order, so its loadings have no peak.\n"
+                "Give it sorted numbers or dates, or categories in their order."
+            )
+
     def find(self, table: Table) -> Ints:
         """The slice that each row of a table names."""
-        column = table.column(self.name)
-        codes = column.as_factor().recode(self.labels.labels().tolist()).values
-        if (codes < 0).any():
+        return self.find_labels(table.column(self.name))
+
+    def find_labels(self, column: Column) -> Ints:
+        """The slice that each label names."""
+        if ((codes := self.places(column)) < 0).any():
             unknown = dict.fromkeys(column.labels()[codes < 0])
             raise DataError(
-                f"Column {self.name!r} holds {preview(unknown)}, but the tensor has no such "
+                f"Mode {self.name!r} was asked for {preview(unknown)}, but the tensor has no such "
                 f"slice.\nIts labels are: {preview(self.labels.labels())}."
             )
         return codes
@@ -62,6 +78,11 @@ class Tensor(Chainable):
     backend: Backend = "pandas"
 
     slices = chained(lambda: resamplr.tensor.slices)
+    sel = chained(lambda: resamplr.tensor.sel)
+    drop_sel = chained(lambda: resamplr.tensor.drop_sel)
+    wide = chained(lambda: resamplr.tensor.wide)
+    mask_scatter = chained(lambda: resamplr.tensor.mask_scatter)
+    autoplot = chained(lambda: resamplr.tensor.plots.plot_tensor)
     halves = chained(lambda: resamplr.tensor.halves)
     split_half = chained(lambda: resamplr.tensor.split_half)
 
@@ -114,7 +135,7 @@ class Tensor(Chainable):
     def encoder(self, table: Table, **_: object) -> NoReturn:
         """A tensor stands in a workflow where a formula would, but it makes no design matrix."""
         raise ArgumentError(
-            "Only tensor.parafac() can be fitted to a tensor.\n"
+            "Only tensor.parafac(), tucker() and parafac2() can be fitted to a tensor.\n"
             "For another model, write a formula for the long frame that x.tidy() gives."
         )
 

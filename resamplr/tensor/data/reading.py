@@ -3,7 +3,7 @@
 import math
 import sys
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -40,6 +40,8 @@ def as_tensor(
     backend: Backend | None = None,
 ) -> Tensor:
     """Make a tensor of three or more modes. NaN, masked and absent cells are missing.
+
+    A slice with no observed cell is left out, with a note.
 
     Parameters
     ----------
@@ -92,7 +94,8 @@ def as_tensor(
     elif isinstance(data, Tensor):
         x = _relabel(data, modes, labels)
     else:
-        x = _check(_relabel(_read_array(data), modes, labels))
+        with one_warning():
+            x = check_fittable(without_empty(_finite(_relabel(read_array(data), modes, labels))))
     return replace(x, backend=backend) if backend else x
 
 
@@ -119,6 +122,20 @@ def read_cells(table: Table, formula: str) -> tuple[Tensor, Ints]:
     encoder = FormulaEncoder(formula, table)
     names = list(dict.fromkeys(map(_mode_name, encoder.terms.variables)))
     outcome = _values(encoder)
+    read = encoder.terms.response.names() if encoder.terms.response else ()
+    whole, cells = place_cells(table, names, outcome, str(encoder.outcome_name), read)
+    x = check_fittable(without_empty(whole))
+    if x.shape != whole.shape:
+        places = np.full(whole.shape, -1)
+        places[np.ix_(*observed_slices(whole.values))] = np.arange(x.values.size).reshape(x.shape)
+        cells = np.where(cells < 0, -1, places.flat[cells])
+    return x, cells
+
+
+def place_cells(
+    table: Table, names: Sequence[str], outcome: Floats, title: str, read: Iterable[str] = ()
+) -> tuple[Tensor, Ints]:
+    """`read_cells` for the modes `names`, however few cells they have. `read` made the values."""
     columns = [table.column(name) for name in names]
     unplaced = np.zeros(table.n, dtype=bool)
     for name, column in zip(names, columns, strict=True):
@@ -141,10 +158,10 @@ def read_cells(table: Table, formula: str) -> tuple[Tensor, Ints]:
         )
     factors = [column.take(rows).as_factor().drop_unused() for column in columns]
     shape = [len(factor.levels) for factor in factors]
-    _check_shape(names, shape, len(rows))
+    _check_size(names, shape, len(rows))
     cells = np.full(table.n, -1)
     cells[rows] = flat = np.ravel_multi_index([factor.values for factor in factors], shape)
-    read = {*names, *(encoder.terms.response.names() if encoder.terms.response else ())}
+    read = {*names, *read}
     others = _readable(table, [name for name in table.names if name not in read])
     axes = tuple(
         _mode(name, column, others, rows, factor.values)
@@ -162,8 +179,34 @@ def read_cells(table: Table, formula: str) -> tuple[Tensor, Ints]:
         )
     values = np.full(len(filled), np.nan)
     values[flat] = outcome[rows]
-    x = Tensor(values.reshape(shape), axes, str(encoder.outcome_name), table.backend)
-    return _check(x), cells
+    return _finite(Tensor(values.reshape(shape), axes, title, table.backend)), cells
+
+
+def positions(name: str, length: int) -> Mode:
+    """A mode whose labels count from 0."""
+    return Mode(name, Column(np.arange(length, dtype=float), "integer"))
+
+
+def without_empty(x: Tensor) -> Tensor:
+    """Leave out the slices that have no observed cell, with a note."""
+    if np.isnan(x.values).all():
+        raise DataError(f"Every cell of {x.name!r} is missing, so there is no tensor.")
+    for axis, observed in enumerate(observed_slices(x.values)):
+        if not observed.all():
+            mode, x = x.axes[axis], x.take(axis, np.flatnonzero(observed))
+            note(
+                f"Left out the slice {preview(mode.labels.labels()[~observed])} of mode "
+                f"{mode.name!r}, where every cell is missing.",
+                location="data",
+            )
+    return x
+
+
+def check_fittable(x: Tensor) -> Tensor:
+    """Refuse what is only a matrix."""
+    if sum(n > 1 for n in x.shape) < 3:
+        raise _too_few_modes(x.modes, x.shape)
+    return x
 
 
 def _mode_name(node: Node) -> str:
@@ -220,7 +263,8 @@ def _mode(name: str, column: Column, others: dict[str, Column], rows: Ints, code
     return Mode(name, column.take(sample), metadata)
 
 
-def _read_array(data: Any) -> Tensor:
+def read_array(data: Any) -> Tensor:
+    """An array or a DataArray as it is, however few cells it has."""
     is_xarray = "xarray" in sys.modules and isinstance(data, sys.modules["xarray"].DataArray)
     if not (is_xarray or isinstance(data, np.ndarray)):
         raise ArgumentError(
@@ -232,11 +276,8 @@ def _read_array(data: Any) -> Tensor:
             f"The array must hold real numbers, not {data.dtype}. Convert it with astype(float)."
         )
     names = [str(dim) for dim in data.dims] if is_xarray else [f"mode{k}" for k in range(data.ndim)]
-    _check_shape(names, data.shape, data.size)
-    axes = [
-        Mode(name, Column(np.arange(n, dtype=float), "integer"))
-        for name, n in zip(names, data.shape, strict=True)
-    ]
+    _check_size(names, data.shape, data.size)
+    axes = [positions(name, n) for name, n in zip(names, data.shape, strict=True)]
     values: Floats = np.ma.array(
         data.values if is_xarray else data, dtype=float, copy=True, order="C"
     ).filled(np.nan)
@@ -289,13 +330,21 @@ def _labels(given: Labels, mode: Mode) -> Column:
     return replace(column, values=column.values.copy())
 
 
-def _check_shape(names: Sequence[str], shape: Sequence[int], given: int) -> None:
-    sizes = " × ".join(f"{n:,} {name}" for name, n in zip(names, shape, strict=True)) or "none"
-    if sum(n > 1 for n in shape) < 3 or 0 in shape:
-        raise DataError(
-            "A tensor needs three or more modes of at least 2 slices, but the modes are: "
-            f"{sizes}.\nWith two modes the components are not unique; use PCA for those."
-        )
+def _sizes(names: Sequence[str], shape: Sequence[int]) -> str:
+    return " × ".join(f"{n:,} {name}" for name, n in zip(names, shape, strict=True)) or "none"
+
+
+def _too_few_modes(names: Sequence[str], shape: Sequence[int]) -> DataError:
+    return DataError(
+        "A tensor needs three or more modes of at least 2 slices, but the modes are: "
+        f"{_sizes(names, shape)}.\nWith two modes the components are not unique; use PCA for those."
+    )
+
+
+def _check_size(names: Sequence[str], shape: Sequence[int], given: int) -> None:
+    if len(shape) < 3 or 0 in shape:
+        raise _too_few_modes(names, shape)
+    sizes = _sizes(names, shape)
     cells, fix = math.prod(shape), "Check that no mode is a row id or a measurement"
     check_limit("cells", cells, what=f"The tensor of {sizes}", fix=fix)
     if cells > max(_SPARSEST * given, _SMALL):
@@ -305,20 +354,12 @@ def _check_shape(names: Sequence[str], shape: Sequence[int], given: int) -> None
         )
 
 
-def _check(x: Tensor) -> Tensor:
-    if np.isfinite(x.values).all():
-        return x
+def _finite(x: Tensor) -> Tensor:
     if len(infinite := np.flatnonzero(np.isinf(x.values))):
         raise DataError(
             f"{x.name!r} is infinite in {plural(len(infinite), 'cell')}, first at "
             f"{_place(x.axes, infinite[0])}.\nCorrect those cells, or make them missing."
         )
-    for mode, observed in zip(x.axes, observed_slices(x.values), strict=True):
-        if not observed.all():
-            raise DataError(
-                f"Every cell is missing in the slice {preview(mode.labels.labels()[~observed])} "
-                f"of mode {mode.name!r}.\nLeave it out: nothing can be learned about it."
-            )
     return x
 
 

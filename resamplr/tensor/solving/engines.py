@@ -45,7 +45,7 @@ def _replace_weakest(problem: Problem, rows: list[Floats], rng: np.random.Genera
     if problem.observed is not None:
         left *= problem.observed
     size = np.linalg.norm(left) + RIDGE
-    rough = Problem(left / size, None, problem.non_negative, max_iter=20, tol=1e-5)
+    rough = Problem(left / size, None, problem.non_negative, 20, 1e-5, problem.unimodal)
     probes = solve_batched(rough, _draw(rough, 1, _PROBES, rng))
     chosen = np.argsort(probes.errors)[:_KEPT_PROBES]
     copied = np.resize([k for k in np.argsort(-gram.diagonal()) if rest[k]], _COPIES)
@@ -61,6 +61,8 @@ def run_tensorly(problem: Problem, count: int, rng: np.random.Generator, rank: i
     """One start after another. tensorly reads the cells under its mask, so they hold zeros."""
     from tensorly import decomposition
 
+    if problem.unimodal:
+        raise ModelError('Unimodal loadings need engine="batched".')
     options: dict[str, Any] = {"n_iter_max": problem.max_iter, "tol": problem.tol}
     if problem.observed is not None:
         options["mask"] = problem.observed.astype(float)

@@ -7,7 +7,7 @@ import numpy as np
 
 from resamplr.extend.arrays import Floats, Ints
 from resamplr.extend.checks import check_limit
-from resamplr.tensor.solving.contractions import reconstruct
+from resamplr.tensor.solving.contractions import best_cut, outer_rows, reconstruct
 
 if TYPE_CHECKING:
     from tensorly.cp_tensor import CPTensor
@@ -42,28 +42,80 @@ def cosines(one: Floats, other: Floats) -> Floats:
     return unit_columns(one[shared]).T @ unit_columns(other[shared])
 
 
-def congruence(one: Sequence[Floats], other: Sequence[Floats]) -> Floats:
-    """The product of the cosines over some modes."""
-    return np.prod([cosines(a, b) for a, b in zip(one, other, strict=True)], axis=0)
+def congruence(
+    one: Sequence[Floats], other: Sequence[Floats], seen: Floats | None = None
+) -> Floats:
+    """The cosine between each component of `one` and each of `other`, over some modes.
+
+    `seen` weights the cells of those modes. Without it, this is the product of the modes' cosines.
+    """
+    if seen is None:
+        return np.prod([cosines(a, b) for a, b in zip(one, other, strict=True)], axis=0)
+    first, second = ([np.nan_to_num(factor.T) for factor in side] for side in (one, other))
+    return stacked_congruence(first, second, seen)
 
 
-def match(one: Sequence[Floats], other: Sequence[Floats]) -> tuple[Floats, Ints]:
-    """The score of each pair in the best matching of components, and its member from `other`."""
+def stacked_congruence(
+    first: Sequence[Floats], second: Sequence[Floats], seen: Floats | None
+) -> Floats:
+    """`congruence` for factors with a row for each component, stacked along any leading axes."""
+    sides = list(zip(first, second, strict=True))
+    if seen is None:
+        inner = np.prod([a @ b.mT for a, b in sides], axis=0)
+    else:
+        rows = ([a[..., k, None, :] * b for a, b in sides] for k in range(first[0].shape[-2]))
+        inner = np.stack([_sums(row, seen) for row in rows], axis=-2)
+    one, other = (_sums([row**2 for row in side], seen) for side in (first, second))
+    sizes = one[..., None] * other[..., None, :]
+    return inner / np.sqrt(np.where(sizes > 0, sizes, 1))
+
+
+def _sums(rows: Sequence[Floats], seen: Floats | None) -> Floats:
+    """The weighted sum of each outer product of some rows, one from each mode."""
+    if seen is None:
+        return np.prod([row.sum(axis=-1) for row in rows], axis=0)
+    if len(rows) == 1:
+        return rows[0] @ seen
+    cut = best_cut(seen.shape)
+    left, right = outer_rows(rows[:cut]), outer_rows(rows[cut:])
+    partial = left.reshape(-1, left.shape[-1]) @ seen.reshape(left.shape[-1], -1)
+    return np.vecdot(partial.reshape(right.shape), right)
+
+
+def best_matching(similar: Floats) -> tuple[Floats, Ints]:
+    """The score of each pair in the best matching of rows with columns, and its column."""
     from scipy.optimize import linear_sum_assignment
 
-    scores = np.minimum(np.abs(congruence(one, other)), 1)
+    scores = np.minimum(np.abs(similar), 1)
     rows, columns = linear_sum_assignment(scores, maximize=True)
     return scores[rows, columns], columns
 
 
-def align(reference: Sequence[Floats], factors: Sequence[Floats]) -> tuple[Floats, list[Floats]]:
+def match(
+    one: Sequence[Floats], other: Sequence[Floats], seen: Floats | None = None
+) -> tuple[Floats, Ints]:
+    """The score of each pair in the best matching of components, and its member from `other`."""
+    return best_matching(congruence(one, other, seen))
+
+
+def align(
+    reference: Sequence[Floats], factors: Sequence[Floats], seen: Floats | None = None
+) -> tuple[Floats, list[Floats]]:
     """Each component's score, and `factors` in the order and with the signs of `reference`."""
-    scores, order = match(reference, factors)
+    scores, order = match(reference, factors, seen)
     ordered = [factor[:, order] for factor in factors]
     flips = (cosines(a, b).diagonal() < 0 for a, b in zip(reference, ordered, strict=True))
     return scores, [
         np.where(flip, -factor, factor) for flip, factor in zip(flips, ordered, strict=True)
     ]
+
+
+def seen_by(arrays: Sequence[Floats], across: Sequence[int] = ()) -> Floats | None:
+    """How fully all the arrays observe each cell of the modes not in `across`; None if wholly."""
+    gaps = [np.isnan(array) for array in arrays]
+    if not any(gap.any() for gap in gaps):
+        return None
+    return np.min([1 - gap.mean(axis=tuple(across)) for gap in gaps], axis=0)
 
 
 def consistency_of(model: Factors, values: Floats) -> float:

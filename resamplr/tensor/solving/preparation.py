@@ -32,6 +32,11 @@ class Preparation:
             offsets.append(_mean(cls(scales, tuple(offsets)).apply(values), (axis,)))
         return cls(scales, tuple(offsets))
 
+    def scales_of(self, axis: int) -> Floats:
+        """What each slice of a mode was divided by, as a column."""
+        within = self.scales.ndim and self.scales.shape[axis] > 1
+        return self.scales.reshape(-1, 1) if within else np.ones((1, 1))
+
     def apply(self, values: Floats) -> Floats:
         """Values on the scale of the model."""
         return values / self.scales - sum(self.offsets)

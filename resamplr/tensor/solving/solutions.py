@@ -1,34 +1,19 @@
-"""From an array to the best of its starts, in a fixed form and with the evidence on it."""
+"""The best of a model's starts, with the evidence on it."""
 
 import math
-from dataclasses import dataclass, replace
-from functools import partial
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
-from resamplr import ModelError
-from resamplr.extend.arrays import Bools, Floats, Ints, blas_for
-from resamplr.extend.checks import check_limit, plural
-from resamplr.tensor.data.labelled import Tensor, observed_slices
+from resamplr.extend.arrays import Bools, Floats, Ints
+from resamplr.extend.checks import plural
 from resamplr.tensor.solving.contractions import reconstruct
-from resamplr.tensor.solving.engines import ENGINES
-from resamplr.tensor.solving.factors import (
-    Factors,
-    congruence,
-    consistency_of,
-    cosines,
-    match,
-    unit_columns,
-)
-from resamplr.tensor.solving.preparation import Preparation
-from resamplr.tensor.solving.settings import ParafacSettings
-from resamplr.tensor.solving.solver import Problem
+from resamplr.tensor.solving.factors import Factors, align, as_cp, best_matching, stacked_congruence
 
 DEGENERATE = -0.85
 _SAME_SOLUTION = 0.99
-_SINGULAR = 1e-8
-_NOISELESS = 1e-4
-_LARGEST_CORE = 10_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +25,21 @@ class Starts:
     converged: Bools
     degeneracy: Floats
     fms_min: Floats
+
+    @classmethod
+    def of(
+        cls,
+        ends: Sequence[Floats],
+        errors: Floats,
+        iterations: Ints,
+        converged: Bools,
+        seen: Floats | None = None,
+    ) -> Self:
+        """From factors of the shape (starts, components, slices), judged on the cells `seen`."""
+        best = [factor[errors.argmin()] for factor in ends]
+        lowest = stacked_congruence(ends, ends, seen).min(axis=(1, 2))
+        worst = np.array([best_matching(c)[0].min() for c in stacked_congruence(best, ends, seen)])
+        return cls(errors, iterations, converged, lowest, worst)
 
     def columns(self) -> dict[str, Floats]:
         """The columns of `collect_starts`."""
@@ -86,6 +86,26 @@ class Solution:
         """The share of starts that found the same components as the best."""
         return float(np.mean(self.starts.fms_min > _SAME_SOLUTION))
 
+    @property
+    def loose(self) -> tuple[int, ...]:
+        """The modes whose loadings differ from slice to slice, and so cannot be compared."""
+        return ()
+
+    def array(self) -> Floats:
+        """The model's value for every cell."""
+        return reconstruct(*self.model)
+
+    def engine(self) -> object:
+        """The model as tensorly holds it."""
+        return as_cp(*self.model)
+
+    @staticmethod
+    def align(
+        reference: Sequence[Floats], factors: Sequence[Floats], seen: Floats | None
+    ) -> tuple[Floats, list[Floats]]:
+        """How well each component of `reference` is found again, and `factors` in line with it."""
+        return align(reference, factors, seen)
+
     def remarks(self) -> list[str]:
         """What the user should know of this solution."""
         rank, found = len(self.model.weights), []
@@ -106,95 +126,3 @@ class Solution:
                 f"The fit saw no cell of {plural(unseen, 'slice')}, whose loadings are missing."
             )
         return found
-
-
-def decompose(spec: ParafacSettings, x: Tensor, seed: int) -> tuple[Preparation, Solution]:
-    """Centre, scale and fit a tensor."""
-    rank, shape = int(spec.rank), x.shape
-    center, scale, non_negative = spec.modes_in(x)
-    gaps = np.isnan(x.values)
-    work = max(
-        x.values.size // max(shape) * (rank if gaps.any() else 1),
-        int(spec.n_init) * (sum(shape) + rank),
-    )
-    check_limit(
-        "cells", rank * work, what="The working arrays of this fit", fix="Lower `rank` or `n_init`"
-    )
-    preparation = Preparation.learn(x.values, center, scale)
-    values = preparation.apply(x.values)
-    filled = np.where(gaps, 0, values)
-    largest = np.abs(filled).max()
-    if largest <= 1e-14 * np.abs(x.values / preparation.scales).max(initial=0, where=~gaps):
-        raise ModelError(
-            f"There is nothing to fit: every observed cell is 0{' once centred' if center else ''}."
-        )
-    with (
-        blas_for(2.0 * filled.size * rank * spec.n_init),
-        np.errstate(over="ignore", invalid="ignore"),
-    ):
-        filled /= largest
-        filled /= (norm := np.linalg.norm(filled))
-        problem = Problem(
-            filled, ~gaps if gaps.any() else None, non_negative, int(spec.max_iter), spec.tol
-        )
-        run = partial(ENGINES[spec.engine], problem, int(spec.n_init), np.random.default_rng(seed))
-        runs = run(rank)
-        ends = [[factor[k].T for factor in runs.factors] for k in range(len(runs.errors))]
-        best = ends[runs.errors.argmin()]
-        starts = Starts(
-            *runs[1:],
-            np.array([congruence(end, end).min() for end in ends]),
-            np.array([match(best, end)[0].min() for end in ends]),
-        )
-        model = _standard_form(best, norm * largest, non_negative)
-        identified = _is_identified(model, gaps.size - int(gaps.sum()))
-        if identified and rank > 1 and (error := runs.errors.min()) < _NOISELESS:
-            # With no noise to fit, a surplus component shares a real one, and would look stable.
-            identified = bool(run(rank - 1).errors.min() > max(2 * error, _NOISELESS / 10))
-        consistency = (
-            consistency_of(model, values) if rank ** len(shape) <= _LARGEST_CORE else math.nan
-        )
-    for factor, observed in zip(
-        model.factors, observed_slices(x.values) if gaps.any() else (), strict=False
-    ):
-        factor[~observed] = np.nan
-    return preparation, Solution(model, starts, identified, consistency)
-
-
-def held_out_error(spec: ParafacSettings, x: Tensor, share: float, seed: int) -> float:
-    """The error on some cells of a fresh fit, whose tensor has those cells blanked out."""
-    observed = np.flatnonzero(~np.isnan(x.values))
-    count = min(math.ceil(share * len(observed)), len(observed) - 1)
-    cells = np.random.default_rng([seed, 1]).choice(observed, count, replace=False)
-    blanked = x.values.copy()
-    blanked.flat[cells] = np.nan
-    preparation, solution = decompose(spec, replace(x, values=blanked), seed)
-    errors = preparation.undo(reconstruct(*solution.model)).flat[cells] - x.values.flat[cells]
-    known = errors[~np.isnan(errors)]
-    return float(np.sqrt(np.mean(known**2))) if len(known) else math.nan
-
-
-def _standard_form(factors: list[Floats], size: float, non_negative: list[bool]) -> Factors:
-    """Loadings of length 1, heaviest component first, mostly positive in all modes but one.
-
-    That one is the first mode that may be negative.
-    """
-    weights = size * np.prod([np.linalg.norm(factor, axis=0) for factor in factors], axis=0)
-    order = np.argsort(-weights, kind="stable")
-    units = [unit_columns(factor)[:, order] for factor in factors]
-    free = [unit for unit, clipped in zip(units, non_negative, strict=True) if not clipped]
-    for unit in free[1:]:
-        signs = np.where((unit * np.abs(unit)).sum(axis=0) < 0, -1, 1)
-        unit *= signs
-        free[0] *= signs
-    return Factors(weights[order], units)
-
-
-def _is_identified(model: Factors, cells: int) -> bool:
-    """False if a component is empty, or a mode's loadings could change and the fit would not."""
-    weights, factors = model
-    if len(weights) * (sum(map(len, factors)) - len(factors) + 1) > cells:
-        return False
-    grams = [cosines(factor, factor) for factor in factors]
-    others = [np.prod(grams[:k] + grams[k + 1 :], axis=0) for k in range(len(grams))]
-    return bool(weights[-1] > 1e-6 * weights[0] and np.linalg.eigvalsh(others).min() > _SINGULAR)

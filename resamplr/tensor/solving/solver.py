@@ -3,18 +3,16 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from resamplr.extend.arrays import Bools, Floats, Ints, bounds_of
-from resamplr.tensor.solving.contractions import best_cut, contractions, solve_each
+from resamplr.tensor.solving.contractions import best_cut
 
 RIDGE = 1e-12  # keeps the equations solvable when the rank is too high
-_EXACT = 1e-7  # a relative error below this is lost in rounding
-_PATIENCE = 500
-_TINY = 1e-100
+_ROUGH_RIDGE = 1e-6
+_ROUGH_GAIN = 1e-8  # about what single precision can tell of a squared error
 _WORKING_CELLS = 1 << 22
 _FADING = 0.6 ** np.arange(12)
 
@@ -31,6 +29,7 @@ class Problem:
     non_negative: Sequence[bool]
     max_iter: int
     tol: float
+    unimodal: Sequence[int] = ()
     to_beat: float = math.inf
 
 
@@ -50,139 +49,109 @@ def solve_batched(problem: Problem, starts: Sequence[Floats], *, damped: bool = 
     components cancel. Each has a ridge of its own size, or all would find the same local minimum.
     """
     order = np.argsort(np.negative(problem.values.shape), kind="stable")
-    sweeper = _Sweeper(problem, order)
-    states = np.concatenate([starts[mode] for mode in order], axis=2)
-    step = max(_WORKING_CELLS // sweeper.cells(states.shape[1]), 1)
-    ridges, parts = np.geomspace(1, 0.01, len(states))[:, None, None], []
-    for chunk in (slice(k, k + step) for k in range(0, len(states), step)):
+    states = np.ascontiguousarray(np.concatenate([starts[mode] for mode in order], axis=2))
+    sweeper = _Sweeper(problem, order, *states.shape[:2])
+    ridges, parts = np.geomspace(1, 0.01, len(states)), []
+    for chunk in (slice(k, k + sweeper.most) for k in range(0, len(states), sweeper.most)):
         for share in _FADING if damped else ():
-            sweeper.sweep_filled(states[chunk], share * ridges[chunk])
-            sweeper.balance(states[chunk])
+            sweeper.sweep(states[chunk], RIDGE + share * ridges[chunk], rough=True, filled=True)
         parts.append(_descend(problem, sweeper, states[chunk]))
     states, errors, iterations, converged = map(np.concatenate, zip(*parts, strict=True))
-    factors = sweeper.factors(states)
+    factors = np.split(states, sweeper.bounds[1:-1], axis=2)
     return Runs([factors[k] for k in np.argsort(order)], errors, iterations, converged)
 
 
 def _descend(
     problem: Problem, sweeper: "_Sweeper", state: Floats
 ) -> tuple[Floats, Floats, Ints, Bools]:
-    """Momentum grows with a start's `streak` of steps that helped; a step that harms is undone.
+    """Sweep with momentum, undoing any step that harms. A start leaves the stack when it is done.
 
-    A start leaves the stack once two steps in a row have gained less than `tol`.
+    The starts go as far as single precision takes them, which is twice as quick, and then go on
+    in double precision with the momentum that they had.
     """
     count = len(state)
-    final, errors = np.empty_like(state), np.empty(count)
-    iterations, converged = np.full(count, problem.max_iter), np.zeros(count, dtype=bool)
-    active: Ints = np.arange(count)
-    streak: Floats = np.zeros(count)
-    error, previous, calm = np.full(count, np.inf), state, np.zeros(count, dtype=int)
-    for iteration in range(1, problem.max_iter + 1):
-        trial = state + (streak / (streak + 1))[:, None, None] * (state - previous)
-        reached = sweeper.sweep(trial)
-        gain = error - reached
-        worse = ~(gain >= 0)
-        enough = np.maximum((reached - problem.to_beat) / _PATIENCE, problem.tol)
-        calm = np.where(gain < enough, calm + (~worse | (streak == 0)), 0)
-        streak += 1
-        if worse.any():
-            trial[worse], reached[worse], streak[worse] = state[worse], error[worse], 0
-        previous, state, error = state, trial, reached
-        done = (calm >= 2) | (error < _EXACT)
-        if done.any():
-            ended = active[done]
-            final[ended], errors[ended] = state[done], error[done]
-            iterations[ended], converged[ended] = iteration, True
-            active, state, previous, error, streak, calm = (
-                part[~done] for part in (active, state, previous, error, streak, calm)
-            )
-            if not len(active):
-                break
-    final[active], errors[active] = state, error
-    return final, errors, iterations, converged
+    kept = state.copy(), state.copy(), np.zeros((count, 4))
+    for rough in (True, False):
+        trial, state, progress = (part.copy() for part in kept)
+        progress[:, 0], progress[:, 2] = np.inf, 0
+        active: Ints = np.arange(count)
+        ridges = np.full(count, _ROUGH_RIDGE if rough else RIDGE)
+        limits = problem.to_beat, problem.tol, _ROUGH_GAIN * rough, problem.max_iter - rough
+        while len(active):
+            reached = sweeper.sweep(trial, ridges, rough=rough)
+            if sweeper.loops.advance(trial, state, reached, progress, *limits):
+                done = (progress[:, 2] >= 2) | (progress[:, 3] >= limits[-1])
+                for whole, part in zip(kept, (trial, state, progress), strict=True):
+                    whole[active[done]] = part[done]
+                active, state, trial, progress = (
+                    part[~done] for part in (active, state, trial, progress)
+                )
+    _, state, progress = kept
+    return state, progress[:, 0], progress[:, 3].astype(int), progress[:, 2] >= 2
 
 
 class _Sweeper:
-    """Updates each mode in turn. A state holds all the modes' factors side by side."""
+    """Updates each mode in turn, for at `most` so many starts.
 
-    def __init__(self, problem: Problem, order: Ints) -> None:
-        self.values = np.ascontiguousarray(problem.values.transpose(order))
-        self.observed = None
-        if problem.observed is not None:
-            self.observed = np.ascontiguousarray(problem.observed.transpose(order), dtype=float)
-        self.non_negative = [problem.non_negative[mode] for mode in order]
-        self.bounds = bounds_of(list(self.values.shape))
-        self.spans = [slice(*pair) for pair in pairwise(self.bounds.tolist())]
+    The modes on one side of the tensor's unfolding share a product with those on the other. So a
+    sweep reads the tensor only twice, and each matrix product serves every start.
+    """
 
-    def cells(self, rank: int) -> int:
-        """About how many numbers one start works with."""
-        shape = self.values.shape
-        side = max(math.prod(shape[: best_cut(shape)]), math.prod(shape[best_cut(shape) :]))
-        return side * rank * (1 if self.observed is None else rank)
+    def __init__(self, problem: Problem, order: Ints, starts: int, rank: int) -> None:
+        from resamplr.tensor.solving.loops import sweeps
 
-    def factors(self, state: Floats) -> list[Floats]:
-        """A view of each mode's factors."""
-        return [state[:, :, span] for span in self.spans]
-
-    def sweep(self, state: Floats) -> Floats:
-        """Update `state` in place, and give each start's relative error."""
-        squares = self.sweep_filled(state) if self.observed is None else self.sweep_observed(state)
-        self.balance(state)
-        return np.sqrt(np.maximum(squares, 0))
-
-    def balance(self, state: Floats) -> None:
-        """Give a component the same norm in every mode, or momentum would let the scales drift."""
-        squares = np.add.reduceat(state * state, self.bounds[:-1], axis=2) + _TINY
-        logs = np.log(squares)
-        scales = np.exp((logs.sum(axis=2, keepdims=True) / len(self.spans) - logs) / 2)
-        state *= scales.repeat(self.values.shape, axis=2)
-
-    def sweep_filled(self, state: Floats, ridge: Floats | float = 0) -> Floats:
-        """A sweep over all the cells, in which the slices of a mode share one Gram matrix."""
-        factors = self.factors(state)
-        grams = [factor @ factor.mT for factor in factors]
-        eye = np.eye(state.shape[1])
-        lift, floor = 1 + (RIDGE + ridge) * eye, _TINY * eye
-        for mode, target in enumerate(contractions(self.values, factors)):
-            first, *rest = grams[:mode] + grams[mode + 1 :]
-            gram, factor = math.prod(rest, start=first), factors[mode]
-            damped = gram * lift + floor
-            if self.non_negative[mode]:
-                _solve_clipped(damped.transpose(1, 2, 0)[..., None], target, factor)
-            else:
-                # Inverting beats solving, and as a correction it stays accurate when near singular.
-                factor += np.linalg.inv(damped) @ (target - damped @ factor)
-            grams[mode] = factor @ factor.mT
-        return 1 + (factor * (gram @ factor - 2 * target)).sum(axis=(1, 2))
-
-    def sweep_observed(self, state: Floats) -> Floats:
-        """A sweep over the observed cells alone, in which each slice has its own Gram matrix."""
-        assert self.observed is not None
-        factors, rank = self.factors(state), state.shape[1]
-        one, other = np.nonzero(np.tri(rank))
-        pair_of = np.empty((rank, rank), dtype=np.intp)
-        pair_of[one, other] = pair_of[other, one] = np.arange(len(one))
-        pairs = self.factors(state[:, one] * state[:, other])
-        products = zip(
-            contractions(self.values, factors), contractions(self.observed, pairs), strict=True
+        shape = [problem.values.shape[mode] for mode in order]
+        cut, self.loops, self.bounds = best_cut(shape), sweeps, bounds_of(shape)
+        self.sides = (0, cut), (cut, len(shape))
+        self.constraints = np.array(
+            [problem.non_negative[mode] + (mode in problem.unimodal) for mode in order], dtype=int
         )
-        for mode, (target, packed) in enumerate(products):
-            factor, diagonal = factors[mode], np.arange(rank)
-            gram = packed.swapaxes(0, 1)[pair_of]
-            gram[diagonal, diagonal] = gram[diagonal, diagonal] * (1 + RIDGE) + _TINY
-            if self.non_negative[mode]:
-                _solve_clipped(gram, target, factor)
-            else:
-                factor[:] = solve_each(gram, target.swapaxes(0, 1)).swapaxes(0, 1)
-            pairs[mode][:] = factor[:, one] * factor[:, other]
-        fitted = (packed * pairs[-1]).sum(axis=2) @ np.where(one == other, 1.0, 2.0)
-        return 1 + fitted - 2 * (factor * target).sum(axis=(1, 2))
+        widths = math.prod(shape[:cut]), math.prod(shape[cut:])
+        pairs, longest = rank * (rank + 1) // 2, shape[0]
+        self.matrices = [
+            np.ascontiguousarray(array.transpose(order), dtype=float).reshape(widths)
+            for array in (problem.values, problem.observed)
+            if array is not None
+        ]
+        self.singles = [matrix.astype(np.float32) for matrix in self.matrices]
+        rows, grams = (rank, 1) if problem.observed is None else (pairs, longest)
+        self.most = min(max(_WORKING_CELLS // (max(widths) * rows), 1), starts)
+        self.pairs = np.empty((self.most, pairs * (problem.observed is not None), sum(shape)))
+        self.no_pairs, self.errors = np.empty((self.most, 0, 0)), np.empty(self.most)
+        self.products = [
+            [np.empty((self.most * count, width)) for width in widths]
+            for count in (rank, self.pairs.shape[1])
+        ]
+        self.single_products = [np.empty((self.most * rows, n), np.float32) for n in widths]
+        self.work = (
+            np.empty((rank, longest)),
+            np.empty((pairs, grams)),
+            np.empty((rank, rank, grams)),
+            np.empty(max(*widths, len(shape))),
+            np.empty((6, longest + 1)),
+        )
 
+    def sweep(self, state: Floats, ridges: Floats, *, rough: bool, filled: bool = False) -> Floats:
+        """Update `state` in place, and give each start's relative error.
 
-def _solve_clipped(gram: Floats, target: Floats, factor: Floats) -> None:
-    """Non-negative least squares, one component at a time, in place."""
-    rows = factor.swapaxes(0, 1)
-    for _ in range(2):
-        for k, row in enumerate(rows):
-            row += (target[:, k] - (gram[k] * rows).sum(axis=0)) / gram[k, k]
-            np.maximum(row, 1e-16, out=row)  # a component at exactly 0 could never come back
+        A `rough` sweep multiplies in single precision. A `filled` one takes gaps for zeros.
+        """
+        count, loops, bounds = len(state), self.loops, self.bounds
+        pairs = (self.no_pairs if filled else self.pairs)[:count]
+        stacks = (state, pairs) if pairs.shape[1] else (state,)
+        if pairs.shape[1]:
+            loops.pair_up(state, pairs)
+        for own in (0, 1):
+            for k, stack in enumerate(stacks):
+                rows, matrix = count * stack.shape[1], (self.singles if rough else self.matrices)[k]
+                products = self.single_products if rough else self.products[k]
+                other, out = products[1 - own][:rows], products[own][:rows]
+                loops.spread(stack, bounds, *self.sides[1 - own], other)
+                np.matmul(other, matrix if own else matrix.T, out=out)
+                if rough:
+                    self.products[k][own][:rows] = out
+            loops.update(
+                state, pairs, bounds, *self.sides[own], self.products[0][own],
+                self.products[1][own], self.constraints, ridges, self.errors, self.work,
+            )  # fmt: skip
+        return self.errors[:count]

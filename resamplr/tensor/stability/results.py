@@ -1,28 +1,38 @@
-"""Split-half analysis, and the choice of a rank from it."""
+"""Split-half analysis and its results."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 import resamplr
-from resamplr import ArgumentError, ModelError, Results, Workflow, note
-from resamplr.extend.arrays import Floats, Ints
-from resamplr.extend.checks import check_count, check_limit, check_number, preview, shown
+from resamplr import ArgumentError, Results, Workflow, note
+from resamplr.extend.arrays import Floats
+from resamplr.extend.checks import check_choice, check_count, check_limit, preview, shown
 from resamplr.extend.frames import Frame, Values, stack
 from resamplr.extend.models import Metrics
-from resamplr.extend.running import Candidate, Options, check_results, evaluate
-from resamplr.extend.verbs import Seed, Summary, chained, one_warning, verb
-from resamplr.tensor.data.labelled import Mode, Tensor, other_axes
-from resamplr.tensor.data.reading import Labels, TensorLike, as_tensor
+from resamplr.extend.running import Candidate, Options, Run
+from resamplr.extend.verbs import Seed, Summary, chained, one_warning, silenced, verb
+from resamplr.tensor.data.labelled import Mode
+from resamplr.tensor.data.reading import Labels, TensorLike, as_tensor, check_fittable
 from resamplr.tensor.fits import loading_columns
-from resamplr.tensor.halving import halves
-from resamplr.tensor.metrics import Pair, Replication
-from resamplr.tensor.model import parafac
+from resamplr.tensor.model import TensorModel, parafac, parafac2, tucker
 from resamplr.tensor.solving.settings import Modes
-from resamplr.tensor.solving.solutions import DEGENERATE
+from resamplr.tensor.stability import halving
+from resamplr.tensor.stability.influence import saturation
+from resamplr.tensor.stability.verdict import (
+    collect_influence,
+    pairs_of,
+    ranks_of,
+    select_rank,
+    tensor_of,
+)
 
-THRESHOLD = 0.9
+_MODELS: dict[str, Callable[..., TensorModel]] = {
+    "parafac": parafac,
+    "tucker": tucker,
+    "parafac2": parafac2,
+}
 
 
 @verb
@@ -31,19 +41,23 @@ def split_half(
     /,
     ranks: int | Iterable[int],
     mode: str | int = 0,
-    times: int = 1,
-    n_init: int = 10,
+    times: int | None = None,
+    n_init: int | None = None,
     *,
+    design: str = "paired",
+    halves: Sequence[Sequence[object]] | None = None,
     strata: str | Labels | None = None,
     group: str | Labels | None = None,
     ordered: bool = False,
-    non_negative: bool | Modes = False,
+    model: str | TensorModel = "parafac",
+    non_negative: bool | Modes | None = None,
+    unimodal: Modes | None = None,
     center: Modes | None = None,
     scale: str | int | None = None,
     holdout: float | None = None,
-    max_iter: int = 2000,
-    tol: float = 1e-8,
-    engine: str = "batched",
+    max_iter: int | None = None,
+    tol: float | None = None,
+    engine: str | None = None,
     metrics: Metrics | None = None,
     n_jobs: int | None = None,
     seed: Seed = None,
@@ -55,10 +69,15 @@ def split_half(
     x : Tensor, array or DataArray
     ranks : int or list of int
         The numbers of components to try.
-    mode, times, strata, group, ordered
-        How to cut the tensor, as in `halves`.
-    n_init, non_negative, center, scale, holdout, max_iter, tol, engine
-        As in `parafac`. Each half learns its own centres and scales.
+    mode, times, design, strata, group, ordered
+        How to cut the tensor, as in `halves`: by default 8 times, with similar slices parted.
+    halves : list of pairs, optional
+        Your own halves instead, as in ``[(a, b), (c, d)]``. Each lists labels, or positions if it
+        is whole numbers that are not labels.
+    model : {"parafac", "tucker", "parafac2"} or a model
+        A model, such as ``parafac2(1, shifting="time")``, keeps all its settings but the rank.
+    n_init, non_negative, unimodal, center, scale, holdout, max_iter, tol, engine
+        As in `parafac`, and by default the model's. Each half learns its own centres and scales.
     metrics : Metric or list, optional
         Some of `tensor.metrics`. By default all of them, and `cv_rmse` only with `holdout`.
     n_jobs : int, optional
@@ -73,18 +92,14 @@ def split_half(
     >>> tensor.split_half(x, ranks=range(1, 4), mode=1, seed=1).select_rank()
     2
     """
-    x = as_tensor(x)
-    spec = parafac(
-        1,
-        n_init,
-        non_negative=non_negative,
-        center=center,
-        scale=scale,
-        holdout=holdout,
-        max_iter=max_iter,
-        tol=tol,
-        engine=engine,
-    )
+    given = {
+        "n_init": n_init, "non_negative": non_negative, "unimodal": unimodal, "center": center,
+        "scale": scale, "holdout": holdout, "max_iter": max_iter, "tol": tol, "engine": engine,
+    }  # fmt: skip
+    if not isinstance(model, TensorModel):
+        model = _MODELS[check_choice(model, _MODELS, arg="model")](1)
+    spec = model.update(**{name: value for name, value in given.items() if value is not None})
+    x = check_fittable(as_tensor(x))
     tried = _check_ranks(ranks)
     candidates = [
         Candidate(
@@ -94,10 +109,24 @@ def split_half(
         )
         for k, rank in enumerate(tried, 1)
     ]
+    cutting: dict[str, Any] = {
+        "design": design,
+        "strata": strata,
+        "group": group,
+        "ordered": ordered,
+    }
     with one_warning():
-        rset = halves(x, mode, times, strata=strata, group=group, ordered=ordered, seed=seed)
-        options = Options(metrics, n_jobs=n_jobs, seed=seed)
-        return SplitHalfResults(**vars(evaluate(candidates, rset, options)))
+        if halves is None:
+            rset = halving.halves(x, mode, times, **cutting, seed=seed)
+        elif design != "paired" or ordered or any(v is not None for v in (times, strata, group)):
+            raise ArgumentError(f"With your own `halves`, drop {preview(['times', *cutting])}.")
+        else:
+            rset = halving.own_halves(x, mode, halves)
+        with Run(candidates, rset, Options(metrics, n_jobs=n_jobs, seed=seed)) as run:
+            for text in saturation(x, x.axis(mode)):
+                note(text, location="data")
+            run.advance()
+        return SplitHalfResults(**vars(run.results()))
 
 
 def _check_ranks(ranks: int | Iterable[int]) -> list[int]:
@@ -111,52 +140,6 @@ def _check_ranks(ranks: int | Iterable[int]) -> list[int]:
             f"`ranks` is empty: {shown(list(listed))}. Write, for example, ranks=range(1, 6)."
         )
     return sorted(tried)
-
-
-@verb
-def select_rank(results: Results, /, threshold: float = THRESHOLD) -> int:
-    """The largest rank whose `fms_min`, averaged over the splits, is above `threshold`.
-
-    Lower ranks may be unstable, since they must choose among the real components. A split with no
-    score counts as 0. If no rank passes, this raises a `ModelError`.
-
-    Parameters
-    ----------
-    results : Results
-        From `split_half`, or from `tune_grid` on `halves`.
-    threshold : float, default 0.9
-
-    Examples
-    --------
-    >>> from resamplr import tensor
-    >>> x, _ = tensor.simulate((12, 14, 16), rank=3, seed=1)
-    >>> tensor.select_rank(x.split_half(range(1, 5), seed=1), threshold=0.95)
-    3
-    """
-    threshold = check_number(threshold, arg="threshold", minimum=0, maximum=1)
-    ranks, (splits, *_) = ranks_of(results), results.split_groups()
-    worst = np.zeros((len(ranks), len(results.rset)))
-    lowest = np.ones(len(ranks))
-    for candidate, split, pair in pairs_of(results):
-        worst[candidate, split] = pair.matched[0].min() * pair.identified
-        lowest[candidate] = min(lowest[candidate], *(s.degeneracy for s in pair.solutions))
-    scores = worst[:, splits].mean(axis=1)
-    if not (stable := scores > threshold).any():
-        raise ModelError(
-            f"No rank is stable: the best fms_min is {scores.max():.3f}, at rank "
-            f"{ranks[scores.argmax()]}, which is not above {threshold:g}.\nTry other ranks, look "
-            "for outliers, or lower `threshold`."
-        )
-    rank = int(ranks[stable].max())
-    with one_warning():
-        if rank == ranks.max() > ranks.min():
-            note(f"Rank {rank} is stable and is the largest that was tried. Try higher ranks too.")
-        if lowest[stable & (ranks == rank)].max() < DEGENERATE:
-            note(
-                f"Rank {rank} is stable, but degenerate in some half: two components cancel each "
-                "other."
-            )
-    return rank
 
 
 @verb
@@ -186,6 +169,7 @@ class SplitHalfResults(Results):
 
     select_rank = select_rank
     collect_loadings = collect_loadings
+    collect_influence = collect_influence
     autoplot = chained(lambda: resamplr.tensor.plots.plot_halves)
 
     @verb
@@ -199,27 +183,10 @@ class SplitHalfResults(Results):
         return _by_half(self, parts)
 
     def _summary(self) -> Summary:
-        means = self.summaries()[0][:, 0]
-        scores = {metric.name: means[:, m].round(3) for m, metric in enumerate(self.metrics)}
-        return Summary(super()._summary().title, {"rank": ranks_of(self), **scores})
-
-
-def ranks_of(results: Results) -> Ints:
-    """Each candidate's rank, if the results are of a tensor's halves."""
-    flows: list[Any] = [candidate.workflow for candidate in check_results(results).candidates]
-    if not all(isinstance(flow.preprocessor, Tensor) for flow in flows):
-        raise ArgumentError(
-            "This verb needs the results of split_half(), or of parafac() on x.halves()."
-        )
-    return np.array([int(flow.model.rank) for flow in flows])
-
-
-def pairs_of(results: Results) -> Iterator[tuple[int, int, Pair]]:
-    """The two solutions for each candidate on each split that could be fitted."""
-    for candidate in range(len(results.candidates)):
-        for block in sorted(results.blocks(candidate), key=lambda block: block.splits[0]):
-            assert isinstance(block.prediction, Replication) and block.prediction.pair
-            yield candidate, int(block.splits[0]), block.prediction.pair
+        with silenced(RuntimeWarning):  # a rank may have no score
+            medians = np.nanmedian(self.split_scores(), axis=1)
+        scores = {metric.name: medians[:, m].round(3) for m, metric in enumerate(self.metrics)}
+        return Summary(self.heading("Medians over the"), {"rank": ranks_of(self), **scores})
 
 
 def aligned_halves(
@@ -235,8 +202,7 @@ def aligned_halves(
         fitted = ranks[results.ledger.fitted.any(axis=1)]
         raise ArgumentError(f"`rank` is {shown(rank)}, but the fitted ranks are {preview(fitted)}.")
     for candidate, split, pair in found:
-        x: Any = results.candidates[candidate].workflow.preprocessor
-        shared = other_axes(pair.axis, len(x.axes))
+        x, shared = tensor_of(results, candidate), pair.shared
         wanted = [k for k, axis in enumerate(shared) if mode is None or axis == x.axis(mode)]
         if not wanted:
             raise ArgumentError(

@@ -1,0 +1,1 @@
+"""Split-half analysis: the halves, their results, and the verdict on a rank."""
