@@ -25,8 +25,8 @@ class ParafacSettings(Settings):
     """The settings of a PARAFAC model; see `parafac`."""
 
     non_negative: bool | Modes
-    unimodal: Modes | None
     engine: str
+    unimodal: Modes | None = None
 
     def title(self) -> str:
         return "PARAFAC"
