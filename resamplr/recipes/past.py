@@ -115,6 +115,7 @@ class Past:
     `guarded` says that the column is the outcome or comes from it. `history` holds the last
     training values, as far back from the `origin` as a forecast can reach. Without an index,
     `opening` holds a predictor's first few, by which the training rows are told from later ones.
+    `start` is the time of the first training row.
     """
 
     name: str
@@ -122,13 +123,13 @@ class Past:
     groups: tuple[str, ...]
     lags: tuple[int, ...]
     guarded: bool
-    start: int
     origin: int
     history: Series
     opening: Floats
     statistic: str | None = None
     na_rm: bool = True
     default: float | None = None
+    start: int = 0
 
     @classmethod
     def learn(
@@ -141,7 +142,9 @@ class Past:
         origin, guarded = int(times.max()), data.reveals(name)
         history = whole.take(times > origin - max(lags))
         opening = column.values[: 0 if clock.index or guarded else _OPENING].copy()
-        return cls(name, clock, groups, lags, guarded, int(times.min()), origin, history, opening)
+        return cls(
+            name, clock, groups, lags, guarded, origin, history, opening, start=int(times.min())
+        )
 
     def __call__(self, data: Data) -> list[Column]:
         """The new columns of some rows."""

@@ -230,3 +230,23 @@ def test_a_window_that_new_data_cuts_short_is_noted():
     assert_close(prepared.bake(data)["x"], prepared.juice()["x"])
     with pytest.warns(rs.ResamplrWarning, match="12 new rows"):
         prepared.bake(data[data["t"].between(5, 9)])
+
+
+def test_a_saved_fit_remembers_its_last_rows(tmp_path):
+    data = panel()
+    with quiet():
+        fit = rs.workflow(full(data), LM).fit(data[:-12])
+    with pytest.warns(rs.ResamplrWarning, match="last training values"):
+        fit.save(tmp_path / "fit.resamplr")
+    found = rs.load(tmp_path / "fit.resamplr").predict(data[-12:].drop(columns="y"))
+    assert found[".pred"].notna().all()
+    assert_close(found[".pred"], fit.predict(data[-12:])[".pred"])
+
+
+def test_a_window_has_ranges_to_tune():
+    data = panel()
+    recipe = start(data).step_window("y", size=rs.tune(), statistic=rs.tune(), lag=2, **BY)
+    with quiet():
+        found = SCHEMES["period"](data).tune_grid(LM, recipe, grid=3, seed=1).show_best()
+    assert found["mean"].notna().sum() == 3
+    assert found["size"].between(3, 11).all()
