@@ -16,6 +16,7 @@ from resamplr.core.errors import DataError, ResamplrError
 from resamplr.formula.design import Preprocessor
 from resamplr.models.base import Model, Task
 from resamplr.models.source import Source
+from resamplr.models.spec import Spec
 from resamplr.models.supervised import Supervised
 from resamplr.models.weights import CaseWeights
 from resamplr.scoring.prediction import Prediction
@@ -118,6 +119,8 @@ def simulated(model: Model) -> Iterator[tuple[str, Trial]]:
     if isinstance(model, Supervised):
         columns["g"] = Column(g, "factor", ("east", "north", "west"))
         modes = model.modes if model.mode == "unknown" else (model.mode,)
+        if isinstance(model, Spec) and model.mode == "unknown":
+            modes = model.modes_of(model.engine_spec())
         outcomes = outcomes if "regression" in modes else {}
         ranks = (signal + 1.5 * noise).argsort().argsort()
         for count in (2, 3) if "classification" in modes else ():

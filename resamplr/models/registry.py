@@ -25,6 +25,8 @@ class EngineSpec(ABC, Generic[M]):
         The R engines that it stands in for.
     default : bool
         Whether it comes before the engines that were added earlier.
+    modes : tuple of str
+        The modes that it is for. By default, those of the model that no other engine names.
     needs : Needs
     arguments : dict
         The model's arguments that it takes, each with its own name for it, if it has one.
@@ -47,6 +49,7 @@ class EngineSpec(ABC, Generic[M]):
     name: str
     r_names: tuple[str, ...] = ()
     default: bool = False
+    modes: tuple[str, ...] = ()
     needs: Needs = PLAIN
     arguments: ClassVar[Mapping[str, str | None]] = {}
     options: Collection[str] | None = ()

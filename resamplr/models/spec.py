@@ -173,11 +173,18 @@ class Spec(Supervised):
         """The engines that can fit it, with the default first."""
         return engines_of(cls)
 
+    @classmethod
+    def modes_of(cls, engine: EngineSpec[Any]) -> tuple[str, ...]:
+        """The modes that one of its engines fits."""
+        named = {mode for other in cls.engines() for mode in other.modes}
+        return engine.modes or tuple(mode for mode in cls.modes if mode not in named)
+
     def engine_spec(self) -> EngineSpec[Any]:
         """The engine that was set, or else the first that takes the arguments that were given."""
         engines = self.engines()
         if self.engine:
             return next(engine for engine in engines if engine.name == self.engine)
+        engines = [engine for engine in engines if self.mode in engine.modes] or engines
         given = {k for k, v in vars(self).items() if v is not None and k not in _NOT_SETTINGS}
         return next((engine for engine in engines if given <= engine.arguments.keys()), engines[0])
 
@@ -189,12 +196,25 @@ class Spec(Supervised):
         return self.engine_spec().probabilities
 
     def train(self, sample: Sample, seed: int) -> Engine:
-        return self.engine_spec().train(self, sample, seed)
+        return self._engine_for(sample).train(self, sample, seed)
 
     def train_many(
         self, models: Sequence[Self], sample: Sample, seed: int
     ) -> Sequence[Engine] | None:
-        return self.engine_spec().train_many(models, sample, seed)
+        return self._engine_for(sample).train_many(models, sample, seed)
+
+    def _engine_for(self, sample: Sample) -> EngineSpec[Any]:
+        """The outcome may be the first to tell the mode."""
+        engine, mode = self.engine_spec(), sample.outcome.mode
+        able = [own for own in self.engines() if mode in self.modes_of(own)]
+        if engine in able or not able:
+            return engine
+        if self.engine:
+            raise ArgumentError(
+                f"The engine {engine.name!r} does not do {mode}, as {sample.outcome.name} needs.\n"
+                f'Write set_engine("{able[0].name}").'
+            )
+        return able[0]
 
     def solve(
         self, models: Sequence[Self], task: SupervisedTask, plan: Plan
@@ -289,7 +309,7 @@ def show_engines(x: str | None = None, *, backend: Backend = "pandas") -> Frame:
         }
         for name in (sorted(kinds) if x is None else [check_choice(x, kinds, arg="x")])
         for engine in kinds[name].engines()
-        for mode in kinds[name].modes
+        for mode in kinds[name].modes_of(engine)
     ]
     check_choice(backend, ("pandas", "polars"), arg="backend")
     return make_frame({name: np.array([row[name] for row in rows]) for name in rows[0]}, backend)

@@ -85,6 +85,7 @@ class Metric(Chainable):
     ranks: bool = False
     learn: Callable[..., dict[str, float]] | None = None
     stacks: bool = False
+    pools: bool = True  # False if the predictions of nearly equal fits cannot be scored as one
     eval_time: tuple[float, ...] = ()
     stem: str = ""  # where a metric became one for each time, its name before that
 

@@ -62,6 +62,7 @@ __all__ = [
     "spline_degree",
     "stop_iter",
     "summary_stat",
+    "surv_dist",
     "svm_margin",
     "target_weight",
     "threshold",
@@ -191,6 +192,9 @@ trim_amount = _ranged("trim_amount", "Share trimmed from each end", (0.0, 0.5))
 under_ratio = _ranged("under_ratio", "Down-sampling ratio", (0.8, 1.2))
 upper_limit = _ranged("upper_limit", "Highest prediction", (None, None))
 unique_cut = _ranged("unique_cut", "Percentage of distinct values", (0.0, 100.0))
+surv_dist = _listed(
+    "surv_dist", "Distribution", ("weibull", "exponential", "lognormal", "loglogistic")
+)
 weight_func = _listed(
     "weight_func",
     "Weighting of neighbours",
@@ -252,6 +256,7 @@ _DECLARED = {
 # Where parsnip and recipes search another range than dials' own: by step, and argument.
 _SPECIAL: dict[tuple[str | None, str], Parameter] = {
     (None, "degree"): degree_int(),
+    (None, "dist"): surv_dist(),
     (None, "dist_power"): dist_power((0.1, 2)),
     (None, "learn_rate"): learn_rate((-3, -0.5)),
     (None, "margin"): svm_margin(),

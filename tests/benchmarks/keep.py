@@ -1,7 +1,6 @@
 """Predicting one row through a five-step recipe, beside the equal scikit-learn pipeline."""
 
 import numpy as np
-from tests.benchmarks.harness import Case
 from sklearn.compose import make_column_transformer
 from sklearn.feature_selection import VarianceThreshold
 from sklearn.impute import SimpleImputer
@@ -10,6 +9,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 
 import resamplr as rs
+from tests.benchmarks.harness import Case
 
 NUMBERS = ["Lot_Area", "Gr_Liv_Area", "Year_Built", "First_Flr_SF"]
 LEVELS = ["Bldg_Type", "Central_Air", "Neighborhood"]

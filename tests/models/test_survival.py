@@ -190,3 +190,9 @@ def test_bad_input_is_named(spec, formula, message):
 def test_bad_predictions_are_named(options, message):
     with pytest.raises(rs.ResamplrError, match=message):
         rs.proportional_hazards().fit(FORMULA, TRIAL).predict(TRIAL, **options)
+
+
+def test_the_distribution_is_tuned():
+    folds = rs.vfold_cv(TRIAL, v=2, seed=1)
+    results = folds.tune_grid(rs.survival_reg(dist=rs.tune()), FORMULA, eval_time=12, seed=1)
+    assert len(set(results.collect_metrics()["dist"])) == 4

@@ -154,3 +154,13 @@ def test_strata_balance_the_events_and_their_lack_is_noted():
     first, second = results.collect_notes()["note"]
     assert "no row has an event" in first
     assert "no events in the 30 rows" in second
+
+
+def test_rows_of_different_fits_are_not_ranked_against_each_other():
+    data, null = TRIAL[:40], "Surv(time, status) ~ 1"
+    with quiet():
+        tiny = rs.vfold_cv(data, v=10, seed=1).fit_resamples(COX, null)
+    assert tiny.collect_metrics()["mean"][0] == 0.5
+    with pytest.raises(rs.ResamplrError, match="Use vfold_cv"):
+        rs.loo_cv(data).fit_resamples(COX, null)
+    assert rs.loo_cv(data).fit_resamples(COX, null, eval_time=12).collect_metrics()["n"][0] == 40

@@ -80,9 +80,15 @@ class Run(Generic[FrameT]):
         tasks = [task for task, _, _ in self.job.tasks.of(range(len(candidates)))]
         self.job.metrics = self._metrics([task.metrics for task in tasks])
         separable, groups = all(task.pools for task in tasks), group_splits(rset, self.split_labels)
+        apart = [m.stem or m.name for m in self.job.metrics if not m.pools]
+        if apart and rset.plan.pooled():
+            raise ArgumentError(
+                f"{apart[0]} ranks rows, and leaving a row out moves its own prediction the wrong "
+                "way, so even noise would score far below 0.5.\nUse vfold_cv(), or brier_survival."
+            )
         tiny = (tiny_sets.has_tiny_sets(rset.plan, splits) for splits in groups)
         pooled = bool(self.job.metrics) and (
-            rset.plan.pooled() or (separable and not rset.permuted and any(tiny))
+            rset.plan.pooled() or (separable and not apart and not rset.permuted and any(tiny))
         )
         self.job.scored = not pooled
         self.ledger = Ledger(

@@ -28,7 +28,7 @@ class Grower:
         self.node = Node(
             *np.empty((3, n)),
             slots=np.full(n, 2, np.uint32),
-            totals=np.zeros(width),
+            totals=np.zeros(width + 2 * rules.times),
             places=np.zeros(width, np.intp),
             present=np.zeros(width, np.intp),
         )  # type: ignore[misc]

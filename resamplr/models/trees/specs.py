@@ -7,6 +7,7 @@ from resamplr.core.limits import check_limit
 from resamplr.core.notes import note
 from resamplr.models.sample import Sample
 from resamplr.models.spec import Spec, amount, count, positive
+from resamplr.scoring.survival.outcome import Censored
 
 __all__ = ["bag_tree", "decision_tree", "rand_forest"]
 
@@ -30,6 +31,7 @@ class BagTree(Spec):
 
 class RandForest(Spec):
     label = "Random forest"
+    modes, outcomes = (*Spec.modes, Censored.mode), (*Spec.outcomes, Censored)
 
     mtry: int | None = count()
     trees: int | None = count()
@@ -94,7 +96,8 @@ def rand_forest(
     """A random forest, with ranger's defaults. `glance()` gives its out-of-bag error.
 
     `set_engine("ranger", ...)` takes ranger's arguments, such as `importance="permutation"`,
-    `max_depth`, `min_bucket`, `replace`, `sample_fraction` and `num_threads`.
+    `max_depth`, `min_bucket`, `replace`, `sample_fraction` and `num_threads`. An outcome such as
+    ``Surv(time, status)`` gets the engine "logrank", a survival forest that stands in for aorsf.
 
     Parameters
     ----------
@@ -102,7 +105,7 @@ def rand_forest(
         The predictors tried at each split, of which a factor is one. By default the square root
         of their number.
     trees : int, default 500
-    min_n : int, default 5 for numbers and 10 for classes
+    min_n : int, default 5 for numbers, 10 for classes and 30 for censored times
         A node of no more draws than this is not split.
 
     Examples

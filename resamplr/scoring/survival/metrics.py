@@ -158,11 +158,13 @@ def _curves(inputs: Inputs) -> Prediction:
     )
 
 
-def _declare(kind: type[Metric], direction: str) -> Callable[[Callable[..., float]], Metric]:
-    return lambda function: kind(function, function.__name__, direction, range=(0, 1))
+def _declare(
+    kind: type[Metric], direction: str, *, pools: bool = True
+) -> Callable[[Callable[..., float]], Metric]:
+    return lambda function: kind(function, function.__name__, direction, range=(0, 1), pools=pools)
 
 
-@_declare(TimeMetric, "maximize")
+@_declare(TimeMetric, "maximize", pools=False)
 def concordance_survival(truth: Floats, estimate: Floats, case_weights: Floats) -> float:
     """Harrell's C: how often the row with the later predicted time outlasts the other.
 
@@ -214,7 +216,7 @@ def brier_survival_integrated(*moments: Moment) -> float:
     return _area(times, scores) / times[-1]
 
 
-@_declare(MomentMetric, "maximize")
+@_declare(MomentMetric, "maximize", pools=False)
 def roc_auc_survival(moment: Moment) -> float:
     """At each `eval_time`, how often a row that has had its event was given the lower survival.
 

@@ -60,6 +60,28 @@ class Room(NamedTuple):
 
 
 @inlined
+def _score_times(target: Target, times: int, node: Node, rows: Array) -> None:
+    """Give each row its event less the node's cumulative hazard by then.
+
+    Their sum on one side is the log-rank statistic, so least squares maximises that test.
+    """
+    tally, at_risk, hazard = node.totals[SUMS + 1 :], 0.0, 0.0
+    for k in range(2 * times):
+        tally[k] = 0
+    for i in range(len(rows)):
+        tally[int(target.y[rows[i]])] += node.weights[i]
+    for k in range(times - 1, -1, -1):
+        at_risk += tally[2 * k] + tally[2 * k + 1]
+        tally[2 * k] = at_risk
+    for k in range(times):
+        if tally[2 * k + 1] > 0:
+            hazard += tally[2 * k + 1] / tally[2 * k]
+        tally[2 * k], tally[2 * k + 1] = -hazard, 1 - hazard
+    for i in range(len(rows)):
+        node.amounts[i] = tally[int(target.y[rows[i]])]
+
+
+@inlined
 def _describe(
     target: Target, draws: Floats, rules: Rules, node: Node, rows: Array, facts: Floats
 ) -> int:
@@ -76,6 +98,9 @@ def _describe(
         )
     node.totals[DRAWS], node.totals[WEIGHT], risk, width = drawn, whole, 0.0, SUMS
     mean = total / whole
+    if rules.times:
+        _score_times(target, rules.times, node, rows)
+        mean = 0.0
     if target.classes > 2 or rules.criterion != SQUARES:
         for i in range(len(rows)):
             code = int(target.y[rows[i]])
@@ -112,7 +137,14 @@ def _write_table(room: Room, used: int, ranks: Array, j: int) -> int:
 
 @inlined
 def _rank_levels(
-    data: Coded, target: Target, node: Node, bins: Bins, room: Room, rows: Array, j: int
+    data: Coded,
+    target: Target,
+    rules: Rules,
+    node: Node,
+    bins: Bins,
+    room: Room,
+    rows: Array,
+    j: int,
 ) -> None:
     """Order a factor's levels by their mean outcome at the root. Many classes get random scores.
 
@@ -127,6 +159,7 @@ def _rank_levels(
     for i in range(len(rows)):
         at, weight, y = 3 * signed(data.codes[j, rows[i]]), node.weights[i], target.y[rows[i]]
         score = bins.left[int(y)] if target.classes > 2 else y - target.y[rows[0]]
+        score = node.amounts[i] / weight if rules.times else score
         sums[U(at)] += weight
         sums[U(at + 1)] += weight * score
         sums[U(at + 2)] += weight * weight
@@ -205,7 +238,7 @@ def grow(
             least_risk = rules.least_risk * facts[RISK]
             for j in range(columns):
                 if data.nominal[j] and not rules.exact:
-                    _rank_levels(data, target, node, bins, room, rows, j)
+                    _rank_levels(data, target, rules, node, bins, room, rows, j)
                     used = _write_table(
                         room, used, bins.ranks[data.starts[j] : data.starts[j + 1]], j
                     )

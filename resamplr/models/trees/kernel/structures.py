@@ -71,6 +71,8 @@ class Rules(NamedTuple):
     than two classes it tries all subsets of up to `subsets` levels. Any other tree orders levels
     once, and groups the range of a column within a node into at most 63 bins, which narrow to
     single values as the nodes do; or it tries `random_cuts` cuts.
+
+    With so many `times`, the outcome is twice a row's place among them, plus 1 for an event.
     """
 
     mtry: int
@@ -83,3 +85,4 @@ class Rules(NamedTuple):
     subsets: int = 0
     always: int = 0
     random_cuts: int = 0
+    times: int = 0
