@@ -158,7 +158,8 @@ def compare_groups(
     paired t-test and Wilcoxon's; `cohens_d` is then in deviations of the differences.
 
     The `estimate`, `cohens_d` and `rank_biserial` are positive where `group1` lies above `group2`.
-    `p.value` is the t-test's. None is adjusted for their number, and `circular` is as in `axes`.
+    `p.value` is the t-test's, and is missing where the groups chose the axes (`circular`): the
+    tests' own columns are then biased, so use `permutation_test`. No p-value is adjusted.
 
     Parameters
     ----------
@@ -187,8 +188,9 @@ def compare_groups(
             for first, second in combinations(members, 2):
                 keys = {"axis": axis, "variable": variable, "group1": first, "group2": second}
                 tests = statistics.pair_tests(cells, members[first], members[second])
-                circular = {"circular": model.is_circular(variable)}
-                found.append(keys | _named(people) | tests | circular)
+                if circular := model.is_circular(variable):
+                    tests["p.value"] = np.nan
+                found.append(keys | _named(people) | tests | {"circular": circular})
     if not found:
         raise DataError("The units are all in one group, so there is nothing to compare.")
     return model.table.frame(record_columns(found))

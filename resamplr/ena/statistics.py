@@ -115,11 +115,13 @@ def _paired_tests(differences: Floats) -> dict[str, float]:
     if len(moved):
         method = "exact" if n < 50 and len(np.unique(placed)) == n else "approx"
         p = stats.wilcoxon(moved, correction=True, method=method).pvalue
+    t_p = 2 * special.stdtr(n - 1, -abs(d) * math.sqrt(n))
     return {
         "estimate": mean,
-        "p.value": 2 * special.stdtr(n - 1, -abs(d) * math.sqrt(n)),
+        "p.value": t_p,
         "paired_t": d * math.sqrt(n),
         "paired_df": n - 1,
+        "paired_p": t_p,
         "wilcoxon_v": placed[moved > 0].sum(),
         "wilcoxon_p": p,
         "cohens_d": d,

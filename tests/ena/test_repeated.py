@@ -76,7 +76,8 @@ def test_effect_sizes_have_the_sign_of_the_estimate(group):
 
     pairs = fit.compare_groups(group)
 
-    clear = pairs[pairs["p.value"] < 0.01]
+    assert pairs["p.value"].isna().all()  # these groups chose the axes
+    clear = pairs[pairs["rank_biserial"].abs() > 0.6]
     assert (clear["estimate"] < 0).any()
     for name in ("cohens_d", "rank_biserial"):
         assert list(np.sign(clear[name])) == list(np.sign(clear["estimate"]))
