@@ -12,6 +12,7 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.tree import DecisionTreeRegressor
 
 import resamplr as rs
+from resamplr.evaluation.running import workers
 from tests.helpers import assert_close, quiet, render
 
 SEARCHES = pytest.mark.parametrize("search", [rs.tune_bayes, rs.tune_sim_anneal])
@@ -229,3 +230,13 @@ def test_the_course_of_a_search_is_drawn():
     assert list(parameters.data["x"]) == [0, 1, 2, 3] * 2
     assert render(performance)
     assert render(parameters)
+
+
+def test_workers_change_nothing(monkeypatch):
+    monkeypatch.setattr(workers, "_WORTH_STARTING", 0)
+    monkeypatch.setattr(workers, "_WORTH_WAKING", 0)
+    data, folds = rs.datasets.penguins().dropna(), partial(rs.vfold_cv, v=4)
+    tree = rs.workflow("body_mass_g ~ .", rs.decision_tree(min_n=rs.tune()))
+    for rset in (folds(data, seed=1), rs.nested_cv(data, folds, folds, seed=1)):
+        one, two = (tree.tune_sim_anneal(rset, iter=2, seed=1, n_jobs=n) for n in (1, 2))
+        assert one.collect_metrics(summarize=False).equals(two.collect_metrics(summarize=False))
