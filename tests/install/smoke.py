@@ -3,6 +3,7 @@
 import importlib.resources
 import io
 import runpy
+import tempfile
 from contextlib import redirect_stdout
 from pathlib import Path
 
@@ -25,8 +26,14 @@ recipe = rs.recipe("sex ~ .", birds).step_dummy(rs.all_nominal_predictors())
 tuned = folds.tune_grid(recipe, rs.logistic_reg(penalty=rs.tune()), grid={"penalty": [0.01, 1]})
 assert tuned.select_best()["penalty"].item() == 0.01
 tuned.autoplot().save(io.BytesIO(), format="png", verbose=False)
-assert folds.fit_resamples(rs.rand_forest(trees=9), "sex ~ .").collect_metrics()["n"].min() == 3
 assert rs.linear_reg().fit("body_mass_g ~ sex", birds).extract_fit_engine().nobs == len(birds)
+
+calibrated = rs.tailor().adjust_probability_calibration("logistic")
+forest = rs.workflow("sex ~ .", rs.rand_forest(trees=30, mtry=rs.tune())).add_tailor(calibrated)
+best = forest.tune_grid(folds, grid={"mtry": [1, 3]}, seed=1).fit_best(seed=1)
+with tempfile.TemporaryDirectory() as folder:
+    best.save(path := Path(folder) / "forest.resamplr")
+    assert rs.load(path).predict(birds, "prob").equals(best.predict(birds, "prob"))
 
 assert len(heuristics.ttb().fit("Population ~ . - Name", rs.datasets.towns(), seed=1).tidy())
 network = ena.ena_model(["Plan", "Read", "Help"], units="Writer", window=3)
