@@ -4,6 +4,8 @@ import ast
 import subprocess
 import sys
 from graphlib import TopologicalSorter
+from importlib import import_module
+from inspect import ismodule
 from pathlib import Path
 
 import pytest
@@ -65,3 +67,10 @@ def test_importing_a_field_loads_little(field, heavy):
     script = f"import sys, resamplr.{field}; print(*sys.modules)"
     run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
     assert not heavy & set(run.stdout.split())
+
+
+def test_no_star_import_hides_a_module_with_another():
+    for name, module in {name: import_module(name) for name in FILES if "." in name}.items():
+        parent, _, own = name.rpartition(".")
+        found = getattr(sys.modules[parent], own)
+        assert found is module or not ismodule(found), name

@@ -11,22 +11,36 @@ website:
     contents:
       - index.qmd
       - from-r.qmd
-      - section: Studies
-        contents: [validation.qmd, ames.qmd, heuristics.qmd, ena.qmd, ena-options.qmd, tensor.qmd]
-      - section: Topics
+      - section: Split
+        contents: [splits.qmd, validation.qmd, forecasts.qmd, data.qmd]
+      - section: Model
         contents:
-          - splits.qmd
+          - ames.qmd
           - formulas.qmd
           - recipes.qmd
+          - text.qmd
           - models.qmd
-          - metrics.qmd
-          - tuning.qmd
-          - intervals.qmd
-          - data.qmd
-          - scale.qmd
+          - trees.qmd
+          - boosting.qmd
+          - regression.qmd
+          - grouped.qmd
+          - survival.qmd
+      - section: Tune
+        contents: [tuning.qmd, ensembles.qmd, scale.qmd]
+      - section: Compare
+        contents: [metrics.qmd, intervals.qmd, hypotheses.qmd]
+      - section: Explain and deliver
+        contents: [explain.qmd, calibration.qmd, deliver.qmd]
+      - section: Three fields
+        contents: [heuristics.qmd, ena.qmd, ena-options.qmd, tensor.qmd]
+      - section: Look-up
+        contents:
+          - reference/index.qmd
+          - reference/packages.qmd
           - extending.qmd
-      - section: Reference
-        contents: [reference/index.qmd, speed.qmd, architecture.qmd]
+          - saved-files.qmd
+          - speed.qmd
+          - architecture.qmd
 
 format:
   html:

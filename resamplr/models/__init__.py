@@ -14,8 +14,10 @@ from resamplr.models.specs.linear import *
 from resamplr.models.specs.neighbors import *
 from resamplr.models.specs.neural import *
 from resamplr.models.specs.null import *
-from resamplr.models.splines import *
-from resamplr.models.survival import *
+from resamplr.models.splines.specs import *
+from resamplr.models.survival.forest import *
+from resamplr.models.survival.reading import *
+from resamplr.models.survival.specs import *
 from resamplr.models.term_tests import *
 from resamplr.models.trees import *
 from resamplr.models.weights import *

@@ -220,7 +220,7 @@ def test_a_missing_engine_names_its_extra(monkeypatch):
     [
         (lambda: rs.rand_forest(trees=2.5, mtry=rs.tune()), "`trees` must be a whole number"),
         (lambda: rs.rand_forest(ntree=5), "no argument `ntree`"),
-        (lambda: rs.rand_forest().set_engine("spark"), "one of: 'ranger'"),
+        (lambda: rs.rand_forest().set_engine("ranjer"), "one of: 'ranger'"),
         (lambda: rs.rand_forest().set_engine("ranger", trees=5), "set_args\\(trees=5\\)"),
         (lambda: rs.rand_forest().set_engine("sklearn", importance="permutation"), "impurity"),
         (lambda: rs.rand_forest().set_engine("ranger", max_dept=2), "Did you mean 'max_depth'"),
