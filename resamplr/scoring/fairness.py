@@ -80,8 +80,8 @@ def _groupwise(function: Callable[..., float], name: str, by: str) -> Metric:
 def demographic_parity(by: str) -> Metric:
     """Make a metric: the widest gap between groups in how often the event is predicted.
 
-    The column `by` need not be a predictor. In resampling, the metric goes by a name such as
-    "demographic_parity(sex)". It is missing for rows that are all of one group.
+    The column `by` need not be a predictor. The metric is missing for rows that are all of one
+    group. To tell two of a kind apart, write `metric="demographic_parity(sex)"`.
 
     Examples
     --------

@@ -167,7 +167,7 @@ class Metric(Chainable):
         return self
 
     def name_columns(self) -> dict[str, str]:
-        """The columns that name it when it scores a frame."""
+        """The columns that name it in results."""
         return {".metric": self.stem or self.name}
 
     def estimator_for(self, outcome: Outcome, weighted: bool = False) -> str:
@@ -253,10 +253,12 @@ def times_of(metrics: Iterable[Metric]) -> tuple[float, ...]:
 def metric_keys(
     metrics: Sequence[Metric], which: Ints, estimators: Values | None = None
 ) -> dict[str, Values]:
-    """The columns that name each row's metric: `.metric`, any `.estimator`, any `.eval_time`."""
-    keys = {".metric": repeat_values([m.stem or m.name for m in metrics], which)}
-    if estimators is not None:
-        keys[".estimator"] = estimators
+    """The columns that name each row's metric: `.metric`; any `.by`, `.estimator`, `.eval_time`."""
+    names, keys = [m.name_columns() for m in metrics], dict[str, Values]()
+    for own in names:
+        keys |= {k: repeat_values([n.get(k) for n in names], which) for k in own if k not in keys}
+        if estimators is not None:
+            keys[".estimator"] = estimators
     if any(m.stem for m in metrics):
         keys[".eval_time"] = np.array([m.eval_time[0] if m.stem else np.nan for m in metrics])[
             which
@@ -320,11 +322,7 @@ class MetricSet(Chainable):
                     scores += [own.score(whole.part(rows)) for rows in groups]
         which, group = np.divmod(np.arange(len(scores)), len(groups))
         result: dict[str, Values] = {name: repeat_values(key, group) for name, key in keys.items()}
-        names = [metric.name_columns() for metric in scored]
-        for key in dict.fromkeys(key for own in names for key in own):
-            result[key] = repeat_values([own.get(key) for own in names], which)
-        for key, values in metric_keys(scored, which, repeat_values(estimators, which)).items():
-            result.setdefault(key, values)
+        result |= metric_keys(scored, which, repeat_values(estimators, which))
         return table.frame(result | {".estimate": np.array(scores)})
 
     def _summary(self) -> Summary:

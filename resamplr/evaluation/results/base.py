@@ -139,7 +139,8 @@ class Results(Chainable, Generic[FrameT]):
             name = "roc_auc" if self.default_metrics and "roc_auc" in names else names[0]
             if any(candidate.tunes_threshold for candidate in self.candidates):
                 name = next((m.name for m in self.metrics if m.kind == "class"), name)
-        stems, name = [m.stem or m.name for m in self.metrics], getattr(name, "name", name)
+        stems = [m.name_columns()[".metric"] for m in self.metrics]
+        name = getattr(name, "name", name)
         known = names if name in names else stems
         position = known.index(check_choice(name, dict.fromkeys(known), arg=arg))
         if eval_time is None or not (stem := self.metrics[position].stem):

@@ -21,7 +21,7 @@ from resamplr.evaluation.results.shared_rows import compared
 
 __all__ = ["collect_extracts", "collect_inner_metrics", "collect_metrics", "collect_notes"]
 
-_VALUES = (".metric", ".estimator", ".eval_time", ".estimate", "mean", "n", "std_err")
+_VALUES = (".metric", ".by", ".estimator", ".eval_time", ".estimate", "mean", "n", "std_err")
 
 
 @verb
