@@ -95,11 +95,13 @@ def step_parafac(
         ).T.ravel(),
         component=[component for component in made for _ in names],
     )
-    return Learned([Part(names, made, _Scorer(projection, cells))], tidy=tidy)
+    return Learned([Part(names, made, Scorer(projection, cells))], tidy=tidy)
 
 
 @dataclass(frozen=True, eq=False)
-class _Scorer:
+class Scorer:
+    """Folds each row's columns into their `cells`, and scores it."""
+
     projection: Projection
     cells: Ints
 

@@ -31,6 +31,14 @@ def test_dorrit_has_four_compounds(dorrit, seed):
         assert x.split_half([3, 4, 5], non_negative=True, seed=seed).select_rank() == 4
 
 
+def test_loadings_stay_bounded_where_a_component_is_masked(dorrit):
+    cells = dorrit.sel(excitation=slice(240, None)).drop_sel(sample=SATURATED).tidy()
+    x = tensor.as_tensor(cells[cells["intensity"] != 0], "intensity ~ .").mask_scatter()
+    results = x.split_half(4, times=4, n_init=2, non_negative=True, seed=1)
+    assert set(results.collect_metrics()["n"]) == {4}
+    assert results.select_rank() == 4
+
+
 def test_dorrits_saturated_samples_are_named(dorrit):
     results = dorrit.split_half([1, 2], n_init=2, non_negative=True, seed=1)
     named = f"slices {', '.join(map(repr, SATURATED))} of 'sample' look saturated"

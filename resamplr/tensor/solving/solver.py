@@ -54,7 +54,8 @@ def solve_batched(problem: Problem, starts: Sequence[Floats], *, damped: bool = 
     ridges, parts = np.geomspace(1, 0.01, len(states)), []
     for chunk in (slice(k, k + sweeper.most) for k in range(0, len(states), sweeper.most)):
         for share in _FADING if damped else ():
-            sweeper.sweep(states[chunk], RIDGE + share * ridges[chunk], rough=True, filled=True)
+            lifts = RIDGE + share * ridges[chunk]
+            sweeper.sweep(states[chunk], lifts, np.ones((len(lifts), 4)), rough=True, filled=True)
         parts.append(_descend(problem, sweeper, states[chunk]))
     states, errors, iterations, converged = map(np.concatenate, zip(*parts, strict=True))
     factors = np.split(states, sweeper.bounds[1:-1], axis=2)
@@ -78,7 +79,7 @@ def _descend(
         ridges = np.full(count, _ROUGH_RIDGE if rough else RIDGE)
         limits = problem.to_beat, problem.tol, _ROUGH_GAIN * rough, problem.max_iter - rough
         while len(active):
-            reached = sweeper.sweep(trial, ridges, rough=rough)
+            reached = sweeper.sweep(trial, ridges, progress, rough=rough)
             if sweeper.loops.advance(trial, state, reached, progress, *limits):
                 done = (progress[:, 2] >= 2) | (progress[:, 3] >= limits[-1])
                 for whole, part in zip(kept, (trial, state, progress), strict=True):
@@ -131,7 +132,9 @@ class _Sweeper:
             np.empty((6, longest + 1)),
         )
 
-    def sweep(self, state: Floats, ridges: Floats, *, rough: bool, filled: bool = False) -> Floats:
+    def sweep(
+        self, state: Floats, ridges: Floats, progress: Floats, *, rough: bool, filled: bool = False
+    ) -> Floats:
         """Update `state` in place, and give each start's relative error.
 
         A `rough` sweep multiplies in single precision. A `filled` one takes gaps for zeros.
@@ -152,6 +155,6 @@ class _Sweeper:
                     self.products[k][own][:rows] = out
             loops.update(
                 state, pairs, bounds, *self.sides[own], self.products[0][own],
-                self.products[1][own], self.constraints, ridges, self.errors, self.work,
+                self.products[1][own], self.constraints, ridges, progress, self.errors, self.work,
             )  # fmt: skip
         return self.errors[:count]

@@ -11,6 +11,7 @@ from resamplr.extend.compiling import compiled, inlined
 from resamplr.tensor.solving.loops.systems import TINY, dot, solve_clipped, solve_free, unpack
 
 _PATIENCE = 500
+_FAINT = 1e-3  # less for a model that fits closely, since then there is less noise to guard against
 _EXACT = 1e-7  # a relative error below this is lost in rounding
 
 
@@ -144,6 +145,7 @@ def update(
     pair_partials: Floats,
     constraints: Ints,
     ridges: Floats,
+    progress: Floats,
     errors: Floats,
     work: tuple[Floats, Floats, Floats, Floats, Floats],
 ) -> None:
@@ -165,7 +167,7 @@ def update(
                 _contract(pair_partial, pairs[s], bounds, mode, stop, packed, spare)
             else:
                 _shared_gram(rows, bounds, mode, packed)
-            unpack(packed, width, ridges[s], gram)
+            unpack(packed, width, ridges[s], min(progress[s, 0] ** 2, _FAINT), gram)
             if constraints[mode]:
                 solve_clipped(gram, width, target, rows, begin, end, constraints[mode] > 1, blocks)
             else:

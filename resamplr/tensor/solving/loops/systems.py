@@ -25,14 +25,23 @@ def dot(one: Floats, other: Floats) -> float:
 
 
 @inlined
-def unpack(packed: Floats, width: int, ridge: float, gram: Floats) -> None:
-    """The full matrices from their lower triangles, with the diagonal lifted."""
+def unpack(packed: Floats, width: int, ridge: float, least: float, gram: Floats) -> None:
+    """The full matrices from their lower triangles, with the diagonal lifted.
+
+    Where a slice's cells hardly show a component, noise would drive its loading to any height. So
+    no slice's diagonal falls below the share `least` of the mean.
+    """
     for a in range(len(gram)):
         for b in range(a + 1):
             source, lower, upper = packed[a * (a + 1) // 2 + b], gram[a, b], gram[b, a]
             lift, floor = (1 + ridge, TINY) if a == b else (1.0, 0.0)
             for i in range(width):
                 lower[i] = upper[i] = source[i] * lift + floor
+        diagonal, total = gram[a, a], 0.0
+        for i in range(width):
+            total += diagonal[i]
+        for i in range(width):
+            diagonal[i] = max(diagonal[i], least * total / width)
 
 
 @inlined
