@@ -1,7 +1,7 @@
 """A fast-and-frugal tree as a diagram, and a tally as the classes at each count."""
 
 import textwrap
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import plotnine as p9
@@ -9,12 +9,10 @@ import plotnine as p9
 from resamplr import ModelError
 from resamplr.extend.frames import Column
 from resamplr.extend.plots import COLOURS, plain, plot_data, theme
-
-if TYPE_CHECKING:
-    from resamplr.heuristics.classes.rules import FrugalTree, Tallied
+from resamplr.heuristics.classes.rules import FrugalTree, Tallied
 
 
-def plot_tree(tree: "FrugalTree") -> p9.ggplot:
+def plot_tree(tree: FrugalTree) -> p9.ggplot:
     """Questions run down the middle. The event's exits are on the right."""
     if not tree.questions:
         raise ModelError(f"There is no tree to draw. {tree.in_words()}")
@@ -57,7 +55,7 @@ def plot_tree(tree: "FrugalTree") -> p9.ggplot:
     )
 
 
-def plot_tally(rule: "Tallied") -> p9.ggplot:
+def plot_tally(rule: Tallied) -> p9.ggplot:
     """The training rows of each class at each count, and the line between the decisions."""
     halves, side = np.nonzero(rule.counts)
     names = (rule.verdict(True), rule.verdict(False))

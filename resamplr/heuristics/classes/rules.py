@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+import resamplr
 from resamplr.extend.arrays import Bools, Floats, Ints
 from resamplr.extend.frames import Values
 from resamplr.extend.models import Engine, Rows, Sample, Tidying
@@ -14,6 +15,8 @@ from resamplr.heuristics.classes.questions import DECIMALS, Bins, Question
 
 if TYPE_CHECKING:
     from plotnine import ggplot
+
+    import resamplr.heuristics.classes.plots
 
 _LEAST_LEFT = 0.1
 
@@ -128,9 +131,7 @@ class FrugalTree(CueRule):
         }
 
     def autoplot(self, sample: Sample | None, /) -> "ggplot":
-        from resamplr.heuristics.classes.plots import plot_tree
-
-        return plot_tree(self)
+        return resamplr.heuristics.classes.plots.plot_tree(self)
 
 
 @dataclass(frozen=True, eq=False)
@@ -161,9 +162,7 @@ class Tallied(CueRule):
         }
 
     def autoplot(self, sample: Sample | None, /) -> "ggplot":
-        from resamplr.heuristics.classes.plots import plot_tally
-
-        return plot_tally(self)
+        return resamplr.heuristics.classes.plots.plot_tally(self)
 
 
 def grow_tree(cases: Cases, max_levels: int, sens_weight: float, dependent: bool) -> FrugalTree:
