@@ -35,7 +35,7 @@ def of_slices(x: Tensor, mode: str | int, slices: object, *, signed: bool) -> p9
 
 
 def of_components(fit: ParafacFit, mode: str | int) -> p9.ggplot:
-    """A panel for each component, scaled to a peak of 1, and blank where no sample has a cell."""
+    """A panel for each component, scaled to a peak of 1. The model fills in the missing cells."""
     axis, others = _modes(fit.data, mode)
     one, two = (
         fit.solution.model.factors[k] * fit.preparation.scales_of(k) for k in other_axes(axis, 3)
@@ -44,7 +44,6 @@ def of_components(fit: ParafacFit, mode: str | int) -> p9.ggplot:
     flat = sheets.reshape(len(sheets), -1)
     peaks = flat[np.arange(len(flat)), np.abs(flat).argmax(axis=1)]
     sheets = sheets / np.where(peaks, peaks, 1)[:, None, None]
-    sheets[:, np.isnan(fit.data.values).all(axis=axis)] = np.nan
     titles = [f"Component {k + 1}" for k in range(len(sheets))]
     return _contours(sheets, titles, others, "Share of peak", bool(np.nanmin(sheets) < -0.1))
 

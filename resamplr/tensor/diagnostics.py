@@ -46,7 +46,7 @@ def factor_match_score(
     >>> round(tensor.parafac(3).fit(x, seed=1).factor_match_score(truth), 2)
     1.0
     """
-    one, two = _factors(fit).factors, _factors(other).factors
+    one, two = _components(fit).factors, _components(other).factors
     skipped = (
         None if skip_mode is None else _axis(fit if _data(fit) else other, skip_mode, "skip_mode")
     )
@@ -82,7 +82,7 @@ def core_consistency(fit: Factored, /, x: "TensorLike | None" = None) -> float:
     >>> round(tensor.parafac(3).fit(x, seed=1).core_consistency())
     100
     """
-    model = _factors(fit)
+    model = _components(fit)
     if x is None and not _data(fit):
         raise ArgumentError(
             "Give core_consistency() the tensor too, as `x`: factors alone do not hold it."
@@ -136,6 +136,15 @@ def _axis(fit: Factored, mode: str | int, arg: str) -> int:
     if data := _data(fit):
         return data.axis(mode, arg=arg)
     return find_mode(mode, [f"mode{k}" for k in range(len(_factors(fit).factors))], arg=arg)
+
+
+def _components(fit: Factored) -> Factors:
+    """The factors of a model that is a sum of their outer products."""
+    if _data(fit) and not hasattr(type(fit), "cp"):
+        raise ArgumentError(
+            f"This measure is for PARAFAC, not {fit.spec.title()}. Use split_half() instead."
+        )
+    return _factors(fit)
 
 
 def _factors(fit: Factored) -> Factors:

@@ -124,6 +124,8 @@ def _read_new(data: "TensorLike | Frame", x: Tensor, axis: int) -> Tensor:
         if not (values := table.column(x.name)).is_numeric:
             raise DataError(f"{x.name!r} must be numbers, but it holds {values.holds}.")
         return place_cells(table, x.modes, values.values, x.name, [x.name])[0]
+    if isinstance(data, np.ndarray) and data.ndim == len(x.axes) - 1:  # one sample
+        data = np.expand_dims(data, axis)
     new = replace(read_array(data), backend=x.backend)
     if not isinstance(data, np.ndarray):
         return new

@@ -85,6 +85,7 @@ def test_new_samples_are_matched_by_label_and_their_scatter_is_ignored(backend):
     assert_close(numbers(scores), numbers(fit.predict(new)))
     assert_close(numbers(scores), numbers(fit.predict(new.values[:, 3:])))
     np.testing.assert_allclose(np.sort(numbers(scores)[0]), np.sort(PEAKS[0]), atol=1)
+    assert_close(numbers(scores), numbers(fit.predict(new.values[0, 3:])))
     with pytest.warns(rs.ResamplrWarning, match="too few cells"):
         assert np.isnan(numbers(fit.predict(new.values[:, 3:] * np.nan))).all()
 
@@ -162,6 +163,7 @@ def test_contours_put_the_peak_in_its_place():
 @pytest.mark.parametrize(
     ("call", "message"),
     [
+        (lambda: tensor.core_consistency(tensor.tucker(2).fit(X, seed=1)), "is for PARAFAC"),
         (lambda: X.sel(sample="s99"), "no such slice"),
         (lambda: X.sel(emision=300), "Did you mean 'emission'"),
         (lambda: X.sel(emission=slice(900, None)), "leaves no slice"),
@@ -178,3 +180,18 @@ def test_contours_put_the_peak_in_its_place():
 def test_bad_requests_are_refused(call, message):
     with pytest.raises(rs.ResamplrError, match=message):
         call()
+
+
+@pytest.mark.filterwarnings("ignore::resamplr.ResamplrWarning")
+def test_steps_and_relatives_can_be_saved(tmp_path):
+    def reloaded(fit):
+        rs.save(fit, tmp_path / "fit.resamplr")
+        return rs.load(tmp_path / "fit.resamplr")
+
+    x, _ = tensor.simulate((8, 4, 5), 1, seed=1, non_negative=True)
+    recipe = tensor.step_parafac(rs.recipe("mode0 ~ .", x.wide()), rs.all_predictors(), num_comp=1)
+    prepared = recipe.prep()
+    assert_close(reloaded(prepared).bake(x.wide())["C1"], prepared.bake(x.wide())["C1"])
+    for model in (tensor.tucker((1, 1, 1)), tensor.parafac2(1, 1)):
+        fit = model.fit(x, seed=1)
+        assert_close(reloaded(fit).fitted(), fit.fitted())
