@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from lightgbm import LGBMRegressor
 from sklearn.compose import make_column_transformer
+from sklearn.cross_decomposition import PLSRegression
 from sklearn.ensemble import GradientBoostingRegressor, RandomForestClassifier
 from sklearn.linear_model import Ridge
 from sklearn.neighbors import KNeighborsRegressor
@@ -129,6 +130,7 @@ ESTIMATORS = {
     "pipeline": make_pipeline(ENCODED, Ridge()),
     "ufunc": make_pipeline(FunctionTransformer(np.tanh), Ridge()),
     "boosting": GradientBoostingRegressor(n_estimators=3),
+    "scores": PLSRegression(1),
     "neighbours": KNeighborsRegressor(),
     "sparse": make_pipeline(OneHotEncoder(handle_unknown="ignore"), SVR()),
     "lightgbm": make_pipeline(StandardScaler(), LGBMRegressor(n_estimators=3, verbose=-1)),
@@ -186,6 +188,8 @@ CASES = {
     "calibration": lambda: (rs.cal_estimate_linear(TRAIN, "number", "a"), NEW),
     **{f"heuristic {name}": partial(_heuristic, model) for name, model in PAIRED.items()},
     **{f"network {name}": partial(_network, rotation) for name, rotation in ROTATIONS.items()},
+    "frugal tree": partial(_fit, h.fft(), "two ~ a + b + kind"),
+    "tally": partial(_fit, h.tally(), "two ~ a + b + kind"),
     "tensor": _tensor,
 }
 del CASES["step_mutate, by a function"]  # a lambda, which has no name to be stored by

@@ -49,10 +49,11 @@ def test_a_loaded_fit_is_the_saved_one(name, tmp_path):
 @pytest.mark.parametrize(
     ("name", "words"),
     [
-        ("NearestNeighbor", "NearestNeighbors predicts from"),
+        ("NearestNeighbor", "NearestNeighbors keeps"),
         ("SvmRbf", "support vectors"),
-        ("sklearn neighbours", "KNeighborsRegressor predicts from"),
-        ("sklearn sparse", "SVR predicts from"),
+        ("sklearn neighbours", "KNeighborsRegressor keeps"),
+        ("sklearn sparse", "SVR keeps"),
+        ("sklearn scores", "PLSRegression keeps"),
         ("step_impute_knn", "step_impute_knn"),
         ("conformal split", "held-out rows"),
     ],

@@ -6,7 +6,7 @@ taken out and stored as any other value is, with a mark in its place.
 
 import inspect
 import io
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import copy
 from typing import Any
 from zipfile import ZIP_STORED, ZipFile
@@ -93,14 +93,22 @@ def _stays(value: object) -> bool:
     return format_of(value) == "skops"
 
 
-def write_estimator(estimator: object) -> tuple[bytes, list[object], list[str], list[str]]:
+def has_each_row(values: Iterable[object], n: int | None) -> bool:
+    """Whether any of some values is an array with something for each of `n` rows."""
+    return any(isinstance(v, np.ndarray) and v.shape[:1] == (n,) for v in values)
+
+
+def write_estimator(
+    estimator: object, n: int | None
+) -> tuple[bytes, list[object], list[str], list[str]]:
     """The skops file, what was taken out, the parts made of rows, and the types not trusted."""
     from skops.io import dumps, get_untrusted_types, loads
 
     taken, with_rows = list[object](), list[str]()
 
     def marked(value: object) -> object:
-        if catalogue().row_attributes & getattr(value, "__dict__", {}).keys():
+        held = getattr(value, "__dict__", {})
+        if catalogue().row_attributes & held.keys() or has_each_row(held.values(), n):
             with_rows.append(type(value).__name__)
         if _stays(value):
             return value

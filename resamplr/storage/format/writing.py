@@ -4,7 +4,7 @@ import dataclasses
 import datetime as dt
 import inspect
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from functools import partial
 from types import FunctionType
 from typing import Any, NoReturn
@@ -158,10 +158,10 @@ class Writer:
         if format != "skops":
             return self._member(format, libraries.write_booster(value))
         try:
-            content, taken, with_rows, untrusted = libraries.write_estimator(value)
+            content, taken, with_rows, untrusted = libraries.write_estimator(value, self.n)
         except Exception as error:
             _refuse(f"a {type(value).__name__} that skops cannot store ({error})", "")
-        self.rows |= {f"the rows that {name} predicts from": None for name in with_rows}
+        self.rows |= {f"what {name} keeps of the rows": None for name in with_rows}
         self.passed |= dict.fromkeys(untrusted)
         return {"items": self._all(taken), **self._member(format, content)}
 
@@ -221,8 +221,8 @@ class Writer:
         self._note_columns(kind.__name__, fields.values())
         return {"type": "instance", "items": [self.add(kind)], "fields": self._named(fields)}
 
-    def _note_columns(self, owner: str, values: Iterable[object]) -> None:
-        if any(getattr(value, "shape", ())[:1] == (self.n,) for value in values):
+    def _note_columns(self, owner: str, values: Collection[Any]) -> None:
+        if libraries.has_each_row(values, self.n):
             self.rows.setdefault(f"a value for each training row, which {owner} keeps")
 
 
