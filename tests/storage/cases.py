@@ -154,7 +154,11 @@ ROTATIONS = {
 }
 
 CASES = {
-    **{f"{_name(s)} {mode}": partial(_model, s, mode) for s in specs() for mode in s.modes},
+    **{
+        f"{_name(s)} {mode}": partial(_model, s, mode)
+        for s in specs()
+        for mode in s.modes_of(s.engine_spec())
+    },
     **{k: partial(_step, v, "y ~ .", simulate(N, 1), simulate(4, 2)) for k, v in STEPS.items()},
     **{
         name: partial(_step, use, "number ~ text + shop", TEXTS[:N], TEXTS[N : N + 4])
