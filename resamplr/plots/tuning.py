@@ -248,14 +248,15 @@ def draw_race(results: Results) -> p9.ggplot:
         splits = np.concatenate(results.rounds[:stage])
         for c in np.flatnonzero(shared.ledger.fitted[:, results.rounds[stage - 1]].any(axis=1)):
             with gathering(), np.errstate(all="ignore"):
-                if shared.pooled and (prediction := shared.joined(c, splits)):
+                if shared.pooled and (prediction := shared.joined(int(c), splits)):
                     mean = score(shared.metrics[metric], prediction)
                 else:
                     mean = np.nanmean(shared.ledger.scores[c, splits, metric])
             rows.append((len(splits), c, mean))
     counts, which, means = map(np.array, zip(*rows, strict=True))
     dropped = np.isin(which, list(results.eliminated))
-    columns = {"x": counts, "candidate": which, "mean": means, "strength": 1 - 0.65 * dropped}
+    columns: dict[str, Values] = {"x": counts, "candidate": which, "mean": means}
+    columns["strength"] = 1 - 0.65 * dropped
     in_set = isinstance(results, SetResults)
     if in_set:
         columns["line"] = results.label_columns(which)["wflow_id"]

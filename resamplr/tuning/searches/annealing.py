@@ -68,7 +68,8 @@ class _Annealing:
         steps = rng.normal(size=(_TRIES, len(centre))) * ~unordered
         steps /= np.maximum(np.linalg.norm(steps, axis=1, keepdims=True), 1e-12)
         stretch = np.maximum(np.linspace(0, 5, _TRIES), 1)[:, None]
-        points = centre + steps * stretch * rng.uniform(*sorted(self.radius), (_TRIES, 1))
+        least, most = sorted(self.radius)
+        points = centre + steps * stretch * rng.uniform(least, most, (_TRIES, 1))
         flips = unordered & (rng.random(points.shape) < self.flip / max(unordered.sum(), 1))
         return np.where(flips, rng.random(points.shape), points)
 

@@ -133,7 +133,8 @@ def _holds_its_own(losses: Floats, alpha: float) -> Bools:
     for split in losses.T:
         wins += (split[:, None] < split) + (split[:, None] == split) / 2
     np.fill_diagonal(wins, 0)
-    if (passed := wins.any(axis=1)).sum() > 1:
+    passed = wins.sum(axis=1) > 0
+    if passed.sum() > 1:
         ability, error = _abilities(wins[np.ix_(passed, passed)])
         passed[passed.copy()] = ability + t.ppf(1 - alpha, 1) * error >= 0
     return passed
