@@ -65,7 +65,7 @@ def test_another_file_can_add_an_engine(grouped_engine):
 def test_every_listed_engine_can_be_chosen_and_takes_arguments_of_its_model():
     own = rs.heuristics.__all__
     for row in rs.show_engines().itertuples():
-        model = getattr(rs.heuristics if row.model in own else rs, row.model)(mode=row.mode)
+        model = getattr(rs.heuristics if row.model in own else rs, row.model)().set_mode(row.mode)
         for name in filter(None, [row.engine, *row.r_names.split(", ")]):
             engine = model.set_engine(name).engine_spec()
             assert engine.name == row.engine

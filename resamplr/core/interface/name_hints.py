@@ -74,7 +74,6 @@ _ELSEWHERE = {
 
 # Each key lists names or patterns. The first match wins.
 INSTEAD = {
-    "fft tally FFTrees": "Use rs.heuristics.fft() or rs.heuristics.tally().",
     # Fits
     "coef": "Use tidy() of a fit.",
     "confint": "Use tidy(conf_int=True) of a fit.",
