@@ -40,10 +40,12 @@ def check_totals(table: Table, place: int, row: list[object], *, arg: str) -> No
         return
     named = [table.native.index[place]] if table.backend == "pandas" else []
     label = next((t for t in row + named if isinstance(t, str) and _TOTAL.fullmatch(t)), None)
+    needed, fewest = (1, 2) if label else (2, _FEWEST_SUMMED)
+    if sum(isinstance(cell, _NUMBERS) for cell in row) < needed:
+        return
     # Without a label, the row above rules out nearly every honest column unread.
     pairs = zip(table.names, row, table.row(place - 1), strict=True)
     cells = [name for name, cell, above in pairs if _towers(cell, 0 if label else above)]
-    needed, fewest = (1, 2) if label else (2, _FEWEST_SUMMED)
     tried = cells[:_MOST_SUMS] if len(cells) >= needed else []
     found = [name for name in tried if _adds_up(table, name, place, fewest)]
     if len(found) >= needed and not (label and _is_a_level(table, row, label)):
