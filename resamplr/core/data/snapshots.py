@@ -23,17 +23,19 @@ def snapshot(data: FrameT, *, arg: str = "data", trim: bool = False) -> Table[Fr
     if isinstance(data, Table):
         return data
     table = as_table(data, arg=arg)
+    # Before any column is read, whose view would look like another holder of the memory.
+    native = _own_pandas(table.native) if table.backend == "pandas" else _own_polars(table.native)
+    table.hold(native)
     last = table.row(-1)
     empty = empty_tail(table, last)
     if empty < table.n:
         check_totals(table, table.n - empty - 1, table.row(-empty - 1) if empty else last, arg=arg)
-    native = _own_pandas(table.native) if table.backend == "pandas" else _own_polars(table.native)
     if trim and empty:
         if empty == table.n:
             raise DataError(f"Every row of `{arg}` is empty.\nCheck the file that it came from.")
         note(f"Left out {plural(empty, 'empty row')} at the end of `{arg}`.", location="data")
-        native, table.n, table.trimmed = native.head(-empty), table.n - empty, empty
-    table.hold(native)
+        table.n, table.trimmed = table.n - empty, empty
+        table.hold(native.head(-empty))
     return table
 
 
