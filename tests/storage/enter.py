@@ -44,7 +44,7 @@ APART = [
     "Results",
     "Tune",
 ]
-RUNNERS, STAGED = ("evaluation.", "inference."), ("post.", "recipes.")
+RUNNERS, STAGED = ("evaluation.", "inference."), ("post.", "recipes.", "tensor.steps.")
 
 
 @cache
