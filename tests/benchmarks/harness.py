@@ -37,28 +37,30 @@ def _start_watching_memory():
     return _resident("VmRSS")
 
 
-def best_time(call, budget=1.5, most=25):
-    """The answer, the least wall time over the runs that fit in `budget` seconds, and on Linux the
+def best_time(call, budget=1.5, most=25, clock=time.perf_counter, again_below=10):
+    """The answer, the least time over the runs that fit in `budget` seconds, and on Linux the
     least that a run added to the process's peak memory.
     """
     times, peaks = [], []
-    while len(times) < most and (sum(times) < budget or (len(times) < 2 and times[0] < 10)):
+    while len(times) < most and (
+        sum(times) < budget or (len(times) < 2 and times[0] < again_below)
+    ):
         answer = None
         watched = sys.platform == "linux" and len(times) < 2
         held = _start_watching_memory() if watched else None
-        start = time.perf_counter()
+        start = clock()
         answer = call()
-        times.append(time.perf_counter() - start)
+        times.append(clock() - start)
         if watched:
             peaks.append(max(_resident("VmHWM") - held, 0))
     return answer, min(times), min(peaks, default=float("nan"))
 
 
-def _seconds(time):
+def seconds(time):
     return f"{time:.3g} s" if time >= 0.1 else f"{time * 1000:.3g} ms"
 
 
-def _megabytes(peak):
+def megabytes(peak):
     return f"{peak:.0f}" if peak == peak else ""
 
 
@@ -75,8 +77,8 @@ def report(cases):
         case.agree(ours, theirs)
         ratio = their_time / our_time
         print(
-            f"| {case.name} | {_seconds(our_time)} | {_megabytes(our_peak)} | {case.peer_name} | "
-            f"{_seconds(their_time)} | {_megabytes(their_peak)} | "
+            f"| {case.name} | {seconds(our_time)} | {megabytes(our_peak)} | {case.peer_name} | "
+            f"{seconds(their_time)} | {megabytes(their_peak)} | "
             f"{ratio:.{0 if ratio > 20 else 1}f}× | "
             f"{case.goal:.3g}×{'' if ratio >= case.goal else ' **missed**'} |",
             flush=True,
