@@ -8,13 +8,13 @@ from resamplr.tensor.data.labelled import Tensor
 from resamplr.tensor.data.reading import as_tensor, slices
 from resamplr.tensor.data.selecting import drop_sel, sel, wide
 from resamplr.tensor.diagnostics import core_consistency, degeneracy, factor_match_score, leverage
-from resamplr.tensor.fits import ParafacFit, TensorFit, collect_starts, outliers, scores
+from resamplr.tensor.fits import ParafacFit, TensorFit, outliers, scores
 from resamplr.tensor.fluorescence import mask_scatter, write_openfluor
 from resamplr.tensor.intervals import int_loadings
 from resamplr.tensor.model import parafac, parafac2, tucker
 from resamplr.tensor.simulation import simulate
 from resamplr.tensor.stability.halving import halves
-from resamplr.tensor.stability.results import collect_loadings, split_half
+from resamplr.tensor.stability.results import collect_loadings, collect_starts, split_half
 from resamplr.tensor.stability.verdict import collect_influence, select_rank
 from resamplr.tensor.steps import step_parafac
 

@@ -21,7 +21,7 @@ from resamplr.extend.frames import (
     stack,
 )
 from resamplr.extend.steps import numbered
-from resamplr.extend.verbs import Chainable, Summary, chained, dispatch, one_warning, verb
+from resamplr.extend.verbs import Chainable, Summary, chained, one_warning, verb
 from resamplr.tensor import diagnostics
 from resamplr.tensor.data.labelled import Mode, Tensor, other_axes
 from resamplr.tensor.data.reading import TensorLike, place_cells, read_array
@@ -53,23 +53,6 @@ def outliers(fit: "TensorFit", /, mode: str | int = 0) -> Frame:
     ['mode', 'label', 'leverage', 'sse', 'rmse']
     """
     return check_fit(fit, TensorFit).data.frame(fit.slice_columns(mode))
-
-
-@verb
-def collect_starts(x: "TensorFit | resamplr.Results", /) -> Frame:
-    """How each random start of a fit, or of each half in `split_half`, ended.
-
-    A start is `degenerate` if its `degeneracy` is below -0.85. Its `fms_min` is the match of its
-    worst component with the `best` start.
-
-    Examples
-    --------
-    >>> from resamplr import tensor
-    >>> x, _ = tensor.simulate((10, 12, 14), rank=3, seed=1)
-    >>> tensor.collect_starts(tensor.parafac(3, n_init=2).fit(x, seed=1))["converged"].tolist()
-    [True, True]
-    """
-    return dispatch("collect_starts", x, "a PARAFAC fit or the results of split_half()", (), {})
 
 
 @verb
@@ -158,6 +141,7 @@ class TensorFit(Chainable):
 
     leverage = diagnostics.leverage
     outliers = outliers
+    collect_starts = chained(lambda: resamplr.tensor.collect_starts)
     save = chained(lambda: resamplr.save)
     autoplot = chained(lambda: resamplr.tensor.plots.plot_fit)
 
@@ -200,11 +184,6 @@ class TensorFit(Chainable):
             "nobs": (~np.isnan(self.data.values)).sum(),
         }
         return self.data.frame({name: np.array([value]) for name, value in row.items()})
-
-    @verb
-    def collect_starts(self) -> Frame:
-        """How each random start ended."""
-        return self.data.frame(self.solution.starts.columns())
 
     @verb
     def predict(self, new_data: Frame) -> Frame:

@@ -17,7 +17,7 @@ from resamplr.tensor import contours
 from resamplr.tensor.data.labelled import Mode, Tensor
 from resamplr.tensor.fits import ParafacFit, TensorFit, check_fit
 from resamplr.tensor.stability.results import aligned_halves
-from resamplr.tensor.stability.verdict import THRESHOLD, ranks_of, select_rank
+from resamplr.tensor.stability.verdict import THRESHOLD, Halves, select_rank
 
 _TITLES = {
     "fms": "mean (fms)",
@@ -120,7 +120,7 @@ def _by_rank(results: Results, wanted: list[str]) -> p9.ggplot:
         raise ArgumentError(
             f"This plot needs {wanted[0]}. Run split_half() with its default `metrics`."
         )
-    ranks, picked = ranks_of(results), [names.index(name) for name in chosen]
+    ranks, picked = Halves(results).ranks, [names.index(name) for name in chosen]
     scores = np.maximum(results.ledger.scores[:, :, picked], 0).transpose(2, 0, 1)
     metric, candidate = np.indices(scores.shape[:2]).reshape(2, -1)
     with silenced(RuntimeWarning):  # a rank may have no score

@@ -15,18 +15,12 @@ from resamplr.extend.running import Candidate, Options, Run
 from resamplr.extend.verbs import Seed, Summary, chained, one_warning, silenced, verb
 from resamplr.tensor.data.labelled import Mode
 from resamplr.tensor.data.reading import Labels, TensorLike, as_tensor, check_fittable
-from resamplr.tensor.fits import loading_columns
+from resamplr.tensor.fits import TensorFit, loading_columns
 from resamplr.tensor.model import TensorModel, parafac, parafac2, tucker
 from resamplr.tensor.solving.settings import Modes
 from resamplr.tensor.stability import halving
-from resamplr.tensor.stability.influence import saturation
-from resamplr.tensor.stability.verdict import (
-    collect_influence,
-    pairs_of,
-    ranks_of,
-    select_rank,
-    tensor_of,
-)
+from resamplr.tensor.stability.ceilings import saturation
+from resamplr.tensor.stability.verdict import Halves, collect_influence, select_rank
 
 _MODELS: dict[str, Callable[..., TensorModel]] = {
     "parafac": parafac,
@@ -164,29 +158,44 @@ def collect_loadings(
     return _by_half(results, parts)
 
 
+@verb
+def collect_starts(x: TensorFit | Results, /) -> Frame:
+    """How each random start of a fit, or of each half in `split_half`, ended.
+
+    A start is `degenerate` if its `degeneracy` is below -0.85. Its `fms_min` is the match of its
+    worst component with the `best` start.
+
+    Examples
+    --------
+    >>> from resamplr import tensor
+    >>> x, _ = tensor.simulate((10, 12, 14), rank=3, seed=1)
+    >>> tensor.collect_starts(tensor.parafac(3, n_init=2).fit(x, seed=1))["converged"].tolist()
+    [True, True]
+    """
+    if isinstance(x, TensorFit):
+        return x.data.frame(x.solution.starts.columns())
+    parts = [
+        (candidate, split, half, solution.starts.columns())
+        for candidate, split, pair in Halves(x).pairs
+        for half, solution in enumerate(pair.solutions, 1)
+    ]
+    return _by_half(x, parts)
+
+
 class SplitHalfResults(Results):
     """The results of `split_half`, with the usual `collect_*` verbs and a few of their own."""
 
     select_rank = select_rank
     collect_loadings = collect_loadings
     collect_influence = collect_influence
+    collect_starts = collect_starts
     autoplot = chained(lambda: resamplr.tensor.plots.plot_halves)
-
-    @verb
-    def collect_starts(self) -> Frame:
-        """How each random start of each half ended."""
-        parts = [
-            (candidate, split, half, solution.starts.columns())
-            for candidate, split, pair in pairs_of(self)
-            for half, solution in enumerate(pair.solutions, 1)
-        ]
-        return _by_half(self, parts)
 
     def _summary(self) -> Summary:
         with silenced(RuntimeWarning):  # a rank may have no score
             medians = np.nanmedian(self.split_scores(), axis=1)
         scores = {metric.name: medians[:, m].round(3) for m, metric in enumerate(self.metrics)}
-        return Summary(self.heading("Medians over the"), {"rank": ranks_of(self), **scores})
+        return Summary(self.heading("Medians over the"), {"rank": Halves(self).ranks, **scores})
 
 
 def aligned_halves(
@@ -196,28 +205,22 @@ def aligned_halves(
 
     All the splits of a candidate follow the order and signs of its first half.
     """
-    ranks, references = ranks_of(results), dict[int, list[Floats]]()
-    found = [item for item in pairs_of(results) if rank is None or ranks[item[0]] == rank]
+    halves, references = Halves(results), dict[int, list[Floats]]()
+    found = [item for item in halves.pairs if rank is None or halves.ranks[item[0]] == rank]
     if not found:
-        fitted = ranks[results.ledger.fitted.any(axis=1)]
+        fitted = halves.ranks[results.ledger.fitted.any(axis=1)]
         raise ArgumentError(f"`rank` is {shown(rank)}, but the fitted ranks are {preview(fitted)}.")
     for candidate, split, pair in found:
-        x, shared = tensor_of(results, candidate), pair.shared
+        x, shared = halves.tensors[candidate], pair.shared
         wanted = [k for k, axis in enumerate(shared) if mode is None or axis == x.axis(mode)]
         if not wanted:
             raise ArgumentError(
                 f"The halves share no slice of mode {shown(mode)}. Choose another `mode`."
             )
         scores, *sides = pair.following(references.setdefault(candidate, pair.matched[1]))
+        modes = [x.axes[shared[k]] for k in wanted]
         for half, factors in enumerate(sides, 1):
-            yield (
-                candidate,
-                split,
-                half,
-                [x.axes[shared[k]] for k in wanted],
-                [factors[k] for k in wanted],
-                scores,
-            )
+            yield candidate, split, half, modes, [factors[k] for k in wanted], scores
 
 
 def _by_half(

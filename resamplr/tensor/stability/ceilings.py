@@ -1,11 +1,9 @@
-"""The slices that a verdict rests on."""
+"""Slices that reach the ceiling of the instrument, and so bend a model."""
 
 import numpy as np
 
-from resamplr.extend.arrays import Floats
 from resamplr.extend.checks import preview
 from resamplr.tensor.data.labelled import Tensor, other_axes
-from resamplr.tensor.metrics import Pair
 
 _BAND = 0.025
 _FEWEST_CELLS, _FEWEST_VALUES, _PILED = 10, 50, 3
@@ -31,11 +29,3 @@ def saturation(x: Tensor, axis: int) -> list[str]:
         f"{high.sum():,} of their cells pile up at a ceiling near {top:.4g}. That bends the model "
         "and can change the rank. Leave them out with drop_sel(), or make those cells missing."
     ]
-
-
-def shares(pair: Pair, length: int) -> Floats:
-    """For each slice that was split, the largest share that it holds of a component of its half."""
-    found = np.full(length, np.nan)
-    for solution, slices in zip(pair.solutions, pair.slices, strict=True):
-        found[slices] = (solution.model.factors[pair.axis] ** 2).max(axis=1)
-    return found
