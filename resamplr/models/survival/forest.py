@@ -12,9 +12,9 @@ from resamplr.models.sample import Rows, Sample
 from resamplr.models.survival.newton import check_events
 from resamplr.models.trees.engines import Ranger
 from resamplr.models.trees.forest import Forest
-from resamplr.models.trees.grove import Grove, matrix
+from resamplr.models.trees.grove import Grove
 from resamplr.models.trees.growing import Drawing, coded, grow_batches, joined
-from resamplr.models.trees.kernel.structures import Target
+from resamplr.models.trees.kernel.structures import Target, matrix
 from resamplr.models.trees.options import RANGER, options_of
 from resamplr.models.trees.specs import RandForest, check_trees
 from resamplr.scoring.survival.outcome import Censored

@@ -8,8 +8,9 @@ from resamplr.core.arrays import Floats
 from resamplr.core.data.frames import Values
 from resamplr.models.engine import Engine, Tidying
 from resamplr.models.sample import Rows, Sample
-from resamplr.models.trees.grove import Grove, matrix
+from resamplr.models.trees.grove import Grove
 from resamplr.models.trees.growing import on_threads, thread_count
+from resamplr.models.trees.kernel.structures import matrix
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -12,9 +12,9 @@ from resamplr.core.notes import gathering, note
 from resamplr.models.engine import needed
 from resamplr.models.sample import Rows, Sample
 from resamplr.models.trees.fitted import Trees
-from resamplr.models.trees.grove import Grove, matrix
+from resamplr.models.trees.grove import Grove
 from resamplr.models.trees.growing import Drawing
-from resamplr.models.trees.kernel.structures import TABLE
+from resamplr.models.trees.kernel.structures import TABLE, matrix
 
 _QUANTILE_CELLS = 2_000_000
 

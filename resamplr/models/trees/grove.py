@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from resamplr.core.arrays import Array, Floats, Ints
-from resamplr.formula.design import Design
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,8 +68,3 @@ class Grove:
 def _lanes() -> Array:
     """Room for the rows that go down a tree together."""
     return np.empty((3, 1024), np.uint32)
-
-
-def matrix(design: Design) -> Floats:
-    """The predictors, in the one layout that the kernel is compiled for."""
-    return np.require(design.x, float, ["C", "W"])

@@ -10,6 +10,7 @@ from resamplr.core.compiling import compiled, inlined
 from resamplr.models.trees.kernel.splitting import (
     BETTER,
     SUMS,
+    UNMET,
     Bins,
     Node,
     U,
@@ -17,6 +18,7 @@ from resamplr.models.trees.kernel.splitting import (
     sort_keys,
     try_column,
     uniform,
+    value_of,
 )
 from resamplr.models.trees.kernel.structures import (
     COLUMN,
@@ -192,21 +194,23 @@ def _divide(
 ) -> tuple[int, float, bool]:
     """Move the rows that go left to the front. Give their count, the cut, and if lighter."""
     column, ranks = data.codes[j], bins.ranks[data.starts[j] :]
-    nominal, lefts, rights, below, above, weight = data.nominal[j], 0, 0, 0, 1 << 40, 0.0
+    nominal, lefts, rights, below, above, weight = data.nominal[j], 0, 0, 0, UNMET, 0.0
     for i in range(len(rows)):
         row = rows[i]
         code = signed(ranks[column[row]]) if nominal else signed(column[row])
         over = code > limit
         right = over | ((code == 0) & (gaps > 0))
-        below, above = max(below, code * (1 - over)), min(above, code + ((1 - over) << 40))
+        marked = code << 32 | row
+        below, above = max(below, marked * (1 - over)), min(above, marked + (1 - over) * UNMET)
         rows[U(lefts)], room.spare[U(rights)] = row, row
         lefts, rights, weight = lefts + 1 - right, rights + right, weight + node.weights[i] * right
     for i in range(rights):
         rows[U(lefts + i)] = room.spare[i]
-    lower, upper = data.values[data.starts[j] + below], data.values[data.starts[j] + above]
-    cut = lower / 2 + upper / 2
-    if below and not cut > lower:  # no number lies between them
-        cut = upper
+    cut = -np.inf  # if only missing values go left
+    if below >> 32:
+        lower, upper = value_of(data, j, below), value_of(data, j, above)
+        cut = lower / 2 + upper / 2
+        cut = cut if cut > lower else upper  # if no number lies between them
     return lefts, cut, 2 * weight > node.totals[WEIGHT]
 
 

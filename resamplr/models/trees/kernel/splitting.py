@@ -20,6 +20,7 @@ from resamplr.models.trees.kernel.structures import (
 _BINS = 63  # with one for missing values, a bit for each fits in a word
 BETTER = 1 + 1e-11  # so that rounding does not choose among equal splits
 SUMS = 2  # a tally has DRAWS, WEIGHT, and then sums of the outcome
+UNMET = 1 << 62  # above every code, and every code with its row
 U = np.uint64  # an unsigned index is not checked for counting from the end
 signed = cast(Callable[[Any], int], np.int64)  # compiled, int() leaves a code unsigned
 
@@ -198,14 +199,27 @@ def _tally_few(
 
 
 @inlined
-def _random_cut(values: Floats, low: int, high: int, state: Array) -> tuple[float, int]:
-    """A value between those of two codes, and the first code that is not below it."""
-    share = uniform(state)
-    cut = values[low] * share + values[high] * (1 - share)
-    while high - low > 1:
-        middle = (low + high) // 2
-        low, high = (middle, high) if values[middle] < cut else (low, middle)
-    return cut if cut > values[low] else values[high], high
+def value_of(data: Coded, j: int, marked: int) -> float:
+    """The value of ``code << 32 | row``. That of a nominal column is the code itself."""
+    return marked >> 32 if data.nominal[j] else data.x[U(marked & 0xFFFFFFFF), j]
+
+
+@inlined
+def _random_cut(data: Coded, j: int, codes: Array, rows: Array, state: Array) -> tuple[float, int]:
+    """A value within the rows' range, and the first of their codes that is not below it."""
+    low, high = signed(UNMET), signed(0)
+    for i in range(len(rows)):
+        marked = signed(codes[i]) << 32 | signed(rows[i])
+        low, high = min(low, marked if codes[i] else UNMET), max(high, marked)
+    share, least, most = uniform(state), value_of(data, j, low), value_of(data, j, high)
+    cut, below, above = least * share + most * (1 - share), low >> 32, high >> 32
+    cut = cut if least < cut < most else most
+    for i in range(len(rows)):
+        code = signed(codes[i])
+        if below < code < above:
+            right = value_of(data, j, code << 32 | signed(rows[i])) >= cut
+            below, above = below if right else code, code if right else above
+    return cut, above
 
 
 @inlined
@@ -258,7 +272,7 @@ def try_column(
     if plain and len(ranks) <= _BINS + 1:
         count = _tally_few(bins, node, column, ranks, ranked, rows)
     else:
-        low, high, least = 1 << 40, 0, 1 << 40
+        low, high, least = UNMET, 0, UNMET
         for i in range(len(rows)):
             code = signed(ranks[column[rows[i]]]) if ranked else signed(column[rows[i]])
             bins.codes[i], least, high = code, min(least, code), max(high, code)
@@ -270,7 +284,7 @@ def try_column(
             for i in range(len(rows)):
                 low = min(low, signed(bins.codes[i]) if bins.codes[i] else high)
         if rules.random_cuts and low < high:
-            cut, above = _random_cut(data.values[data.starts[j] :], low, high, state)
+            cut, above = _random_cut(data, j, bins.codes, rows, state)
             low, shift = above - (1 << 32), 32  # two bins, which meet at the cut
         elif not rules.exact:
             while (high - low) >> shift >= _BINS:

@@ -23,34 +23,33 @@ DRAWS, WEIGHT, MEAN, RISK, CONTENT, GAIN = range(6)
 class Coded(NamedTuple):
     """Predictors as ranks: `codes[column, row]` is 0 if missing, or else counts from 1.
 
-    Code `c` of a column stands for `values[starts[column] + c]`. A `nominal` column has no order,
-    and its values are the codes themselves.
+    A column has ``starts[column + 1] - starts[column]`` codes, and its values are in `x`. A
+    `nominal` column has no order.
     """
 
     codes: Array
     starts: Ints
-    values: Floats
+    x: Floats
     nominal: Bools
 
     @classmethod
     def of(cls, design: Design, *, ordered: bool = False) -> "Coded":
         """From a design of level codes. With `ordered`, every factor is taken as ordered."""
-        n, width = design.x.shape
-        codes = np.zeros((width, n), np.uint32)
-        factors = design.levels or [None] * width
-        values = np.empty(sum(1 + (len(levels) if levels else n) for levels in factors))
+        x = matrix(design)
+        codes, width = np.zeros(x.shape[::-1], np.uint32), x.shape[1]
         starts, nominal = np.zeros(width + 1, np.intp), np.zeros(width, bool)
-        for j, levels in enumerate(factors):
-            column = np.ascontiguousarray(design.x[:, j], dtype=float)
-            if levels:
-                distinct, ranks = np.arange(len(levels), dtype=float), column
-                nominal[j] = len(levels) > 2 and not (ordered or design.ordered[j])
-            else:
-                distinct, ranks = np.unique(column, return_inverse=True)
+        for j, levels in enumerate(design.levels or [None] * width):
+            column = np.ascontiguousarray(x[:, j])
+            distinct, ranks = (levels, column) if levels else np.unique(column, return_inverse=True)
             codes[j] = np.where(np.isnan(column), 0, ranks + 1)
             starts[j + 1] = starts[j] + 1 + len(distinct)
-            values[starts[j] : starts[j + 1]] = np.append(-np.inf, distinct + nominal[j])
-        return cls(codes, starts, values[: starts[-1]], nominal)
+            nominal[j] = len(levels or ()) > 2 and not (ordered or design.ordered[j])
+        return cls(codes, starts, x, nominal)
+
+
+def matrix(design: Design) -> Floats:
+    """The predictors, in the one layout that the kernel is compiled for."""
+    return np.require(design.x, float, ["C", "W"])
 
 
 class Target(NamedTuple):
