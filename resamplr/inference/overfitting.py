@@ -1,5 +1,6 @@
 """Bootstrap estimates of a model's performance that allow for overfitting."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -9,24 +10,26 @@ from resamplr.core.checks import verb
 from resamplr.core.data.frames import FrameT, repeat_values
 from resamplr.core.errors import ModelError
 from resamplr.core.notes import digest, gathering, note
-from resamplr.core.streams import Seed, split_seeds
-from resamplr.evaluation.results.base import Results
-from resamplr.evaluation.running.run import Options
+from resamplr.core.streams import Seed
+from resamplr.evaluation.results.ledger import Entry
+from resamplr.evaluation.running.jobs import Item, Job
+from resamplr.evaluation.running.run import Options, Run
 from resamplr.evaluation.verbs import sort_arguments
 from resamplr.formula.design import Preprocessor
 from resamplr.inference.influence import scores_of
-from resamplr.inference.statistics import check_scheme, resampled_only, run_quietly, whole_sample
+from resamplr.inference.statistics import check_scheme, resampled_only
 from resamplr.inference.tails import counts, means
 from resamplr.models.weights import CaseWeights
 from resamplr.scoring.metric import Metric, Metrics
 from resamplr.scoring.prediction import Prediction
-from resamplr.splits.plans import Plan
+from resamplr.splits.ids import numbered
+from resamplr.splits.plans import Plan, WithApparent
 from resamplr.splits.rset import Rset
+from resamplr.workflows.candidates import Candidate
 
 __all__ = ["optimism"]
 
 _METHODS = ("apparent", "out-of-bag", ".632", ".632+", "optimism-corrected")
-_HELD_PREDICTIONS = 1 << 23
 _PAIRS = 1_000_000
 
 
@@ -46,6 +49,35 @@ class _ScoredOnAll(Plan):
         return np.arange(self.n)
 
 
+class _Rescoring(Job):
+    """Extracts the scores of each fit on its drawn rows and on the others, so that no prediction
+    need be kept. The last split is the whole sample, and gives the scores of chance for both.
+    """
+
+    def batches(self, candidates: Sequence[int], splits: Ints) -> Iterator[Entry]:
+        return map(self._rescored, super().batches(candidates, splits))
+
+    def __call__(self, item: Item) -> list[Entry]:
+        return [self._rescored(entry) for entry in super().__call__(item)]
+
+    def _rescored(self, entry: Entry) -> Entry:
+        if (block := entry.block) is None:
+            return entry
+        found, notes = [], list(entry.notes)
+        for k, split in enumerate(block.splits.tolist()):
+            with gathering() as more, np.errstate(all="ignore"):
+                found.append(self._scores(block.part(k), split))
+            notes += [(split, item) for item in more]
+        return entry._replace(extracts=found, notes=notes)
+
+    def _scores(self, whole: Prediction, split: int) -> Floats:
+        if split == len(self.rset) - 1:
+            return scores_of(_no_information(whole), self.metrics)
+        drawn = self.rset.plan.counts(split)[whole.rows]
+        sides = np.arange(len(drawn)).repeat(drawn), drawn == 0
+        return np.array([scores_of(whole.part(rows), self.metrics) for rows in sides])
+
+
 @verb
 def optimism(
     rset: Rset[FrameT],
@@ -57,6 +89,8 @@ def optimism(
     case_weights: str | CaseWeights | None = None,
     n_jobs: int | None = None,
     seed: Seed = None,
+    event_level: str | None = None,
+    eval_time: float | Sequence[float] | None = None,
 ) -> FrameT:
     """Estimate from bootstraps how well the fit to all the rows will do on new rows.
 
@@ -85,49 +119,39 @@ def optimism(
     """
     flow, boots = sort_arguments([rset, model, preprocessor], Rset, case_weights)
     check_scheme(boots, "bootstraps", "optimism")
-    boots = resampled_only(boots)
-    step = max(_HELD_PREDICTIONS // boots.table.n, 1)
-    seeds = iter(split_seeds(seed, 2 + len(boots) // step).tolist())
-
-    def run(splits: Rset) -> Results:
-        return run_quietly(flow, splits, Options(metrics=metrics, n_jobs=n_jobs, seed=next(seeds)))
-
-    with gathering() as first_notes:
-        whole = run(whole_sample(boots.table))
-    chosen, prediction = whole.metrics, whole.ledger.blocks[0][0].prediction
-    if others := [metric.name for metric in chosen if metric.kind == "model"]:
-        raise ModelError(
-            f"optimism() needs metrics of truths and predictions, which {others[0]} is not.\n"
-            "Use fit_resamples() on the bootstraps."
-        )
-    on_all, in_bag, out_of_bag = np.full((3, len(boots), len(chosen)), np.nan)
+    plan = _ScoredOnAll(WithApparent(resampled_only(boots).plan))
+    splits: Rset[FrameT] = Rset(
+        boots.table, plan, numbered("Bootstrap", len(plan)), boots.title, ties=boots.ties
+    )
+    options = Options(metrics, None, n_jobs, seed, event_level, False, eval_time)
+    with gathering(), Run([Candidate(flow)], splits, options, job=_Rescoring) as run:
+        chosen, ledger = run.job.metrics, run.ledger
+        if others := [metric.name for metric in chosen if metric.kind == "model"]:
+            raise ModelError(
+                f"optimism() needs metrics of truths and predictions, which {others[0]} is not.\n"
+                "Use fit_resamples() on the bootstraps."
+            )
+        run.advance(splits=[len(plan) - 1])
+        run.check_fitted()
+        run.advance(splits=range(len(plan) - 1))
+    results, scores = run.results(), np.full((len(plan), 2, len(chosen)), np.nan)
+    for (_, split), own in ledger.extracts.items():
+        scores[split] = own
+    in_bag, out_of_bag, chance = scores[:-1, 0], scores[:-1, 1], scores[-1, 0]
     with gathering() as notes, np.errstate(all="ignore"):
-        for start in range(0, len(boots), step):
-            part = boots[start : start + step]
-            ledger = run(replace(part, plan=_ScoredOnAll(part.plan))).ledger
-            on_all[start : start + step] = ledger.scores[0]
-            for block in ledger.blocks[0]:
-                for k, split in enumerate((block.splits + start).tolist()):
-                    own = block.part(k)
-                    drawn = boots.plan.counts(split)[own.rows]
-                    in_bag[split] = scores_of(
-                        own.part(np.repeat(np.arange(len(drawn)), drawn)), chosen
-                    )
-                    out_of_bag[split] = scores_of(own.part(drawn == 0), chosen)
-        chance = scores_of(_no_information(prediction), chosen)
-        gaps = in_bag - on_all
+        on_all = results.split_scores()[0]
+        apparent, held_out, gaps = on_all[-1], means(out_of_bag), in_bag - on_all[:-1]
         n_out, n_gaps = counts(out_of_bag), counts(gaps)
-        apparent, held_out = whole.ledger.scores[0, 0], means(out_of_bag)
         blend = 0.368 * apparent + 0.632 * held_out
         plus = blend + _overfitting(chosen, apparent, held_out, chance)
         corrected = apparent - means(gaps)
-    if texts := [item.text for item in first_notes + notes]:
+    if texts := [item.text for item in [*(item for _, _, item in ledger.notes), *notes]]:
         note(f"The run left some notes.\n{digest(texts)}")
-    order = np.array(whole.metric_order())
+    order = np.array(results.metric_order())
     metric, method = np.repeat(order, len(_METHODS)), np.tile(range(len(_METHODS)), len(order))
-    return boots.table.frame(
+    return splits.table.frame(
         {
-            **whole.metric_columns(np.zeros_like(metric), metric),
+            **results.metric_columns(np.zeros_like(metric), metric),
             ".method": repeat_values(_METHODS, method),
             ".estimate": np.array([apparent, held_out, blend, plus, corrected])[method, metric],
             "n": np.array([np.ones_like(n_out), n_out, n_out, n_out, n_gaps])[method, metric],
@@ -143,7 +167,10 @@ def _no_information(prediction: Prediction) -> Prediction:
     shifts = np.arange(1, max(min(n, _PAIRS // max(n, 1)), 1) + 1)
     truths, guesses = np.tile(rows, len(shifts)), rows[(shifts[:, None] + np.arange(n)) % n].ravel()
     assert prediction.truth is not None
-    pairs = replace(prediction.part(guesses), truth=prediction.truth[truths])
+    truth = prediction.truth[truths]
+    extra = {name: values[guesses] for name, values in prediction.extra.items()}
+    extra |= prediction.outcome.extras(truth)  # such as the weights that allow for censoring
+    pairs = replace(prediction.part(guesses), truth=truth, extra=extra)
     if prediction.weights is None:
         return pairs
     return replace(pairs, weights=prediction.weights[truths] * prediction.weights[guesses])
