@@ -19,10 +19,11 @@ from resamplr.evaluation.results.base import Results, check_results
 from resamplr.evaluation.results.predictions import single
 from resamplr.evaluation.running.run import Options, Run
 from resamplr.explain.shuffling import Copies, ShuffleJob, Shuffler, losses
+from resamplr.inference.held_out import metrics_like
 from resamplr.inference.influence import HeldOut
 from resamplr.models.fits import ModelFit
 from resamplr.models.supervised import Supervised
-from resamplr.scoring.metric import Metric, Metrics, metric_keys, metric_set, times_of, with_times
+from resamplr.scoring.metric import Metric, Metrics, metric_keys
 from resamplr.scoring.prediction import Prediction
 from resamplr.workflows.values import Parameters
 
@@ -91,7 +92,7 @@ def permutation_importance(
     rset, splits = results.rset, results.split_groups()[0]
     pool = np.flatnonzero((held := HeldOut(results, splits)).weights)
     check_limit("cells", 8 * times * len(pool), what="The shuffles", fix="Lower `times`")
-    chosen = results.metrics if metrics is None else _with_event(metrics, results)
+    chosen = results.metrics if metrics is None else tuple(metrics_like(results, metrics))
     by_rows = results.pooled or len(splits) == 1
     shuffler = Shuffler(rset, pool, times, _read_groups(groups, rset.table), by_rows)
     options = Options(chosen, _itself, n_jobs, seed, save_pred=False)
@@ -145,13 +146,6 @@ def _check_run(results: Results[FrameT]) -> Results[FrameT]:
             f"not {shown(model)}."
         )
     return results
-
-
-def _with_event(metrics: Metrics, results: Results) -> tuple[Metric, ...]:
-    """Other metrics, for the event and the times of the results."""
-    level = next((m.options.get("event_level") for m in results.metrics), None)
-    timed = with_times(metric_set(metrics), times_of(results.metrics))
-    return tuple(m if "event_level" in m.options else m.tweak(event_level=level) for m in timed)
 
 
 def _read_groups(groups: object, table: Table) -> dict[str, tuple[str, ...]]:

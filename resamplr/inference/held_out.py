@@ -74,7 +74,7 @@ def _metrics(results: Results, given: Metrics | None) -> list[Metric]:
     """The run's metrics, or others with the run's event."""
     if given is None:
         return list(results.metrics)
-    level, chosen = results.metrics[0].options.get("event_level"), metric_set(given)
+    chosen = metrics_like(results, given)
     for sample in filter(None, results.ledger.samples):
         for metric in chosen:
             lacking = metric.kind == "prob" and sample.prob is None
@@ -83,8 +83,17 @@ def _metrics(results: Results, given: Metrics | None) -> list[Metric]:
                     f"{metric.name} is a {metric.kind} metric, which cannot score these "
                     f"predictions.\nUse metrics such as {results.metrics[0].name}."
                 )
-    timed = with_times(chosen, times_of(results.metrics))
-    return [m if "event_level" in m.options else m.tweak(event_level=level) for m in timed]
+    return chosen
+
+
+def metrics_like(results: Results, given: Metrics) -> list[Metric]:
+    """Other metrics for some results, with their event and their times, ready for their rows."""
+    level = next((m.options.get("event_level") for m in results.metrics), None)
+    timed = with_times(metric_set(given), times_of(results.metrics))
+    return [
+        (m if "event_level" in m.options else m.tweak(event_level=level)).on(results.rset.table)
+        for m in timed
+    ]
 
 
 def _check_units(count: int, rows: int) -> None:
