@@ -1,12 +1,13 @@
 """P-values from the distribution that a statistic has when some columns are shuffled."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 from scipy import linalg
 
-from resamplr.core.arrays import Bools, Floats, row_blocks
+from resamplr.core.arrays import Bools, Floats
 from resamplr.core.checks import check_choice, preview, shown, verb
 from resamplr.core.data.frames import FrameT
 from resamplr.core.errors import ArgumentError, ModelError
@@ -34,7 +35,7 @@ from resamplr.inference.tails import ALTERNATIVES, permutation_columns
 from resamplr.models.engine import needed
 from resamplr.models.engines.glm import LmEngine
 from resamplr.models.fits import ModelFit
-from resamplr.scoring.metric import Metrics
+from resamplr.scoring.metric import Metrics, metric_keys
 from resamplr.splits.rset import Rset
 from resamplr.splits.split import Split
 from resamplr.workflows.single import Workflow
@@ -42,7 +43,7 @@ from resamplr.workflows.single import Workflow
 __all__ = ["permutation_test"]
 
 _BETTER = {"minimize": "less", "maximize": "greater", "zero": "two.sided", "one": "two.sided"}
-_PROBES = 10
+_PROBES, _TOGETHER = 10, 16
 
 
 @verb
@@ -56,6 +57,8 @@ def permutation_test(
     metrics: Metrics | None = None,
     n_jobs: int | None = None,
     seed: Seed = None,
+    event_level: str | None = None,
+    eval_time: float | Sequence[float] | None = None,
 ) -> FrameT:
     """Test whether the shuffled columns are related to the rest of the data.
 
@@ -77,6 +80,8 @@ def permutation_test(
         Splits of the same frame. A workflow's resampled `metrics` are then tested instead.
     n_jobs, seed
         As in `int_pctl`.
+    event_level, eval_time
+        For the metrics, as in `fit_resamples`.
 
     Returns
     -------
@@ -98,13 +103,16 @@ def permutation_test(
     check_jobs(n_jobs)
     if alternative is not None:
         check_choice(alternative, ALTERNATIVES, arg="alternative")
-    shuffles, sides = resampled_only(rset), None
+    shuffles, sides, columns = resampled_only(rset), None, None
     with one_warning():
-        if resamples is not None or metrics is not None:
+        if any(given is not None for given in (resamples, metrics, event_level, eval_time)):
             flow, folds = _check_folds(rset, statistics, resamples)
-            options = Options(metrics=metrics, n_jobs=1, seed=int(split_seeds(seed, 1)[0]))
+            options = Options(
+                metrics, None, 1, int(split_seeds(seed, 1)[0]), event_level, eval_time=eval_time
+            )
             results = run_quietly(flow, replace(folds, table=rset.table), options)
             observed = Replicates.of_results([_means(results)])
+            columns = metric_keys(results.metrics, np.arange(len(results.metrics)))
             sides = [_BETTER[metric.direction] for metric in results.metrics]
             null = of_function(shuffles, partial(_resampled, flow, folds, options), n_jobs)
         elif isinstance(statistics, Workflow):
@@ -120,15 +128,12 @@ def permutation_test(
         )
         if (undefined := np.isnan(tests["p.value"])).any():
             note(f"{observed.listed(undefined)} has no value, and so no p-value.")
-    columns = observed.key_columns()
-    if resamples is not None:
-        columns = {".metric": columns["term"]}
-    return rset.table.frame({**columns, **tests, "alternative": sides})
+    return rset.table.frame({**(columns or observed.key_columns()), **tests, "alternative": sides})
 
 
 def _check_folds(rset: Rset, flow: object, folds: object) -> tuple[Workflow, Rset]:
     if not isinstance(flow, Workflow):
-        raise ArgumentError(f"`resamples` and `metrics` need a workflow, not {shown(flow)}.")
+        raise ArgumentError(f"`resamples` and its options need a workflow, not {shown(flow)}.")
     if not isinstance(folds, Rset) or folds.permuted or folds.table.n != rset.table.n:
         raise ArgumentError(
             f"`resamples` must be splits of the same {rset.table.n:,} rows, not {shown(folds)}.\n"
@@ -175,8 +180,10 @@ def _coefficients(
 def _cut_loose(fit: ModelFit, shuffles: Rset) -> list[str]:
     """The design's columns that neither stay put with the outcome nor move with it."""
     before = fit.blueprint.encode(shuffles.table)
-    loose = np.zeros(len(before.names), dtype=bool)
+    loose = np.array([name in INTERCEPTS for name in before.names], dtype=bool)
     for split in shuffles[:_PROBES]:
+        if loose.all():
+            break
         after = fit.blueprint.encode(split.analysis_table())
         assert before.y is not None and after.y is not None
         stay, move = (
@@ -217,10 +224,13 @@ def _least_squares(fit: ModelFit, shuffles: Rset) -> Floats | None:
         inverse = linalg.solve_triangular(r, np.eye(len(r)))
         level = sample.y.mean() * terms.intercept  # centring keeps the residual sum accurate
         y = sample.y - level
-        for part in row_blocks(len(shuffles), 1, max((1 << 19) // len(y), 1)):
-            splits = range(part.start, part.stop)
-            effects = np.array([y[shuffles.plan.analysis(i)] for i in splits]) @ q
-            variances = np.maximum(y @ y - np.square(effects).sum(axis=1), 0) / engine.df_residual
-            errors = np.outer(np.sqrt(variances), np.linalg.norm(inverse, axis=1))
-            values[part, kept] = (effects + level * q.sum(axis=0)) @ inverse.T / errors
+        effects, outcomes = np.empty((len(shuffles), len(r))), np.empty((_TOGETHER, len(y)))
+        for start in range(0, len(shuffles), _TOGETHER):
+            part = effects[start : start + _TOGETHER]
+            for k in range(len(part)):  # NumPy would buffer `out` in its default mode
+                y.take(shuffles.plan.analysis(start + k), out=outcomes[k], mode="wrap")
+            part[:] = outcomes[: len(part)] @ q
+        variances = np.maximum(y @ y - np.square(effects).sum(axis=1), 0) / engine.df_residual
+        errors = np.outer(np.sqrt(variances), np.linalg.norm(inverse, axis=1))
+        values[:, kept] = (effects + level * q.sum(axis=0)) @ inverse.T / errors
     return values

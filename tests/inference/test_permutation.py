@@ -157,3 +157,15 @@ def test_failed_fits_lower_n_and_are_noted(load):
         found = shuffles.permutation_test(rs.workflow("mpg ~ qsec + wt", Fussy()))
 
     assert found["n"][0] == 40 - low < 40
+
+
+def test_survival_metrics_are_tested_at_each_time(censored):
+    flow = rs.workflow("Surv(time, status) ~ x", rs.survival_reg())
+    options = {"resamples": rs.vfold_cv(censored, v=3, seed=1), "eval_time": [0.5, 1]}
+
+    found = rs.permutations(censored, "x", 9, seed=1).permutation_test(flow, **options)
+
+    assert list(found[".metric"]) == ["brier_survival"] * 2
+    assert list(found[".eval_time"]) == [0.5, 1]
+    assert list(found["p.value"]) == [0.1, 0.1]
+    assert_close(found["statistic"], flow.fit_resamples(**options).collect_metrics()["mean"])

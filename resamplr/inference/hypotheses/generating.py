@@ -75,20 +75,21 @@ def generate(
     step, bound = -(-CACHE_CELLS // n), len(pools[0])
     count, keep = -(-reps // step), fits_in_memory(reps * n, bound)
     draws = Draws(partial(_batch, draw, step, reps), count, stream, bound=bound, keep=keep)
-    return replace(x, replicates=_Drawn(reps, draws, tuple(pools), tuple(chosen)))
+    return replace(x, replicates=_Drawn(reps, count, draws, tuple(pools), tuple(chosen)))
 
 
 @dataclass(frozen=True, eq=False)
 class _Drawn:
-    """Batches of positions in the `pools` of the `chosen` variables. The others stay in place."""
+    """`count` batches of positions in the `pools` of the `chosen` variables. Others stay put."""
 
     reps: int
+    count: int
     draws: Draws
     pools: tuple[Array, ...]
     chosen: tuple[bool, ...]
 
     def batches(self) -> Iterator[Batch]:
-        for k in range(len(self.draws.items)):
+        for k in range(self.count):
             rows = self.draws[k].astype(np.intp)
             yield [
                 pool[rows] if moved else np.broadcast_to(pool, rows.shape)
