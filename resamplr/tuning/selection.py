@@ -17,6 +17,7 @@ from resamplr.evaluation.results.names import NestedResults
 from resamplr.evaluation.results.ranking import Standings, row_error
 from resamplr.evaluation.results.shared_rows import compared
 from resamplr.scoring.metric import Metric
+from resamplr.tuning.searches.nested import on_equal_terms
 from resamplr.workflows.candidates import Candidate, by_workflow
 from resamplr.workflows.values import ranks, values_frame
 
@@ -43,13 +44,7 @@ class Contest(Generic[FrameT]):
         with one_warning():
             self.results = compared(results)
         if isinstance(results, NestedResults):
-            if any(one.iteration for c in results.candidates for one in c.searched):
-                raise ArgumentError(
-                    "Each outer split proposed its own candidates, so they cannot be ranked "
-                    "together.\nSee collect_choices(). For the final values, run the same search "
-                    "on plain folds of all the rows."
-                )
-            self.results, summaries, _ = inner_search(results)
+            self.results, summaries, _ = inner_search(on_equal_terms(results))
             self.standings = _averaged(summaries[..., self.metric], results.metrics[self.metric])
         else:
             self.standings = Standings.of(self.results, self.metric)
@@ -116,8 +111,9 @@ def show_best(
     """The `n` best candidates, with their summaries of one metric.
 
     They are computed on the rows that every candidate scored. One that lacks a score on some splits
-    ranks below those that have them all. After nested tuning,
-    these are the inner summaries, averaged; `collect_metrics` has the honest estimate.
+    ranks below those that have them all. After nested tuning, these are the inner summaries,
+    averaged; `collect_metrics` has the honest estimate. If that went by steps, the candidates are
+    the outer splits' choices, which are first scored on all the inner splits.
 
     Parameters
     ----------

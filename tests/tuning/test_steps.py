@@ -161,8 +161,10 @@ def test_each_outer_split_searches_its_own_rows(search, curved):
         outer = flow.last_fit(split, metrics=rs.rmse).collect_metrics()[".estimate"]
         own = flow.fit_resamples(nested.inner_resamples[k], metrics=rs.rmse).collect_metrics()
         assert_close([choices["outer"][k], choices["inner"][k]], [*outer, *own["mean"]], 1e-4)
-    with pytest.raises(rs.ArgumentError, match="plain folds"):
-        results.select_best()
+    grid = LASSO.tune_grid(nested, grid=choices[list(start)], metrics=rs.rmse)
+    for name in (*start, "mean", "n"):
+        assert_close(results.show_best()[name], grid.show_best()[name], 1e-4)
+    assert results.fit_best().model.penalty == grid.select_best()["penalty"].item()
     with pytest.raises(rs.ArgumentError, match="have seen"):
         search(LASSO, nested, initial=results)
 

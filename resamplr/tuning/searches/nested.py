@@ -1,8 +1,9 @@
 """Nested resampling: tune on the inner splits, and score each choice on its outer split."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -19,8 +20,11 @@ from resamplr.evaluation.running.run import Options, evaluate
 from resamplr.splits.rset import Rset
 from resamplr.tuning.candidates import relabelled
 from resamplr.workflows.candidates import Candidate, by_workflow
+from resamplr.workflows.values import identity
 
 Search = Callable[[Sequence[Candidate], Rset, Options], Results]
+
+_PLAYED: WeakKeyDictionary[Results, Results] = WeakKeyDictionary()
 
 
 @dataclass(eq=False)
@@ -115,6 +119,36 @@ def tune_nested(
     inner = replace(options, extract=None, n_jobs=1, save_pred=True)
     job = partial(_OuterJob, search=search, inner_options=inner)
     return _with_proposed(evaluate(procedures, rset, options, job=job))
+
+
+def on_equal_terms(results: Results[FrameT]) -> Results[FrameT]:
+    """Nested results in which every candidate has been scored inside every outer split.
+
+    In a search by steps each outer split proposes its own, so what they chose is searched again as
+    a grid. That is done once, and only if a verb ranks them.
+    """
+    if not any(one.iteration for c in results.candidates for one in c.searched):
+        return results
+    if results not in _PLAYED:
+        finalists = [one for c in range(len(results.candidates)) for one in _finalists(results, c)]
+        options = Options(results.metrics, seed=results.seed or 0, save_pred=False)
+        with gathering():  # the search has noted the same
+            _PLAYED[results] = tune_nested(evaluate, finalists, results.rset, options)
+    return _PLAYED[results]
+
+
+def _finalists(results: Results, position: int) -> Iterable[Candidate]:
+    """One workflow's grid; or its distinct choices, named after the splits that proposed them."""
+    searched, chosen = results.candidates[position].searched, dict[Hashable, Candidate]()
+    if not any(one.iteration for one in searched):
+        return searched
+    for (c, split), choice in sorted(results.ledger.choices.items()):
+        if c == position and choice.position is not None:
+            one = searched[choice.position]
+            ids = results.rset[split].ids.values() if one.iteration else ()
+            named = replace(one, config="_".join([*ids, one.config]))
+            chosen.setdefault(tuple(map(identity, one.values.values())), named)
+    return chosen.values()
 
 
 def _with_proposed(results: Results[FrameT]) -> Results[FrameT]:
