@@ -19,7 +19,7 @@ from resamplr.ena.geometry.space import Space
 from resamplr.ena.settings import EnaSettings
 from resamplr.ena.units import count_names, read_counts
 from resamplr.extend.arrays import Bools, Floats, Ints
-from resamplr.extend.checks import check_count, plural, shown
+from resamplr.extend.checks import check_count, check_flag, plural, shown
 from resamplr.extend.frames import (
     Column,
     Frame,
@@ -100,13 +100,16 @@ def edges(model: "EnaFit", /, group: str | None = None, *, axes: int | None = No
 
 
 @verb
-def axes(model: "EnaFit", /, group: str | None = None, *, id: Id = None) -> Frame:
+def axes(
+    model: "EnaFit", /, group: str | None = None, *, id: Id = None, circular_p: bool = False
+) -> Frame:
     """Each axis's share of the variance, its coregistration, and the tests that its rotation has.
 
     Formula and means axes get `r2` and `adj_r2`. Groups get the Kruskal–Wallis and Brown–Forsythe
-    tests; name a `group` to make those on every axis. Where `circular` is true, these very units'
-    metadata chose the axes, which biases the tests: see `permutation_test`. The tests count each
-    person once, with `id` as in `compare_groups`; groups of the same people get Friedman's test.
+    tests; name a `group` to make those on every axis. The tests count each person once, and groups
+    of the same people get Friedman's. Where `circular` is true, these very units' metadata chose
+    the axes, which flatters the statistics. `id` and `circular_p` are as in `compare_groups`: where
+    the groups had a say in the axes, their p-values are missing.
 
     Examples
     --------
@@ -115,8 +118,29 @@ def axes(model: "EnaFit", /, group: str | None = None, *, id: Id = None) -> Fram
     >>> list(spec.fit(spec.accumulate(rs.datasets.diary())).axes())
     ['axis', 'variance_explained', 'coregistration']
     """
+    guides, circular_p = check_fit(model).guides, check_flag(circular_p, arg="circular_p")
+    tested = None if group is None else model.grouping(group)
+    if group is None and guides and guides[0].design is None and guides[0].groups is not None:
+        tested = guides[0].variable, guides[0].groups
+    testing = cache(lambda name, column: _testing(model, name, column, id))
+    found = []
     with one_warning():
-        return check_fit(model).table.frame(model.axis_table(group, id))
+        for k, position in enumerate(model.positions.T):
+            row: dict[str, Any] = {name: values[k] for name, values in model.overview.items()}
+            own, biased = tested, False
+            if k < len(guides):
+                row["term"] = guides[k].label
+                if (design := guides[k].design) is not None:
+                    row["r2"], row["adj_r2"] = statistics.explained(design, position)
+                if own is None and (column := guides[k].groups) is not None:
+                    own = guides[k].variable, column
+            if own is not None:
+                people, biased = testing(*own)
+                tests = statistics.group_tests(people.cells(position, own[1]))
+                row |= _named(people) | (_without_p(tests) if biased and not circular_p else tests)
+            fitted = model.is_fitted_to_metadata and (k < len(guides) or group is None)
+            found.append(row | ({"circular": biased or fitted} if guides else {}))
+    return model.table.frame(record_columns(found))
 
 
 @verb
@@ -136,7 +160,7 @@ def groups(
     [12, 12]
     """
     found = []
-    for axis, variable, column, people in _by_axis(check_fit(model), group, axes, id):
+    for axis, variable, column, people, _ in _by_axis(check_fit(model), group, axes, id):
         position, centroid = model.positions[:, axis - 1], model.centroids[:, axis - 1]
         cells = people.cells(position, column)
         counted = statistics.members(cells.groups)
@@ -149,7 +173,13 @@ def groups(
 
 @verb
 def compare_groups(
-    model: "EnaFit", /, group: str | None = None, *, axes: int | None = 2, id: Id = None
+    model: "EnaFit",
+    /,
+    group: str | None = None,
+    *,
+    axes: int | None = 2,
+    id: Id = None,
+    circular_p: bool = False,
 ) -> Frame:
     """A t-test, a rank test and two effect sizes, for each pair of groups on each axis.
 
@@ -158,8 +188,8 @@ def compare_groups(
     paired t-test and Wilcoxon's; `cohens_d` is then in deviations of the differences.
 
     The `estimate`, `cohens_d` and `rank_biserial` are positive where `group1` lies above `group2`.
-    `p.value` is the t-test's, and is missing where the groups chose the axes (`circular`): the
-    tests' own columns are then biased, so use `permutation_test`. No p-value is adjusted.
+    `p.value` is the t-test's, and none is adjusted. Where the groups chose the axes, or go together
+    with a variable that did, the row is `circular` and has no p-values: use `permutation_test`.
 
     Parameters
     ----------
@@ -167,6 +197,8 @@ def compare_groups(
         The columns that name the person. By default they are the model's `units`, so the steps of a
         trajectory are one person's. Of crossed `units`, such as writer and week, one is taken, and
         the result's `id` says which. False treats all rows as independent.
+    circular_p : bool, default False
+        Give the p-values of circular rows, to reproduce those of rENA. They are far too small.
 
     Examples
     --------
@@ -175,8 +207,8 @@ def compare_groups(
     >>> len(spec.fit(spec.accumulate(rs.datasets.diary())).compare_groups("Level", axes=1))
     3
     """
-    found = []
-    for axis, variable, column, people in _by_axis(check_fit(model), group, axes, id):
+    found, circular_p = [], check_flag(circular_p, arg="circular_p")
+    for axis, variable, column, people, circular in _by_axis(check_fit(model), group, axes, id):
         cells = people.cells(model.positions[:, axis - 1], column)
         members = statistics.members(cells.groups)
         if len(members) > _MOST_COMPARED:
@@ -188,8 +220,7 @@ def compare_groups(
             for first, second in combinations(members, 2):
                 keys = {"axis": axis, "variable": variable, "group1": first, "group2": second}
                 tests = statistics.pair_tests(cells, members[first], members[second])
-                if circular := model.is_circular(variable):
-                    tests["p.value"] = np.nan
+                tests = _without_p(tests) if circular and not circular_p else tests
                 found.append(keys | _named(people) | tests | {"circular": circular})
     if not found:
         raise DataError("The units are all in one group, so there is nothing to compare.")
@@ -283,6 +314,15 @@ class EnaFit(Chainable):
         total = self.networks.var(axis=0).sum()
         return self.positions.var(axis=0) / (total if total > 1e-24 else np.nan)
 
+    @cached_property
+    def overview(self) -> dict[str, Floats]:
+        """The first columns of `axes`."""
+        return {
+            "axis": np.arange(1, len(self.shares) + 1),
+            "variance_explained": self.shares,
+            "coregistration": statistics.correlations(self.positions, self.centroids),
+        }
+
     def grouping(self, group: str | None) -> tuple[str, Column]:
         """A column's name and the units' groups in it; by default those of the rotation."""
         return next(iter(self.groupings(group).items()))
@@ -309,36 +349,10 @@ class EnaFit(Chainable):
         names = () if id is False else as_names(id, arg=arg)
         return People.by(table, [check_variable(table, name, arg=arg) for name in names])
 
-    def is_circular(self, variable: str | None) -> bool:
-        """Whether these units chose the axes by their metadata, or by that `variable`."""
-        used = self.model.rotation.variables()
-        return self.chosen and bool(used) and variable in (None, *used)
-
-    def axis_table(self, group: str | None = None, id: Id = None) -> dict[str, Values]:
-        """The columns of `axes`."""
-        fitted = statistics.correlations(self.positions, self.centroids)
-        everywhere = None if group is None else self.grouping(group)
-        first = self.guides[0] if self.guides else None
-        if group is None and first and first.design is None and first.groups is not None:
-            everywhere = first.variable, first.groups
-        people = cache(lambda name: self.people([name], id))
-        found = []
-        for k, position in enumerate(self.positions.T):
-            row: dict[str, Any] = {"axis": k + 1, "variance_explained": self.shares[k]}
-            row["coregistration"], tested = fitted[k], everywhere
-            if k < len(self.guides):
-                guide = self.guides[k]
-                row["term"] = guide.label
-                if guide.design is not None:
-                    row["r2"], row["adj_r2"] = statistics.explained(guide.design, position)
-                if tested is None and guide.groups is not None:
-                    tested = guide.variable, guide.groups
-            if tested is not None:
-                own = people(tested[0])
-                row |= _named(own) | statistics.group_tests(own.cells(position, tested[1]))
-            circular = self.is_circular(None if k < len(self.guides) else group)
-            found.append(row | ({"circular": circular} if self.guides else {}))
-        return record_columns(found)
+    @property
+    def is_fitted_to_metadata(self) -> bool:
+        """Whether these very units' metadata chose the leading axes."""
+        return self.chosen and bool(self.model.rotation.variables())
 
     def guess(self, positions: Floats) -> tuple[Outcome, Floats] | None:
         """What the first axis's variable is for units at some positions, judged by the training
@@ -370,17 +384,11 @@ class EnaFit(Chainable):
         return columns | axis_columns(positions[:, : _count(axes)])
 
     def _summary(self) -> Summary:
-        count = len(self.space.axes)
-        table: dict[str, Any] = {
-            "axis": range(1, count + 1),
-            "variance_explained": self.shares,
-            "coregistration": statistics.correlations(self.positions, self.centroids),
-        }
         title = (
             f"{self.model.title()} of {plural(len(self.rows), 'unit')} and "
             f"{plural(self.networks.shape[1], 'edge')}, by {self.model.rotation!r}"
         )
-        return Summary(title, {name: values[:4] for name, values in table.items()}, count)
+        return Summary(title, {k: v[:4] for k, v in self.overview.items()}, len(self.shares))
 
 
 def check_fit(model: object) -> EnaFit:
@@ -417,9 +425,22 @@ def _named(people: People) -> dict[str, str]:
     return {"id": ", ".join(people.names)} if people.repeat else {}
 
 
+def _without_p(tests: dict[str, float]) -> dict[str, float]:
+    return tests | {name: np.nan for name in tests if name.endswith(("_p", "p.value"))}
+
+
+def _testing(model: EnaFit, name: str, groups: Column, id: Id) -> tuple[People, bool]:
+    """Whose the rows are, and whether the groups had a say in the axes, if only by proxy."""
+    people, guides = model.people([name], id), {g for g in model.guides if g.reads_metadata}
+    return people, model.is_fitted_to_metadata and (
+        name in model.model.rotation.variables()
+        or any(statistics.differ(people.cells(guide.targets(), groups)) for guide in guides)
+    )
+
+
 def _by_axis(
     model: EnaFit, group: str | None, axes: int | None, id: Id
-) -> list[tuple[int, str, Column, People]]:
-    found = [(k, column, model.people([k], id)) for k, column in model.groupings(group).items()]
+) -> list[tuple[int, str, Column, People, bool]]:
+    found = [(k, v, *_testing(model, k, v, id)) for k, v in model.groupings(group).items()]
     count = len(model.space.axes[: _count(axes)])
     return [(axis, *grouping) for axis in range(1, count + 1) for grouping in found]

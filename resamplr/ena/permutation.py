@@ -73,13 +73,15 @@ def permutation_test(
     from resamplr.extend.tails import permutation_columns
 
     guides, rotation = check_fit(model).guides, model.model.rotation
-    if not guides or (guides[0].design is None and guides[0].groups is None):
+    if not (guides and guides[0].reads_metadata):
         raise ArgumentError(
             f"{rotation!r} uses none of these units' metadata, so there is nothing to shuffle.\n"
             "Its axes can be tested as they are: see axes(group=...) and compare_groups()."
         )
     if isinstance(rotation, TrainedRotation) and model.chosen:
-        raise ArgumentError("These are the trained model's own units. Test that model instead.")
+        raise ArgumentError(
+            "The trained model has seen these units.\nTest that model, or fit only other units."
+        )
     times = check_count(times, arg="times")
     check_limit("resamples", times, what="This test", fix="Lower `times`")
     with gathering():

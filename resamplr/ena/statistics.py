@@ -60,6 +60,14 @@ def kruskal_h(position: Floats, groups: Column) -> float:
     return (int(known.sum()) - 1) * share
 
 
+def differ(cells: Cells) -> bool:
+    """Whether some column of the values differs between the groups by more than chance, at 5%."""
+    groups = cells.groups.drop_unused()
+    shares = np.array([_between_share(values, groups) for values in cells.values.T])
+    p = special.chdtrc(len(groups.levels) - 1, (len(groups) - 1) * shares)
+    return bool((p * len(p) < 0.05).any())
+
+
 def group_tests(cells: Cells) -> dict[str, float]:
     """Friedman's test if most people are in every group, and otherwise those of separate groups."""
     position, groups = cells.values.round(_DECIMALS), cells.groups.drop_unused()

@@ -16,6 +16,7 @@ from resamplr.ena.statistics import ranks
 from resamplr.ena.trained import TrainedRotation
 from resamplr.ena.units import read_counts
 from resamplr.extend.arrays import Bools, Floats, Ints, blas_for
+from resamplr.extend.frames import Table
 from resamplr.extend.models import Numbers, Source, Task
 from resamplr.extend.verbs import gathering
 
@@ -81,7 +82,7 @@ class EnaTask(Task):
                 raise DataError('No unit has any edge, so empty="drop" leaves none to place.')
             guides = self.read(rows)
             if trained:
-                space, chosen = trained.space, np.array_equal(x, trained.networks)
+                space, chosen = trained.space, _has_seen(trained, self.table.take(rows), x, empty)
             else:
                 (space, guides), chosen = _learn(model, scaling, x, empty, guides), True
         dropped = len(counts) - len(rows)
@@ -161,6 +162,19 @@ def _learn(
     axes = complete(centred, leading, model.geometry)
     origin = mean if rena else np.zeros_like(mean)
     return Space(scaling, model.geometry, incidence, origin, nodes, axes), guides
+
+
+def _has_seen(trained: EnaFit, units: Table, x: Floats, empty: Bools) -> bool:
+    """Whether most of these units trained that fit, or most of its units are among these."""
+    keys = [name for name in trained.model.keys if name in units and name in trained.table]
+
+    def marks(table: Table, networks: Floats, kept: Bools) -> set[tuple[object, ...]]:
+        labels = (table.column(name).labels()[kept] for name in keys)
+        return set(zip(map(np.ndarray.tobytes, networks[kept].round(9)), *labels, strict=True))
+
+    own = marks(units, x, ~empty)
+    theirs = marks(trained.table.take(trained.rows), trained.networks, ~trained.empty)
+    return 2 * len(own & theirs) > min(len(own), len(theirs))
 
 
 def _padded(values: Floats, width: int) -> Floats:

@@ -74,7 +74,11 @@ def row_of(table, keys, unit):
 def test_every_figure_of_a_case_agrees(case, backend):
     spec, units = accumulated(case["settings"], backend)
     fit, expected = spec.fit(units), dict(case["expected"])
-    axes, table, edges = fit.axes(id=False), fit.points(), list(fit.edges()["edge"])
+    axes, table, edges = (
+        fit.axes(id=False, circular_p=True),
+        fit.points(),
+        list(fit.edges()["edge"]),
+    )
     points, nodes = matrix(table), matrix(fit.nodes())
     found = {name: axes[name] for name in axes.columns}
     found |= {name: fit.glance()[name] for name in ("n_units", "n_empty", "n_edges")}
@@ -105,7 +109,7 @@ def test_every_figure_of_a_case_agrees(case, backend):
         centred = points[row_of(table, spec.keys, unit["unit"])] - points.mean(axis=0)
         check("units", abs(centred[:3]), unit["abs_centered_point"])
     if "welch_t" in expected:
-        groups, pairs = fit.groups(), fit.compare_groups()
+        groups, pairs = fit.groups(), fit.compare_groups(circular_p=True)
         found |= {f"group_{name}_axis1": groups[name] for name in ("mean", "median", "sd")}
         found |= {"group_n": groups["n"], "group_sd_axis2": groups["sd"][2:]}
         found |= {name: pairs[name] for name in pairs.columns}

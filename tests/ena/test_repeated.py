@@ -76,11 +76,49 @@ def test_effect_sizes_have_the_sign_of_the_estimate(group):
 
     pairs = fit.compare_groups(group)
 
-    assert pairs["p.value"].isna().all()  # these groups chose the axes
     clear = pairs[pairs["rank_biserial"].abs() > 0.6]
     assert (clear["estimate"] < 0).any()
     for name in ("cohens_d", "rank_biserial"):
         assert list(np.sign(clear[name])) == list(np.sign(clear["estimate"]))
+
+
+def p_values(table):
+    return matrix(table, [name for name in table.columns if name.endswith(("_p", "p.value"))])
+
+
+@pytest.mark.parametrize("group", ["Cohort", "Week"])
+def test_groups_that_chose_the_axes_get_p_values_only_on_request(group, backend):
+    fit = fitted(backend, rotation=ena.means_rotation(COHORTS, ("Week", 1, 10)))
+
+    for test in (fit.compare_groups, fit.axes):
+        assert np.isnan(p_values(test(group))).all()
+        assert all(test(group)["circular"])
+        assert not np.isnan(p_values(test(group, circular_p=True))).any()
+
+
+@pytest.mark.parametrize(
+    "rotation", [ena.formula_rotation("y ~ Week"), ena.multiclass_rotation("Week")]
+)
+def test_a_proxy_for_the_rotation_is_circular_and_an_unrelated_column_is_not(rotation):
+    units = model().accumulate(diary())
+
+    fit = model(rotation=rotation).fit(units.assign(Late=units["Week"] > 5))
+
+    for test in (fit.compare_groups, fit.axes):
+        assert np.isnan(p_values(test("Late"))).all()
+        assert not np.isnan(p_values(test("Cohort"))).any()
+
+
+def test_a_trained_axis_is_circular_on_any_frame_with_its_own_units(backend):
+    spec = model(units="Writer", rotation=ena.means_rotation(COHORTS))
+    units = spec.accumulate(diary()).sample(frac=1, random_state=1)
+    trained = spec.update(rotation=ena.trained_rotation(spec.fit(frame(units[:12], backend))))
+
+    fits = [trained.fit(frame(u, backend)) for u in (units, units[11::-1], units[2:10], units[12:])]
+
+    assert [fit.compare_groups()["circular"][0] for fit in fits] == [True, True, True, False]
+    with pytest.raises(rs.ArgumentError, match="has seen these units"):
+        fits[0].permutation_test()
 
 
 @pytest.mark.parametrize("convention", ["jl", "rena"])

@@ -77,7 +77,7 @@ def test_held_out_separation_is_chance_where_the_fitted_axis_flatters():
 
     fit, results = spec.fit(units), rs.vfold_cv(units, v=5, repeats=3, seed=1).fit_resamples(spec)
 
-    assert fit.axes(id=False)["kruskal_p"][0] < 0.01
+    assert fit.axes(id=False, circular_p=True)["kruskal_p"][0] < 0.01
     assert fit.permutation_test(199, seed=1)["p.value"].item() > 0.05
     assert scores(results)["group_separation"] == pytest.approx(0.5, abs=0.08)
 

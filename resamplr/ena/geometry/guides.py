@@ -36,6 +36,21 @@ class Guide:
         """What the axis follows, read from its negative end to its positive one."""
         return self.turned or self.term
 
+    @property
+    def reads_metadata(self) -> bool:
+        """Whether it has a design or groups."""
+        return self.design is not None or self.groups is not None
+
+    def targets(self) -> Floats:
+        """What the axis follows, in centred columns that are 0 where it is unknown."""
+        if self.design is not None:
+            values = self.design[:, [self.coefficient]]
+        else:
+            assert self.groups is not None
+            codes = self.groups.values[:, None]
+            values = np.where(codes < 0, np.nan, codes == np.arange(len(self.groups.levels)))
+        return np.nan_to_num(values - np.nanmean(values, axis=0))
+
     def slopes(self, x: Floats) -> Floats:
         """The chosen coefficient in the regression of each column of `x` on the design."""
         assert self.design is not None
