@@ -42,6 +42,8 @@ class Node:
 
     def names(self) -> list[str]:
         """The names that the expression reads."""
+        if self.type == "name":
+            return [self.value]
         return list(dict.fromkeys(node.value for node in self.walk() if node.type == "name"))
 
     @property

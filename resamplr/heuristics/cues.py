@@ -1,7 +1,6 @@
 """Reading the cues and the criterion that a formula or a recipe names."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
@@ -66,8 +65,7 @@ class Reader:
         by_recipe = isinstance(source.preprocessor, Preprocessor)
         self.source = source.needing(Needs(missing=True, weights=False, factors=by_recipe))
         self.criterion, encoder = check_source(self.source), self.source.encoder
-        self.formula = encoder if isinstance(encoder, FormulaEncoder) else None
-        if self.formula and self.formula.terms.offsets:
+        if isinstance(encoder, FormulaEncoder) and encoder.terms.offsets:
             raise FormulaError("Paired comparisons cannot use an offset(). Remove it.")
         for name, column in named_cues(self.source).items():
             if column.missing().all():
@@ -75,43 +73,32 @@ class Reader:
                     f'The cue {name} is missing in every row. Leave it out with "- {name}".'
                 )
 
-    @cached_property
-    def whole(self) -> tuple[Blueprint, Rows] | None:
-        """All the rows, if the formula learns nothing from them."""
-        if not (design := self.formula and self.formula.whole()):
-            return None
-        rows = Rows.of(design)
-        any_row = np.flatnonzero(~np.isnan(rows.y))[:1]
-        return self._learn(any_row, 0)[0], rows
-
     def learn(self, rows: Ints, seed: int, *, complete: bool) -> tuple[Blueprint, Rows, Samples]:
         """The rows to fit on: those with a criterion and, if `complete`, with every cue."""
-        whole = self.whole
-        blueprint, found = (whole[0], whole[1].take(rows)) if whole else self._learn(rows, seed)
-        unusable = np.isnan(found.y)
-        gaps = [self.criterion] if unusable.any() else []
-        if complete:
-            unusable, gaps = unusable | np.isnan(found.x).any(axis=0), found.incomplete() + gaps
-        if gaps:
-            note(dropped_text(int(unusable.sum()), gaps), location="preprocessor")
-            found = found.take(np.flatnonzero(~unusable))
-        check_training(found.y, self.criterion, gaps)
-        samples = Samples(found.x[None], found.y[None], np.array([seed]), found.intercept)
-        return blueprint, found, samples
-
-    def apply(self, blueprint: Blueprint, rows: Ints) -> Rows:
-        """The rows to score on."""
-        if self.whole:
-            return self.whole[1].take(rows)
-        return Rows.of(self.source.encoder.apply(blueprint, rows))
-
-    def _learn(self, rows: Ints, seed: int) -> tuple[Blueprint, Rows]:
         blueprint, design = self.source.learn(rows, seed)
         assert design.y is not None
         _check_criterion(self.criterion, design.y)
         if not design.predictors.shape[1]:
             raise FormulaError('There are no cues. Name them on the right, as in "y ~ a + b".')
-        return blueprint, Rows.of(design)
+        found = Rows.of(design)
+        if gaps := found.incomplete() if complete else []:
+            unusable = np.isnan(found.x).any(axis=0)
+            note(dropped_text(int(unusable.sum()), gaps), location="preprocessor")
+            found = found.take(np.flatnonzero(~unusable))
+        check_training(
+            found.y, self.criterion, gaps + [self.criterion] * (len(design.rows) < len(rows))
+        )
+        samples = Samples(found.x[None], found.y[None], np.array([seed]), found.intercept)
+        return blueprint, found, samples
+
+    def apply(self, blueprint: Blueprint, rows: Ints) -> Rows:
+        """The rows to score on."""
+        return Rows.of(self.source.apply(blueprint, rows))
+
+    def whole(self) -> Rows | None:
+        """All the rows, if a formula learns nothing from them."""
+        design = self.source.encoder.whole() if isinstance(self.source.preprocessor, str) else None
+        return Rows.of(design) if design and design.predictors.shape[1] else None
 
 
 def check_source(source: Source) -> str:

@@ -204,8 +204,9 @@ class PairFit(Chainable):
         """The tally over all the pairs of those rows that have a criterion."""
         known = np.flatnonzero(~np.isnan(rows.y))
         check_pair(len(known), "score on", [self.criterion] * (len(known) < len(rows.y)))
+        compared = rows.take(known) if len(known) < len(rows.y) else rows
         wins = np.full((1, len(positions)), np.nan)
-        totals, wins[:, known] = tally(self.rule, *rows.stacked(known[None]))
+        totals, wins[0, known] = tally(self.rule, compared.x[None], compared.y[None])
         return PairPrediction.of(self.criterion, positions[None], rows.y, totals, wins)
 
     def scored(self, table: Table) -> PairPrediction:
@@ -272,7 +273,7 @@ def _positions(pairs: Pairs | None, n: int) -> tuple[Ints, Ints]:
         check_pair(n, "compare", [])
         check_limit(
             "cells",
-            16 * int(pair_count(n)),  # the columns, and the arrays that make them
+            16 * pair_count(n),  # the columns, and the arrays that make them
             what="Listing all pairs",
             fix="Choose some with `pairs`, use score() or conf_mat()",
         )

@@ -52,7 +52,7 @@ class PairPrediction(Prediction):
         """The pairs answered rightly, wrongly and by a guess; those with equal criteria that were
         decided and guessed; and the cues looked up in all.
         """
-        return self.tallies.sum(axis=0)
+        return np.ones(len(self.tallies)) @ self.tallies
 
     def columns(self) -> dict[str, Values]:
         return {".pred_wins": self.wins}

@@ -10,6 +10,7 @@ from resamplr import ArgumentError
 from resamplr.extend.arrays import Array
 from resamplr.extend.checks import check_choice, check_flag, shown
 from resamplr.extend.verbs import verb
+from resamplr.heuristics.pairs.counting import along
 from resamplr.heuristics.pairs.rules import FirstVote, Linear, RandomVote, Rule, VoteSum
 from resamplr.heuristics.pairs.samples import TIE_BREAKS, Samples, Search
 from resamplr.heuristics.pairs.solvers import pair_weights, row_weights
@@ -45,7 +46,7 @@ class _Searching(_Voting):
             "rank": search.ranks,
             "direction": search.direction.astype(int),
             "strength": search.strength,
-            "validity": np.take_along_axis(samples.validity, search.order, axis=1),
+            "validity": along(samples.validity, search.order),
         }
         return FirstVote(search, self.probabilities, about=about)
 

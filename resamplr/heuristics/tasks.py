@@ -59,12 +59,11 @@ class CueTask(Task):
 
     def __init__(self, source: Source) -> None:
         self.reader = Reader(source)
-        self.whole = self.reader.whole and self.reader.whole[1]
         self._latest: tuple[Ints, Samples] | None = None
 
     def fit(self, model: CueModel, rows: Ints, seed: int) -> PairFit:
         blueprint, found, samples = self.reader.learn(rows, seed, complete=model.needs_every_cue)
-        if len(found.y) == len(rows) and self.whole:
+        if len(found.y) == len(rows) and isinstance(self.reader.source.preprocessor, str):
             if self._latest is None or self._latest[0] is not rows:
                 self._latest = rows, samples
             samples = self._latest[1]
@@ -90,8 +89,8 @@ class CueTask(Task):
     def batch(
         self, models: Sequence[CueModel], plan: Plan, seeds: Ints
     ) -> Iterator[tuple[int, Block]]:
-        whole = self.whole
-        if not whole or plan.n > _MOST_BATCHED_ROWS or not any(model.stacks for model in models):
+        stacks = plan.n <= _MOST_BATCHED_ROWS and any(model.stacks for model in models)
+        if not (stacks and (whole := self.reader.whole())):
             return
         lacks_cue = np.isnan(whole.x).sum(axis=0)
         for splits, train, test in _stacks(plan, whole):

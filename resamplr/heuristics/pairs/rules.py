@@ -13,9 +13,13 @@ from resamplr import ModelError
 from resamplr.extend.arrays import Array, Bools, Floats, Ints
 from resamplr.extend.checks import plural
 from resamplr.heuristics.pairs.counting import (
+    INSPECTED,
+    along,
+    as_binary,
     compare,
     concordance,
     dense_ranks,
+    equal_pairs,
     lexical_order,
     pair_count,
     ranks_from,
@@ -66,8 +70,8 @@ class FirstVote(Rule):
     probabilities: bool = True
 
     def ranking(self, x: Floats) -> tuple[Ints, Ints] | None:
-        keys = self._keys(x)
-        if np.isnan(keys).any():
+        keys = self._keys(x if (high := as_binary(x)) is None else high.view(np.int8))
+        if high is None and np.isnan(keys).any():
             return None
         order, steps = lexical_order(keys)
         used = self.search.direction[:, : keys.shape[1]] != 0
@@ -98,11 +102,11 @@ class FirstVote(Rule):
     def _keys(self, x: Floats) -> Floats:
         """The cues in the order of the search, turned so that more is better; 0 if unused."""
         depth = max(np.count_nonzero(self.search.direction, axis=1).max(), 1)
-        order, direction = (
-            np.expand_dims(v[:, :depth], tuple(range(2, x.ndim)))
-            for v in (self.search.order, self.search.direction)
-        )
-        return np.where(direction == 0, 0, np.take_along_axis(x, order, axis=1) * direction)
+        keys = x[np.arange(len(x))[:, None], self.search.order[:, :depth]]
+        direction = self.search.direction[:, :depth]
+        keys *= direction.reshape(direction.shape + (1,) * (x.ndim - 2))
+        keys[direction == 0] = 0
+        return keys
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,8 +134,7 @@ class VoteSum(Rule):
     weights: Array
 
     def ranking(self, x: Floats) -> tuple[Ints, None] | None:
-        high = x == x.max(axis=2, keepdims=True)
-        if not (high | (x == x.min(axis=2, keepdims=True))).all():
+        if (high := as_binary(x)) is None:
             return None  # with more than two values, or gaps, votes can run in a circle
         scores = (high * self.weights[..., None]).sum(axis=1)
         return dense_ranks(scores, self._slack()[:, None]), None
@@ -159,7 +162,7 @@ class Linear(Rule):
         middle = np.median(x, axis=2, keepdims=True)
         terms = (x - middle) * self.weights[..., None]
         order = np.argsort(terms.sum(axis=1), axis=1, kind="stable")
-        gaps = np.diff(np.take_along_axis(terms, order[:, None], axis=2))
+        gaps = np.diff(along(terms, order[:, None]))
         return ranks_from(
             order, gaps.sum(axis=1) > CANCELLED_BELOW * np.abs(gaps).sum(axis=1)
         ), None
@@ -210,11 +213,12 @@ class Custom(Rule):
 def tally(rule: Rule, x: Floats, y: Floats) -> tuple[Floats, Floats]:
     """Each sample's tally over all its pairs, and the share of them that each row wins."""
     count, p, n = x.shape
-    truth, every_cue = dense_ranks(y), np.full(count, p * pair_count(n))
+    truth, every_cue = dense_ranks(y), p * pair_count(n)
     if ranking := rule.ranking(x):
-        ranks, looked_up = ranking
-        totals = [concordance(ranks, truth), every_cue if looked_up is None else looked_up]
-        return np.column_stack(totals).astype(float), shares_beaten(ranks)
+        (ranks, looked_up), totals = ranking, np.empty((count, INSPECTED + 1))
+        totals[:, :INSPECTED] = concordance(ranks, truth)
+        totals[:, INSPECTED] = every_cue if looked_up is None else looked_up
+        return totals, shares_beaten(ranks)
     # Both orders of a pair are asked, so a rule gains nothing from the order of the rows.
     sums, wins = np.zeros((4, count)), np.empty((count, n))
     truth = truth.astype(np.min_scalar_type(n))
@@ -229,7 +233,7 @@ def tally(rule: Rule, x: Floats, y: Floats) -> tuple[Floats, Floats]:
         sums[3] = every_cue if inspected is None else sums[3] + inspected.sum(axis=(1, 2)) / 2
         wins[:, rows] = 0.5 + lean.sum(axis=2) / (2 * (n - 1))
     net, untied, answered, spent = sums
-    tied = tied_pairs(np.diff(np.sort(y)) > 0)
+    tied = equal_pairs(np.sort(y))
     return np.column_stack(
         [
             (untied + net) / 2,

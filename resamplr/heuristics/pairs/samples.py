@@ -10,9 +10,13 @@ from resamplr.heuristics.pairs.counting import (
     RIGHT,
     TIED_GUESSED,
     WRONG,
+    along,
+    as_binary,
+    binary_concordance,
     compare,
     concordance,
     dense_ranks,
+    equal_pairs,
     pair_count,
     strips,
 )
@@ -51,6 +55,8 @@ class Samples:
     def counts(self) -> Ints:
         """The five counts of pairs for each cue, among the rows that have it."""
         count, p, n = self.x.shape
+        if (high := as_binary(self.x)) is not None:
+            return binary_concordance(high, self._truth)
         counts = np.empty((count, p, 5), dtype=np.int64)
         for cues in row_blocks(p, 1, (1 << 20) // (count * n)):
             x = self.x[:, cues]
@@ -76,7 +82,7 @@ class Samples:
         """The cues from the strongest down."""
         direction, strength = self.votes(reverse)
         order = np.lexsort((self._priority(tie_break), -strength))
-        return Search(order, *(np.take_along_axis(v, order, axis=1) for v in (direction, strength)))
+        return Search(order, along(direction, order), along(strength, order))
 
     def in_order(self, cues: list[int], reverse: bool) -> Search:
         """Only these cues, in this order."""
@@ -85,7 +91,7 @@ class Samples:
         place[cues] = np.arange(len(cues))
         direction = direction * (place < len(cues))
         order = np.argsort(np.where(direction != 0, place, len(cues)), axis=1, kind="stable")
-        return Search(order, *(np.take_along_axis(v, order, axis=1) for v in (direction, strength)))
+        return Search(order, along(direction, order), along(strength, order))
 
     def by_conditional_strength(self, reverse: bool, tie_break: str) -> Search:
         """At each step, the cue that is strongest on the pairs that the earlier ones left."""
@@ -110,13 +116,13 @@ class Samples:
                 groups = dense_ranks(groups * n + ranks[each, best, None] * going[:, None, None])
                 right, wrong = self._counts_within(groups, ranks)
         order = np.argsort(place, axis=1)
-        return Search(order, *(np.take_along_axis(v, order, 1) for v in (directions, strengths)))
+        return Search(order, along(directions, order), along(strengths, order))
 
     def _counts_within(self, groups: Ints, ranks: Ints) -> tuple[Ints, Ints]:
         """Right and wrong within groups. Ranked group by group, all other pairs are right."""
         n = self.y.shape[1]
         counts = concordance(dense_ranks(groups * n + ranks), groups * n + self._truth)
-        across = concordance(groups, groups)[..., RIGHT]
+        across = pair_count(n) - equal_pairs(np.sort(groups))
         return counts[..., RIGHT] - across, counts[..., WRONG]
 
     def _counts_left(self, picked: Ints) -> tuple[Ints, Ints]:

@@ -11,11 +11,12 @@ import numpy as np
 
 from resamplr.extend.arrays import ALIASED_BELOW, Bools, Floats, Ints
 from resamplr.heuristics.pairs.counting import (
+    along,
     compare,
+    equal_pairs,
     lexical_order,
     ranks_from,
     strips,
-    tied_pairs,
 )
 
 SMALL = 256
@@ -65,7 +66,7 @@ def pair_weights(x: Floats, y: Floats, order: Ints) -> tuple[Floats, Bools, Bool
     separated = np.ptp(found[:, None, :, 1] @ q, axis=2) > 0.1
     return (
         np.where(np.abs(weights.T) * spread < 1e-9, 0, weights.T),
-        ~np.take_along_axis(kept, back, axis=1),
+        ~along(kept, back),
         separated & (np.abs(step.T) * spread > 0.01),
     )
 
@@ -105,8 +106,7 @@ class _Pairs:
     def of_rows(cls, x: Floats, y: Floats) -> Self:
         """Every row by itself."""
         order = np.argsort(-y, axis=1, kind="stable")
-        y = np.take_along_axis(y, order, axis=1)
-        return cls(np.take_along_axis(x, order[:, None], axis=2), y, _floor(y, 0))
+        return cls(along(x, order[:, None]), along(y, order), _floor(y, 0))
 
     @classmethod
     def of_profiles(cls, x: Floats, y: Floats, profiles: Ints, size: int) -> Self:
@@ -178,7 +178,7 @@ class _Pairs:
 
 def _floor(y: Floats, alike: Floats | float) -> Floats:
     """Pairs with equal cues always get 1/2, which is also the best that a tied pair can get."""
-    return 2 * np.log(2) * (alike - tied_pairs(np.diff(np.sort(y)) > 0))
+    return 2 * np.log(2) * (alike - equal_pairs(np.sort(y)))
 
 
 def _newton(pairs: _Pairs) -> Floats:
