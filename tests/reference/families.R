@@ -10,6 +10,7 @@ eta <- with(data, 10 * sin(pi * a * b) + 20 * (c - 0.5)^2 + (d - 2000) / 15 + 3 
 data$number <- round(eta + rnorm(n), 3)
 data$two <- factor(ifelse(eta + 1.5 * rlogis(n) > 8, "hit", "miss"))
 data$three <- factor(c("p", "q", "r")[max.col(cbind(8, eta, 14 * data$c) + 2 * rlogis(3 * n))])
+data$w <- sample(4, n, TRUE)
 train <- data[1:310, ]
 test <- data[311:n, ]
 on <- function(outcome) as.formula(paste(outcome, "~ a + b + c + d + e + g"))
@@ -35,11 +36,15 @@ for (degree in 1:3) mars(list(prod_degree = degree))
 for (method in c("backward", "none", "forward", "exhaustive", "seqrep")) {
   mars(list(num_terms = 6, prod_degree = 2, prune_method = method))
 }
-mars(list(prod_degree = 2), list(nk = 41, fast.k = 8, thresh = 1e-4))
-mars(list(prod_degree = 2), list(nk = 41, fast.k = 0, penalty = 1))
+mars(list(prod_degree = 2), list(nk = 61, thresh = 1e-4))
+mars(list(prod_degree = 3), list(nk = 61, fast.k = 10, thresh = 0))
+mars(list(prod_degree = 2), list(nk = 61, fast.k = 8, thresh = 1e-4))
+mars(list(prod_degree = 2), list(nk = 61, fast.k = 0, penalty = 1))
 mars(list(prod_degree = 1), list(minspan = 1, endspan = 3))
 mars(list(prod_degree = 1), list(minspan = -4))
 for (degree in 1:2) {
+  fit <- earth(on("number"), train, degree = degree, weights = train$w)
+  add("mars", list(prod_degree = degree), "number", predict(fit, test), weights = "w")
   args <- list(prod_degree = degree)
   p <- predict(earth(on("two"), train, degree = degree, glm = list(family = binomial)), test, type = "response")
   add("mars", args, "two", cbind(1 - p, p))
@@ -63,6 +68,13 @@ for (k in c(1, 2, 5)) {
   add("pls", list(num_comp = k), "number", predict(fit, test, ncomp = k)[, 1, 1])
 }
 
+homes <- read.csv("data/ames.csv.gz")
+for (name in names(homes)) if (is.character(homes[[name]])) homes[[name]] <- factor(homes[[name]], unique(homes[[name]]))
+ames <- lapply(1:2, function(degree) {
+  fit <- earth(log10(Sale_Price) ~ ., homes, degree = degree)
+  list(prod_degree = degree, terms = rownames(fit$coefficients), gcv = fit$gcv)
+})
+
 file <- gzfile("tests/reference/families.json.gz", "w")
-writeLines(jsonlite::toJSON(list(train = train, test = test, cases = cases), auto_unbox = TRUE, digits = I(12), null = "null", dataframe = "columns"), file)
+writeLines(jsonlite::toJSON(list(train = train, test = test, cases = cases, ames = ames), auto_unbox = TRUE, digits = I(12), null = "null", dataframe = "columns"), file)
 close(file)

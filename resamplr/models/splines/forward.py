@@ -12,6 +12,7 @@ from resamplr.models.splines import knots
 from resamplr.models.splines.terms import Hinge, Term, gcv
 
 _KEPT_CELLS = 20_000_000  # beyond this, a parent's candidates are made again at each visit
+_LEAST_SQUARES = 0.01  # with no more left than this, a straight line counts as in the model
 
 
 class Rules(NamedTuple):
@@ -35,7 +36,7 @@ class Rules(NamedTuple):
         if self.minspan < 0:  # a number of knots
             step = math.ceil(rows / (1 - self.minspan))
             return max(step * math.ceil(end / step) - 1, 1), step, end
-        step = self.minspan or int(math.log2(columns * max(active, 1) / -math.log(0.95)) / 2.5)
+        step = self.minspan or int((2.9702 + math.log(columns * max(active, 1))) / 1.7329)
         room = max(rows - 2 * end, 0)
         return end + (room if room <= step else room % step or step) // 2, step, end
 
@@ -56,11 +57,19 @@ class _Growth:
 
     def __init__(self, x: Floats, y: Floats, roots: Floats, rules: Rules) -> None:
         self.x, self.y, self.roots, self.rules = x, y, roots, rules
+        self.weighted = bool(np.ptp(roots))
         rows, heights = [], []
-        for column in np.ascontiguousarray(x.T):
+        end = rules.spans(*x.shape, len(x), True)[2]
+        self.lowest = np.empty((x.shape[1], end + 1), np.intp)  # rows that are too low for a knot
+        for j, column in enumerate(np.ascontiguousarray(x.T)):
             above = np.flatnonzero(column > (least := column.min()))
             rows.append(above[np.argsort(column[above], kind="stable")[::-1]])
             heights.append(column[rows[-1]] - least)
+            self.lowest[j] = np.append(np.flatnonzero(column == least), rows[-1][::-1])[: end + 1]
+        # earth's floor is in the data's units. It would bar every line in a column that is itself
+        # below it, so such a column is judged in standard deviations.
+        variances = x.var(axis=0)
+        self.scales = np.where(variances * len(x) > _LEAST_SQUARES, 1.0, variances)
         self.starts = np.cumsum([0, *map(len, rows)])
         self.entries = self.starts, np.concatenate(rows).astype(np.uint32), np.concatenate(heights)
         self.units = np.empty((min(rules.nk, len(x)) + 2, len(x)))
@@ -97,15 +106,15 @@ class _Growth:
     def _place(self, term: Term) -> _Candidates:
         parent, (n, p) = self.values(term), self.x.shape
         active = int(np.count_nonzero(parent > 0))
-        spans, allowed = self.rules.spans(n, p, active, bool(term)), np.ones(p, bool)
-        allowed[[hinge.column for hinge in term]] = False
-        room = int((np.minimum(np.diff(self.starts), active) // spans[1] + 2).sum())
+        first, step, end = self.rules.spans(n, p, active, bool(term))
+        counts = active - np.count_nonzero(parent[self.lowest[:, : end + 1]] > 0, axis=1)
+        counts[[hinge.column for hinge in term]] = -1
+        room = int((np.minimum(np.diff(self.starts), active) // step + 3).sum())
         firsts, stops = np.empty(p + 1, np.intp), np.empty(room, np.intp)
         facts = np.empty((room, knots.WITH_Y + self.y.shape[1]))
         pulls = np.empty((self.y.shape[1], 2))
-        knots.place_knots(
-            *self.entries, parent, self.y, allowed, spans, firsts, stops, facts, pulls
-        )
+        rules = counts, (first, step), self.weighted
+        knots.place_knots(*self.entries, parent, self.y, *rules, firsts, stops, facts, pulls)
         own = _Candidates(parent, firsts, stops[: firsts[-1]], facts[: firsts[-1]])
         if not term or self.cells + facts.size <= _KEPT_CELLS:
             self.kept[term], self.cells = own, self.cells + facts.size
@@ -115,12 +124,22 @@ class _Growth:
         """The greatest gain under a parent, and the one or two terms that bring it."""
         own = self.candidates(term)
         novelty = (0.01 if slots < 15 else 1e-5, 0.01 if slots < 14 else 1e-5)
-        gain, j, k, new = knots.best_candidate(own.firsts, own.facts, novelty, most)
+        floors = math.prod(
+            (self.scales[hinge.column] for hinge in term), start=_LEAST_SQUARES * self.scales
+        )
+        if self.weighted:  # earth then fits each candidate in full, and does without these guards
+            floors, novelty, most = 0 * floors, (1e-9, 1e-9), math.inf
+        gain, j, k, new = knots.best_candidate(own.firsts, own.facts, floors, novelty, most)
         if j < 0:
             return 0.0, []
         if k == own.firsts[j + 1] - 1:
             return gain, [(*term, Hinge(j, 0, 0.0))]
-        knot = float(self.x[self.entries[1][own.stops[k]], j])
+        row = self.entries[1][own.stops[k]] if own.facts[k, knots.KNOT] else self.lowest[j, 0]
+        knot = float(self.x[row, j])
+        if knot == 0 and (self.x[:, j] * (1 - self.x[:, j]) == 0).all():  # a dummy is its own hinge
+            return gain, [(*term, Hinge(j, 0, 0.0))]
+        if self.weighted:  # even a spanned hinge may be a parent, once a second predictor is in
+            new |= any(hinge.column != j for other in self.terms for hinge in other)
         return gain, [(*term, Hinge(j, side, knot)) for side in (1, -1)[: 1 + new]]
 
 

@@ -5,10 +5,10 @@ and of its products, so a new term costs one pass down the rows however many cam
 
 Predictor `j` has the entries from ``starts[j]``: its rows from the largest value down to, but not
 including, the smallest, with their heights above that. Its candidates begin at ``firsts[j]``, and
-the last of them is the straight line, whose knot has the height 0.
+the last of them is the straight line, whose knot has the height 0. A hinge may have that knot too.
 """
 
-from resamplr.core.arrays import Bools, Floats, Ints
+from resamplr.core.arrays import Floats, Ints
 from resamplr.core.compiling import compiled
 
 # The columns of `facts`: the knot's height; the sum of squares round the mean; what is left of it;
@@ -24,8 +24,9 @@ def place_knots(
     heights: Floats,
     parent: Floats,
     y: Floats,
-    allowed: Bools,
-    spans: tuple[int, int, int],
+    counts: Ints,
+    spans: tuple[int, int],
+    weighted: bool,
     firsts: Ints,
     stops: Ints,
     facts: Floats,
@@ -33,15 +34,16 @@ def place_knots(
 ) -> None:
     """Fill in `firsts`, `facts`, and in `stops` the entry at each knot. `pulls` is scratch.
 
-    `spans` count the parent's rows before the first knot and between knots, and all rows below the
-    last.
+    `spans` count the parent's rows before the first knot and between knots. `counts` has how many
+    of them each predictor may count, from the top, or -1 if it may not be used. Rows tied at the
+    top count only if the fit is `weighted`.
     """
     k = 0
-    for j in range(len(allowed)):
+    for j in range(len(counts)):
         firsts[j] = k
-        if not allowed[j]:
+        if counts[j] < 0:
             continue
-        wait, end = spans[0], starts[j + 1]
+        wait, spare, end = spans[0], counts[j], starts[j + 1]
         mass = moment = squares = 0.0  # of the squared parent, about the present height
         for r in range(len(pulls)):
             pulls[r, 0] = pulls[r, 1] = 0.0
@@ -55,18 +57,19 @@ def place_knots(
                 pulls[r, 0] += b * y[rows[e], r]
                 pulls[r, 1] += drop * pulls[r, 0]
             due = False
-            if b > 0 and squares > 0 and e - starts[j] + 2 + spans[2] <= len(parent):
-                wait -= 1
+            if b > 0 and spare:
+                spare -= 1
+                wait -= weighted or squares > 0
                 if not wait:
                     wait, due = spans[1], k == firsts[j] or height < facts[k - 1, KNOT]
-            if due or e + 1 == end:
+            for _ in range(int(due) if e + 1 < end else 1 + int(due or wait <= spare)):
                 stops[k], facts[k, KNOT] = e + 1, height
                 facts[k, WHOLE] = facts[k, LEFT] = squares
                 facts[k, WITH_LINE] = squares + height * moment
                 for r in range(len(pulls)):
                     facts[k, WITH_Y + r] = pulls[r, 1]
                 k += 1
-    firsts[len(allowed)] = k
+    firsts[len(counts)] = k
 
 
 @compiled
@@ -101,12 +104,12 @@ def take_out(
 
 @compiled
 def best_candidate(
-    firsts: Ints, facts: Floats, novelty: tuple[float, float], most: float
+    firsts: Ints, facts: Floats, floors: Floats, novelty: tuple[float, float], most: float
 ) -> tuple[float, int, int, bool]:
     """The greatest gain, its predictor and candidate, and whether the straight line is new.
 
-    A hinge must leave the share `novelty` of its squares (without a new line, and with one), and
-    gain less than `most`.
+    A line is new if more of its squares are left than its predictor's floor. A hinge must leave the
+    share `novelty` of its squares (without a new line, and with one), and gain less than `most`.
     """
     best = (0.0, -1, -1, False)
     for j in range(len(firsts) - 1):
@@ -114,7 +117,7 @@ def best_candidate(
         if line < firsts[j]:
             continue
         size = facts[line, LEFT]
-        new = size > _ROUNDING * facts[line, WHOLE] > 0
+        new = size > floors[j] and size > _ROUNDING * facts[line, WHOLE] > 0
         inverse, base = 1 / size if new else 0.0, 0.0
         for r in range(WITH_Y, facts.shape[1]):
             base += facts[line, r] ** 2 * inverse
