@@ -14,7 +14,7 @@ from resamplr.core.notes import note
 from resamplr.formula.contrasts import Coding
 from resamplr.formula.design import PLAIN, Design, Group, Needs
 from resamplr.formula.functions.values import numbers
-from resamplr.formula.layout import Layout, SparseLayout
+from resamplr.formula.layout import ColumnLayout, Layout, SparseLayout
 from resamplr.formula.nodes import Node
 from resamplr.formula.terms import Terms
 from resamplr.formula.variables import CodesLayout, FrameLayout
@@ -25,6 +25,7 @@ Read = Callable[[Node], Column]
 _ID_LEVELS, _ID_REPEATS = 250, 5
 _LAYOUTS: dict[str, type[Layout]] = {
     "dense": Layout,
+    "columns": ColumnLayout,
     "sparse": SparseLayout,
     "codes": CodesLayout,
     "frame": FrameLayout,

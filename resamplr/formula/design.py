@@ -5,6 +5,8 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeAlias, runtime_checkable
 
+import numpy as np
+
 from resamplr.core.arrays import Bools, Floats, Ints
 from resamplr.core.data.columns import Column
 from resamplr.core.data.tables import Table
@@ -26,9 +28,10 @@ class Needs:
 
     Parameters
     ----------
-    predictors : {"dense", "sparse", "codes", "frame"}
-        A matrix with dummies for factors; the same as a CSR array; a matrix with one column for
-        each variable, where a factor is its level codes; or a pandas frame of the variables.
+    predictors : {"dense", "columns", "sparse", "codes", "frame"}
+        A matrix with dummies for factors; the same in Fortran's order; the same as a CSR array;
+        a matrix with one column for each variable, where a factor is its level codes; or a
+        pandas frame of the variables.
     missing : bool
         Whether rows with missing predictors are fitted on and predicted.
     weights, groups, offset : bool
@@ -48,12 +51,12 @@ class Needs:
 
     Examples
     --------
-    >>> from resamplr.formula.design import Needs
+    >>> from resamplr.extend import Needs
     >>> Needs("codes", missing=True).weights
     True
     """
 
-    predictors: Literal["dense", "sparse", "codes", "frame"] = "dense"
+    predictors: Literal["dense", "columns", "sparse", "codes", "frame"] = "dense"
     missing: bool = False
     weights: bool = True
     groups: bool = False
@@ -62,13 +65,12 @@ class Needs:
     parts: bool = False
     keeps_sparse: bool = False
     ids: bool = False
+    strata: bool = False
 
     @property
     def refuses_ids(self) -> bool:
         """Whether a column that looks like an id must be asked for by name."""
-        return self.predictors in ("dense", "codes") and not self.ids
-
-    strata: bool = False
+        return self.predictors not in ("sparse", "frame") and not self.ids
 
 
 PLAIN = Needs()
@@ -126,7 +128,7 @@ class Design:
         """Some of the rows."""
         return replace(
             self,
-            x=self.x.take(rows, axis=0) if hasattr(self.x, "take") else self.x[rows],
+            x=_rows_of(self.x, rows),
             rows=self.rows[rows],
             complete=self.complete[rows],
             y=None if self.y is None else self.y.take(rows),
@@ -154,6 +156,12 @@ class Design:
     def predictors(self) -> Predictors:
         """`x` without the intercept's column."""
         return self.x[:, 1:] if self.intercept else self.x
+
+
+def _rows_of(x: Predictors, rows: Ints) -> Predictors:
+    if isinstance(x, np.ndarray) and x.flags.fnc:  # take() would first copy it all, by rows
+        return x.T.take(rows, axis=1).T
+    return x.take(rows, axis=0) if hasattr(x, "take") else x[rows]
 
 
 class Blueprint(ABC):

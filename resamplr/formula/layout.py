@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import reduce
 from itertools import product, starmap
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar, Literal
 
 import numpy as np
 
@@ -35,6 +35,7 @@ class Layout:
     names: tuple[str, ...]
     sources: tuple[tuple[str, ...], ...] = ()
     products: tuple[tuple[str, ...], ...] = field(default=(), kw_only=True)
+    order: ClassVar[Literal["C", "F"]] = "C"
 
     @classmethod
     def learn(cls, terms: Terms, values: Sequence[Column]) -> "Layout":
@@ -96,7 +97,7 @@ class Layout:
             "cells", n * len(self.names), what="The design matrix", fix="Use fewer rows or terms"
         )
         arrays = self._arrays(values)
-        x = np.empty((n, len(self.names)))
+        x = np.empty((n, len(self.names)), order=self.order)
         for rows in row_blocks(n, len(self.names)):
             block, start = x[rows], int(self.terms.intercept)
             block[:, :start] = 1
@@ -118,6 +119,12 @@ class Layout:
     def _columns(self, part: Part, arrays: Sequence[Array], rows: slice) -> Floats:
         coding, values = self.codings[part[0]], arrays[part[0]][rows]
         return coding.columns(values, part[1]) if coding else values.reshape(len(values), -1)
+
+
+class ColumnLayout(Layout):
+    """The same matrix, with each column in one piece."""
+
+    order = "F"
 
 
 class SparseLayout(Layout):

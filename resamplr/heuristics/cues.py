@@ -63,7 +63,9 @@ class Reader:
 
     def __init__(self, source: Source) -> None:
         by_recipe = isinstance(source.preprocessor, Preprocessor)
-        self.source = source.needing(Needs(missing=True, weights=False, factors=by_recipe))
+        self.source = source.needing(
+            Needs("dense" if by_recipe else "columns", missing=True, factors=by_recipe)
+        )
         self.criterion, encoder = check_source(self.source), self.source.encoder
         if isinstance(encoder, FormulaEncoder) and encoder.terms.offsets:
             raise FormulaError("Paired comparisons cannot use an offset(). Remove it.")
