@@ -1,7 +1,6 @@
 """One model on one split of one table, for `check_model` to run again with something changed."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -12,7 +11,7 @@ from resamplr.core.arrays import Floats, Ints
 from resamplr.core.data.columns import Column
 from resamplr.core.data.frames import Backend, Values, make_frame
 from resamplr.core.data.tables import Table, as_table
-from resamplr.core.errors import DataError, ResamplrError
+from resamplr.core.errors import ResamplrError
 from resamplr.formula.design import Preprocessor
 from resamplr.models.base import Model, Task
 from resamplr.models.source import Source
@@ -42,12 +41,8 @@ class Trial:
     @classmethod
     def on(cls, model: Model, formula: str | Preprocessor | None, table: Table) -> Self:
         """A trial that holds out a third of a table."""
-        columns = {}
-        for name in table.names:
-            with suppress(DataError):  # no model can read a column of lists
-                columns[name] = table.column(name)
         test, train = np.split(np.random.default_rng(SEED).permutation(table.n), [table.n // 3])
-        return cls(model, formula, columns, np.sort(train), np.sort(test))
+        return cls(model, formula, table.readable(table.names), np.sort(train), np.sort(test))
 
     def source(self) -> Source:
         """A source of its own, over a copy of the data."""

@@ -8,16 +8,23 @@ import math
 import numbers
 import re
 import reprlib
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
 from itertools import islice
 from types import ModuleType
-from typing import Any, TypeVar, cast
+from typing import Any, Concatenate, ParamSpec, TypeAlias, TypeVar, cast
 
 import numpy as np
 
 from resamplr.core.errors import ArgumentError, ColumnError, MissingExtraError
 
+Names: TypeAlias = str | Sequence[str]
+"""One column's name, or several."""
+
 F = TypeVar("F", bound=Callable[..., Any])
+P = ParamSpec("P")
+R = TypeVar("R")
+T = TypeVar("T")
 
 
 def shown(value: object) -> str:
@@ -42,6 +49,11 @@ def preview(values: Collection[object], most: int = 8) -> str:
     """The first few values, quoted, and how many more there are."""
     text = ", ".join(shown(value) for value in islice(values, most))
     return text if len(values) <= most else f"{text} and {len(values) - most:,} more"
+
+
+def repeats(names: Iterable[str]) -> list[str]:
+    """The names that occur more than once."""
+    return [name for name, count in Counter(names).items() if count > 1]
 
 
 def plural(count: int, noun: str) -> str:
@@ -181,6 +193,16 @@ def verb(function: F) -> F:
             raise
 
     return cast(F, checked)
+
+
+def verb_for(
+    function: Callable[Concatenate[T, P], R], first: T, name: str, doc: str | None
+) -> Callable[P, R]:
+    """One of a family of verbs, which `function` tells apart by its `first` argument."""
+    bound = functools.partial(function, first)
+    vars(bound).update(__name__=name, __qualname__=name, __doc__=doc)
+    bound.__module__ = function.__module__
+    return verb(bound)
 
 
 def _explain_call(

@@ -4,14 +4,13 @@ They work in arrays that NumPy made for them, so they count no references and ne
 """
 
 import zlib
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import cast
 
 from numba import njit
 from numba.extending import register_jitable
 
-F = TypeVar("F", bound=Callable[..., Any])
+from resamplr.core.checks import F
 
 _OPTIONS = {"_nrt": False, "error_model": "numpy"}
 

@@ -1,13 +1,13 @@
 """Resampling a calibration, to see whether it helps on rows that it did not learn from."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
 import resamplr
 from resamplr.core.arrays import Ints
-from resamplr.core.checks import shown, verb
+from resamplr.core.checks import Names, shown, verb_for
 from resamplr.core.data.frames import FrameT
 from resamplr.core.data.tables import as_table
 from resamplr.core.errors import ArgumentError
@@ -21,7 +21,6 @@ from resamplr.models.source import Source
 from resamplr.post.calibrators import Calibrator, Method
 from resamplr.post.estimates import example_of, takes_classes
 from resamplr.post.reading import read_predictions
-from resamplr.scoring.inputs import Names
 from resamplr.scoring.metric import Metrics
 from resamplr.scoring.prediction import Prediction
 from resamplr.splits.rset import Rset
@@ -108,70 +107,55 @@ def _held_out(results: Results[FrameT], parameters: Parameters | None) -> Predic
     return Prediction(rows, once.outcome, **spread)
 
 
-class _Validator(Protocol):
-    def __call__(
-        self,
-        data: Rset[FrameT] | Results[FrameT],
-        /,
-        truth: Names | None = None,
-        estimate: Names | None = None,
-        metrics: Metrics | None = None,
-        *,
-        parameters: Parameters | None = None,
-        seed: Seed = None,
-        **options: int,
-    ) -> Results[FrameT]: ...
+def _validate(
+    name: str,
+    data: Rset[FrameT] | Results[FrameT],
+    /,
+    truth: Names | None = None,
+    estimate: Names | None = None,
+    metrics: Metrics | None = None,
+    *,
+    parameters: Parameters | None = None,
+    seed: Seed = None,
+    **options: int,
+) -> Results[FrameT]:
+    method, classes = Method.of(name, (name,), options), takes_classes(name)
+    if isinstance(data, Results):
+        rset, whole = data.rset, _held_out(data, parameters)
+        level = data.metrics[0].options.get("event_level")
+    elif isinstance(data, Rset):
+        rset, table, level = data, as_table(data.table), None
+        whole = read_predictions(table, truth, estimate, classes=classes).whole
+    else:
+        raise ArgumentError(
+            f"cal_validate_{name}() needs an rset or results, not {shown(data)}.\n"
+            "Split a frame of predictions first, as with vfold_cv()."
+        )
+    if whole.prob is not None:
+        likeliest = np.where(np.isnan(whole.prob[:, 0]), np.nan, whole.prob.argmax(axis=1))
+        whole = replace(whole, estimate=likeliest)
+    if (whole.prob is None and whole.outcome.levels) or classes == (whole.prob is None):
+        raise ArgumentError(
+            f"cal_validate_{name}() needs {'numbers' if classes is False else 'probabilities'}"
+            ", which these results do not predict. Choose another method."
+        )
+    candidates = [
+        Candidate(Workflow(model=_Calibrating(own, whole)), {".type": label}, config)
+        for label, own, config in (
+            ("uncalibrated", Method("none"), "pre0_mod0_post0"),
+            ("calibrated", method, "pre0_mod0_post1"),
+        )
+    ]
+    return evaluate(candidates, rset, Options(metrics, n_jobs=1, seed=seed, event_level=level))
 
 
-def _validator(name: str) -> _Validator:
-    def validator(
-        data: Rset[FrameT] | Results[FrameT],
-        /,
-        truth: Names | None = None,
-        estimate: Names | None = None,
-        metrics: Metrics | None = None,
-        *,
-        parameters: Parameters | None = None,
-        seed: Seed = None,
-        **options: int,
-    ) -> Results[FrameT]:
-        method, classes = Method.of(name, (name,), options), takes_classes(name)
-        if isinstance(data, Results):
-            rset, whole = data.rset, _held_out(data, parameters)
-            level = data.metrics[0].options.get("event_level")
-        elif isinstance(data, Rset):
-            rset, table, level = data, as_table(data.table), None
-            whole = read_predictions(table, truth, estimate, classes=classes).whole
-        else:
-            raise ArgumentError(
-                f"cal_validate_{name}() needs an rset or results, not {shown(data)}.\n"
-                "Split a frame of predictions first, as with vfold_cv()."
-            )
-        if whole.prob is not None:
-            likeliest = np.where(np.isnan(whole.prob[:, 0]), np.nan, whole.prob.argmax(axis=1))
-            whole = replace(whole, estimate=likeliest)
-        if (whole.prob is None and whole.outcome.levels) or classes == (whole.prob is None):
-            raise ArgumentError(
-                f"cal_validate_{name}() needs {'numbers' if classes is False else 'probabilities'}"
-                ", which these results do not predict. Choose another method."
-            )
-        candidates = [
-            Candidate(Workflow(model=_Calibrating(own, whole)), {".type": label}, config)
-            for label, own, config in (
-                ("uncalibrated", Method("none"), "pre0_mod0_post0"),
-                ("calibrated", method, "pre0_mod0_post1"),
-            )
-        ]
-        return evaluate(candidates, rset, Options(metrics, n_jobs=1, seed=seed, event_level=level))
-
-    validator.__name__ = validator.__qualname__ = f"cal_validate_{name}"
-    validator.__doc__ = _DOCSTRING.format(name=name, example=example_of(name))
-    return verb(validator)
+def _named(name: str) -> tuple[str, str, str]:
+    return name, f"cal_validate_{name}", _DOCSTRING.format(name=name, example=example_of(name))
 
 
-cal_validate_beta = _validator("beta")
-cal_validate_isotonic = _validator("isotonic")
-cal_validate_isotonic_boot = _validator("isotonic_boot")
-cal_validate_linear = _validator("linear")
-cal_validate_logistic = _validator("logistic")
-cal_validate_multinomial = _validator("multinomial")
+cal_validate_beta = verb_for(_validate, *_named("beta"))
+cal_validate_isotonic = verb_for(_validate, *_named("isotonic"))
+cal_validate_isotonic_boot = verb_for(_validate, *_named("isotonic_boot"))
+cal_validate_linear = verb_for(_validate, *_named("linear"))
+cal_validate_logistic = verb_for(_validate, *_named("logistic"))
+cal_validate_multinomial = verb_for(_validate, *_named("multinomial"))

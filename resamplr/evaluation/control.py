@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
-from resamplr.core.checks import check_choice, check_flag, shown, verb
+from resamplr.core.checks import T, check_choice, check_flag, shown, verb
 from resamplr.core.errors import ArgumentError
 from resamplr.core.interface.chaining import Chainable
 from resamplr.core.interface.printing import Summary
@@ -14,8 +14,6 @@ from resamplr.evaluation.running.run import Options
 from resamplr.scoring.metric import Metrics
 
 __all__ = ["control_grid", "control_last_fit", "control_race", "control_resamples"]
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -9,6 +9,7 @@ from resamplr.core.checks import (
     is_number,
     plural,
     preview,
+    repeats,
     shown,
     suggest,
 )
@@ -17,6 +18,6 @@ from resamplr.core.limits import check_limit
 
 __all__ = [
     "check_choice", "check_count", "check_flag", "check_limit", "check_number", "check_prop",
-    "check_text", "describe_text", "is_number", "note_twins", "plural", "preview", "shown",
-    "suggest",
+    "check_text", "describe_text", "is_number", "note_twins", "plural", "preview", "repeats",
+    "shown", "suggest",
 ]  # fmt: skip

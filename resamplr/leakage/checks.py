@@ -9,9 +9,9 @@ import numpy as np
 from scipy import special
 
 from resamplr.core.arrays import Bools, Floats, Ints
-from resamplr.core.checks import shown, verb
+from resamplr.core.checks import Names, shown, verb
 from resamplr.core.data.columns import Column, text_column
-from resamplr.core.data.frames import Frame, Values, repeat_values
+from resamplr.core.data.frames import FrameT, Values, repeat_values
 from resamplr.core.data.stacking import stack
 from resamplr.core.errors import ArgumentError
 from resamplr.evaluation.running.progress import Progress
@@ -20,20 +20,20 @@ from resamplr.formula.python.translation import Formula
 from resamplr.leakage.duplicate_rows import originals
 from resamplr.leakage.outcome_leak import dependence
 from resamplr.leakage.repeated_ids import repeated_ids
-from resamplr.leakage.variables import Variables, read_variables, readable
+from resamplr.leakage.variables import Variables, read_variables
 from resamplr.recipes.specification import Recipe
 from resamplr.scoring.outcomes import Classes
 from resamplr.splits.clock import read_index
 from resamplr.splits.ids import named
 from resamplr.splits.plans import Listed, Plan
 from resamplr.splits.rset import Rset
-from resamplr.splits.split import Split, ValidationSplit
+from resamplr.splits.schemes.manual import manual_rset
+from resamplr.splits.split import Positions, Split, ValidationSplit
 from resamplr.splits.units import column_names, find_groups
 from resamplr.workflows.single import Workflow
 
 __all__ = ["audit"]
 
-_LOOK_FORWARD = ("sliding_index", "sliding_period", "panel_cv")
 _WIDE_GAP = 0.1
 _FALSE_ALARMS = 0.001
 
@@ -48,14 +48,14 @@ class _Check(NamedTuple):
 
 @verb
 def audit(
-    rset: Rset | Split | ValidationSplit,
+    rset: Positions[FrameT],
     /,
-    group: str | list[str] | None = None,
+    group: Names | None = None,
     index: str | None = None,
     formula: Formula | Recipe | Workflow | None = None,
     *,
     n_jobs: int | None = None,
-) -> Frame:
+) -> FrameT:
     """Check splits for leaks that would flatter a score. `autoplot` draws the result.
 
     The checks, with what their `value` is:
@@ -105,10 +105,9 @@ def audit(
     3  Fold2  duplicate_rows            NaN    0.0    False
     """
     rset = _as_rset(rset)
-    table, outer = rset.table, rset if rset.outer is None else rset.outer
-    group = outer.arguments.get("group") if group is None else group
-    if index is None and outer.scheme in _LOOK_FORWARD:
-        index = outer.arguments.get("index")
+    table, ties = rset.table, rset.ties
+    group = ties.group if group is None else group
+    index = ties.index if index is None and ties.along == "future" else index
     grouping = [] if group is None else column_names(table, group, arg="group")
     checks, groups = [], np.arange(table.n)
     if group is not None:
@@ -125,8 +124,8 @@ def audit(
         variables = read_variables(formula, table, grouping)  # groups are meant to be unseen
         more, leak = _of_variables(variables, total)
         checks += more
-        if not outer.scheme.startswith(("sliding_", "rolling_")):
-            others = readable(table, (n for n in table.names if n not in (*grouping, index)))
+        if ties.along != "future" or ties.group is not None:
+            others = table.readable(n for n in table.names if n not in (*grouping, index))
             checks += [
                 _Check("repeated_id", name, partial(_overlap, codes))
                 for name, codes in repeated_ids(others, variables, np.unique(first_like))
@@ -139,11 +138,12 @@ def audit(
     return table.frame({name: columns[name] for name in sorted(columns, key=last.__contains__)})
 
 
-def _as_rset(given: object) -> Rset:
+def _as_rset(given: Positions[FrameT]) -> Rset[FrameT]:
     if isinstance(given, ValidationSplit):
         seen = np.concatenate([given.train_id, given.val_id])
         pairs = [(given.train_id, given.val_id), (seen, given.test_id)]
-        return Rset(given.table, Listed(pairs, given.table.n), named(["validation", "testing"]), "")
+        ids = named(["validation", "testing"])
+        return Rset(given.table, Listed(pairs, given.table.n), ids, "", ties=given.ties)
     if not isinstance(given, Rset | Split):
         raise ArgumentError(
             f"audit() needs an rset or a split first, not {shown(given)}.\n"
@@ -152,8 +152,7 @@ def _as_rset(given: object) -> Rset:
     if given.permuted:
         raise ArgumentError("Permutations have no assessment rows, so there is nothing to audit.")
     if isinstance(given, Split):
-        plan = Listed([(given.in_id, given.plan.assessment(given.index))], given.table.n)
-        return Rset(given.table, plan, named([" ".join(given.ids.values()) or "Split"]), "")
+        return manual_rset([given], [" ".join(given.ids.values()) or "Split"])
     if not len(given):
         raise ArgumentError("The rset has no splits.")
     return given

@@ -8,7 +8,6 @@ from scipy import special
 from resamplr.core.arrays import Array, Bools, Ints
 from resamplr.core.data.columns import Column
 from resamplr.core.data.tables import Table
-from resamplr.leakage.variables import readable
 
 _RARE = 0.05
 _UNLIKELY = 0.01
@@ -19,7 +18,7 @@ def originals(table: Table) -> Ints:
 
     Columns that merely number or name the rows are ignored, if enough is left to go by.
     """
-    columns = list(readable(table, table.names).values())
+    columns = list(table.readable(table.names).values())
     content = [column for column in columns if not _numbers_rows(column)]
     if sum(column.is_numeric for column in content) >= 2:
         columns = content

@@ -1,7 +1,6 @@
 """What a formula, a recipe or a workflow makes of the whole frame, as the checks need it."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import takewhile
 from typing import Any
@@ -11,7 +10,7 @@ import numpy as np
 from resamplr.core.arrays import Floats, Ints
 from resamplr.core.data.columns import Column
 from resamplr.core.data.tables import Table
-from resamplr.core.errors import ArgumentError, DataError
+from resamplr.core.errors import ArgumentError
 from resamplr.core.notes import gathering
 from resamplr.formula.design import Needs
 from resamplr.formula.encoder import FormulaEncoder
@@ -73,16 +72,6 @@ def read_variables(
         return _of_formula(FormulaEncoder(source, table, exclude=exclude, needs=_ANYTHING), table)
 
 
-def readable(table: Table, names: Iterable[str]) -> dict[str, Column]:
-    """Those of the named columns that the frame has, and that hold plain values."""
-    columns = {}
-    for name in names:
-        with suppress(DataError):
-            if name in table:
-                columns[name] = table.column(name)
-    return columns
-
-
 def _of_formula(encoder: FormulaEncoder, table: Table) -> Variables:
     terms, nodes = encoder.terms, (*encoder.terms.variables, *encoder.terms.offsets)
     nodes += terms.second.inputs if terms.second else ()
@@ -91,9 +80,9 @@ def _of_formula(encoder: FormulaEncoder, table: Table) -> Variables:
     return Variables(
         str(encoder.outcome_name),
         None if response is None else encoder.evaluator.column(response, None, {}),
-        readable(table, () if response is None else response.names()),
+        table.readable(() if response is None else response.names()),
         predictors,
-        readable(table, (name for node in nodes if node.type != "name" for name in node.names())),
+        table.readable(name for node in nodes if node.type != "name" for name in node.names()),
         {
             label: [terms.variables[i].text for i in term]
             for term, label in zip(terms.terms, terms.labels(), strict=True)
@@ -114,10 +103,10 @@ def _of_recipe(recipe: Recipe, table: Table, exclude: list[str]) -> Variables:
         else Column(np.nan_to_num(x, nan=-1).astype(np.intp), "factor", levels)
         for name, x, levels in zip(design.names, np.asarray(design.x).T, design.levels, strict=True)
     }
-    behind = readable(table, (name for names in design.variables for name in names))
+    behind = table.readable(name for names in design.variables for name in names)
     name = str(encoder.outcome_name)
     return Variables(
-        name, design.y, readable(table, [name]), predictors, behind, {}, _factors(behind)
+        name, design.y, table.readable([name]), predictors, behind, {}, _factors(behind)
     )
 
 

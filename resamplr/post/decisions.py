@@ -5,14 +5,13 @@ from collections.abc import Iterable
 import numpy as np
 
 from resamplr.core.arrays import Floats
-from resamplr.core.checks import check_number, verb
+from resamplr.core.checks import Names, check_number, verb
 from resamplr.core.data.frames import FrameT, Values, repeat_values
 from resamplr.core.errors import ArgumentError
 from resamplr.core.notes import one_warning
 from resamplr.post.cutting import as_prediction, confusion_tables, score_tables
 from resamplr.post.reading import Chosen, Predicted, check_two_classes, read_predictions
 from resamplr.scoring.classes import j_index, sensitivity, specificity
-from resamplr.scoring.inputs import Names
 from resamplr.scoring.metric import Metrics, metric_set
 from resamplr.scoring.prediction import Prediction
 

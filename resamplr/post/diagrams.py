@@ -8,14 +8,13 @@ import numpy as np
 
 import resamplr
 from resamplr.core.arrays import Floats
-from resamplr.core.checks import check_count, check_flag, check_number, check_prop, verb
+from resamplr.core.checks import Names, check_count, check_flag, check_number, check_prop, verb
 from resamplr.core.data.frames import Frame, FrameT, Values
 from resamplr.core.data.stacking import stack
 from resamplr.core.errors import DataError
 from resamplr.core.limits import check_limit
 from resamplr.post.curves import learn_regression
 from resamplr.post.reading import Chosen, Predicted, Reading, events_of, read_predictions
-from resamplr.scoring.inputs import Names
 from resamplr.scoring.prediction import Prediction
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ import numpy as np
 
 import resamplr
 from resamplr.core.arrays import Ints
-from resamplr.core.checks import check_columns, plural, shown, verb
+from resamplr.core.checks import Names, check_columns, plural, shown, verb
 from resamplr.core.data.columns import Column
 from resamplr.core.data.frames import Frame, FrameT
 from resamplr.core.data.tables import Table, as_table
@@ -18,7 +18,7 @@ from resamplr.core.interface.printing import Summary
 from resamplr.core.streams import Seed, split_seeds
 from resamplr.post.calibrators import CLASS_METHODS, NUMERIC_METHODS, Calibrator, Method
 from resamplr.post.reading import Chosen, Columns, Predicted, read_predictions
-from resamplr.scoring.inputs import Names, group_by
+from resamplr.scoring.inputs import group_by
 from resamplr.scoring.prediction import Prediction
 
 __all__ = [

@@ -8,13 +8,13 @@ import numpy as np
 
 import resamplr
 from resamplr.core.arrays import Floats, Ints
-from resamplr.core.checks import check_columns, plural, preview, shown
+from resamplr.core.checks import Names, check_columns, plural, preview, shown
 from resamplr.core.data.frames import Frame, FrameT, Values, repeat_values
 from resamplr.core.data.stacking import stack
 from resamplr.core.data.tables import Table, as_table
 from resamplr.core.errors import ArgumentError, DataError
 from resamplr.core.notes import note
-from resamplr.scoring.inputs import Inputs, Names, class_named, group_by
+from resamplr.scoring.inputs import Inputs, class_named, group_by
 from resamplr.scoring.outcomes import Classes, Outcome
 from resamplr.scoring.prediction import Prediction
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 import resamplr
-from resamplr.core.checks import preview, shown, verb
+from resamplr.core.checks import Names, preview, shown, verb
 from resamplr.core.data.frames import Frame, FrameT, make_frame
 from resamplr.core.data.tables import as_table
 from resamplr.core.errors import ArgumentError, ModelError
@@ -27,7 +27,6 @@ from resamplr.post.adjustments import (
     Rule,
 )
 from resamplr.post.reading import Columns, check_two_classes, read_predictions
-from resamplr.scoring.inputs import Names
 from resamplr.scoring.outcomes import Classes, Numbers, Outcome
 from resamplr.scoring.prediction import Prediction
 

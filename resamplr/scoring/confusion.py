@@ -7,14 +7,14 @@ import numpy as np
 
 import resamplr
 from resamplr.core.arrays import Floats
-from resamplr.core.checks import check_choice, verb
+from resamplr.core.checks import Names, check_choice, verb
 from resamplr.core.data.frames import Backend, FrameT, make_frame, repeat_values
 from resamplr.core.data.tables import as_table
 from resamplr.core.interface.chaining import Chainable, chained
 from resamplr.core.interface.printing import Summary
 from resamplr.core.notes import one_warning
 from resamplr.scoring import classes
-from resamplr.scoring.inputs import Inputs, Names
+from resamplr.scoring.inputs import Inputs
 from resamplr.scoring.kinds import confusion_table
 from resamplr.scoring.outcomes import Outcome
 from resamplr.scoring.prediction import Prediction

@@ -1,38 +1,24 @@
 """Curves of a classifier's performance at every threshold. `autoplot` draws their frames."""
 
 from collections.abc import Callable
-from typing import Protocol
+from typing import Concatenate
 
 import numpy as np
 
 from resamplr.core.arrays import Floats
-from resamplr.core.checks import check_flag, plural, verb
+from resamplr.core.checks import Names, P, R, check_flag, plural, verb_for
 from resamplr.core.data.frames import FrameT, Values, repeat_values
 from resamplr.core.data.stacking import stack
 from resamplr.core.data.tables import as_table
 from resamplr.core.errors import DataError
-from resamplr.scoring.inputs import Inputs, Names, group_by
+from resamplr.scoring.inputs import Inputs, group_by
 from resamplr.scoring.metric import Undefined
 from resamplr.scoring.thresholds import Thresholds, thresholds
 
 __all__ = ["gain_curve", "lift_curve", "pr_curve", "roc_curve"]
 
 
-class Curve(Protocol):
-    """What every curve takes."""
-
-    def __call__(
-        self,
-        data: FrameT,
-        /,
-        truth: Names,
-        estimate: Names,
-        *,
-        na_rm: bool = True,
-        event_level: str | None = None,
-        case_weights: str | None = None,
-        by: Names | None = None,
-    ) -> FrameT: ...
+_Points = Callable[[Thresholds], dict[str, Floats]]
 
 
 def _gain(cuts: Thresholds) -> dict[str, Floats]:
@@ -45,49 +31,52 @@ def _gain(cuts: Thresholds) -> dict[str, Floats]:
     }
 
 
-def _curve(points: Callable[[Thresholds], dict[str, Floats]]) -> Curve:
-    """Make the verb for a curve from the arithmetic of its points, with that name and docstring."""
+def _trace(
+    points: _Points,
+    data: FrameT,
+    /,
+    truth: Names,
+    estimate: Names,
+    *,
+    na_rm: bool = True,
+    event_level: str | None = None,
+    case_weights: str | None = None,
+    by: Names | None = None,
+) -> FrameT:
+    table = as_table(data)
+    whole = Inputs.of_frame(table, truth, estimate, case_weights).probabilities(event_level)
+    if not check_flag(na_rm, arg="na_rm") and whole.missing.any():
+        raise DataError(
+            f"Values are missing in {plural(int(whole.missing.sum()), 'row')}. Set na_rm=True."
+        )
+    levels, (keys, groups) = whole.outcome.levels, group_by(table, by)
+    events = range(len(levels)) if len(levels) > 2 else [whole.outcome.event_code(event_level)]
+    parts = []
+    for rows in groups:
+        codes, _, prob, weights = whole.part(rows).scorable
+        for event in events:
+            try:
+                parts.append(points(thresholds(codes == event, prob[:, event], weights)))
+            except Undefined as reason:
+                raise DataError(
+                    f"There is no curve for {levels[event]!r}: {reason}.\n"
+                    "Pool more rows, or drop unused levels."
+                ) from None
+    sizes = [len(next(iter(part.values()))) for part in parts]
+    group, level = np.divmod(np.repeat(np.arange(len(parts)), sizes), len(events))
+    labels: dict[str, Values] = {name: repeat_values(key, group) for name, key in keys.items()}
+    if len(levels) > 2:
+        labels[".level"] = repeat_values(levels, level)
+    return table.frame(labels | stack(parts, sizes))
 
-    def curve(
-        data: FrameT,
-        /,
-        truth: Names,
-        estimate: Names,
-        *,
-        na_rm: bool = True,
-        event_level: str | None = None,
-        case_weights: str | None = None,
-        by: Names | None = None,
-    ) -> FrameT:
-        table = as_table(data)
-        whole = Inputs.of_frame(table, truth, estimate, case_weights).probabilities(event_level)
-        if not check_flag(na_rm, arg="na_rm") and whole.missing.any():
-            raise DataError(
-                f"Values are missing in {plural(int(whole.missing.sum()), 'row')}. Set na_rm=True."
-            )
-        levels, (keys, groups) = whole.outcome.levels, group_by(table, by)
-        events = range(len(levels)) if len(levels) > 2 else [whole.outcome.event_code(event_level)]
-        parts = []
-        for rows in groups:
-            codes, _, prob, weights = whole.part(rows).scorable
-            for event in events:
-                try:
-                    parts.append(points(thresholds(codes == event, prob[:, event], weights)))
-                except Undefined as reason:
-                    raise DataError(
-                        f"There is no curve for {levels[event]!r}: {reason}.\n"
-                        "Pool more rows, or drop unused levels."
-                    ) from None
-        sizes = [len(next(iter(part.values()))) for part in parts]
-        group, level = np.divmod(np.repeat(np.arange(len(parts)), sizes), len(events))
-        labels: dict[str, Values] = {name: repeat_values(key, group) for name, key in keys.items()}
-        if len(levels) > 2:
-            labels[".level"] = repeat_values(levels, level)
-        return table.frame(labels | stack(parts, sizes))
 
-    curve.__name__ = curve.__qualname__ = points.__name__
-    curve.__doc__ = points.__doc__
-    return verb(curve)
+def _verb_of(
+    trace: Callable[Concatenate[_Points, P], R],
+) -> Callable[[_Points], Callable[P, R]]:
+    return lambda points: verb_for(trace, points, points.__name__, points.__doc__)
+
+
+_curve = _verb_of(_trace)
 
 
 @_curve

@@ -1,6 +1,6 @@
 """Reading the truth and the estimates that users give a metric or a curve."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Self, TypeAlias, cast
 
@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from resamplr.core.arrays import Floats, Ints, group_rows
-from resamplr.core.checks import check_columns, preview, shown
+from resamplr.core.checks import Names, check_columns, preview, shown
 from resamplr.core.data.censored import plain_parts
 from resamplr.core.data.columns import Column, text_column
 from resamplr.core.data.frames import Values
@@ -20,7 +20,6 @@ from resamplr.scoring.outcomes import Classes, Numbers, Outcome, Trials, as_flag
 from resamplr.scoring.prediction import Prediction
 
 Named: TypeAlias = tuple[str, Column]
-Names: TypeAlias = str | Sequence[str]
 
 
 @dataclass(frozen=True)

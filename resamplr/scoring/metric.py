@@ -3,7 +3,6 @@
 import inspect
 import math
 import sys
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
@@ -15,9 +14,11 @@ from numpy.typing import ArrayLike
 
 from resamplr.core.arrays import Floats, Ints
 from resamplr.core.checks import (
+    Names,
     check_choice,
     check_flag,
     preview,
+    repeats,
     shown,
     suggest,
     verb,
@@ -28,7 +29,7 @@ from resamplr.core.errors import ArgumentError, ResamplrError
 from resamplr.core.interface.chaining import Chainable
 from resamplr.core.interface.printing import Summary
 from resamplr.core.notes import note, one_warning
-from resamplr.scoring.inputs import Inputs, Names, group_by
+from resamplr.scoring.inputs import Inputs, group_by
 from resamplr.scoring.outcomes import Outcome
 from resamplr.scoring.prediction import Block, Prediction
 
@@ -366,7 +367,7 @@ def metric_set(*metrics: Metrics) -> MetricSet:
             raise ArgumentError(
                 f"Metrics must be objects such as rs.rmse, not {shown(metric)}.\n{hint}"
             )
-    if repeated := [name for name, count in Counter(m.name for m in flat).items() if count > 1]:
+    if repeated := repeats(m.name for m in flat):
         raise ArgumentError(
             f"The metrics repeat the name {preview(repeated)}.\n"
             'Rename one, as in .tweak("new_name").'

@@ -159,6 +159,11 @@ class Block:
         """The block of one split."""
         return cls(np.array([split]), np.array([0, len(prediction.rows)]), prediction)
 
+    @property
+    def owners(self) -> Ints:
+        """The split of each row."""
+        return np.repeat(self.splits, np.diff(self.bounds))
+
     def part(self, k: int) -> Prediction:
         """The prediction of the block's split `k`."""
         if len(self.splits) == 1:

@@ -2,11 +2,10 @@
 
 from collections.abc import Sequence
 
-from resamplr.core.checks import verb
+from resamplr.core.checks import Names, verb
 from resamplr.core.data.frames import FrameT
 from resamplr.core.data.tables import as_table
 from resamplr.scoring.classes import accuracy, kap
-from resamplr.scoring.inputs import Names
 from resamplr.scoring.metric import metric_set
 from resamplr.scoring.numeric import mae, rmse, rsq
 from resamplr.scoring.probabilities import mn_log_loss, roc_auc

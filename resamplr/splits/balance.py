@@ -10,6 +10,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from resamplr.core.arrays import Floats, Ints, bounds_of, row_blocks, smallest
+from resamplr.core.checks import Names
 from resamplr.core.data.tables import Table
 from resamplr.core.limits import LIMITS, check_limit
 from resamplr.core.notes import note
@@ -17,7 +18,7 @@ from resamplr.core.streams import Stream
 from resamplr.splits.plans import Chosen, Drawn, Draws, Folds, Plan, fits_in_memory
 from resamplr.splits.rset import check_draws
 from resamplr.splits.strata import RARE, Strata, find_strata, members_of
-from resamplr.splits.units import Grouped, Groups, Names, column_names, find_groups, groups_of
+from resamplr.splits.units import Grouped, Groups, column_names, find_groups, groups_of
 
 _MOST_TRADES = 3_000
 _OFFERED, _WANTED = 48, 384

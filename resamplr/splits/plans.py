@@ -29,9 +29,12 @@ class Plan(ABC):
     @abstractmethod
     def __len__(self) -> int: ...
 
-    @abstractmethod
     def analysis(self, i: int) -> Ints:
-        """The rows that split `i` fits on, in order and with any repeats."""
+        """The rows that split `i` fits on, in order and with any repeats.
+
+        A plan defines this, or else `counts` if it fits on each row at most once.
+        """
+        return np.flatnonzero(self.counts(i))
 
     def assessment(self, i: int) -> Ints:
         """The rows that split `i` scores on; by default those that it does not fit on."""
@@ -60,6 +63,17 @@ class Plan(ABC):
         return np.array(totals, dtype=values.dtype).reshape(-1, 2)
 
 
+class Derived(Plan):
+    """A plan with a split for each of another's, and by default its promises."""
+
+    def __init__(self, plan: Plan) -> None:
+        self.plan, self.n = plan, plan.n
+        self.complementary, self.part = plan.complementary, plan.part
+
+    def __len__(self) -> int:
+        return len(self.plan)
+
+
 def other_rows(rows: Ints, n: int) -> Ints:
     """The positions below `n` that are not in `rows`, ascending."""
     unused = np.ones(n, dtype=bool)
@@ -77,9 +91,6 @@ class Folds(Plan):
 
     def __len__(self) -> int:
         return len(self.labels) * self.v
-
-    def analysis(self, i: int) -> Ints:
-        return np.flatnonzero(self.counts(i))
 
     def assessment(self, i: int) -> Ints:
         return (self.labels[i // self.v] == int(i % self.v)).nonzero()[0]
@@ -265,12 +276,12 @@ class WithApparent(Plan):
         return self.plan.assessment(i) if i < len(self.plan) else np.arange(self.n)
 
 
-class Chosen(Plan):
+class Chosen(Derived):
     """Some of another plan's splits."""
 
     def __init__(self, plan: Plan, chosen: Ints) -> None:
-        self.plan, self.chosen, self.n = plan, chosen, plan.n
-        self.complementary, self.part = plan.complementary, plan.part
+        super().__init__(plan)
+        self.chosen = chosen
 
     def __len__(self) -> int:
         return len(self.chosen)

@@ -5,8 +5,8 @@ import inspect
 import pickle
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, wraps
-from typing import Any, cast, overload
+from functools import cached_property, partial, wraps
+from typing import Any, NamedTuple, cast, overload
 
 import numpy as np
 
@@ -24,15 +24,34 @@ from resamplr.core.streams import seed_number
 from resamplr.splits.ids import APPARENT, Labels
 from resamplr.splits.plans import Chosen
 from resamplr.splits.split import Positions, Split, evaluating, side_column
-from resamplr.splits.ties import Ties
+from resamplr.splits.ties import Along, Ties
 
 __all__ = ["Rset"]
 
-SCHEMES: dict[str, Callable[..., "Rset"]] = {}
+
+class Scheme(NamedTuple):
+    """A public function that makes an rset, and what its splits follow."""
+
+    make: Callable[..., "Rset"]
+    along: Along
+
+
+SCHEMES: dict[str, Scheme] = {}
+
+
+class CalibrationVerbs:
+    """What rsets share with results. Calls make these verbs, so mypy cannot follow them."""
+
+    cal_validate_beta = chained(lambda: resamplr.cal_validate_beta)  # type: ignore[has-type]
+    cal_validate_isotonic = chained(lambda: resamplr.cal_validate_isotonic)  # type: ignore[has-type]
+    cal_validate_isotonic_boot = chained(lambda: resamplr.cal_validate_isotonic_boot)  # type: ignore[has-type]
+    cal_validate_linear = chained(lambda: resamplr.cal_validate_linear)  # type: ignore[has-type]
+    cal_validate_logistic = chained(lambda: resamplr.cal_validate_logistic)  # type: ignore[has-type]
+    cal_validate_multinomial = chained(lambda: resamplr.cal_validate_multinomial)  # type: ignore[has-type]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Rset(Positions[FrameT]):
+class Rset(Positions[FrameT], CalibrationVerbs):
     """Splits of one frame, with ids. It is a sequence of splits, and a scikit-learn splitter.
 
     Attributes
@@ -84,7 +103,7 @@ class Rset(Positions[FrameT]):
     int_bca = chained(lambda: resamplr.int_bca)
     permutation_test = chained(lambda: resamplr.permutation_test)
     optimism = chained(lambda: resamplr.optimism)
-    map = chained(lambda: resamplr.map_splits)
+    map = map_splits = chained(lambda: resamplr.map_splits)
 
     def __len__(self) -> int:
         return len(self.plan)
@@ -256,29 +275,32 @@ def check_draws(times: int, n: int) -> None:
     check_limit("cells", times * n // 64, what="These resamples", fix="Lower `times`")
 
 
-def scheme(function: F) -> F:
+def scheme(function: F, along: Along = None) -> F:
     """Mark a public function that makes an rset, which then records its name and arguments."""
     parameters = inspect.signature(function).parameters
     defaults = {name: parameter.default for name, parameter in parameters.items()}
 
     @wraps(function)
     def recorded(*args: Any, **kwargs: Any) -> Rset:
-        rset, call = (
-            function(*args, **kwargs),
-            defaults | dict(zip(defaults, args, strict=False)) | kwargs,
-        )
+        rset = function(*args, **kwargs)
+        call = defaults | dict(zip(defaults, args, strict=False)) | kwargs
         arguments = {
             name: list(value) if isinstance(value, list) else value
             for name, value in call.items()
             if name not in ("data", "seed")
         }
-        name = function.__name__
-        ties = Ties.of_scheme(name, arguments) if rset.ties == Ties() else rset.ties
+        ties = Ties.of_scheme(along, arguments) if rset.ties == Ties() else rset.ties
         arguments, seed = arguments | rset.arguments, seed_number(call.get("seed"))
-        return replace(rset, scheme=name, arguments=arguments, ties=ties, seed=seed)
+        return replace(rset, scheme=function.__name__, arguments=arguments, ties=ties, seed=seed)
 
-    public = SCHEMES[function.__name__] = verb(cast(F, recorded))
+    public = verb(cast(F, recorded))
+    SCHEMES[function.__name__] = Scheme(public, along)
     return public
+
+
+def scheme_along(along: Along) -> Callable[[F], F]:
+    """`scheme`, for one that keeps neighbouring rows together; see `Ties`."""
+    return partial(scheme, along=along)
 
 
 def _portable(value: object) -> object:

@@ -8,12 +8,12 @@ import numpy as np
 
 import resamplr
 from resamplr.core.arrays import Ints
-from resamplr.core.checks import check_flag, shown, verb
+from resamplr.core.checks import P, check_flag, shown, verb
 from resamplr.core.data.columns import Column
 from resamplr.core.data.frames import FrameT
 from resamplr.core.data.tables import Table, as_table
 from resamplr.core.errors import ArgumentError
-from resamplr.core.interface.chaining import Chainable, P, chained
+from resamplr.core.interface.chaining import Chainable, chained
 from resamplr.core.interface.printing import Summary
 from resamplr.splits.plans import Listed, Plan, other_rows
 from resamplr.splits.ties import Ties
@@ -298,7 +298,7 @@ class ValidationSplit(Positions[FrameT]):
         if check_flag(add_validation_set, arg="add_validation_set"):
             rows = np.concatenate([rows, self.val_id])
         plan = Listed([(rows, self.test_id)], self.table.n)
-        return Split(self.table, plan, sides=INITIAL, ties=self.ties)
+        return Split(self.table, plan, sides=INITIAL, ties=self.ties, seed=self.seed)
 
     @verb
     def tidy(self) -> FrameT:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from resamplr.core.arrays import Floats, Ints, group_rows, quantiles
-from resamplr.core.checks import check_count, check_number, shown, verb
+from resamplr.core.checks import Names, check_count, check_number, shown, verb
 from resamplr.core.data.censored import plain_parts
 from resamplr.core.data.columns import Column, rank_values
 from resamplr.core.data.frames import make_frame
@@ -17,7 +17,7 @@ from resamplr.core.data.untidy import check_text, note_twins
 from resamplr.core.errors import DataError
 from resamplr.core.notes import note
 from resamplr.core.streams import Seed, Stream, stream_for
-from resamplr.splits.units import Names, column_names
+from resamplr.splits.units import column_names
 
 __all__ = ["make_strata"]
 

@@ -2,37 +2,37 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Literal, TypeAlias
 
 import numpy as np
 
 from resamplr.core.arrays import Floats, Ints
-from resamplr.core.checks import plural
+from resamplr.core.checks import Names, plural
 from resamplr.core.data.tables import Table
 from resamplr.core.errors import DataError
-from resamplr.splits.units import Names, find_groups
+from resamplr.splits.units import find_groups
 
-_IN_ORDER = ("rolling_origin", "sliding_", "block_", "stationary_", "panel_")
+Along: TypeAlias = Literal["future", "series", "place"] | None
 _SHARE, _SHARE_OF_BOTH = 1 / 4, 1 / 3
 
 
 @dataclass(frozen=True)
 class Ties:
-    """Rows of one `group` belong together. If `ordered`, so do those that are near in `index`,
-    which is a time or a coordinate, or without one near in position.
+    """Rows of one `group` belong together. With `along`, so do those that are near in `index`,
+    or without one near in position: in time, where the splits assess on the "future" or cut a
+    "series" anywhere, or in "place", of which `index` is the first coordinate.
     """
 
     group: Names | None = None
-    ordered: bool = False
+    along: Along = None
     index: str | None = None
 
     @staticmethod
-    def of_scheme(name: str, arguments: Mapping[str, Names | None]) -> "Ties":
-        """From the name and the arguments of a function that made splits."""
-        place = arguments.get("coords") or arguments.get("vars")
-        along = place or arguments.get("index")
-        index = along[0] if isinstance(along, list | tuple) else along
-        ordered = place is not None or name.startswith(_IN_ORDER)
-        return Ties(arguments.get("group"), ordered, None if index is None else str(index))
+    def of_scheme(along: Along, arguments: Mapping[str, Names | None]) -> "Ties":
+        """From the arguments of a function that made splits."""
+        axes = arguments.get("coords") or arguments.get("vars") or arguments.get("index")
+        index = axes[0] if isinstance(axes, list | tuple) else axes
+        return Ties(arguments.get("group"), along, None if index is None else str(index))
 
     def units(self, table: Table) -> Ints:
         """A code for each row's group. Without groups, each row is its own."""
@@ -47,7 +47,7 @@ class Ties:
         copies of a row stay together. Random parts have even shares of the table's `classes`.
         """
         times = None
-        if self.ordered:
+        if self.along:
             times = rows if self.index is None else table.column(self.index).values[rows]
             times = times if np.ptp(times) else None  # rows of one time are in no order
         both = times is not None and self.group is not None

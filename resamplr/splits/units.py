@@ -1,21 +1,17 @@
 """The columns that a scheme names, and the groups of rows that it keeps together."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeAlias
 
 import numpy as np
 
 from resamplr.core.arrays import Ints
-from resamplr.core.checks import plural, shown
+from resamplr.core.checks import Names, plural, shown
 from resamplr.core.data.columns import Column, rank_values
 from resamplr.core.data.tables import Table
 from resamplr.core.data.untidy import note_twins
 from resamplr.core.errors import ArgumentError, DataError
-from resamplr.splits.plans import Plan
-
-Names: TypeAlias = str | Sequence[str]
+from resamplr.splits.plans import Derived, Plan
 
 
 def column_names(table: Table, names: Names, *, arg: str) -> list[str]:
@@ -89,15 +85,12 @@ def find_groups(table: Table, group: Names) -> Groups:
     return groups
 
 
-class Grouped(Plan):
+class Grouped(Derived):
     """A plan of whole groups, as rows in the frame's order."""
 
     def __init__(self, plan: Plan, codes: Ints) -> None:
-        self.plan, self.codes = plan, codes
-        self.n, self.complementary = len(codes), plan.complementary
-
-    def __len__(self) -> int:
-        return len(self.plan)
+        super().__init__(plan)
+        self.codes, self.n = codes, len(codes)
 
     def analysis(self, i: int) -> Ints:
         return np.repeat(np.arange(self.n), self.counts(i))

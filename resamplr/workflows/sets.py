@@ -8,7 +8,7 @@ from itertools import product
 from typing import Any, TypeAlias
 
 import resamplr
-from resamplr.core.checks import check_choice, check_flag, plural, preview, shown, verb
+from resamplr.core.checks import check_choice, check_flag, plural, preview, repeats, shown, verb
 from resamplr.core.errors import ArgumentError
 from resamplr.core.interface.chaining import Chainable, chained
 from resamplr.core.interface.printing import Summary
@@ -121,6 +121,7 @@ class WorkflowSet(Chainable):
     extract_workflow = chained(lambda: resamplr.extract_workflow)
     extract_spec_parsnip = chained(lambda: resamplr.extract_spec_parsnip)
     extract_preprocessor = chained(lambda: resamplr.extract_preprocessor)
+    extract_postprocessor = chained(lambda: resamplr.extract_postprocessor)
 
     def __len__(self) -> int:
         return len(self.workflows)
@@ -203,7 +204,7 @@ def workflow_set(
             f"{len(left)} and {len(right)}.\nGive as many of each, or set cross=True."
         )
     ids = [f"{first}_{second}" if several else second for (first, _), (second, _) in pairs]
-    if repeated := [name for name, count in Counter(ids).items() if count > 1]:
+    if repeated := repeats(ids):
         raise ArgumentError(
             f"More than one workflow would be called {preview(repeated)}.\nChange one of the names."
         )

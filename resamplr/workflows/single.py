@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple, Protocol, TypeAlias, cast
 
 import resamplr
-from resamplr.core.checks import shown, verb
+from resamplr.core.checks import shown, verb, verb_for
 from resamplr.core.data.frames import Frame, FrameT
 from resamplr.core.data.snapshots import snapshot
 from resamplr.core.errors import ArgumentError
@@ -179,38 +179,34 @@ update_model, update_formula, update_recipe = add_model, add_formula, add_recipe
 update_tailor, update_variables = add_tailor, add_variables
 
 
-def _remover(part: str, field: str) -> Callable[["Workflow"], "Workflow"]:
-    def remove(flow: "Workflow", /) -> "Workflow":
-        if part not in check_workflow(flow).parts():
-            note(f"The workflow has no {part} to remove.")
-            return flow
-        cleared: dict[str, Any] = dict.fromkeys([field, "model_formula"][: 1 + (part == "model")])
-        return replace(flow, **cleared)
+def _remove(part: str, flow: "Workflow", /) -> "Workflow":
+    if part not in check_workflow(flow).parts():
+        note(f"The workflow has no {part} to remove.")
+        return flow
+    if part == "model":
+        return replace(flow, model=None, model_formula=None)
+    if part == "tailor":
+        return replace(flow, postprocessor=None)
+    return replace(flow, preprocessor=None)
 
-    remove.__name__ = remove.__qualname__ = f"remove_{part}"
-    example = {
-        "formula": '"y ~ x"',
-        "model": "rs.linear_reg()",
-        "recipe": 'rs.recipe("sex ~ .", rs.datasets.penguins())',
-        "tailor": "rs.tailor()",
-        "variables": '"y", "x"',
-    }[part]
-    remove.__doc__ = f"""A workflow without its {part}.
+
+def _remover(part: str, example: str) -> Callable[["Workflow"], "Workflow"]:
+    doc = f"""A workflow without its {part}.
 
     Examples
     --------
     >>> import resamplr as rs
-    >>> rs.workflow().add_{part}({example}).remove_{part}().{field} is None
-    True
+    >>> rs.workflow().add_{part}({example}).remove_{part}().parts()
+    {{}}
     """
-    return verb(remove)
+    return verb_for(_remove, part, f"remove_{part}", doc)
 
 
-remove_formula = _remover("formula", "preprocessor")
-remove_model = _remover("model", "model")
-remove_recipe = _remover("recipe", "preprocessor")
-remove_tailor = _remover("tailor", "postprocessor")
-remove_variables = _remover("variables", "preprocessor")
+remove_formula = _remover("formula", '"y ~ x"')
+remove_model = _remover("model", "rs.linear_reg()")
+remove_recipe = _remover("recipe", 'rs.recipe("sex ~ .", rs.datasets.penguins())')
+remove_tailor = _remover("tailor", "rs.tailor()")
+remove_variables = _remover("variables", '"y", "x"')
 
 
 class Tunable(NamedTuple):

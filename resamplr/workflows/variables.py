@@ -3,9 +3,9 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from resamplr.core.checks import preview, suggest, verb
+from resamplr.core.checks import preview, verb
 from resamplr.core.data.tables import Table
-from resamplr.core.errors import ArgumentError, ColumnError
+from resamplr.core.errors import ArgumentError
 from resamplr.core.interface.chaining import Chainable
 from resamplr.core.interface.printing import Summary
 from resamplr.formula.design import PLAIN, Encoder, Needs
@@ -50,11 +50,8 @@ def _chosen(
     selectors: tuple[Selector, ...], table: Table, taken: Collection[str], arg: str
 ) -> list[str]:
     for name in (name for selector in selectors for name in selector.required):
-        if name not in table and ":" not in name and not name.startswith("-"):
-            raise ColumnError(
-                f"`{arg}` names {name!r}, but `data` has no such column.\n"
-                f"{suggest(name, table.names)}Its columns are: {preview(table.names)}."
-            )
+        if ":" not in name and not name.startswith("-"):
+            table.check_name(name, arg=arg)
     data = Data.read(table, dict.fromkeys(table.names, ()))
     if not (names := [name for name in select(selectors, data) if name not in taken]):
         raise ArgumentError(

@@ -1,14 +1,14 @@
 """The one view of a user's frame that all layers share."""
 
-from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from functools import cached_property
 from typing import Any, Generic, overload
 
 import narwhals as nw
 
 from resamplr.core.arrays import Ints
-from resamplr.core.checks import check_column, preview, shown
+from resamplr.core.checks import check_column, preview, repeats, shown
 from resamplr.core.data.columns import Column
 from resamplr.core.data.frames import Backend, Frame, FrameT, Values, make_frame
 from resamplr.core.data.headers import check_header
@@ -35,9 +35,8 @@ class Table(Generic[FrameT]):
         self.names = [str(label) for label in labels]
         self._labels = dict(zip(self.names, labels, strict=True))
         if len(self._labels) < len(labels):
-            repeated = [name for name, count in Counter(self.names).items() if count > 1]
             raise DataError(
-                f"`{arg}` has more than one column named {preview(repeated)}.\n"
+                f"`{arg}` has more than one column named {preview(repeats(self.names))}.\n"
                 "Rename or drop the copies."
             )
         self._columns: dict[str, Column] = {}
@@ -61,6 +60,14 @@ class Table(Generic[FrameT]):
             name = self.check_name(name, arg=arg)
             self._columns[name] = read_series(self.series(name), name)
         return self._columns[name]
+
+    def readable(self, names: Iterable[str]) -> dict[str, Column]:
+        """Those of the named columns that are there, and hold plain values."""
+        columns = {}
+        for name in filter(self.__contains__, names):
+            with suppress(DataError):
+                columns[name] = self.column(name)
+        return columns
 
     def check_name(self, name: object, *, arg: str) -> str:
         """`name`, if it is a column."""

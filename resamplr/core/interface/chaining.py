@@ -1,14 +1,11 @@
 """What every public object shares: verbs as methods, `pipe`, and a printout."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Concatenate, Self, cast
 
-from resamplr.core.checks import F
+from resamplr.core.checks import F, P, R
 from resamplr.core.interface.name_hints import instead_of
 from resamplr.core.interface.printing import Summary
-
-P = ParamSpec("P")
-R = TypeVar("R")
 
 
 class Chainable:

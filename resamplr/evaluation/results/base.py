@@ -17,7 +17,7 @@ from resamplr.evaluation.results.ledger import NO_SPLIT, Ledger
 from resamplr.evaluation.results.scores import score, score_splits
 from resamplr.scoring.metric import Metric, metric_keys
 from resamplr.scoring.prediction import Block, Prediction
-from resamplr.splits.rset import Rset
+from resamplr.splits.rset import CalibrationVerbs, Rset
 from resamplr.workflows.candidates import Candidate
 
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ UNSAVED = (
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Results(Chainable, Generic[FrameT]):
+class Results(Chainable, CalibrationVerbs, Generic[FrameT]):
     """What any run found, kept in arrays. The `collect_*` verbs turn it into frames.
 
     Candidates are keyed by their labels (`wflow_id`, tuned values), and splits by their ids and
@@ -85,6 +85,9 @@ class Results(Chainable, Generic[FrameT]):
     compare_models = chained(lambda: resamplr.compare_models)
     int_pctl = chained(lambda: resamplr.int_pctl)
     int_conformal_cv = chained(lambda: resamplr.int_conformal_cv)
+    int_conformal_split = chained(lambda: resamplr.int_conformal_split)
+    int_conformal_quantile = chained(lambda: resamplr.int_conformal_quantile)
+    cal_apply = chained(lambda: resamplr.cal_apply)
     extract_postprocessor = chained(lambda: resamplr.extract_postprocessor)
     metric_intervals = chained(lambda: resamplr.metric_intervals)
     permutation_importance = chained(lambda: resamplr.permutation_importance)

@@ -37,7 +37,7 @@ def by_horizon(results: Results[FrameT]) -> Results[FrameT]:
     ledger.grow(len(results.candidates))
     for c in range(len(results.candidates)):
         for block in results.blocks(c):
-            owners = np.repeat(block.splits, np.diff(block.bounds)).astype(np.int64)
+            owners = block.owners.astype(np.int64)
             own = horizons.searchsorted(times[block.prediction.rows] - origins[owners])
             places = cells.searchsorted(owners * len(horizons) + own)
             order = np.argsort(places, kind="stable")

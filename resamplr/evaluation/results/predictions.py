@@ -173,7 +173,7 @@ def _predictions(
     """A candidate's predictions in parts, each with the split of every row."""
     if not summarize:
         blocks = results.blocks(candidate)
-        return [(np.repeat(b.splits, np.diff(b.bounds)), b.prediction) for b in blocks]
+        return [(b.owners, b.prediction) for b in blocks]
     whole = results.joined(candidate, np.concatenate(results.split_groups()))
     if whole is None:
         return []

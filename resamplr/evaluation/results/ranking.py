@@ -76,7 +76,7 @@ def row_losses(results: Results, candidate: int, metric: int) -> Floats:
         return np.full(count, np.nan)
     # A row goes with the first split that holds it out, so that its repeats and its group stay one.
     block, first = join_blocks(results.blocks(candidate)), np.full(results.rset.table.n, splits[-1])
-    np.minimum.at(first, block.prediction.rows, np.repeat(block.splits, np.diff(block.bounds)))
+    np.minimum.at(first, block.prediction.rows, block.owners)
     places = np.searchsorted(splits, first[prediction.rows])
     parts = places % count if results.rset.plan.complementary else places * count // len(splits)
     with gathering(), np.errstate(all="ignore"):

@@ -35,7 +35,7 @@ class _Entrant:
 
     def keys(self, block: Block) -> Ints:
         """A number for each row of a block, which tells its split too."""
-        splits = np.repeat(block.splits, np.diff(block.bounds)).astype(np.int64)
+        splits = block.owners.astype(np.int64)
         return splits * self.results.rset.table.n + block.prediction.rows
 
     def scored(self) -> Ints:
@@ -43,28 +43,24 @@ class _Entrant:
 
     def commit(self) -> bool:
         """Score again as if no row were equivocal, and say whether any might have been."""
-        ledger = self.results.ledger
-        if (sample := ledger.samples[self.position]) is None or sample.committed() is sample:
+        sample = self.results.ledger.samples[self.position]
+        if sample is None or sample.committed() is sample:
             return False
-        blocks = [replace(block, prediction=block.prediction.committed()) for block in self.blocks]
-        for block in () if ledger.pooled else blocks:
-            ledger.scores[self.position, block.splits] = score_splits(self.results.metrics, block)[
-                0
-            ]
-        ledger.exchange(self.position, blocks)
+        self._exchange([replace(b, prediction=b.prediction.committed()) for b in self.blocks])
         return True
 
     def keep(self, shared: Ints) -> None:
         """Score again on the `shared` keys alone."""
-        ledger, blocks = self.results.ledger, []
-        for block in self.blocks:
-            kept = np.isin(self.keys(block), shared)
-            if (~kept & ~block.prediction.missing).any():
-                block = cut_block(block, kept)
-                if not ledger.pooled:
-                    scores = score_splits(self.results.metrics, block)[0]
-                    ledger.scores[self.position, block.splits] = scores
-            blocks.append(block)
+        kept = ((block, np.isin(self.keys(block), shared)) for block in self.blocks)
+        self._exchange(
+            [b if (k | b.prediction.missing).all() else cut_block(b, k) for b, k in kept]
+        )
+
+    def _exchange(self, blocks: list[Block]) -> None:
+        ledger, metrics = self.results.ledger, self.results.metrics
+        for old, new in zip(self.blocks, blocks, strict=True):
+            if new is not old and not ledger.pooled:
+                ledger.scores[self.position, new.splits] = score_splits(metrics, new)[0]
         ledger.exchange(self.position, blocks)
 
 

@@ -16,7 +16,7 @@ from resamplr.core.notes import gathering
 from resamplr.evaluation.results.ledger import FEWEST_ROWS
 from resamplr.evaluation.running.jobs import Job
 from resamplr.scoring.prediction import Block, Prediction
-from resamplr.splits.plans import Plan
+from resamplr.splits.plans import Derived, Plan
 
 _SAMPLED_SPLITS = 7
 _MOST_DROPPED = 2 * FEWEST_ROWS
@@ -32,21 +32,17 @@ def has_tiny_sets(plan: Plan, splits: Ints) -> bool:
     return bool(sizes.any() and np.median(sizes[sizes > 0]) < FEWEST_ROWS)
 
 
-class _Levelled(Plan):
+class _Levelled(Derived):
     """Another plan, with more rows held out at random, so that each split lacks as many of a class.
 
     `classes` holds a code from 1 for each row that can be fitted on, and 0 for the others.
     """
 
     def __init__(self, plan: Plan, classes: Ints) -> None:
-        self.plan, self.classes, self.n, self.part = plan, classes, plan.n, plan.part
-        self.complementary = plan.complementary
-        self.members = group_rows(classes, int(classes.max()) + 1)
+        super().__init__(plan)
+        self.classes, self.members = classes, group_rows(classes, int(classes.max()) + 1)
         most = np.max([self._held_out(i) for i in range(len(plan))], axis=0)
         self.lacking = np.minimum(most, np.minimum(np.bincount(classes) // 2, _MOST_DROPPED))
-
-    def __len__(self) -> int:
-        return len(self.plan)
 
     def _held_out(self, i: int) -> Ints:
         return np.bincount(self.classes[self.plan.assessment(i)], minlength=len(self.members))
@@ -58,9 +54,6 @@ class _Levelled(Plan):
             left = np.setdiff1d(self.members[code], parts[0], assume_unique=True)
             parts.append(random.choice(left, owed[code], replace=False))
         return np.concatenate(parts)
-
-    def analysis(self, i: int) -> Ints:
-        return np.flatnonzero(self.counts(i))
 
     def counts(self, i: int) -> Ints:
         counts = self.plan.counts(i).copy()
@@ -149,7 +142,7 @@ class SecondFits:
         if prediction.prob is None:
             return block
         ranking, shift = prediction.prob.copy(), np.zeros(len(prediction.rows))
-        splits = np.repeat(block.splits, np.diff(block.bounds)).tolist()
+        splits = block.owners.tolist()
         for k, (split, row) in enumerate(zip(splits, prediction.rows.tolist(), strict=True)):
             second = self.by_split.get(split)
             if second is None or row not in (rows := second.rows.tolist()):

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from resamplr.core.arrays import Floats
-from resamplr.core.checks import check_flag, preview, verb
+from resamplr.core.checks import Names, check_flag, preview, verb
 from resamplr.core.data.censored import censored_column
 from resamplr.core.data.frames import FrameT, Values, repeat_values
 from resamplr.core.data.tables import as_table
 from resamplr.core.errors import ArgumentError, DataError
-from resamplr.scoring.inputs import Inputs, Names, group_by
+from resamplr.scoring.inputs import Inputs, group_by
 from resamplr.scoring.metric import Metric, Undefined
 from resamplr.scoring.prediction import Prediction
 from resamplr.scoring.survival.outcome import EVAL_TIME, WEIGHT, Censored
@@ -213,7 +213,7 @@ def brier_survival_integrated(*moments: Moment) -> float:
     1
     """
     times, scores = np.array([(moment.time, moment.brier()) for moment in moments]).T
-    return _area(times, scores) / times[-1]
+    return float(np.trapezoid(scores, times)) / times[-1]
 
 
 @_declare(MomentMetric, "maximize", pools=False)
@@ -229,11 +229,7 @@ def roc_auc_survival(moment: Moment) -> float:
     0.5
     """
     curve = moment.roc()
-    return _area(1 - curve["specificity"], curve["sensitivity"])
-
-
-def _area(x: Floats, y: Floats) -> float:
-    return float(np.diff(x) @ (y[1:] + y[:-1]) / 2)
+    return float(np.trapezoid(curve["sensitivity"], 1 - curve["specificity"]))
 
 
 @verb

@@ -14,13 +14,13 @@ from resamplr.core.streams import Seed, Stream, stream_for
 from resamplr.splits.clock import period_bounds
 from resamplr.splits.ids import numbered
 from resamplr.splits.plans import Drawn, Draws, Plan, fits_in_memory
-from resamplr.splits.rset import Rset, check_draws, check_resamples, scheme
+from resamplr.splits.rset import Rset, check_draws, check_resamples, scheme_along
 from resamplr.splits.schemes.assembly import bootstrap_rset
 
 __all__ = ["block_bootstraps", "block_vfold_cv", "stationary_bootstraps"]
 
 
-@scheme
+@scheme_along("series")
 def block_vfold_cv(
     data: FrameT, v: int = 10, gap: int = 0, *, index: str | None = None, period: str | None = None
 ) -> Rset[FrameT]:
@@ -66,7 +66,7 @@ def block_vfold_cv(
     return Rset(table, plan, numbered("Fold", v), title)
 
 
-@scheme
+@scheme_along("series")
 def block_bootstraps(
     data: FrameT,
     times: int = 25,
@@ -108,7 +108,7 @@ def block_bootstraps(
     return _series(data, times, length, index, period, apparent, seed, draw, f"{name}-block")
 
 
-@scheme
+@scheme_along("series")
 def stationary_bootstraps(
     data: FrameT,
     times: int = 25,

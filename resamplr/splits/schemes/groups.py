@@ -3,7 +3,15 @@
 from dataclasses import replace
 
 from resamplr.core.arrays import Ints
-from resamplr.core.checks import check_choice, check_count, check_flag, check_prop, shown, verb
+from resamplr.core.checks import (
+    Names,
+    check_choice,
+    check_count,
+    check_flag,
+    check_prop,
+    shown,
+    verb,
+)
 from resamplr.core.data.frames import FrameT
 from resamplr.core.data.snapshots import snapshot
 from resamplr.core.data.tables import Table
@@ -16,7 +24,7 @@ from resamplr.splits.plans import Folds
 from resamplr.splits.rset import Rset, check_folds, scheme
 from resamplr.splits.schemes.assembly import bootstrap_rset, fold_rset, holdout_rset, stratified
 from resamplr.splits.split import INITIAL, Split
-from resamplr.splits.units import Names, column_names
+from resamplr.splits.units import column_names
 
 __all__ = ["group_bootstraps", "group_initial_split", "group_mc_cv", "group_vfold_cv"]
 
@@ -141,11 +149,8 @@ def group_mc_cv(
     >>> set(split.analysis()["Neighborhood"]) & set(split.assessment()["Neighborhood"])
     set()
     """
-    table, prop, times = (
-        snapshot(data, trim=True),
-        check_prop(prop),
-        check_count(times, arg="times"),
-    )
+    table, prop = snapshot(data, trim=True), check_prop(prop)
+    times = check_count(times, arg="times")
     dealer, stream = Dealer.create(table, group, strata, breaks, pool), stream_for(seed)
     plan = dealer.holdouts(prop, times, stream)
     return stratified(holdout_rset(table, plan, prop, "Group "), dealer.strata, stream)

@@ -1,6 +1,5 @@
 """Splits and rsets that the user lays out."""
 
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -8,7 +7,7 @@ import narwhals as nw
 import numpy as np
 
 from resamplr.core.arrays import Ints
-from resamplr.core.checks import preview, shown, verb
+from resamplr.core.checks import preview, repeats, shown, verb
 from resamplr.core.data.frames import Frame, FrameT
 from resamplr.core.data.snapshots import snapshot
 from resamplr.core.data.tables import Table, as_table, backend_of
@@ -86,7 +85,7 @@ def manual_rset(splits: Iterable[Split[FrameT]], ids: Sequence[str]) -> Rset[Fra
             f"There are {len(listed)} splits and {len(names)} ids.\n"
             "Give at least one split, and an id for each."
         )
-    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+    if repeated := repeats(names):
         raise ArgumentError(f"`ids` must be distinct, but it repeats {preview(repeated)}.")
     for name, split in zip(names, listed, strict=True):
         check_split(split, "manual_rset")

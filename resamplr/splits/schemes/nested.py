@@ -15,13 +15,13 @@ from resamplr.core.errors import ArgumentError, DataError, ResamplrError
 from resamplr.core.limits import check_limit
 from resamplr.core.notes import one_warning
 from resamplr.core.streams import Seed, lending, stream_for
-from resamplr.splits.plans import Plan
-from resamplr.splits.rset import SCHEMES, Rset, check_resamples, scheme
+from resamplr.splits.plans import Derived, Plan
+from resamplr.splits.rset import SCHEMES, Rset, Scheme, check_resamples, scheme
 from resamplr.splits.schemes.manual import same_frame
 
 __all__ = ["nested_cv"]
 
-_IN_ORDER = ("rolling_origin", "sliding_", "block_", "stationary_")
+_IN_TIME = ("future", "series")
 
 
 @scheme
@@ -90,16 +90,13 @@ def nested_cv(
     )
 
 
-class Within(Plan):
+class Within(Derived):
     """A plan of some `rows`, each of which may stand for several `copies`."""
 
     def __init__(self, plan: Plan, rows: Ints, copies: Ints | None, n: int) -> None:
         self.plan, self.rows, self.n = plan, smallest(rows, n), n
         self.copies = None if copies is None else smallest(copies, int(copies.max()))
         self.part = self.rows if copies is None else np.repeat(self.rows, copies)
-
-    def __len__(self) -> int:
-        return len(self.plan)
 
     def analysis(self, i: int) -> Ints:
         return self._outer(self.plan.analysis(i))
@@ -121,19 +118,23 @@ class Within(Plan):
 def _inner(inside: Callable[..., Rset], table: Table, rows: Ints) -> tuple[Ints, Rset]:
     """The inner rset, and its rows: as drawn, like R's, but in order for a scheme that needs it."""
     shuffled = (rows[1:] < rows[:-1]).any()
-    name = getattr(getattr(inside, "func", inside), "__name__", "")
-    if not (shuffled and name.startswith(_IN_ORDER)):
+    if not (shuffled and (own := _own(inside)) and own.along in _IN_TIME):
         inner = _resample(inside, Subset(table, rows), "inside")
-        if not (shuffled and inner.scheme.startswith(_IN_ORDER)):  # a lambda tells only by this
+        if not (shuffled and inner.ties.along in _IN_TIME):  # a lambda tells only by this
             return rows[: inner.plan.n], inner
     return _inner(inside, table, np.sort(rows))
+
+
+def _own(function: object) -> Scheme | None:
+    """The scheme of ours that `function` is, with or without some arguments fixed."""
+    bare = function.func if isinstance(function, partial) else function
+    return next((own for own in SCHEMES.values() if own.make is bare), None)
 
 
 def _resample(given: object, table: Table, arg: str) -> Rset:
     """The rset that the argument `arg` gives for a table."""
     if callable(given):
-        ours = (given.func if isinstance(given, partial) else given) in SCHEMES.values()
-        rset = given(table if ours else as_table(table.native).native)
+        rset = given(table if _own(given) else as_table(table.native).native)
     else:
         rset = given if arg == "outside" else None
     if not isinstance(rset, Rset):

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from resamplr.core.arrays import Bools, Ints, group_rows, smallest
-from resamplr.core.checks import check_count, plural, shown
+from resamplr.core.checks import Names, check_count, plural, shown
 from resamplr.core.data.frames import FrameT
 from resamplr.core.data.snapshots import snapshot
 from resamplr.core.errors import DataError
@@ -15,15 +15,14 @@ from resamplr.splits.balance import Dealer
 from resamplr.splits.clock import Origin, period_numbers, read_index
 from resamplr.splits.ids import Labels
 from resamplr.splits.plans import Plan
-from resamplr.splits.rset import Rset, check_resamples, scheme
+from resamplr.splits.rset import Rset, check_resamples, scheme_along
 from resamplr.splits.schemes.groups import deal_groups
 from resamplr.splits.schemes.sliding import Window
-from resamplr.splits.units import Names
 
 __all__ = ["panel_cv"]
 
 
-@scheme
+@scheme_along("future")
 def panel_cv(
     data: FrameT,
     index: str,

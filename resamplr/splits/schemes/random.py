@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from resamplr.core.arrays import Ints, smallest
-from resamplr.core.checks import check_count, check_flag, check_prop, verb
+from resamplr.core.checks import Names, check_count, check_flag, check_prop, verb
 from resamplr.core.data.frames import FrameT
 from resamplr.core.data.snapshots import snapshot
 from resamplr.core.errors import ArgumentError, DataError
@@ -29,7 +29,7 @@ from resamplr.splits.rset import Rset, check_draws, check_folds, scheme
 from resamplr.splits.schemes.assembly import bootstrap_rset, fold_rset, holdout_rset, stratified
 from resamplr.splits.split import INITIAL, Split
 from resamplr.splits.strata import Strata, find_strata
-from resamplr.splits.units import Names, column_names
+from resamplr.splits.units import column_names
 
 __all__ = ["apparent", "bootstraps", "initial_split", "loo_cv", "mc_cv", "permutations", "vfold_cv"]
 
@@ -151,11 +151,8 @@ def mc_cv(
     >>> len(rs.mc_cv(rs.datasets.penguins(), prop=0.5, times=3, seed=1)[0].in_id)
     172
     """
-    table, prop, times = (
-        snapshot(data, trim=True),
-        check_prop(prop),
-        check_count(times, arg="times"),
-    )
+    table, prop = snapshot(data, trim=True), check_prop(prop)
+    times = check_count(times, arg="times")
     found, stream = find_strata(table, strata, breaks, pool), stream_for(seed)
     plan = draw_rows(table.n, prop, times, found, stream, replace=False)
     if not len(plan.analysis(0)):

@@ -10,7 +10,7 @@ from resamplr.core.data.frames import FrameT
 from resamplr.core.errors import ArgumentError
 from resamplr.core.notes import note
 from resamplr.core.streams import Seed
-from resamplr.splits.plans import Plan
+from resamplr.splits.plans import Derived
 from resamplr.splits.rset import SCHEMES, Rset
 from resamplr.splits.split import Split
 
@@ -64,7 +64,7 @@ def reshuffle_rset(rset: Rset[FrameT], /, *, seed: Seed = None) -> Rset[FrameT]:
         raise ArgumentError(
             "Inner resamples cannot be reshuffled alone. Reshuffle the nested rset."
         )
-    make = SCHEMES.get(rset.scheme)
+    make = SCHEMES[rset.scheme].make if rset.scheme in SCHEMES else None
     if make is None and rset.scheme != "validation_set":
         raise ArgumentError(
             f"An rset from {rset.scheme}() has no scheme to draw from again.\n"
@@ -76,14 +76,7 @@ def reshuffle_rset(rset: Rset[FrameT], /, *, seed: Seed = None) -> Rset[FrameT]:
     return make(rset.table, **rset.arguments, seed=seed)
 
 
-class _Reversed(Plan):
-    def __init__(self, plan: Plan) -> None:
-        self.plan, self.n = plan, plan.n
-        self.complementary, self.part = plan.complementary, plan.part
-
-    def __len__(self) -> int:
-        return len(self.plan)
-
+class _Reversed(Derived):
     def analysis(self, i: int) -> Ints:
         return self.plan.assessment(i)
 

@@ -22,7 +22,7 @@ from resamplr.splits.clock import (
 )
 from resamplr.splits.ids import numbered
 from resamplr.splits.plans import Ranges
-from resamplr.splits.rset import Rset, check_resamples, scheme
+from resamplr.splits.rset import Rset, check_resamples, scheme_along
 from resamplr.splits.split import INITIAL, Split
 from resamplr.splits.ties import Ties
 
@@ -71,10 +71,12 @@ def initial_time_split(
     table = snapshot(data, trim=True)
     (cut,) = place_cuts(table, [math.floor(table.n * check_prop(prop))], index, period)
     plan = Ranges(np.array([[0, cut, cut, table.n]]), table.n)
-    return Split(table, plan, sides=INITIAL, lag=_check_lag(lag, cut), ties=Ties(None, True, index))
+    return Split(
+        table, plan, sides=INITIAL, lag=_check_lag(lag, cut), ties=Ties(None, "future", index)
+    )
 
 
-@scheme
+@scheme_along("future")
 def rolling_origin(
     data: FrameT,
     initial: int = 5,
@@ -121,7 +123,7 @@ def rolling_origin(
     return _slices(table, edges, "Rolling origin forecast resampling", _check_lag(lag, initial))
 
 
-@scheme
+@scheme_along("future")
 def sliding_window(
     data: FrameT,
     *,
@@ -162,7 +164,7 @@ def sliding_window(
     return _slices(table, window.over_rows(table.n), "Sliding window resampling")
 
 
-@scheme
+@scheme_along("future")
 def sliding_index(
     data: FrameT,
     index: str,
@@ -216,7 +218,7 @@ def sliding_index(
     return _slices(table, edges, "Sliding index resampling")
 
 
-@scheme
+@scheme_along("future")
 def sliding_period(
     data: FrameT,
     index: str,

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from resamplr.core.arrays import Floats, Ints
-from resamplr.core.checks import check_choice, check_count, check_number, shown
+from resamplr.core.checks import Names, check_choice, check_count, check_number, shown
 from resamplr.core.data.columns import rank_values
 from resamplr.core.data.frames import FrameT
 from resamplr.core.data.reading import read_vector
@@ -19,19 +19,19 @@ from resamplr.core.limits import check_limit
 from resamplr.core.notes import gathering
 from resamplr.core.streams import Seed, Stream, stream_for
 from resamplr.splits.balance import Dealer
-from resamplr.splits.plans import Folds, Listed, Plan
-from resamplr.splits.rset import Rset, scheme
+from resamplr.splits.plans import Derived, Folds, Listed, Plan
+from resamplr.splits.rset import Rset, scheme_along
 from resamplr.splits.schemes.assembly import fold_rset
 from resamplr.splits.schemes.groups import deal_groups
 from resamplr.splits.schemes.random import check_row_folds
-from resamplr.splits.units import Names, column_names, complete_column, groups_of
+from resamplr.splits.units import column_names, complete_column, groups_of
 
 __all__ = ["clustering_cv", "spatial_block_cv", "spatial_clustering_cv"]
 
 _DISTANCES = {"dist": "euclidean", "manhattan": "cityblock", "maximum": "chebyshev"}
 
 
-@scheme
+@scheme_along("place")
 def spatial_block_cv(
     data: FrameT,
     coords: Sequence[str],
@@ -86,7 +86,7 @@ def spatial_block_cv(
     return replace(rset, title=f"{rset.title} with a buffer of {buffer:g}") if buffer else rset
 
 
-@scheme
+@scheme_along("place")
 def clustering_cv(
     data: FrameT,
     vars: Names,
@@ -130,7 +130,7 @@ def clustering_cv(
     return fold_rset(table, Folds(labels, v), f"{v}-cluster cross-validation", repeats)
 
 
-@scheme
+@scheme_along("place")
 def spatial_clustering_cv(
     data: FrameT,
     coords: Sequence[str],
@@ -162,8 +162,10 @@ def spatial_clustering_cv(
     """
     radius = check_number(radius, arg="radius", minimum=0)
     buffer = check_number(buffer, arg="buffer", minimum=0)
-    points = _places(snapshot(data, trim=True), coords)
-    rset = clustering_cv(data, coords, v, repeats, distance_function, cluster_function, seed=seed)
+    points = _places(table := snapshot(data, trim=True), coords)
+    rset: Rset = clustering_cv(
+        table, coords, v, repeats, distance_function, cluster_function, seed=seed
+    )
     plan = rset.plan
     if radius:
         far = _Buffered(plan, points, radius, "radius")
@@ -173,13 +175,13 @@ def spatial_clustering_cv(
     return fold_rset(rset.table, plan, f"{int(v)}-fold spatial cross-validation", int(repeats))
 
 
-class _Buffered(Plan):
+class _Buffered(Derived):
     """Folds, with a bit for each row that is far enough from the fold to be fitted on."""
 
     def __init__(self, folds: Plan, points: Floats, buffer: float, arg: str = "buffer") -> None:
         from scipy.spatial import KDTree
 
-        self.folds, self.n, self.far = folds, folds.n, []
+        self.plan, self.n, self.far = folds, folds.n, []
         check_limit("cells", len(folds) * self.n // 8, what="These buffers", fix="Lower `v`")
         reach = np.nextafter(buffer, np.inf)
         order = KDTree(points, balanced_tree=False).indices  # neighbours are looked up together
@@ -195,14 +197,8 @@ class _Buffered(Plan):
                 )
             self.far.append(np.packbits(far))
 
-    def __len__(self) -> int:
-        return len(self.folds)
-
-    def analysis(self, i: int) -> Ints:
-        return np.flatnonzero(self.counts(i))
-
     def assessment(self, i: int) -> Ints:
-        return self.folds.assessment(i)
+        return self.plan.assessment(i)
 
     def counts(self, i: int) -> Ints:
         return np.unpackbits(self.far[i], count=self.n)

@@ -7,13 +7,13 @@ from dataclasses import replace
 import numpy as np
 
 from resamplr.core.arrays import Ints
-from resamplr.core.checks import check_prop, shown, verb
+from resamplr.core.checks import Names, check_prop, shown, verb
 from resamplr.core.data.frames import FrameT
 from resamplr.core.data.snapshots import snapshot
 from resamplr.core.data.tables import Subset, Table
 from resamplr.core.errors import ArgumentError
 from resamplr.core.notes import one_warning
-from resamplr.core.streams import Seed, stream_for
+from resamplr.core.streams import Seed, seed_number, stream_for
 from resamplr.splits.balance import Dealer
 from resamplr.splits.ids import named
 from resamplr.splits.plans import Listed, Ranges
@@ -23,7 +23,7 @@ from resamplr.splits.schemes.sliding import place_cuts
 from resamplr.splits.split import ValidationSplit, check_three_way
 from resamplr.splits.strata import RARE, cut_strata, find_strata, remark_on
 from resamplr.splits.ties import Ties
-from resamplr.splits.units import Names, groups_of
+from resamplr.splits.units import groups_of
 
 __all__ = [
     "group_initial_validation_split",
@@ -75,7 +75,8 @@ def initial_validation_split(
         else:
             found = None
         chosen = draw_rows(len(rest), second, 1, found, stream, replace=False)
-    return _three_way(table, plan.analysis(0), rest[chosen.analysis(0)], prop, remark)
+    split = _three_way(table, plan.analysis(0), rest[chosen.analysis(0)], prop, remark)
+    return replace(split, seed=seed_number(seed))
 
 
 @verb
@@ -123,7 +124,7 @@ def group_initial_validation_split(
     train = np.flatnonzero(~held_out[codes])
     remark = remark_on(dealer.strata, stream)
     split = _three_way(table, train, rest[chosen.analysis(0)], prop, remark)
-    return replace(split, ties=Ties(group))
+    return replace(split, ties=Ties(group), seed=seed_number(seed))
 
 
 @verb
@@ -155,7 +156,7 @@ def initial_validation_time_split(
     cut = math.floor(table.n * first)
     cut, end = place_cuts(table, [cut, cut + math.floor((table.n - cut) * second)], index, period)
     plan = Ranges(np.array([[0, cut, cut, end]]), table.n)
-    return ValidationSplit(table, plan, ties=Ties(None, True, index))
+    return ValidationSplit(table, plan, ties=Ties(None, "future", index))
 
 
 @verb
@@ -186,6 +187,7 @@ def validation_set(split: ValidationSplit[FrameT], /) -> Rset[FrameT]:
         "validation_set",
         remark=split.remark,
         ties=split.ties,
+        seed=split.seed,
     )
     plan = Ranges(np.array([[0, cut, cut, table.n]]), table.n)
     return replace(uncut, table=table, plan=plan, uncut=uncut)
