@@ -16,7 +16,6 @@ import pandas as pd
 import psutil
 import pytest
 import sklearn
-from distributed import Client, LocalCluster
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.model_selection import GridSearchCV
 from threadpoolctl import threadpool_info
@@ -128,21 +127,6 @@ def test_ctrl_c_stops_the_workers_and_keeps_finished_resamples():
     assert pids
     assert not alive
     assert 1 <= int(last.split()[1]) < 100
-
-
-@pytest.fixture(scope="module")
-def cluster():
-    options = {
-        "n_workers": 2,
-        "threads_per_worker": 1,
-        "host": "127.0.0.1",
-        "dashboard_address": "127.0.0.1:0",
-    }
-    with (
-        LocalCluster(scheduler_port=0, silence_logs=50, **options) as local,
-        Client(local) as client,
-    ):
-        yield client
 
 
 def table_job():

@@ -1,7 +1,8 @@
-"""The main job, the shipped data and each field, in an install that has no extras."""
+"""The main job, the shipped data and each field, in an install that is read-only and has no extras."""
 
 import importlib.resources
 import io
+import os
 import runpy
 import tempfile
 from contextlib import redirect_stdout
@@ -11,6 +12,7 @@ import resamplr as rs
 from resamplr import ena, heuristics, tensor
 
 assert "site-packages" in rs.__file__
+assert not os.access(rs.__path__[0], os.W_OK)
 assert (importlib.resources.files("resamplr") / "py.typed").is_file()
 
 with redirect_stdout(io.StringIO()) as printed:
