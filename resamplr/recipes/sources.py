@@ -1,6 +1,6 @@
 """Where a recipe's columns come from: the table, or for Surv() a formula over the table."""
 
-from resamplr.core.data.columns import Column
+from resamplr.core.data.columns import Column, text_column
 from resamplr.core.data.tables import Table
 from resamplr.formula.expressions import Evaluator, Program, functions_for
 from resamplr.formula.nodes import Node
@@ -25,6 +25,13 @@ def read_column(table: Table, name: str) -> Column:
     program = Program(functions_for([node]))
     evaluator = Evaluator(lambda n: table.column(n) if n in table else None, table.n, program)
     return evaluator.column(node, None, {})
+
+
+def read_type(table: Table, name: str) -> Column:
+    """`read_column` for its type alone. A column of strings is not read, since they may be long."""
+    if name in table and str(table.series(name).dtype).lower() in ("str", "string"):
+        return text_column([])
+    return read_column(table, name)
 
 
 def _surv_call(name: str) -> Node | None:

@@ -35,7 +35,7 @@ from resamplr.recipes.encoder import RecipeEncoder
 from resamplr.recipes.learned import following
 from resamplr.recipes.prepared import PreparedRecipe, bake, juice
 from resamplr.recipes.roles import add_role, formula_roles, remove_role, update_role
-from resamplr.recipes.sources import source_names
+from resamplr.recipes.sources import read_type, source_names
 from resamplr.recipes.steps import (
     custom,
     dates,
@@ -367,7 +367,9 @@ def recipe(
     flag = check_flag(strings_as_factors, arg="strings_as_factors")
     named = given if formula is None else parse_formula(formula)[1].names()
     dotted = frozenset(given).difference(named)
-    return Recipe(Data.read(table, given).outline(), (), table, flag, dotted)
+    types = {name: read_type(table, name) for name in given}
+    inputs = Data(types, given, np.arange(table.n), table.backend).outline()
+    return Recipe(inputs, (), table, flag, dotted)
 
 
 def _listed_roles(

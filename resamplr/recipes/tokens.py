@@ -109,10 +109,7 @@ class Tokens(Column):
 
     def only(self, vocabulary: Sequence[str]) -> Corpus:
         """These rows with no other words than the `vocabulary`, which is in its own order."""
-        known = self.corpus.positions
-        lookup = np.full(len(known) + 1, -1, dtype=np.int32)
-        lookup[[known.get(word, -1) for word in vocabulary]] = np.arange(len(vocabulary))
-        parts = [_without_gaps(vocabulary, lookup[ids], bounds) for ids, bounds in self._blocks()]
+        parts = list(self._blocks_in(vocabulary))
         sizes = np.concatenate([np.diff(part.bounds) for part in parts])
         return Corpus(vocabulary, np.concatenate([part.ids for part in parts]), bounds_of(sizes))
 
@@ -120,12 +117,21 @@ class Tokens(Column):
         """How often each word of the `vocabulary` (columns) occurs in each row."""
         from scipy import sparse
 
-        kept, shape = self.only(vocabulary), (len(self), len(vocabulary))
-        bounds = kept.bounds.astype(np.int32 if len(kept.ids) < 2**31 else np.int64)
-        ones = np.ones(len(kept.ids), dtype=np.int32)
-        counts = sparse.csr_array((ones, kept.ids, bounds), shape).tocsc()
-        counts.sum_duplicates()  # by columns they come sorted, which saves sorting each row
-        return counts.tocsr().astype(float)
+        def counted(part: Corpus) -> "csr_array":
+            entries = np.ones(len(part.ids), dtype=np.int32), part.ids, part.bounds.astype(np.int32)
+            counts = sparse.csr_array(entries, (len(part), len(vocabulary))).tocsc()
+            counts.sum_duplicates()  # by columns they come sorted, which saves sorting each row
+            return counts.tocsr()
+
+        counts = sparse.vstack([*map(counted, self._blocks_in(vocabulary))], format="csr")
+        counts.data = counts.data.astype(float)
+        return counts
+
+    def _blocks_in(self, vocabulary: Sequence[str]) -> Iterator[Corpus]:
+        known = self.corpus.positions
+        lookup = np.full(len(known) + 1, -1, dtype=np.int32)
+        lookup[[known.get(word, -1) for word in vocabulary]] = np.arange(len(vocabulary))
+        return (_without_gaps(vocabulary, lookup[ids], bounds) for ids, bounds in self._blocks())
 
     def _blocks(self) -> Iterator[tuple[Ints, Ints]]:
         """The ids and bounds of these rows, some at a time, to keep working arrays small."""
