@@ -17,7 +17,7 @@ from resamplr.core.limits import LIMITS
 from resamplr.core.notes import gathering
 from resamplr.formula.assembly import Assembly, is_like_an_id, learn_design
 from resamplr.formula.design import PLAIN, Blueprint, Design, Encoder, Needs
-from resamplr.formula.expressions import Evaluator, Program, Stages, functions_for
+from resamplr.formula.expressions import Evaluator, Program, Stages, check_calls, functions_for
 from resamplr.formula.functions.values import numbers
 from resamplr.formula.layout import Layout
 from resamplr.formula.nodes import Node, quoted
@@ -79,7 +79,9 @@ class FormulaEncoder(Encoder):
         outcome: bool = True,
     ) -> None:
         formula = as_formula(formula)
-        named = dict.fromkeys(n for side in parse_formula(formula) if side for n in side.names())
+        left, right = parse_formula(formula)
+        check_calls([*right.walk(), *(left.walk() if left and outcome else ())], str(formula))
+        named = dict.fromkeys((left.names() if left else []) + right.names())
         for name in named:
             table.check_not_in_index(name, arg="formula")
         terms = expand(

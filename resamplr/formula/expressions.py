@@ -33,6 +33,7 @@ Stages = dict[str, Value]
 _ELSEWHERE = {
     "Q": 'Give it a column\'s name, as in Q("a b"). ',
     "s": "Write ns(x, df = 4) for a smooth term. ",
+    "int": "Write np.trunc(x). ",
     "lag": "Compute it as a column before splitting. ",
 }
 
@@ -51,29 +52,31 @@ class Program:
 
 def functions_for(nodes: Iterable[Node], text: str = "") -> dict[str, Function]:
     """The users' functions that `nodes` call, which travel with the formula in pickles."""
-    names: set[str] = set()
-    for node in (inner for outer in nodes for inner in outer.walk()):
-        if node.type == "dot":
-            raise FormulaError(
-                "A . stands for columns only among the terms on the right, "
-                "not inside a function or on the left.\nName the column."
-            )
-        names.update(
-            node.value
-            if node.type == "sum"
-            else [node.value]
-            if node.type in ("call", "operator")
-            else []
+    parts = [inner for outer in nodes for inner in outer.walk()]
+    if any(node.type == "dot" for node in parts):
+        raise FormulaError(
+            "A . stands for columns only among the terms on the right, "
+            "not inside a function or on the left.\nName the column."
         )
-    for name in sorted(names - FUNCTIONS.keys()):
-        hint = _ELSEWHERE.get(name) or suggest(name.removeprefix("math."), FUNCTIONS)
+    names = check_calls(parts, text)
+    return {name: function for name, function in users_functions().items() if name in names}
+
+
+def check_calls(nodes: Iterable[Node], text: str) -> set[str]:
+    """The functions that these very nodes call, if the table has them all."""
+    names = {node.value for node in nodes if node.type in ("call", "operator")}
+    for name in sorted(name for name in names if name not in FUNCTIONS):
+        owner, _, method = name.rpartition(".")
+        hint = _ELSEWHERE.get(name) or suggest(name, (f for f in FUNCTIONS if f[0].isalpha()))
+        if owner and f"np.{method}" in FUNCTIONS:
+            hint = f"Write np.{method}({'' if owner == 'math' else owner}). "
         spot = re.search(rf"(?<![\w.]){re.escape(name)}", text)
         raise FormulaError(
             f"The formula calls {name[:80]}(), which is not a function that formulas know.\n"
             + (f"{marked(text, spot.start())}\n" if spot else "")
             + f"{hint}To add your own, use formula_function()."
         )
-    return {name: function for name, function in users_functions().items() if name in names}
+    return names
 
 
 class _NeedsRows(Exception):

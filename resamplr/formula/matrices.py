@@ -1,10 +1,8 @@
 """The design matrix of a formula, as a frame."""
 
-from collections import Counter
-
 import numpy as np
 
-from resamplr.core.checks import preview, verb
+from resamplr.core.checks import preview, repeats, verb
 from resamplr.core.data.frames import FrameT
 from resamplr.core.data.tables import as_table
 from resamplr.core.errors import DataError
@@ -40,7 +38,7 @@ def model_matrix(formula: Formula, data: FrameT) -> FrameT:
     table = as_table(data)
     with one_warning():
         design = FormulaEncoder(formula, table).learn(np.arange(table.n))[1]
-    if repeated := [name for name, count in Counter(design.names).items() if count > 1]:
+    if repeated := repeats(design.names):
         raise DataError(
             f"More than one column would be named {preview(repeated)}.\nRename a variable."
         )

@@ -35,6 +35,7 @@ IN_TEXT = [
     "cr(x, df=4)",
     "cc(x, df=4) + cr(`a b`, knots=[1.3, 1.6], constraints='center')",
     "np.where((x > 2) & (k < 2), x, 0) + np.clip(x, 2, 3) + np.round(x, 1) + np.sin(np.pi*x)",
+    "np.clip(x, min=2) + np.clip(x, 0, 3) + np.clip(k, None, 0.5)",
     "{(x - np.mean(x)) / np.std(x)} + standardize(x) + {scale(k)}",
 ]
 IN_OBJECTS = [
@@ -141,6 +142,7 @@ def test_an_object_goes_wherever_text_does():
         ("{b and b}", "b and"),
         ("np.log((lambda: x)())", "(lambda"),
         ("{k + x.mean()}", "x.mean"),
+        ("{x.astype(float)}", "x.astype"),
         ("np.cumsum(x)", "np.cumsum"),
         ("np.log(`a b` @ x)", "`a b` @"),
     ],

@@ -33,14 +33,14 @@ from resamplr.formula.functions.values import (
 _LONGEST_SEQUENCE = 10_000
 
 
-def elementwise(function: Callable[..., Any], *args: Value) -> Value:
+def elementwise(function: Callable[..., Array], *args: Value) -> Value:
     """A function of arrays, applied to columns and constants."""
     rowwise = check_recycling(*args)
     result = function(*map(numbers, args))
     return Column(np.asarray(result, dtype=float)) if rowwise else np.asarray(result).tolist()
 
 
-def logical(function: Callable[..., Any], *args: Value) -> Value:
+def logical(function: Callable[..., Array], *args: Value) -> Value:
     """`elementwise`, for a function that gives True, False or NaN."""
     result = elementwise(function, *args)
     if isinstance(result, Column):
@@ -53,7 +53,7 @@ def unless_missing(function: Callable[..., Array], *arrays: Array) -> Array:
     return np.where(reduce(operator.or_, map(np.isnan, arrays)), np.nan, function(*arrays))
 
 
-def applied(function: Callable[..., Any], count: int, *args: Value) -> Value:
+def applied(function: Callable[..., Array], count: int, *args: Value) -> Value:
     """`elementwise`, for a function that would take a further argument as where to write."""
     if len(args) != count:
         raise FormulaError(f"it takes {plural(count, 'argument')}, not {len(args)}")
@@ -86,7 +86,7 @@ for _count, _table in ((1, _UNARY), (2, _BINARY)):
         define(_name)(partial(applied, _function, _count))
 
 
-def _shift(function: Callable[..., Any], x: Value, y: Value = None) -> Value:
+def _shift(function: Callable[..., Array], x: Value, y: Value = None) -> Value:
     if y is None:
         return elementwise(function, 0.0, x)
     kinds = [value.kind for value in (x, y) if isinstance(value, Column)]
@@ -130,7 +130,7 @@ def _round_as_r(x: Array, digits: int) -> Array:
     return np.where(size * scale < 1e15, np.copysign(np.where(rise, up, down), x), x)
 
 
-def _parallel(keep: Any, skip: Any, *args: Value, na_rm: Value = False) -> Value:
+def _parallel(keep: np.ufunc, skip: np.ufunc, *args: Value, na_rm: Value = False) -> Value:
     return elementwise(lambda *arrays: reduce(skip if na_rm else keep, arrays), *args)
 
 

@@ -61,11 +61,15 @@ def _bitwise(function: np.ufunc, in_r: str, *args: Value) -> Value:
 
 
 def _round(a: Value, decimals: Value = 0.0) -> Value:
-    return elementwise(partial(np.round, decimals=int(scalar(decimals, "decimals"))), a)
+    places = int(scalar(decimals, "decimals"))
+    return elementwise(lambda x: np.round(x, places), a)
 
 
-def _clip(a: Value, a_min: Value = None, a_max: Value = None) -> Value:
-    low, high = -math.inf if a_min is None else a_min, math.inf if a_max is None else a_max
+def _clip(
+    a: Value, a_min: Value = None, a_max: Value = None, *, min: Value = None, max: Value = None
+) -> Value:
+    low = next(end for end in (a_min, min, -math.inf) if end is not None)
+    high = next(end for end in (a_max, max, math.inf) if end is not None)
     return elementwise(np.clip, a, low, high)
 
 
