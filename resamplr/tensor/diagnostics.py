@@ -12,9 +12,9 @@ from resamplr.tensor.data.labelled import Tensor, find_mode
 from resamplr.tensor.data.reading import TensorLike, as_tensor
 from resamplr.tensor.solving.factors import (
     Factors,
+    best_matching,
     congruence,
     consistency_of,
-    match,
     seen_by,
     unit_columns,
 )
@@ -60,7 +60,7 @@ def factor_match_score(
     if len(tensors) == 2:
         _check_labels(tensors[0], tensors[1], skipped)
     seen = seen_by([x.values for x in tensors], () if skipped is None else [skipped])
-    return float(match(one, two, seen)[0].mean())
+    return float(best_matching(congruence(one, two, seen))[0].mean())
 
 
 @verb

@@ -210,7 +210,7 @@ def check_fittable(x: Tensor) -> Tensor:
 
 
 def _mode_name(node: Node) -> str:
-    inner = node.args[0] if node.calls("factor") and len(node.args) == 1 else node
+    inner = node.args[0] if node.value in ("factor", "C") and len(node.args) == 1 else node
     if inner.type != "name":
         raise FormulaError(
             f"A mode must be a column, not {node.text[:80]}.\nCompute it as a column first."

@@ -3,6 +3,8 @@
 import math
 from collections.abc import Sequence
 
+import numpy as np
+
 from resamplr.extend.arrays import Floats
 
 
@@ -17,6 +19,13 @@ def outer_rows(factors: Sequence[Floats]) -> Floats:
 def best_cut(shape: Sequence[int]) -> int:
     """How many leading modes to put in the rows, for the squarest unfolding."""
     return min(range(1, len(shape)), key=lambda k: math.prod(shape[:k]) + math.prod(shape[k:]))
+
+
+def expand(core: Floats, factors: Sequence[Floats]) -> Floats:
+    """A core times a matrix in each mode."""
+    for factor in factors:
+        core = np.tensordot(core, factor, (0, 1))
+    return core
 
 
 def reconstruct(weights: Floats, factors: Sequence[Floats]) -> Floats:

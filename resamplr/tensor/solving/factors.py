@@ -7,7 +7,7 @@ import numpy as np
 
 from resamplr.extend.arrays import Floats, Ints
 from resamplr.extend.checks import check_limit
-from resamplr.tensor.solving.contractions import best_cut, outer_rows, reconstruct
+from resamplr.tensor.solving.contractions import best_cut, expand, outer_rows, reconstruct
 
 if TYPE_CHECKING:
     from tensorly.cp_tensor import CPTensor
@@ -91,18 +91,11 @@ def best_matching(similar: Floats) -> tuple[Floats, Ints]:
     return scores[rows, columns], columns
 
 
-def match(
-    one: Sequence[Floats], other: Sequence[Floats], seen: Floats | None = None
-) -> tuple[Floats, Ints]:
-    """The score of each pair in the best matching of components, and its member from `other`."""
-    return best_matching(congruence(one, other, seen))
-
-
 def align(
     reference: Sequence[Floats], factors: Sequence[Floats], seen: Floats | None = None
 ) -> tuple[Floats, list[Floats]]:
     """Each component's score, and `factors` in the order and with the signs of `reference`."""
-    scores, order = match(reference, factors, seen)
+    scores, order = best_matching(congruence(reference, factors, seen))
     ordered = [factor[:, order] for factor in factors]
     flips = (cosines(a, b).diagonal() < 0 for a, b in zip(reference, ordered, strict=True))
     return scores, [
@@ -124,7 +117,6 @@ def consistency_of(model: Factors, values: Floats) -> float:
     check_limit("cells", rank**values.ndim, what="The core of this model", fix="Lower the rank")
     gaps = np.isnan(values)
     core = np.where(gaps, reconstruct(model.weights, factors), values) if gaps.any() else values
-    for factor in (factors[0] * model.weights, *factors[1:]):
-        core = np.tensordot(core, np.linalg.pinv(factor), (0, 1))
+    core = expand(core, [np.linalg.pinv(f) for f in (factors[0] * model.weights, *factors[1:])])
     core[np.diag_indices(rank, values.ndim)] -= 1
     return float(100 - 100 * np.vdot(core, core) / rank)

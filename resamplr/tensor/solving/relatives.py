@@ -10,6 +10,7 @@ from resamplr import ArgumentError, DataError
 from resamplr.extend.arrays import Bools, Floats
 from resamplr.extend.checks import check_count, shown
 from resamplr.tensor.data.labelled import Tensor, other_axes
+from resamplr.tensor.solving.contractions import expand
 from resamplr.tensor.solving.factors import Factors, unit_columns
 from resamplr.tensor.solving.settings import Settings
 from resamplr.tensor.solving.solutions import Solution, Starts
@@ -24,7 +25,7 @@ class TuckerSolution(Solution):
     core: Floats = field(repr=False)
 
     def array(self) -> Floats:
-        return _expand(self.core, self.model.factors)
+        return expand(self.core, self.model.factors)
 
     def engine(self) -> object:
         from tensorly.tucker_tensor import TuckerTensor
@@ -33,7 +34,7 @@ class TuckerSolution(Solution):
 
     @staticmethod
     def align(
-        reference: Sequence[Floats], factors: Sequence[Floats], seen: Floats | None
+        reference: Sequence[Floats], factors: Sequence[Floats], seen: Floats | None = None
     ) -> tuple[Floats, list[Floats]]:
         """The cosines of the principal angles, multiplied over the modes, and `factors` rotated.
 
@@ -84,9 +85,9 @@ class TuckerSettings(Settings):
             ),
             strict=True,
         )  # fmt: skip
-        errors = np.array([_error(unit, _expand(*end), observed) for end in ends])
+        errors = np.array([_error(unit, expand(*end), observed) for end in ends])
         core, factors = ends[errors.argmin()]
-        worst = np.array([TuckerSolution.align(factors, end[1], None)[0].min() for end in ends])
+        worst = np.array([TuckerSolution.align(factors, end[1])[0].min() for end in ends])
         steps = np.array([len(path) for path in paths])
         starts = Starts(errors, steps, steps < self.max_iter, np.full(len(ends), np.nan), worst)
         weights = [np.sqrt((core**2).sum(other_axes(k, core.ndim))) for k in range(core.ndim)]
@@ -187,12 +188,6 @@ class Parafac2Settings(Settings):
         )
         model = Factors(size * weights[ranked], factors)
         return Parafac2Solution(model, starts, bool(identified), profiles=profiles, order=order)
-
-
-def _expand(core: Floats, factors: Sequence[Floats]) -> Floats:
-    for factor in factors:
-        core = np.tensordot(core, factor, (0, 1))
-    return core
 
 
 def _error(unit: Floats, fitted: Floats, observed: Bools | None) -> float:

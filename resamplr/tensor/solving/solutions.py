@@ -65,6 +65,7 @@ class Solution:
     identified: bool
     core_consistency: float = math.nan
     cv_rmse: float = math.nan
+    align = staticmethod(align)
 
     @property
     def best(self) -> int:
@@ -98,13 +99,6 @@ class Solution:
     def engine(self) -> object:
         """The model as tensorly holds it."""
         return as_cp(*self.model)
-
-    @staticmethod
-    def align(
-        reference: Sequence[Floats], factors: Sequence[Floats], seen: Floats | None
-    ) -> tuple[Floats, list[Floats]]:
-        """How well each component of `reference` is found again, and `factors` in line with it."""
-        return align(reference, factors, seen)
 
     def remarks(self) -> list[str]:
         """What the user should know of this solution."""
