@@ -64,13 +64,13 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from resamplr.ena.plots import plot_difference, plot_groups, plot_network, plot_trends
+    from resamplr.ena.plots.networks import plot_difference, plot_groups, plot_network, plot_trends
 else:
 
     def __getattr__(name: str) -> object:
         if name in __all__:  # the plots, which load plotnine
-            return getattr(_import("resamplr.ena.plots"), name)
-        hint = _import("resamplr.core.checks").suggest(name, __all__)
+            return getattr(_import("resamplr.ena.plots.networks"), name)
+        hint = _import("resamplr.extend.checks").suggest(name, __all__)
         raise AttributeError(f"resamplr.ena has no attribute {name!r}. {hint}".strip())
 
     def __dir__() -> list[str]:

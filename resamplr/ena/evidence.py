@@ -6,16 +6,17 @@ from dataclasses import replace
 import numpy as np
 
 from resamplr import ArgumentError, DataError
+from resamplr.ena.counts.codes import group_label
 from resamplr.ena.counts.counting import Lines, count_edges, transform_of
 from resamplr.ena.counts.graphs import Graph
 from resamplr.ena.counts.tables import key_codes, widen
 from resamplr.ena.fits import EnaFit, check_fit
 from resamplr.ena.geometry.guides import read_groups
-from resamplr.ena.settings import CHORUS, CODE, EnaSettings
+from resamplr.ena.settings import EnaSettings
 from resamplr.ena.units import code_amounts
 from resamplr.extend.arrays import Bools, Floats, Ints, bounds_of, groups_of
 from resamplr.extend.checks import check_choice, check_flag, check_limit, preview, shown
-from resamplr.extend.frames import Column, Frame, Table, Values, as_table, label_text
+from resamplr.extend.frames import Column, FrameT, Table, Values, as_table
 from resamplr.extend.verbs import one_warning, verb
 
 _ROLES = ("response", "ground", "context")
@@ -25,13 +26,13 @@ _ROLES = ("response", "ground", "context")
 def evidence(
     model: EnaFit,
     /,
-    lines: Frame,
+    lines: FrameT,
     edge: str | Sequence[str],
     *,
     unit: object = None,
     group: object = None,
     context: bool = False,
-) -> Frame:
+) -> FrameT:
     """The lines behind an edge, so that a finding can be read back in the data.
 
     Each line that adds to the edge is a "response", and comes with the "ground" that it answers:
@@ -69,10 +70,9 @@ def evidence(
     """
     spec, table = check_fit(model).model, as_table(lines, arg="lines")
     codes, context = _ends(spec, edge), check_flag(context, arg="context")
-    keys = [name for name in spec.keys if name not in (CODE, CHORUS)]
     with one_warning():
-        owner, leaders = key_codes(table, keys, arg="units")
-        wanted = _chosen(model, table.take(leaders), keys, _filters(model, unit, group))
+        owner, leaders = key_codes(table, spec.line_keys, arg="units")
+        wanted = _chosen(model, table.take(leaders), _filters(model, unit, group))
         conversation = key_codes(table, spec.conversations, arg="conversations")[0]
         amounts = code_amounts(spec, table, list(dict.fromkeys(codes)))
     every = Lines.grouped(amounts, owner, conversation)
@@ -131,15 +131,13 @@ def _filters(fit: EnaFit, unit: object, group: object) -> list[tuple[str, object
     return found
 
 
-def _chosen(
-    fit: EnaFit, speakers: Table, keys: list[str], filters: list[tuple[str, object]]
-) -> Bools:
+def _chosen(fit: EnaFit, speakers: Table, filters: list[tuple[str, object]]) -> Bools:
     """Which of the transcript's units are in the fit, and pass the filters."""
-    units = fit.table.take(fit.rows)
+    units, keys = fit.units, fit.model.line_keys
     kept = np.ones(units.n, dtype=bool)
     for name, value in filters:
         groups = read_groups(units, name)
-        text = label_text(value.item() if isinstance(value, np.generic) else value)
+        text = group_label(value)
         kept &= groups.values == groups.levels.index(check_choice(text, groups.levels, arg=name))
     if not kept.any():
         raise DataError(f"No unit of this fit has {dict(filters)}. See points() for its units.")

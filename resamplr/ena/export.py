@@ -11,7 +11,7 @@ from resamplr.ena.counts.tables import widen
 from resamplr.ena.fits import EnaFit, axis_columns, check_fit
 from resamplr.ena.geometry.guides import check_variable
 from resamplr.extend.checks import shown
-from resamplr.extend.frames import Column, Frame, Table, as_table
+from resamplr.extend.frames import Column, Frame, FrameT, Table, as_table
 from resamplr.extend.verbs import verb
 
 if TYPE_CHECKING:
@@ -23,14 +23,14 @@ _ROWS, _COLUMNS, _CHARACTERS = 1_048_575, 16_384, 32_767
 
 @verb
 def to_xlsx(
-    model: EnaFit,
+    model: EnaFit[FrameT],
     /,
     path: str | Path,
     *,
     metadata: str | Sequence[str] = (),
     lines: Frame = None,
     axes: int | None = None,
-) -> EnaFit:
+) -> EnaFit[FrameT]:
     """Write the settings, axes, points, nodes, edges, counts and any groups, each on a sheet.
 
     Text is stored as text, never as a formula or a link. Of the metadata, only the units' keys and

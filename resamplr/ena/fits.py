@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import combinations
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
@@ -23,6 +23,7 @@ from resamplr.extend.checks import check_count, check_flag, plural, shown
 from resamplr.extend.frames import (
     Column,
     Frame,
+    FrameT,
     Table,
     Values,
     as_table,
@@ -32,11 +33,12 @@ from resamplr.extend.frames import (
 from resamplr.extend.models import Classes, Numbers, Outcome, Prediction
 from resamplr.extend.verbs import Chainable, Summary, chained, gathering, one_warning, verb
 
+NewT = TypeVar("NewT", bound=Frame)
 _MOST_COMPARED = 100
 
 
 @verb
-def points(model: "EnaFit", /, *, axes: int | None = None) -> Frame:
+def points(model: "EnaFit[FrameT]", /, *, axes: int | None = None) -> FrameT:
     """Each unit's metadata, and its position on every axis or on the first `axes`.
 
     Examples
@@ -54,7 +56,7 @@ def points(model: "EnaFit", /, *, axes: int | None = None) -> Frame:
 
 
 @verb
-def nodes(model: "EnaFit", /, *, axes: int | None = None) -> Frame:
+def nodes(model: "EnaFit[FrameT]", /, *, axes: int | None = None) -> FrameT:
     """Each code's position, and its `weight`: half the mean weights of the edges that meet it.
 
     In an ordered network the weight is that of the edges which the code is the response of.
@@ -73,7 +75,9 @@ def nodes(model: "EnaFit", /, *, axes: int | None = None) -> Frame:
 
 
 @verb
-def edges(model: "EnaFit", /, group: str | None = None, *, axes: int | None = None) -> Frame:
+def edges(
+    model: "EnaFit[FrameT]", /, group: str | None = None, *, axes: int | None = None
+) -> FrameT:
     """Each edge's ends, its mean normalised `weight`, and its loading on each axis.
 
     With `group`, a column of the units, there is a set of rows for each of its groups.
@@ -101,8 +105,8 @@ def edges(model: "EnaFit", /, group: str | None = None, *, axes: int | None = No
 
 @verb
 def axes(
-    model: "EnaFit", /, group: str | None = None, *, id: Id = None, circular_p: bool = False
-) -> Frame:
+    model: "EnaFit[FrameT]", /, group: str | None = None, *, id: Id = None, circular_p: bool = False
+) -> FrameT:
     """Each axis's share of the variance, its coregistration, and the tests that its rotation has.
 
     Formula and means axes get `r2` and `adj_r2`. Groups get the Kruskal–Wallis and Brown–Forsythe
@@ -145,8 +149,8 @@ def axes(
 
 @verb
 def groups(
-    model: "EnaFit", /, group: str | None = None, *, axes: int | None = 2, id: Id = None
-) -> Frame:
+    model: "EnaFit[FrameT]", /, group: str | None = None, *, axes: int | None = 2, id: Id = None
+) -> FrameT:
     """Each group's size, mean, deviation, median, 95% interval and coregistration, by axis.
 
     `group` is a column of the units; by default the rotation's groups are described. A person
@@ -173,14 +177,14 @@ def groups(
 
 @verb
 def compare_groups(
-    model: "EnaFit",
+    model: "EnaFit[FrameT]",
     /,
     group: str | None = None,
     *,
     axes: int | None = 2,
     id: Id = None,
     circular_p: bool = False,
-) -> Frame:
+) -> FrameT:
     """A t-test, a rank test and two effect sizes, for each pair of groups on each axis.
 
     Each person counts once in a group, by the mean of their rows. Groups of different people get
@@ -228,7 +232,7 @@ def compare_groups(
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class EnaFit(Chainable):
+class EnaFit(Chainable, Generic[FrameT]):
     """A fitted epistemic network model: a space, and the `rows` of a table of units placed in it.
 
     `guides` says what each leading axis is for; `chosen` is whether these units chose those axes.
@@ -244,7 +248,7 @@ class EnaFit(Chainable):
     """
 
     model: EnaSettings
-    table: Table
+    table: Table[FrameT]
     rows: Ints
     networks: Floats
     empty: Bools
@@ -261,6 +265,7 @@ class EnaFit(Chainable):
     groups = groups
     compare_groups = compare_groups
     permutation_test = chained(lambda: resamplr.ena.permutation_test)
+    trained_rotation = chained(lambda: resamplr.ena.trained_rotation)
     save = chained(lambda: resamplr.save)
     evidence = chained(lambda: resamplr.ena.evidence)
     to_xlsx = chained(lambda: resamplr.ena.to_xlsx)
@@ -271,7 +276,7 @@ class EnaFit(Chainable):
     plot_trends = chained(lambda: resamplr.ena.plot_trends)
 
     @verb
-    def predict(self, new_data: Frame, *, axes: int | None = None) -> Frame:
+    def predict(self, new_data: NewT, *, axes: int | None = None) -> NewT:
         """Place other units in this space, normalised and recentred by the training values.
 
         A formula rotation also predicts its variable (`.pred`), and a rotation of groups the
@@ -281,13 +286,13 @@ class EnaFit(Chainable):
         return table.aligned(self._predicted(table, axes))
 
     @verb
-    def augment(self, new_data: Frame, *, axes: int | None = None) -> Frame:
+    def augment(self, new_data: NewT, *, axes: int | None = None) -> NewT:
         """`predict`, beside the columns of the units."""
         table = as_table(new_data, arg="new_data", allow_empty=True)
         return table.beside(self._predicted(table, axes))
 
     @verb
-    def glance(self) -> Frame:
+    def glance(self) -> FrameT:
         """How many units, empty units (dropped ones included), codes, edges and axes there are."""
         sizes = {
             "n_units": len(self.rows),
@@ -297,6 +302,11 @@ class EnaFit(Chainable):
             "n_axes": len(self.space.axes),
         }
         return self.table.frame(record_columns([sizes]))
+
+    @cached_property
+    def units(self) -> Table[FrameT]:
+        """The units that were placed."""
+        return self.table.take(self.rows)
 
     @cached_property
     def positions(self) -> Floats:
@@ -343,11 +353,10 @@ class EnaFit(Chainable):
 
     def people(self, tested: Sequence[str], id: Id = None, *, arg: str = "id") -> People:
         """Whose the rows are, for a test of some variables; see `compare_groups`."""
-        table = self.table.take(self.rows)
         if id is None:
-            return People.among(table, self.model.units, tested)
+            return People.among(self.units, self.model.units, tested)
         names = () if id is False else as_names(id, arg=arg)
-        return People.by(table, [check_variable(table, name, arg=arg) for name in names])
+        return People.by(self.units, [check_variable(self.units, name, arg=arg) for name in names])
 
     @property
     def is_fitted_to_metadata(self) -> bool:
@@ -391,7 +400,7 @@ class EnaFit(Chainable):
         return Summary(title, {k: v[:4] for k, v in self.overview.items()}, len(self.shares))
 
 
-def check_fit(model: object) -> EnaFit:
+def check_fit(model: EnaFit[FrameT]) -> EnaFit[FrameT]:
     """Refuse anything but a fitted model."""
     if not isinstance(model, EnaFit):
         raise ArgumentError(

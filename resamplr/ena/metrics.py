@@ -8,16 +8,12 @@ import numpy as np
 
 from resamplr import ArgumentError, ModelError, Undefined, model_metric
 from resamplr.ena import statistics
-from resamplr.ena.counts.tables import sum_by
+from resamplr.ena.counts.tables import mean_by
 from resamplr.ena.fits import axis_columns
 from resamplr.extend.arrays import Bools, Floats
 from resamplr.extend.checks import check_count
 from resamplr.extend.frames import Values
 from resamplr.extend.models import Prediction
-
-
-def _nothing() -> Floats:
-    return np.empty((0, 0))
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,21 +26,20 @@ class Projection(Prediction):
     holds every leading axis's predictors side by side, and `spans` says where each one's are.
     """
 
-    points: Floats = field(default_factory=_nothing)
-    offsets: Floats = field(default_factory=_nothing)
-    centroids: Floats = field(default_factory=_nothing)
-    squares: Floats = field(default_factory=_nothing)
-    order: Floats = field(default_factory=_nothing)
-    designs: Floats = field(default_factory=_nothing)
+    points: Floats = field(kw_only=True)
+    offsets: Floats = field(kw_only=True)
+    centroids: Floats = field(kw_only=True)
+    squares: Floats = field(kw_only=True)
+    order: Floats = field(kw_only=True)
+    designs: Floats = field(kw_only=True)
     spans: tuple[slice | None, ...] = ()
 
     def columns(self) -> dict[str, Values]:
         return super().columns() | axis_columns(self.points)
 
     def averaged(self) -> Self:
-        codes = np.unique(self.rows, return_inverse=True)[1]
-        totals = sum_by(codes, self.points, int(codes.max()) + 1)
-        return replace(super().averaged(), points=totals / np.bincount(codes)[:, None])
+        rows, codes = np.unique(self.rows, return_inverse=True)
+        return replace(super().averaged(), points=mean_by(codes, self.points, len(rows)))
 
     @cached_property
     def missing(self) -> Bools:

@@ -1,15 +1,18 @@
 """The epistemic network model."""
 
 from collections.abc import Callable, Hashable, Sequence
+from typing import TYPE_CHECKING
 
+from resamplr.ena.fits import EnaFit
 from resamplr.ena.geometry.rotations import Rotation
 from resamplr.ena.settings import EnaSettings
 from resamplr.ena.tasks import EnaTask
 from resamplr.ena.trained import TrainedRotation
 from resamplr.ena.units import accumulate
 from resamplr.extend.arrays import Floats
+from resamplr.extend.frames import FrameT
 from resamplr.extend.models import Source
-from resamplr.extend.verbs import verb
+from resamplr.extend.verbs import Seed, verb
 
 
 class EnaModel(EnaSettings):
@@ -23,6 +26,10 @@ class EnaModel(EnaSettings):
     """
 
     accumulate = accumulate
+
+    if TYPE_CHECKING:
+
+        def fit(self, data: FrameT, *, seed: Seed = None) -> EnaFit[FrameT]: ...  # type: ignore[override]
 
     def check(self) -> None:
         super().check()

@@ -14,7 +14,7 @@ from resamplr.ena.geometry.rotations import Networks, Reader
 from resamplr.ena.trained import TrainedRotation
 from resamplr.extend.arrays import Floats, Ints, blas_for
 from resamplr.extend.checks import check_count, check_limit, plural, preview
-from resamplr.extend.frames import Frame
+from resamplr.extend.frames import FrameT
 from resamplr.extend.verbs import Seed, gathering, stream_for, verb
 
 _FEWEST_PAIRED = 6
@@ -22,7 +22,7 @@ _FEWEST_PAIRED = 6
 
 @verb
 def permutation_test(
-    model: EnaFit,
+    model: EnaFit[FrameT],
     /,
     times: int = 999,
     *,
@@ -30,7 +30,7 @@ def permutation_test(
     group: Id = None,
     seed: Seed = None,
     n_jobs: int | None = None,
-) -> Frame:
+) -> FrameT:
     """Test the leading axes by shuffling the units' metadata and fitting the rotation again.
 
     The statistic is `r2` for formula and means axes, and `kruskal_h` for the others. All of the
@@ -155,7 +155,7 @@ def _statistics(x: Floats, axes: Floats, guides: list[Guide], people: People) ->
 
 
 def _shuffle(fit: EnaFit, read: Reader, strata: str | None, group: Id) -> _Shuffle:
-    table, used = fit.table.take(fit.rows), fit.model.rotation.variables()
+    table, used = fit.units, fit.model.rotation.variables()
     people, stratum = fit.people(used, group, arg="group"), np.zeros(table.n, dtype=np.intp)
 
     def shared(within: People) -> bool:

@@ -101,9 +101,7 @@ class EnaSettings(Model):
             )
         check_choice(self.kind, KINDS, arg="kind")
         k = len(self.codes)
-        edges = {"undirected": k * (k - 1) // 2, "digraph": k * k, "ordered": k * k}.get(
-            self.kind, k
-        )
+        edges = k * k if self.graph.directed else k if self.graph.counts_codes else math.comb(k, 2)
         check_limit("columns", edges, what="The counts", fix="Use fewer codes")
         if not callable(self.weight_by):
             check_choice(self.weight_by, ("binary", "product", "sqrt"), arg="weight_by")
@@ -171,11 +169,14 @@ class EnaSettings(Model):
         return self.empty
 
     @property
+    def line_keys(self) -> list[str]:
+        """The columns that say whose a line is."""
+        return list(dict.fromkeys(self.units + (self.conversations if self.trajectory else ())))
+
+    @property
     def keys(self) -> list[str]:
         """The columns that tell the rows of a frame of units apart."""
-        steps = self.conversations if self.trajectory else ()
-        made = [CODE] * (self.kind == "codewise") + [CHORUS] * self.choruses
-        return list(dict.fromkeys([*self.units, *steps, *made]))
+        return self.line_keys + [CODE] * (self.kind == "codewise") + [CHORUS] * self.choruses
 
     @cached_property
     def columns(self) -> list[str]:

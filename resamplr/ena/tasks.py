@@ -173,7 +173,7 @@ def _has_seen(trained: EnaFit, units: Table, x: Floats, empty: Bools) -> bool:
         return set(zip(map(np.ndarray.tobytes, networks[kept].round(9)), *labels, strict=True))
 
     own = marks(units, x, ~empty)
-    theirs = marks(trained.table.take(trained.rows), trained.networks, ~trained.empty)
+    theirs = marks(trained.units, trained.networks, ~trained.empty)
     return 2 * len(own & theirs) > min(len(own), len(theirs))
 
 

@@ -11,7 +11,7 @@ from resamplr.ena.counts.tables import constant_columns, key_codes, widen
 from resamplr.ena.settings import CHORUS, CODE, WINDOW_TAG, EnaSettings
 from resamplr.extend.arrays import Floats, Ints, group_rows
 from resamplr.extend.checks import check_limit, preview, shown
-from resamplr.extend.frames import Column, Frame, Table, Values, as_table
+from resamplr.extend.frames import Column, FrameT, Table, Values, as_table
 from resamplr.extend.models import Tune
 from resamplr.extend.verbs import one_warning, verb
 
@@ -22,11 +22,11 @@ COUNTED = ".counted"
 def accumulate(
     model: EnaSettings,
     /,
-    lines: Frame,
+    lines: FrameT,
     *,
     first: str | Sequence[str] = (),
     windows: Sequence[float | str] | None = None,
-) -> Frame:
+) -> FrameT:
     """Count each unit's edges: a plain frame with a row for each unit, in order of appearance.
 
     Its columns are the metadata, and then the raw counts. Metadata is every other column that is
@@ -58,8 +58,7 @@ def accumulate(
         raise DataError("`lines` holds counts of edges, so it is already units. Pass it to fit().")
     with one_warning():
         conversation = key_codes(table, model.conversations, arg="conversations")[0]
-        keys = [name for name in model.keys if name not in (CODE, CHORUS)]
-        unit, leaders = key_codes(table, keys, arg="units")
+        unit, leaders = key_codes(table, model.line_keys, arg="units")
         metadata = _metadata(model, table, leaders[unit], as_names(first, arg="first"))
         width = len(model.codes) ** 2 if model.kind == "codewise" else len(model.graph.names)
         size = len(leaders) * width * len(variants)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Generic, TypeVar
 
 import numpy as np
 
@@ -9,7 +10,16 @@ import resamplr
 from resamplr import ArgumentError, DataError, Metric, MetricSet, ModelError, metric_set, note
 from resamplr.extend.arrays import Floats, Ints, row_blocks
 from resamplr.extend.checks import check_limit, plural, preview, shown
-from resamplr.extend.frames import Backend, Column, Frame, Table, Values, as_table, make_frame
+from resamplr.extend.frames import (
+    Backend,
+    Column,
+    Frame,
+    FrameT,
+    Table,
+    Values,
+    as_table,
+    make_frame,
+)
 from resamplr.extend.models import Blueprint, Model
 from resamplr.extend.verbs import Chainable, Summary, chained, one_warning, verb
 from resamplr.heuristics.cues import Rows, check_pair
@@ -17,11 +27,12 @@ from resamplr.heuristics.metrics import PairPrediction, frugality, percent_corre
 from resamplr.heuristics.pairs.counting import compare, pair_count
 from resamplr.heuristics.pairs.rules import RandomVote, Rule, tally
 
+NewT = TypeVar("NewT", bound=Frame)
 Pairs = Sequence[Sequence[int]] | Ints
 
 
 @verb
-def score(fit: "PairFit", /, new_data: Frame, metrics: Metric | MetricSet | None = None) -> Frame:
+def score(fit: "PairFit", /, new_data: FrameT, metrics: Metric | MetricSet | None = None) -> FrameT:
     """Score a fit on all the pairs of some rows, without listing the pairs.
 
     The metrics are by default `percent_correct` and `frugality`.
@@ -49,8 +60,8 @@ def score(fit: "PairFit", /, new_data: Frame, metrics: Metric | MetricSet | None
 
 @verb
 def predict_pairs(
-    fit: "PairFit", /, new_data: Frame, pairs: Pairs | None = None, *, id: str | None = None
-) -> Frame:
+    fit: "PairFit", /, new_data: FrameT, pairs: Pairs | None = None, *, id: str | None = None
+) -> FrameT:
     """Answer pairs of rows: 1 if the first seems the larger, -1 if the second, and 0 for a guess.
 
     Parameters
@@ -90,11 +101,11 @@ def predict_pairs(
 def disagreements(
     fits: Mapping[str, "PairFit"],
     /,
-    new_data: Frame,
+    new_data: FrameT,
     pairs: Pairs | None = None,
     *,
     id: str | None = None,
-) -> Frame:
+) -> FrameT:
     """The pairs to which some fits give different answers, with a column `.pred_NAME` for each.
 
     `fits` is a dict by name. `pairs` and `id` are as in `predict_pairs`.
@@ -128,7 +139,7 @@ def disagreements(
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class PairFit(Chainable):
+class PairFit(Chainable, Generic[FrameT]):
     """A fitted model of paired comparisons, together with what its formula or recipe learned.
 
     Examples
@@ -159,7 +170,7 @@ class PairFit(Chainable):
     conf_mat = chained(lambda: resamplr.heuristics.conf_mat)
 
     @verb
-    def predict(self, new_data: Frame) -> Frame:
+    def predict(self, new_data: NewT) -> NewT:
         """For each row, `.pred_wins`: the share of its pairs with the other rows in which it is
         picked, with guesses as halves. For the pairs themselves, see `predict_pairs`.
         """
@@ -167,18 +178,18 @@ class PairFit(Chainable):
         return table.aligned(self._wins(table))
 
     @verb
-    def augment(self, new_data: Frame) -> Frame:
+    def augment(self, new_data: NewT) -> NewT:
         """`new_data` with the column of `predict`."""
         table = as_table(new_data, arg="new_data")
         return table.beside(self._wins(table))
 
     @verb
-    def tidy(self) -> Frame:
+    def tidy(self) -> FrameT:
         """A row for each cue: its place in the search, or its weight."""
         return make_frame(self.tidy_columns(), self.backend)
 
     @verb
-    def glance(self) -> Frame:
+    def glance(self) -> FrameT:
         """One row: the numbers of training rows, their pairs and the cues."""
         sizes = {"nobs": self.n, "n_pairs": pair_count(self.n), "n_cues": len(self.cues)}
         return make_frame({name: np.array([size]) for name, size in sizes.items()}, self.backend)

@@ -4,14 +4,15 @@ from abc import abstractmethod
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
 from resamplr import note
 from resamplr.extend.arrays import Ints
-from resamplr.extend.models import Block, Model, Plan, Source, Task
-from resamplr.extend.verbs import Note
+from resamplr.extend.frames import FrameT
+from resamplr.extend.models import Block, Model, Plan, Preprocessor, Source, Task
+from resamplr.extend.verbs import Note, Seed
 from resamplr.heuristics.cues import Reader, Rows
 from resamplr.heuristics.fits import PairFit
 from resamplr.heuristics.metrics import PairPrediction, percent_correct
@@ -30,7 +31,18 @@ _SEPARATED = Note(
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class CueModel(Model):
+class PairModel(Model):
+    """A model that says which of two rows is the larger."""
+
+    if TYPE_CHECKING:
+
+        def fit(  # type: ignore[override]
+            self, formula: str | Preprocessor, data: FrameT, *, seed: Seed = None
+        ) -> PairFit[FrameT]: ...
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class CueModel(PairModel):
     """A model that answers pairs from their cues. A subclass defines `rule`."""
 
     label: ClassVar[str] = ""
@@ -70,18 +82,9 @@ class CueTask(Task):
         rule = model.rule(samples, found.names)
         if len(_separated(rule)):
             note(_SEPARATED.text)
-        name, backend = self.reader.criterion, self.reader.source.table.backend
-        return PairFit(
-            model,
-            blueprint,
-            rule,
-            name,
-            found.names,
-            len(found.y),
-            seed,
-            backend,
-            model.needs_every_cue,
-        )
+        name, backend, n = self.reader.criterion, self.reader.source.table.backend, len(found.y)
+        complete = model.needs_every_cue
+        return PairFit(model, blueprint, rule, name, found.names, n, seed, backend, complete)
 
     def predict(self, fit: PairFit, rows: Ints) -> PairPrediction:
         return fit.prediction(rows, fit.prepare(self.reader.apply(fit.blueprint, rows), True))
@@ -105,10 +108,8 @@ class CueTask(Task):
                     x, y = whole.stacked(train[some])
                     shared[fewer] = Samples(x, y, seeds[splits[some]], whole.intercept)
                 rule = model.rule(shared[fewer], whole.names)
-                yield (
-                    position,
-                    tallied(rule, whole, self.reader.criterion, splits[some], test[some]),
-                )
+                name = self.reader.criterion
+                yield position, tallied(rule, whole, name, splits[some], test[some])
 
 
 def tallied(rule: Rule, rows: Rows, criterion: str, splits: Ints, test: Ints) -> Block:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from resamplr.extend.checks import check_choice, check_flag
-from resamplr.extend.frames import Column, Frame, as_table, backend_of
+from resamplr.extend.frames import Column, FrameT, as_table, backend_of
 from resamplr.extend.models import Preprocessor, Source
 from resamplr.extend.verbs import Seed, one_warning, split_seeds, verb
 from resamplr.heuristics.cues import Reader
@@ -12,13 +12,13 @@ from resamplr.heuristics.pairs.samples import TIE_BREAKS
 
 @verb
 def cue_validity(
-    data: Frame,
+    data: FrameT,
     formula: str | Preprocessor,
     *,
     reverse_cues: bool = True,
     tie_break: str = "random",
     seed: Seed = None,
-) -> Frame:
+) -> FrameT:
     """A row for each cue, with its record on the pairs of rows whose criteria differ.
 
     A cue is judged on the rows that have it. `reverse_cues` and `tie_break` are as in `ttb`.
@@ -42,7 +42,7 @@ def cue_validity(
     1   b  0.000000  0.166667         -1
     """
     if backend_of(formula):
-        data, formula = formula, data
+        data, formula = formula, data  # type: ignore[assignment]
     check_flag(reverse_cues, arg="reverse_cues")
     check_choice(tie_break, TIE_BREAKS, arg="tie_break")
     table, seed = as_table(data), int(split_seeds(seed, 1)[0])

@@ -27,14 +27,14 @@ from resamplr.heuristics.cues import Rows, check_source, check_training, criteri
 from resamplr.heuristics.fits import PairFit
 from resamplr.heuristics.metrics import PairPrediction, percent_correct
 from resamplr.heuristics.pairs.rules import Predicted
-from resamplr.heuristics.tasks import tallied
+from resamplr.heuristics.tasks import PairModel, tallied
 
 if TYPE_CHECKING:
     from sklearn.base import BaseEstimator
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Paired(Model):
+class Paired(PairModel):
     """See `paired`. Its settings are those of the model inside."""
 
     spec: Supervised

@@ -30,6 +30,14 @@ assert_type(final.last_fit(rs.initial_split(data)).collect_metrics(), pl.DataFra
 assert_type(final.fit(data).predict(data), pl.DataFrame)
 assert_type(final.learning_curve(data).collect_metrics(), pl.DataFrame)
 
+pairs = rs.heuristics.ttb().fit("y ~ x", data)
+assert_type(pairs.tidy(), pl.DataFrame)
+assert_type(pairs.predict_pairs(data), pl.DataFrame)
+assert_type(rs.heuristics.cue_validity(data, "y ~ x"), pl.DataFrame)
+network = rs.ena.ena_model(["A", "B", "C"], "x")
+assert_type(network.fit(network.accumulate(data)).points(), pl.DataFrame)
+assert_type(network.fit(data).permutation_test(), pl.DataFrame)
+
 # Mistakes must be errors: mypy reports an ignore that is not needed.
 folds.fit_resample(rs.linear_reg())  # type: ignore[attr-defined]
 folds.fit_resamples(rs.linear_reg(), "y ~ x", metric=rs.rmse)  # type: ignore[call-arg]

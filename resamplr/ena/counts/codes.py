@@ -8,7 +8,7 @@ from resamplr import ArgumentError, DataError
 from resamplr.ena.counts.tables import widen
 from resamplr.extend.arrays import Array
 from resamplr.extend.checks import describe_text, plural, preview, shown
-from resamplr.extend.frames import Frame, Table, as_table, read_vector
+from resamplr.extend.frames import FrameT, Table, as_table, label_text, read_vector
 from resamplr.extend.verbs import verb
 
 
@@ -39,6 +39,11 @@ def read_amounts(table: Table, name: str, *, what: str = "Code", signed: bool = 
     return values
 
 
+def group_label(value: object) -> str:
+    """The level that a user's value names, also if it was taken from an array."""
+    return label_text(value.item() if isinstance(value, np.generic) else value)
+
+
 def as_names(names: object, *, arg: str) -> tuple[str, ...]:
     """One column's name or several, all different."""
     listed = [names] if isinstance(names, str | int) else names
@@ -55,7 +60,7 @@ def as_names(names: object, *, arg: str) -> tuple[str, ...]:
 
 
 @verb
-def derive_any_code(data: Frame, /, name: str, *codes: str | Sequence[str]) -> Frame:
+def derive_any_code(data: FrameT, /, name: str, *codes: str | Sequence[str]) -> FrameT:
     """A new frame with one more code, which is 1 where any of some codes is positive.
 
     The `codes` may be listed one by one, or in one list.
@@ -71,7 +76,7 @@ def derive_any_code(data: Frame, /, name: str, *codes: str | Sequence[str]) -> F
 
 
 @verb
-def derive_all_code(data: Frame, /, name: str, *codes: str | Sequence[str]) -> Frame:
+def derive_all_code(data: FrameT, /, name: str, *codes: str | Sequence[str]) -> FrameT:
     """A new frame with one more code, which is 1 where all of some codes are positive.
 
     Examples
@@ -84,7 +89,7 @@ def derive_all_code(data: Frame, /, name: str, *codes: str | Sequence[str]) -> F
     return _derive(data, name, codes, np.logical_and)
 
 
-def _derive(data: Frame, name: str, codes: Sequence[object], combine: np.ufunc) -> Frame:
+def _derive(data: FrameT, name: str, codes: Sequence[object], combine: np.ufunc) -> FrameT:
     table = as_table(data)
     sources = as_names(codes[0] if len(codes) == 1 else codes, arg="codes")
     if not isinstance(name, str) or not sources:

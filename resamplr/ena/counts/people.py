@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from resamplr.ena.counts.tables import key_codes, sum_by
+from resamplr.ena.counts.tables import key_codes, mean_by
 from resamplr.extend.arrays import Floats, Ints, groups_of
 from resamplr.extend.frames import Column, Table
 
@@ -81,7 +81,7 @@ class People:
 
     def means(self, values: Floats) -> Floats:
         """Each person's mean."""
-        return _means(self.codes, values, len(self))
+        return mean_by(self.codes, values, len(self))
 
     def cells(self, values: Floats, groups: Column) -> Cells:
         """The means of the rows that are in a group."""
@@ -90,9 +90,5 @@ class People:
             return Cells(values[known], groups.take(known), known)
         cells = groups_of(self.codes[known], groups.values[known])
         rows = known[cells.first]
-        means = _means(cells.codes, values[known], cells.count)
+        means = mean_by(cells.codes, values[known], cells.count)
         return Cells(means, groups.take(rows), self.codes[rows])
-
-
-def _means(codes: Ints, values: Floats, count: int) -> Floats:
-    return (sum_by(codes, values, count).T / np.bincount(codes)).T

@@ -25,6 +25,12 @@ def sum_by(groups: Ints, values: Array, count: int) -> Floats:
     return csc_array((np.ones(n), groups, np.arange(n + 1)), shape=(count, n)) @ values
 
 
+def mean_by(groups: Ints, values: Array, count: int) -> Floats:
+    """The mean row of `values` in each of `count` groups; NaN in one that has no rows."""
+    with np.errstate(invalid="ignore"):
+        return (sum_by(groups, values, count).T / np.bincount(groups, minlength=count)).T
+
+
 def constant_columns(table: Table, names: Sequence[str], leaders: Ints) -> list[str]:
     """Those of the columns in which every row equals the row that `leaders` gives it."""
     followers = np.flatnonzero(leaders != np.arange(table.n))

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import linalg
 
 from resamplr import ColumnError, ModelError
-from resamplr.ena.counts.tables import sum_by
+from resamplr.ena.counts.tables import mean_by
 from resamplr.extend.arrays import Bools, Floats, Ints, least_squares
 from resamplr.extend.checks import preview, suggest
 from resamplr.extend.frames import Column, Table
@@ -93,6 +93,4 @@ def read_groups(table: Table, name: str) -> Column:
 
 def group_means(values: Floats, groups: Column) -> Floats:
     """The mean row of `values` in each group, and NaN for a group with no units."""
-    totals = sum_by(groups.values + 1, values, len(groups.levels) + 1)[1:]
-    with np.errstate(invalid="ignore"):
-        return (totals.T / groups.counts()).T
+    return mean_by(groups.values + 1, values, len(groups.levels) + 1)[1:]

@@ -9,7 +9,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from resamplr import ArgumentError, DataError, FormulaError, ModelError, note
-from resamplr.ena.counts.codes import as_names
+from resamplr.ena.counts.codes import as_names, group_label
 from resamplr.ena.counts.graphs import Graph
 from resamplr.ena.geometry.guides import Guide, check_variable, group_means, read_groups
 from resamplr.ena.geometry.space import lengths, principal, unit_rows
@@ -23,7 +23,7 @@ from resamplr.extend.checks import (
     preview,
     shown,
 )
-from resamplr.extend.frames import Column, Table, label_text
+from resamplr.extend.frames import Column, Table
 from resamplr.extend.models import BUILT_IN_NAMES, FormulaEncoder, Tune, as_formula, parse_formula
 from resamplr.extend.verbs import Chainable, Summary, verb
 
@@ -389,7 +389,7 @@ def means_rotation(*pairs: tuple[str, object, object], moderated: bool = False) 
     for pair in pairs or [None]:
         texts = []
         if isinstance(pair, tuple | list):
-            texts = [label_text(v.item() if isinstance(v, np.generic) else v) for v in pair]
+            texts = [group_label(v) for v in pair]
         if len(texts) != 3 or texts[1] == texts[2]:
             raise ArgumentError(
                 f"Each pair must be a column and two of its groups, not {shown(pair)}.\n"

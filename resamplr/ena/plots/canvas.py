@@ -9,7 +9,6 @@ import plotnine as p9
 
 from resamplr import ArgumentError, DataError
 from resamplr.ena import statistics
-from resamplr.ena.counts.people import People
 from resamplr.ena.fits import EnaFit, check_fit
 from resamplr.ena.geometry.space import unit_rows
 from resamplr.ena.plots.labels import place_labels
@@ -41,7 +40,7 @@ class Canvas:
         self.style = Style.of(controls)
         self.edge_colour, self.unit_colour = "#6E6E6E", COLOURS[5]
         self.fit, self.graph, self.panels = check_fit(fit), fit.model.graph, tuple(panels)
-        self.axes = _check_axes(axes, len(fit.space.axes))
+        self.axes = check_axes(fit, axes)
         if len(panels) > MOST_PANELS:
             raise ArgumentError(
                 f"The plot would have {len(panels):,} panels, but holds at most {MOST_PANELS}.\n"
@@ -168,9 +167,9 @@ class Canvas:
         data = self.data(panel, self.points[rows], colour=colour)
         return p9.geom_point(p9.aes(color="colour"), data, **style)
 
-    def means(self, people: People, groups: Column, panel: Ints, shown_groups: Ints) -> list[Layer]:
+    def means(self, name: str, groups: Column, panel: Ints, shown_groups: Ints) -> list[Layer]:
         """For some groups: a box of the 95% intervals of each one's mean, and a square on it."""
-        cells = people.cells(self.points, groups)
+        cells = self.fit.people([name]).cells(self.points, groups)
         found = np.array(
             [
                 [[side[key] for side in sides] for key in ("mean", "conf.low", "conf.high")]
@@ -295,8 +294,9 @@ def _turned(vectors: Floats) -> Floats:
     return vectors[..., ::-1] * [-1, 1]
 
 
-def _check_axes(axes: Sequence[int], count: int) -> list[int]:
-    if count < 2:
+def check_axes(fit: EnaFit, axes: Sequence[int]) -> list[int]:
+    """Two of a fit's axes, counted from 0."""
+    if (count := len(check_fit(fit).space.axes)) < 2:
         raise DataError("This model has only one axis, and a plot needs two. Fit more units.")
     if isinstance(axes, list | tuple) and len(axes) == 2:
         chosen = [check_count(axis, arg="axes") - 1 for axis in axes]

@@ -10,13 +10,14 @@ import plotnine as p9
 
 from resamplr import ArgumentError, DataError
 from resamplr.ena import statistics
+from resamplr.ena.counts.codes import group_label
 from resamplr.ena.fits import EnaFit, check_fit
 from resamplr.ena.geometry.guides import check_variable, group_means
-from resamplr.ena.plots.canvas import MOST_PANELS, Canvas, Layer
+from resamplr.ena.plots.canvas import MOST_PANELS, Canvas, Layer, check_axes
 from resamplr.ena.plots.options import Controls
 from resamplr.extend.arrays import Floats
 from resamplr.extend.checks import check_choice, shown
-from resamplr.extend.frames import Column, label_text
+from resamplr.extend.frames import Column
 from resamplr.extend.plots import COLOURS, colours, plain
 from resamplr.extend.verbs import verb
 
@@ -87,9 +88,7 @@ def plot_network(
         rows = rows[~groups.missing()]
         layers = [canvas.units(0 * lacking, lacking, muted=True)] if len(lacking) else []
         layers += [canvas.units(0 * rows, rows, groups.take(rows))]
-        boxes, squares = canvas.means(
-            model.people([name]), groups, np.zeros(count, dtype=int), np.arange(count)
-        )
+        boxes, squares = canvas.means(name, groups, np.zeros(count, dtype=int), np.arange(count))
         nodes.insert(-1, squares)
         layers += [boxes, *_group_scales(canvas, name, groups)]
         layers += [p9.guides(color="none")] if count > MOST_PANELS else []
@@ -130,7 +129,7 @@ def plot_groups(
     weights = group_means(model.networks, groups)
     owners = Column(np.repeat(each, weights.shape[1]), "factor", groups.levels)
     edges, nodes = canvas.network(weights, owners)
-    boxes, squares = canvas.means(model.people([name]), groups, each, each)
+    boxes, squares = canvas.means(name, groups, each, each)
     nodes.insert(-1, squares)
     rows = np.flatnonzero(~groups.missing())
     return canvas.plot(
@@ -180,9 +179,7 @@ def plot_difference(
     gaps = means[pairs[:, 1]] - means[pairs[:, 0]]
     stronger = np.where(gaps > 0, pairs[:, 1:], pairs[:, :1]).ravel()
     edges, nodes = canvas.network(gaps, Column(stronger, "factor", groups.levels))
-    boxes, squares = canvas.means(
-        model.people([name]), groups, np.repeat(np.arange(len(pairs)), 2), pairs.ravel()
-    )
+    boxes, squares = canvas.means(name, groups, np.repeat(np.arange(len(pairs)), 2), pairs.ravel())
     nodes.insert(-1, squares)
     panel, rows = np.nonzero((groups.values[:, None, None] == pairs).any(axis=2).T)
     return canvas.plot(
@@ -210,9 +207,7 @@ def plot_trends(
     >>> spec = rs.ena.ena_model(["Plan", "Struggle", "Help", "Insight"], "Writer", window=2)
     >>> plot = spec.fit(spec.accumulate(rs.datasets.diary())).plot_trends()
     """
-    canvas = Canvas(
-        model, axes, controls, [f"Along axis {k + 1}" for k in Canvas(model, axes, {}).axes]
-    )
+    canvas = Canvas(model, axes, controls, [f"Along axis {k + 1}" for k in check_axes(model, axes)])
     positions = canvas.points.T
     slopes = positions @ model.networks / (positions**2).sum(axis=1, keepdims=True)
     fits = [statistics.correlations(model.networks, side[:, None]) for side in positions]
@@ -232,7 +227,7 @@ def _chosen(
         return name, groups
     if not isinstance(levels, list | tuple) or not levels:
         raise ArgumentError(f"`levels` must be a list of groups, not {shown(levels)}.")
-    texts = (check_choice(label_text(level), groups.levels, arg="levels") for level in levels)
+    texts = (check_choice(group_label(level), groups.levels, arg="levels") for level in levels)
     return name, groups.recode(list(dict.fromkeys(texts)))
 
 

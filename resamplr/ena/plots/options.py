@@ -7,8 +7,8 @@ from typing import TypedDict
 from matplotlib.colors import is_color_like
 
 from resamplr import ArgumentError
+from resamplr.ena.counts.codes import group_label
 from resamplr.extend.checks import check_choice, check_number, preview, shown
-from resamplr.extend.frames import label_text
 
 
 class Controls(TypedDict, total=False):
@@ -73,7 +73,7 @@ class Style:
         if colors is None:
             return None
         if isinstance(colors, Mapping):
-            named = {label_text(level): color for level, color in colors.items()}
+            named = {group_label(level): color for level, color in colors.items()}
             chosen = [named[level] for level in levels if level in named]
         else:
             chosen = list(colors) if isinstance(colors, list | tuple) else [colors]  # type: ignore[list-item]
