@@ -149,3 +149,15 @@ def test_every_argument_has_a_range(model):
     folds = rs.vfold_cv(bent(90, noise=1)[0].assign(y=lambda d: d.y > 1.5), 2, seed=1)
     with quiet():
         assert (folds.tune_grid(spec, "y ~ .", grid=6, seed=1).collect_metrics()["n"] == 2).all()
+
+
+@pytest.mark.parametrize("spec", [rs.pls(num_comp=3), rs.pls(predictor_prop=0.4)])
+@pytest.mark.parametrize("scheme", [rs.vfold_cv, rs.bootstraps])
+def test_pls_on_many_splits_predicts_as_each_fit_does(spec, scheme):
+    data = bent(120)[0].assign(g=["rare", *"uvw" * 39, "u", "v"], a=lambda d: d.a + 1e4)
+    data.loc[5, "b"] = np.nan
+    splits = scheme(data, 6, seed=1)
+    with quiet():
+        found = splits.fit_resamples(spec, "y ~ .").collect_predictions()[".pred"]
+        alone = [spec.fit("y ~ .", s.analysis()).predict(s.assessment())[".pred"] for s in splits]
+    np.testing.assert_allclose(found, np.concatenate(alone), atol=1e-8)

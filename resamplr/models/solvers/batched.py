@@ -47,6 +47,11 @@ class Batch:
     notes: Sequence[tuple[int, Note]] = ()
 
 
+def end_to_end(held_out: Sequence[Ints]) -> tuple[Ints, Ints]:
+    """A batch's `bounds` and `rows`, from each split's assessment rows."""
+    return bounds_of([len(part) for part in held_out]), np.concatenate(held_out)
+
+
 class BatchedGlm:
     """One design, made well conditioned once. `create` overwrites the sample's matrix."""
 
@@ -110,20 +115,14 @@ class BatchedGlm:
             if not solved.any():
                 continue
             kept = [held_out[k] for k in np.flatnonzero(solved)]
-            rows = np.concatenate(kept)
+            bounds, rows = end_to_end(kept)
             eta = np.concatenate(
                 [self._product(part, beta) for part, beta in zip(kept, betas[solved], strict=True)]
             )
             estimate, prob = self.family.predictions(
                 eta if self.offset is None else eta + self.offset[rows]
             )
-            yield Batch(
-                np.array(chunk)[solved],
-                bounds_of([len(part) for part in kept]),
-                rows,
-                estimate,
-                prob,
-            )
+            yield Batch(np.array(chunk)[solved], bounds, rows, estimate, prob)
 
     def chunks(self, plan: Plan) -> Iterator[range]:
         """Runs of splits that are small enough to solve together."""

@@ -1,7 +1,7 @@
 """Partial least squares: a regression on a few components that vary with the outcome."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,17 +9,24 @@ import numpy as np
 from resamplr.core.arrays import Bools, Floats, Ints
 from resamplr.core.checks import check_flag, verb
 from resamplr.core.data.frames import Values
+from resamplr.core.least_squares import safe_cholesky
 from resamplr.core.projections import pls_components
-from resamplr.core.threads import blas_for
+from resamplr.core.threads import blas_for, blas_for_design
 from resamplr.formula.design import INTERCEPT, Needs
 from resamplr.models.engine import Engine, Tidying
 from resamplr.models.engines.multinomial import Multinomial, class_predictions
 from resamplr.models.engines.refits import inner_folds
 from resamplr.models.registry import EngineSpec, add_engine
 from resamplr.models.sample import Rows, Sample
+from resamplr.models.solvers.batched import Batch, end_to_end
+from resamplr.models.solvers.moments import Moments
 from resamplr.models.spec import Spec, amount, count
+from resamplr.models.supervised import SupervisedTask
+from resamplr.splits.plans import Plan
 
 __all__ = ["pls"]
+
+_WIDEST = 100  # with more columns, cross-products cost more than a few components do
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,6 +123,34 @@ class Projections(EngineSpec[Pls]):
 
     def check(self, model: Pls) -> None:
         check_flag(model.engine_args.get("scale", True), arg="scale")
+
+    def solve(
+        self, models: Sequence[Pls], task: SupervisedTask, plan: Plan
+    ) -> Iterator[tuple[int, Batch]]:
+        """Components depend only on cross-products, which a few made-up rows can stand for."""
+        sample = task.whole() if len(plan) > 1 and not task.outcome.levels else None
+        if sample is None or not sample.design.intercept or not 0 < sample.width <= _WIDEST:
+            return
+        counts = [min(model.num_comp or 2, sample.width) for model in models]
+        z = np.column_stack([sample.design.x, sample.y])
+        z[:, 1:] -= (origin := z[sample.weights_or_ones().argmax(), 1:].copy())
+        moments, splits, held_out, paths = Moments(z, sample.weights, sample.y), [], [], []
+        with blas_for_design(*z.shape):
+            for split in range(len(plan)):
+                rows = plan.assessment(split)
+                if (r := safe_cholesky(moments.of_splits(plan, [split], [rows])[0][0])) is None:
+                    continue
+                means, twins = r[0, 1:] / r[0, 0], np.hstack([r[1:, 1:].T, -r[1:, 1:].T])
+                regressions = _Regressions(models[0], twins[:-1], twins[-1:], max(counts))
+                _, _, axes, _, slopes = regressions.on(np.ones(twins.shape[1], bool))
+                parts = slopes.T * axes @ (z[rows, 1:-1] - means[:-1]).T
+                paths.append(parts.cumsum(axis=0) + origin[-1] + means[-1])
+                splits.append(split)
+                held_out.append(rows)
+        if splits:
+            (bounds, rows), found = end_to_end(held_out), np.hstack(paths)
+            for position, k in enumerate(counts):
+                yield position, Batch(np.array(splits), bounds, rows, found[k - 1], None)
 
     def train(self, model: Pls, sample: Sample, seed: int) -> Engine:
         return self.train_many([model], sample, seed)[0]
