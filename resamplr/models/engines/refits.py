@@ -19,15 +19,15 @@ def bag_size(model: Spec) -> int:
     return check_count(model.engine_args.get("times", 11), arg="times")
 
 
-def bootstrapped(sample: Sample, times: int, seed: int) -> Iterator[tuple[Sample, int]]:
-    """Bootstrap samples, each with a seed. Classes keep their sizes, so none goes missing."""
+def bootstrap_counts(sample: Sample, times: int, seed: int) -> Iterator[tuple[Ints, int]]:
+    """How often each bootstrap sample draws each row, and a seed. Classes keep their sizes."""
     cells = times * len(sample.y) * (sample.width + 1)
     check_limit("cells", cells, what="The bag", fix="Lower `times`")
     stream, strata = np.random.default_rng(seed), _strata(sample)
     groups = [np.flatnonzero(strata == k) for k in range(strata.max() + 1)]
     for _ in range(times):
         rows = np.concatenate([stream.choice(group, len(group)) for group in groups])
-        yield sample.take(np.sort(rows)), int(stream.integers(2**31))
+        yield np.bincount(rows, minlength=len(strata)), int(stream.integers(2**31))
 
 
 def inner_folds(sample: Sample, v: int, seed: int) -> list[Bools]:

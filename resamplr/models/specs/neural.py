@@ -1,5 +1,6 @@
 """A neural network with one hidden layer, and a bag of them."""
 
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
@@ -10,9 +11,10 @@ from resamplr.core.data.frames import Values
 from resamplr.core.errors import ArgumentError
 from resamplr.core.limits import check_limit
 from resamplr.core.notes import silenced
+from resamplr.formula.design import Design
 from resamplr.models.engine import Engine, Estimator
-from resamplr.models.engines.estimators import EstimatorSpec, SklearnEngine
-from resamplr.models.engines.refits import Bag, bag_size, bootstrapped
+from resamplr.models.engines.estimators import EstimatorSpec, SklearnEngine, fit_estimator
+from resamplr.models.engines.refits import Bag, bag_size, bootstrap_counts
 from resamplr.models.registry import EngineSpec, add_engine
 from resamplr.models.sample import Sample
 from resamplr.models.spec import Spec, amount, count, positive, setting
@@ -127,10 +129,26 @@ class BaggedPerceptrons(EngineSpec[BagMlp]):
         model.member().check_settled()
 
     def train(self, model: BagMlp, sample: Sample, seed: int) -> Engine:
-        member = model.member()
-        return Bag(
-            tuple(member.train(*draw) for draw in bootstrapped(sample, bag_size(model), seed))
-        )
+        """The data are standardised once, and a row that is drawn twice weighs twice."""
+        from sklearn.exceptions import ConvergenceWarning
+        from sklearn.pipeline import make_pipeline
+        from sklearn.preprocessing import StandardScaler
+
+        network, design = Perceptron().configured(model.member(), sample), sample.design
+        scaler = StandardScaler().set_output(transform="default")
+        x = scaler.fit_transform(design.predictors)
+        level, unit = (0, 1) if sample.has_classes else (sample.y.mean(), sample.y.std() or 1)
+        design = Design(x, design.names[design.intercept :], False, design.rows, design.complete)
+        sample, members = replace(sample, design=design, y=(sample.y - level) / unit), []
+        for counts, own_seed in bootstrap_counts(sample, bag_size(model), seed):
+            weighted = replace(sample, weights=counts * sample.weights_or_ones())
+            with silenced(ConvergenceWarning):
+                fit = fit_estimator(deepcopy(network), weighted.take(counts.nonzero()[0]), own_seed)
+            fit.estimator.coefs_[-1] *= unit
+            fit.estimator.intercepts_[-1] = fit.estimator.intercepts_[-1] * unit + level
+            whole = make_pipeline(scaler, fit.estimator)
+            members.append(NetworkEngine(**vars(fit) | {"estimator": whole}))
+        return Bag(tuple(members))
 
 
 @verb

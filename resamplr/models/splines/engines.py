@@ -15,7 +15,7 @@ from resamplr.formula.design import Design
 from resamplr.models.engine import Engine
 from resamplr.models.engines.glm import fit_glm
 from resamplr.models.engines.multinomial import ClassesEngine
-from resamplr.models.engines.refits import Bag, bag_size, bootstrapped, inner_folds
+from resamplr.models.engines.refits import Bag, bag_size, bootstrap_counts, inner_folds
 from resamplr.models.registry import EngineSpec, add_engine
 from resamplr.models.sample import Sample
 from resamplr.models.solvers.families import Binomial
@@ -179,8 +179,9 @@ class BaggedEarth(Earth):
         bag_size(model)
 
     def train_many(self, models: Sequence[Splines], sample: Sample, seed: int) -> Sequence[Engine]:
-        draws = bootstrapped(sample, bag_size(models[0]), seed)
-        members = [Earth().train_many(models, *draw) for draw in draws]
+        draws = bootstrap_counts(sample, bag_size(models[0]), seed)
+        rows = np.arange(len(sample.y))
+        members = [Earth().train_many(models, sample.take(rows.repeat(n)), s) for n, s in draws]
         return [Bag(own) for own in zip(*members, strict=True)]
 
 
