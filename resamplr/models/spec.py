@@ -138,6 +138,7 @@ class Spec(Supervised):
 
     label: ClassVar[str] = ""
     called: ClassVar[str] = ""
+    _main_rules: ClassVar[Mapping[str, Mapping[str, Any]]] = {}
 
     engine: str | None = None
     engine_args: Mapping[str, Any] = field(default_factory=dict)
@@ -148,6 +149,7 @@ class Spec(Supervised):
 
     def __init_subclass__(cls) -> None:
         dataclass(frozen=True, eq=False, repr=False)(cls)
+        cls._main_rules = {f.name: f.metadata for f in fields(cls) if f.name not in _NOT_SETTINGS}
 
     def __post_init__(self) -> None:
         check_choice(self.mode, ("unknown", *self.modes), arg="mode")
@@ -162,10 +164,10 @@ class Spec(Supervised):
                 )
             name = names[check_choice(self.engine, names, arg="engine")]
             object.__setattr__(self, "engine", name)
-        for item in fields(self):
-            value = getattr(self, item.name)
-            if "check" in item.metadata and value is not None and not isinstance(value, Tune):
-                object.__setattr__(self, item.name, item.metadata["check"](value, arg=item.name))
+        for name, rules in self._main_rules.items():
+            value = getattr(self, name)
+            if "check" in rules and value is not None and not isinstance(value, Tune):
+                object.__setattr__(self, name, rules["check"](value, arg=name))
         super().__post_init__()
 
     @classmethod
@@ -185,7 +187,7 @@ class Spec(Supervised):
         if self.engine:
             return next(engine for engine in engines if engine.name == self.engine)
         engines = [engine for engine in engines if self.mode in engine.modes] or engines
-        given = {k for k, v in vars(self).items() if v is not None and k not in _NOT_SETTINGS}
+        given = {name for name, value in self.main_settings().items() if value is not None}
         return next((engine for engine in engines if given <= engine.arguments.keys()), engines[0])
 
     @property
@@ -232,9 +234,10 @@ class Spec(Supervised):
 
     def check_settled(self) -> None:
         super().check_settled()
-        engine, offs = self.engine_spec(), {f.name: f.metadata.get("off") for f in fields(self)}
+        engine = self.engine_spec()
         for name, value in self.main_settings().items():
-            if name not in engine.arguments and value not in (None, offs[name]):
+            off = self._main_rules[name].get("off")
+            if name not in engine.arguments and value not in (None, off):
                 others = [other.name for other in self.engines() if name in other.arguments]
                 raise ArgumentError(
                     f"The engine {engine.name!r} takes no {name}, but `{name}` is {shown(value)}.\n"
@@ -246,7 +249,7 @@ class Spec(Supervised):
 
     def main_settings(self) -> dict[str, Any]:
         """The settings that do not depend on the engine."""
-        return {k: v for k, v in super().settings().items() if k not in _NOT_SETTINGS}
+        return {name: getattr(self, name) for name in self._main_rules}
 
     def settings(self) -> dict[str, Any]:
         return {**self.main_settings(), **self.engine_args}

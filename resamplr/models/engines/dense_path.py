@@ -11,14 +11,14 @@ from typing import NamedTuple
 import numpy as np
 from scipy import linalg
 
-from resamplr.core.arrays import Floats, Ints, bounds_of
+from resamplr.core.arrays import Floats, Ints
 from resamplr.core.errors import ModelError
 from resamplr.core.least_squares import cross_products, safe_cholesky, varies
 from resamplr.core.notes import gathering, note
 from resamplr.formula.design import Predictors
 from resamplr.models.engines.multinomial import Multinomial, class_predictions
 from resamplr.models.sample import Sample
-from resamplr.models.solvers.batched import Batch
+from resamplr.models.solvers.batched import Batch, end_to_end
 from resamplr.models.solvers.elastic_net import Newton, Quadratic, Start
 from resamplr.models.solvers.families import Family, Gaussian
 from resamplr.models.solvers.moments import Moments
@@ -259,7 +259,7 @@ class Path:
     def _predictions(
         self, splits: Ints, held_out: list[Ints], etas: list[Floats]
     ) -> Iterator[tuple[int, Batch]]:
-        rows, bounds = np.concatenate(held_out), bounds_of([len(part) for part in held_out])
+        bounds, rows = end_to_end(held_out)
         offset, levels = self.sample.design.offset, len(self.sample.outcome.levels)
         paths = np.concatenate(etas, axis=2)
         paths *= self.unit
@@ -277,8 +277,14 @@ def _least_squares_path(
 ) -> Floats:
     quadratic, beta = Quadratic(gram), np.zeros(len(moment))
     betas = np.empty((len(l1), 1, len(moment)))
-    for k in range(len(l1)):
-        betas[k] = beta = quadratic.minimise(moment, l1[k], l2[k], beta, non_negative)
+    k, same_ridge = 0, (l2 == l2[0]).all()
+    while k < len(l1):
+        before, beta = beta, quadratic.minimise(moment, l1[k], l2[k], beta, non_negative)
+        betas[k], k = beta, k + 1
+        if same_ridge and np.count_nonzero(beta) == np.count_nonzero(before):  # a quiet stretch
+            run = quadratic.with_same_signs(moment, l1[k:], l2[0], beta)
+            betas[k : k + len(run), 0], k = run, k + len(run)
+            beta = betas[k - 1, 0]
     return betas
 
 

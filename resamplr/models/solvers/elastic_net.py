@@ -59,6 +59,16 @@ class Quadratic:
                 break
         return beta
 
+    def with_same_signs(self, c: Floats, l1: Floats, l2: Floats, beta: Floats) -> Floats:
+        """The minima at the leading rows of `l1`, for as long as they have the signs of `beta`."""
+        signs, active = np.sign(beta), beta.nonzero()[0]
+        betas = np.zeros(l1.shape)
+        if len(active):
+            right = (c - l1 * signs).take(active, axis=1)
+            betas[:, active] = lapack.dpotrs(self._factor(active, l2), right.T, lower=True)[0].T
+        holds = np.where(signs, betas * signs > 0, np.abs(c - betas @ self.hessian) <= l1)
+        return betas[: np.append(holds.all(axis=1), False).argmin()]
+
     def _descend(
         self, c: Floats, l1: Floats, l2: Floats, beta: Floats, signs: Floats, free: Floats
     ) -> Floats:
@@ -86,15 +96,18 @@ class Quadratic:
         return target
 
     def _solve(self, active: Ints, right: Floats, l2: Floats) -> Floats:
-        beta, ridge = np.zeros(len(right)), l2[active]
-        if not len(active):
-            return beta
+        beta = np.zeros(len(right))
+        if len(active):
+            beta[active] = lapack.dpotrs(self._factor(active, l2), right[active], lower=True)[0]
+        return beta
+
+    def _factor(self, active: Ints, l2: Floats) -> Floats:
+        ridge = l2[active]
         if (key := active.tobytes() + ridge.tobytes()) != self._latest[0]:
             block = self.hessian.take(active, axis=0).take(active, axis=1)
             block.reshape(-1)[:: len(active) + 1] += ridge
             self._latest = key, _cholesky(block)
-        beta[active] = lapack.dpotrs(self._latest[1], right[active], lower=True)[0]
-        return beta
+        return self._latest[1]
 
 
 class WideQuadratic(Quadratic):
