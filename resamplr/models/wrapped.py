@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 from resamplr.core.checks import check_choice, shown, verb
@@ -20,6 +21,7 @@ from resamplr.models.supervised import Supervised
 __all__ = ["sklearn_model"]
 
 _READ_TEXT = ("Encoder", "Vectorizer", "FunctionTransformer", "Imputer")
+_LINEAR_PARTS = ("Pipeline", "ColumnTransformer", "StandardScaler", "MinMaxScaler", "RobustScaler")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -61,7 +63,20 @@ class SklearnModel(Supervised):
         return self.mode, self.by_name, frozen(self._clone().set_params(**{name: 1}))
 
     def train(self, sample: Sample, seed: int) -> Engine:
-        return fit_estimator(self._clone(), sample, seed)
+        from sklearn import config_context
+
+        # The design was checked once for all splits, so such an estimator need not check it again.
+        with config_context(assume_finite=self._is_linear or None):
+            return fit_estimator(self._clone(), sample, seed)
+
+    @cached_property
+    def _is_linear(self) -> bool:
+        """Whether it has only scikit-learn's linear models and scalers, which make no gaps."""
+        return not self.needs.missing and all(
+            type(part).__module__.startswith("sklearn.linear_model.")
+            or type(part).__name__ in _LINEAR_PARTS
+            for part in _parts(self.estimator)
+        )
 
     def train_many(
         self, models: Sequence[Self], sample: Sample, seed: int

@@ -99,7 +99,7 @@ class Lightgbm(BoostingSpec):
         if model.stop_iter:
             held = model.watched(rows, seed)
             watched = np.flatnonzero(held) if held.any() else np.arange(len(held))
-            y = coded_outcome(estimator, rows, event)[1][watched]
+            y = coded_outcome(estimator.get_params(), rows, event)[1][watched]
             options |= _watching(estimator, replace(rows.take(watched), y=y), model.stop_iter)
             rows = rows.take(np.flatnonzero(~held))
         engine = fit_estimator(estimator, rows, seed, event=event, **options)

@@ -12,7 +12,6 @@ from resamplr.core.arrays import Array, Ints
 from resamplr.core.checks import preview, shown
 from resamplr.core.data.levels import label_text
 from resamplr.core.errors import ArgumentError
-from resamplr.models.engine import Estimator
 from resamplr.models.sample import Sample
 from resamplr.scoring.outcomes import Outcome, as_flag
 
@@ -25,12 +24,12 @@ _ABOUT_CODE_ONE = {
 }
 
 
-def coded_outcome(estimator: Estimator, sample: Sample, event: int) -> tuple[Ints, Array]:
+def coded_outcome(settings: Mapping[str, Any], sample: Sample, event: int) -> tuple[Ints, Array]:
     """`Sample.classes`, but with the event as 1 if a setting can only speak of that code.
 
-    The settings are an estimator's, or a dict. Numbers have no classes, and stay as they are.
+    The `settings` include those of nested estimators. Numbers stay as they are.
     """
-    given, two = set(_given(estimator)), len(sample.outcome.levels) == 2
+    given, two = set(_given(settings)), len(sample.outcome.levels) == 2
     if "scale_pos_weight" in given and not two:
         raise ArgumentError(
             f"`scale_pos_weight` has no effect, as {sample.outcome.name} is not of two classes.\n"
@@ -42,15 +41,24 @@ def coded_outcome(estimator: Estimator, sample: Sample, event: int) -> tuple[Int
     return (present[::-1], 1 - y) if two and not event and given & _ABOUT_CODE_ONE else (present, y)
 
 
-def _given(value: object) -> Iterator[str]:
-    """The names of the settings that are not None, in an estimator and in any grid that it has."""
+def _given(settings: Mapping[str, Any]) -> Iterator[str]:
+    """The names of the settings that are not None, and of those in any grid among them."""
+    for key, value in settings.items():
+        if value is not None:
+            yield (name := str(key).rpartition("__")[2])
+            if name in _GRIDS:
+                yield from _searched(value)
+
+
+def _searched(value: object) -> Iterator[str]:
     if hasattr(value, "get_params") and not isinstance(value, type):
-        value = value.get_params(deep=False)
-    if isinstance(value, Mapping):
-        yield from (str(k).rpartition("__")[2] for k, v in value.items() if v is not None)
-        value = list(value.values())
-    for item in value if isinstance(value, list | tuple) else ():
-        yield from _given(item)
+        yield from _given(value.get_params())
+    elif isinstance(value, Mapping):
+        yield from _given(value)
+        yield from _searched(list(value.values()))
+    elif isinstance(value, list | tuple):
+        for item in value:
+            yield from _searched(item)
 
 
 def coded_settings(

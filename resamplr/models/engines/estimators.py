@@ -178,7 +178,7 @@ def fit_estimator(
     design, levels = sample.design, sample.outcome.levels
     sample.check_predictors()
     event, settings = sample.outcome.event if event is None else event, estimator.get_params()
-    present, y = coded_outcome(estimator, sample, event)
+    present, y = coded_outcome(settings, sample, event)
     changes = {k: seed for k, v in settings.items() if k.endswith("random_state") and v is None}
     if levels:
         changes |= coded_settings(settings, sample.outcome, present, event)
