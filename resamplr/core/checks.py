@@ -199,10 +199,14 @@ def verb_for(
     function: Callable[Concatenate[T, P], R], first: T, name: str, doc: str | None
 ) -> Callable[P, R]:
     """One of a family of verbs, which `function` tells apart by its `first` argument."""
-    bound = functools.partial(function, first)
-    vars(bound).update(__name__=name, __qualname__=name, __doc__=doc)
-    bound.__module__ = function.__module__
-    return verb(bound)
+
+    def member(*args: P.args, **kwargs: P.kwargs) -> R:
+        return function(first, *args, **kwargs)
+
+    member.__name__ = member.__qualname__ = name
+    member.__doc__, member.__module__ = doc, function.__module__
+    vars(member)["__signature__"] = inspect.signature(functools.partial(function, first))
+    return verb(member)
 
 
 def _explain_call(

@@ -1,11 +1,10 @@
 """A simulated survey of enterprises. data/enterprise.py made it; nothing in it is real."""
 
-from resamplr.datasets.files import load
+from resamplr.datasets.files import dataset, load
 from resamplr.extend.frames import Backend, Frame
-from resamplr.extend.verbs import verb
 
 
-@verb
+@dataset
 def enterprise_survey(backend: Backend = "pandas") -> Frame:
     """One year's simulated returns from 3,496 local units, of which an enterprise may have several.
 
@@ -32,7 +31,7 @@ def enterprise_survey(backend: Backend = "pandas") -> Frame:
     return load("enterprise_survey", backend)
 
 
-@verb
+@dataset
 def enterprise_panel(backend: Backend = "pandas") -> Frame:
     """400 enterprises of `enterprise_survey`, with a row per unit and `year`, from 2017 to 2023.
 

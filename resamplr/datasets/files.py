@@ -1,10 +1,29 @@
 """Reading a data file into the frame type that the user asks for."""
 
 import json
+from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING, Literal, Protocol, overload
 
 from resamplr.extend.checks import check_choice
 from resamplr.extend.frames import Backend, Frame, as_table, make_frame
+from resamplr.extend.verbs import verb
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import polars as pl
+
+    class _Loader(Protocol):
+        @overload
+        def __call__(self, backend: Literal["pandas"] = ...) -> pd.DataFrame: ...
+        @overload
+        def __call__(self, backend: Literal["polars"]) -> pl.DataFrame: ...
+
+    def dataset(function: Callable[[Backend], Frame]) -> _Loader:
+        """`verb`, for a function whose `backend` tells an editor the type of its frame."""
+
+else:
+    dataset = verb
 
 # The wheel holds data/ inside this package; a checkout holds it at the top.
 _HERE = Path(__file__).parent

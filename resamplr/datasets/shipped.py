@@ -1,11 +1,10 @@
 """The data sets that ship with the package."""
 
-from resamplr.datasets.files import load
+from resamplr.datasets.files import dataset, load
 from resamplr.extend.frames import Backend, Frame
-from resamplr.extend.verbs import verb
 
 
-@verb
+@dataset
 def penguins(backend: Backend = "pandas") -> Frame:
     """344 penguins measured near Palmer Station, Antarctica, as R's modeldata has them.
 
@@ -21,7 +20,7 @@ def penguins(backend: Backend = "pandas") -> Frame:
     return load("penguins", backend)
 
 
-@verb
+@dataset
 def ames(backend: Backend = "pandas") -> Frame:
     """2,930 house sales in Ames, Iowa, from 2006 to 2010, as R's modeldata has them.
 
@@ -37,7 +36,7 @@ def ames(backend: Backend = "pandas") -> Frame:
     return load("ames", backend)
 
 
-@verb
+@dataset
 def tate_text(backend: Backend = "pandas") -> Frame:
     """4,284 works of art at the Tate, made from 1990 on, as R's modeldata has them.
 
@@ -52,7 +51,7 @@ def tate_text(backend: Backend = "pandas") -> Frame:
     return load("tate_text", backend)
 
 
-@verb
+@dataset
 def towns(backend: Backend = "pandas") -> Frame:
     """60 simulated towns, largest first: a `Name`, a `Population`, and eight cues of 0 and 1.
 
@@ -67,7 +66,7 @@ def towns(backend: Backend = "pandas") -> Frame:
     return load("towns", backend)
 
 
-@verb
+@dataset
 def trial(backend: Backend = "pandas") -> Frame:
     """600 patients of a simulated trial: the `time` in months to a relapse, if `status` is 1.
 
@@ -83,7 +82,7 @@ def trial(backend: Backend = "pandas") -> Frame:
     return load("trial", backend)
 
 
-@verb
+@dataset
 def diary(backend: Backend = "pandas") -> Frame:
     """Simulated weekly diaries of 24 learners over ten weeks, with a row for each coded line.
 

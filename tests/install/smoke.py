@@ -1,4 +1,4 @@
-"""The main job, the shipped data and each field, in an install that is read-only and has no extras."""
+"""The main job, the shipped data and each field, in a read-only install without extras."""
 
 import importlib.resources
 import io

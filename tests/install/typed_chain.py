@@ -17,6 +17,7 @@ assert_type(rs.fit_resamples(rs.linear_reg(), "y ~ x", folds).collect_prediction
 assert_type(rs.linear_reg().fit("y ~ x", data).tidy(), pl.DataFrame)
 assert_type(rs.cal_validate_linear(results).collect_metrics(), pl.DataFrame)
 assert_type(rs.roc_curve(data, "y", "x"), pl.DataFrame)
+assert_type(rs.initial_split(rs.datasets.ames("polars")).training(), pl.DataFrame)
 assert_type(folds.audit(), pl.DataFrame)
 
 recipe = rs.recipe("y ~ .", data).step_log("x").step_normalize(rs.all_numeric_predictors())

@@ -11,7 +11,7 @@ from resamplr.core.data.columns import SECONDS_PER_DAY, Column, as_stamps
 
 Backend: TypeAlias = Literal["pandas", "polars"]
 Frame: TypeAlias = Any
-"""A pandas or polars DataFrame, where nothing says which."""
+"""A pandas or polars DataFrame, where only the running program knows which; else see `FrameT`."""
 if TYPE_CHECKING:
     import typing_extensions
 
