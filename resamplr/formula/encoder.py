@@ -1,9 +1,11 @@
 """From a formula and a table to designs."""
 
+import math
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -25,6 +27,9 @@ from resamplr.formula.python.translation import Formula, as_formula
 from resamplr.formula.slices import WholeDesign, swamped
 from resamplr.formula.syntax import parse_formula
 from resamplr.formula.terms import Terms, expand
+
+if TYPE_CHECKING:
+    from resamplr.splits.plans import Plan
 
 _MANY_LEVELS = 50
 _KEPT_CELLS = 1 << 24
@@ -102,12 +107,13 @@ class FormulaEncoder(Encoder):
             for node in (dotted if needs.refuses_ids else ())
             if node.value not in named and is_like_an_id(table.column(node.value))
         }
-        self._whole: WholeDesign | None = None
-        self._first_cells: int | None = None
-        self._tried_whole = False
+        self._repeated = False  # a single fit never pays for a design of the whole table
         for node in self.nodes:
             if node.type == "name" and node.value in table:
                 check_text(table.column(node.value), node.value)
+
+    def check_plan(self, plan: "Plan") -> None:
+        self._repeated |= len(plan) > 1
 
     def learn(self, rows: Ints, seed: int = 0) -> tuple[FormulaBlueprint, Design]:
         for name, column in self._ids.items():
@@ -116,22 +122,20 @@ class FormulaEncoder(Encoder):
                 f"{np.count_nonzero(column.counts()):,} levels in {len(column):,} rows.\n"
                 f'Leave it out with "- {quoted(name)}". To keep it, add it by name.'
             )
-        if self._first_cells is not None and not self._tried_whole:  # a single fit never pays
-            self._whole, self._tried_whole = self._whole_design(self._first_cells), True
-        if self._whole and len(rows) and (assembly := self._whole.learn(rows)):
+        whole, self._repeated = self._repeated and self._whole, True
+        if whole and len(rows) and (assembly := whole.learn(rows)):
             blueprint = FormulaBlueprint(assembly, self.evaluator.program({}))
-            return blueprint, self._whole.take(assembly, rows)
+            return blueprint, whole.take(assembly, rows)
         stages: Stages = {}
         every = len(rows) == self.evaluator.n and np.array_equal(rows, np.arange(len(rows)))
         read = partial(self.evaluator.column, rows=None if every else rows, stages=stages)
         assembly, design = learn_design(self.terms, read, rows, self.needs)
-        self._first_cells = design.x.size * self.evaluator.n // len(design.rows)
         return FormulaBlueprint(assembly, self.evaluator.program(stages)), design
 
     def apply(self, blueprint: Blueprint, rows: Ints) -> Design:
         assert isinstance(blueprint, FormulaBlueprint)
-        if self._whole and self._whole.serves(blueprint.assembly):
-            return self._whole.take(blueprint.assembly, rows)
+        if (whole := vars(self).get("_whole")) and whole.serves(blueprint.assembly):
+            return whole.take(blueprint.assembly, rows)
         read = partial(self.evaluator.column, rows=rows, stages=blueprint.program.stages)
         return blueprint.assembly.apply(read, rows)
 
@@ -165,10 +169,13 @@ class FormulaEncoder(Encoder):
         found = self._learn_all(True, {node: codes})
         return (found[1], node.text, factor) if found else None
 
-    def _whole_design(self, cells: int) -> WholeDesign | None:
+    @cached_property
+    def _whole(self) -> WholeDesign | None:
         """The design of the whole table, if it has no gaps and is small enough to keep."""
-        plain = not (self.terms.groups or self.terms.second)
-        found = self._learn_all(False, {}) if plain and cells <= _KEPT_CELLS else None
+        if self.learning or self.terms.groups or self.terms.second:
+            return None
+        small = self.evaluator.n * self._most_cells_in_a_row() <= _KEPT_CELLS
+        found = self._learn_all(False, {}) if small else None
         if found is None or found[1].gaps:
             return None
         factors = {}
@@ -178,6 +185,13 @@ class FormulaEncoder(Encoder):
                 in_order = values.kind == "logical" or not coding.endings
                 factors[i] = values if in_order else values.recode(coding.levels)
         return WholeDesign(*found, factors)
+
+    def _most_cells_in_a_row(self) -> int:
+        dummies, widths = self.needs.predictors in ("dense", "columns"), []
+        for node in self.terms.variables:
+            value = self.evaluator.column(node, None, {})
+            widths.append((dummies and len(value.levels)) or value.values.size // len(value))
+        return sum(math.prod(widths[i] for i in term) for term in self.terms.terms)
 
     @cached_property
     def _main_effects(self) -> dict[Node, None]:

@@ -98,9 +98,11 @@ class Layout:
         )
         arrays = self._arrays(values)
         x = np.empty((n, len(self.names)), order=self.order)
+        # Single columns are quickest to write in one piece each, and to turn round together.
+        turn = self.order == "C" and len(self.names) <= len(self.parts) + 1
         for rows in row_blocks(n, len(self.names)):
-            block, start = x[rows], int(self.terms.intercept)
-            block[:, :start] = 1
+            block = np.empty(x[rows].shape, order="F") if turn else x[rows]
+            block[:, : (start := int(self.terms.intercept))] = 1
             for term in self.parts:
                 columns = self._columns(term[0], arrays, rows)
                 for part in term[1:]:  # the first variable varies fastest
@@ -108,6 +110,8 @@ class Layout:
                     columns = (later[:, :, None] * columns[:, None, :]).reshape(len(block), -1)
                 block[:, start : start + columns.shape[1]] = columns
                 start += columns.shape[1]
+            if turn:
+                x[rows] = block
         return x
 
     def _arrays(self, values: Sequence[Column]) -> list[Array]:
