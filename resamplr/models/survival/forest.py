@@ -168,6 +168,6 @@ def _filled(
     x, weights = matrix(sample.design), drawing.weights(sample)
     batches = drawing.batches(sample, sum(map(len, groves)))
     return tuple(
-        Leaves.learn(grove, x, codes, weights * [own for own, _ in drawing.draws(sample, batch)])
+        Leaves.learn(grove, x, codes, weights * drawing.draws(sample, batch)[0])
         for grove, batch in zip(groves, batches, strict=True)
     )

@@ -82,11 +82,11 @@ class Rpart(_Kernel[DecisionTree]):
         min_n = model.min_n or 3 * options.get("minbucket", 0) or 20
         target, rules = _as_rpart(model, sample, options, sample.weights_or_ones(), min_n)
         grower = Grower(data, target, rules._replace(least_risk=float(min(costs)), subsets=20))
-        grown = Grown(*grower.grow(np.ones(len(sample.y)), 0))
+        grown = Grown(*grower.grow(np.ones((1, len(sample.y))), np.zeros(1, np.int64)))
         levels = sample.design.levels or (None,) * sample.width
         gaps = tuple((data.codes.min(axis=1) == 0).tolist())
         return [
-            Tree(*_together([joined([own])], sample), 1, own.facts, levels, gaps)
+            Tree(*_together([joined(own)], sample), 1, own.facts, levels, gaps)
             for own in (grown.pruned(cost, sample.has_classes) for cost in costs)
         ]
 
@@ -112,8 +112,8 @@ class Bagging(_Kernel[BagTree]):
             weights = np.where(sample.y == sample.outcome.event, model.class_cost or 1, 1.0)
         target, rules = _as_rpart(model, sample, options, weights, model.min_n or 2)
 
-        def keep(batch: list[Grown]) -> list[tuple[Grove, Floats]]:
-            return [joined([own.pruned(c, sample.has_classes) for own in batch]) for c in costs]
+        def keep(batch: Grown) -> list[tuple[Grove, Floats]]:
+            return [joined(batch.pruned(cost, sample.has_classes)) for cost in costs]
 
         times = check_trees(options.get("times", 11), sample)
         rules = rules._replace(least_risk=float(min(costs)), subsets=10)

@@ -48,7 +48,7 @@ class Forest(Trees):
         """Each tree's position, the tree, and the rows of which it drew no copy."""
         _, originals = np.unique(sample.design.rows, return_inverse=True)
         for grove, batch in zip(self.groves, self.drawing.batches(sample, len(self)), strict=True):
-            for k, (draws, _) in enumerate(self.drawing.draws(sample, batch)):
+            for k, draws in enumerate(self.drawing.draws(sample, batch)[0]):
                 unseen = np.bincount(originals, draws)[originals] == 0
                 yield batch[k], grove.part(k, k + 1), np.flatnonzero(unseen)
 

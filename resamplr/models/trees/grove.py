@@ -1,6 +1,5 @@
 """Grown trees, in flat arrays."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -26,19 +25,6 @@ class Grove:
     cuts: Floats
     pool: Floats
     starts: Ints
-
-    @classmethod
-    def of(cls, links: Array, cuts: Floats, pool: Floats) -> "Grove":
-        """One tree."""
-        return cls(links, cuts, pool, np.zeros((1, 2), np.intp))
-
-    @classmethod
-    def join(cls, trees: Sequence["Grove"]) -> "Grove":
-        """Single trees as one grove."""
-        sizes = np.array([(len(tree.cuts), len(tree.pool)) for tree in trees], np.intp)
-        links, cuts, pool = zip(*((t.links, t.cuts, t.pool) for t in trees), strict=True)
-        starts = sizes.cumsum(axis=0) - sizes
-        return cls(np.concatenate(links), np.concatenate(cuts), np.concatenate(pool), starts)
 
     def __len__(self) -> int:
         return len(self.starts)

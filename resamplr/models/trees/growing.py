@@ -1,14 +1,14 @@
 """Growing many trees: the rows that each draws, the threads that grow them, and pruning."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from resamplr.core.arrays import Floats
+from resamplr.core.arrays import Array, Floats, Ints
 from resamplr.models.sample import Sample
 from resamplr.models.trees.grove import Grove
 from resamplr.models.trees.kernel.structures import (
@@ -66,63 +66,74 @@ class Drawing:
 
     def batches(self, sample: Sample, trees: int) -> list[range]:
         """The trees that are grown and kept together."""
-        size = min(max(50_000 // len(sample.y), 1), 16)
+        size = _batch_size(sample)
         return [range(first, min(first + size, trees)) for first in range(0, trees, size)]
 
-    def draws(self, sample: Sample, batch: range) -> Iterator[tuple[Floats, int]]:
+    def draws(self, sample: Sample, batch: range) -> tuple[Floats, Ints]:
         """For each tree of a batch, how often it drew each row, and a seed for the rest of it."""
         n, stream = len(sample.y), np.random.default_rng([self.seed, batch.start])
         weights = sample.weights if self.replace else None
         if weights is not None and weights.min() == weights.max():
             weights = None
-        strata = [
-            (np.flatnonzero(sample.y == k) if len(self.shares) > 1 else np.arange(n), share)
-            for k, share in enumerate(self.shares)
-        ]
-        for _ in batch:
-            counts = np.zeros(n)
-            for rows, share in strata:
-                if not len(rows):
-                    continue
-                size = max(int(n * share), 1)
-                if not self.replace:
-                    counts[stream.permutation(rows)[:size]] = 1
-                elif weights is None:
-                    drawn = stream.integers(len(rows), size=size)
-                    counts[rows] = np.bincount(drawn, minlength=len(rows))
-                else:
-                    counts[rows] = stream.multinomial(size, weights[rows] / weights[rows].sum())
-            yield counts, int(stream.integers(2**63))
+        trees = _batch_size(sample)
+        counts = np.zeros((trees, n))
+        for k, share in enumerate(self.shares):
+            rows = np.flatnonzero(sample.y == k) if len(self.shares) > 1 else slice(None)
+            held, size = len(sample.y[rows]), max(int(n * share), 1)
+            if held:
+                chances = None if weights is None else weights[rows] / weights[rows].sum()
+                counts[:, rows] = self._counts(stream, trees, held, size, chances)
+        return counts[: len(batch)], stream.integers(2**63, size=len(batch))
+
+    def _counts(
+        self, stream: np.random.Generator, trees: int, rows: int, size: int, chances: Floats | None
+    ) -> Array:
+        if not self.replace:
+            return stream.permuted(np.tile(np.arange(rows) < size, (trees, 1)), axis=1)
+        if chances is not None:
+            return stream.multinomial(size, chances, trees)
+        drawn = stream.integers(rows, size=(trees, size))
+        drawn += rows * np.arange(trees)[:, None]
+        return np.bincount(drawn.ravel(), minlength=trees * rows).reshape(trees, rows)
+
+
+def _batch_size(sample: Sample) -> int:
+    return min(max(50_000 // len(sample.y), 1), 16)
 
 
 class Grown(NamedTuple):
-    """A tree, the impurity that each column removed, and if it is exact the facts of its nodes."""
+    """Some trees, the impurity that each column removed from each, and the facts of exact ones."""
 
-    tree: Grove
+    grove: Grove
     gains: Floats
     facts: Floats
 
     def pruned(self, cost_complexity: float, has_classes: bool) -> "Grown":
-        """An exact tree without the splits that remove less than that share of the root's risk."""
+        """Exact trees without the splits that remove less than that share of their root's risk."""
         from resamplr.models.trees.kernel.pruning import mark_splits
 
-        links, facts, count = self.tree.links, self.facts, len(self.facts)
-        # Misclassified rows often tie with the cost, and rounding must not decide.
-        cost = (cost_complexity + 1e-12 * has_classes) * facts[0, RISK]
-        splits = np.zeros(count, bool)
-        mark_splits(links, facts, cost, np.zeros((count, 5)), np.empty(count, np.intp), splits)
-        kept = np.zeros(count, bool)
-        kept[0] = kept[links[splits, LEFT]] = kept[links[splits, LEFT] + 1] = True
-        gains = np.bincount(links[splits, COLUMN], facts[splits, GAIN], len(self.gains))
-        links = links * splits[:, None]
-        links[:, LEFT] = (np.cumsum(kept) - 1)[links[:, LEFT]]
-        cuts = np.where(splits, self.tree.cuts, facts[:, CONTENT])
-        return Grown(Grove.of(links[kept], cuts[kept], self.tree.pool), gains, facts[kept])
+        grove, facts, count = self.grove, self.facts, len(self.facts)
+        roots, splits = grove.starts[:, 0], np.zeros(count, bool)
+        known, path = np.zeros((count, 5)), np.empty(count, np.intp)
+        for own in map(slice, roots, [*roots[1:], count]):
+            # Misclassified rows often tie with the cost, and rounding must not decide.
+            cost = (cost_complexity + 1e-12 * has_classes) * facts[own.start, RISK]
+            mark_splits(grove.links[own], facts[own], cost, known[own], path, splits[own])
+        links = grove.links * splits[:, None]
+        tree = np.arange(len(roots)).repeat(np.diff(roots, append=count))
+        lefts, kept, gains = roots[tree] + links[:, LEFT], np.zeros(count, bool), self.gains * 0
+        kept[roots] = kept[lefts[splits]] = kept[lefts[splits] + 1] = True
+        np.add.at(gains, (tree[splits], links[splits, COLUMN]), facts[splits, GAIN])
+        places = np.cumsum(kept) - 1
+        links[:, LEFT] = places[lefts] - places[roots[tree]]
+        cuts = np.where(splits, grove.cuts, facts[:, CONTENT])
+        starts = np.column_stack([places[roots], grove.starts[:, 1]])
+        return Grown(Grove(links[kept], cuts[kept], grove.pool, starts), gains, facts[kept])
 
 
-def joined(batch: Sequence[Grown]) -> tuple[Grove, Floats]:
-    """Trees as one grove, and a row of gains for each."""
-    return Grove.join([grown.tree for grown in batch]), np.array([grown.gains for grown in batch])
+def joined(batch: Grown) -> tuple[Grove, Floats]:
+    """What a fit keeps of some trees."""
+    return batch.grove, batch.gains
 
 
 def coded(sample: Sample, *, ordered: bool = False) -> Coded:
@@ -144,7 +155,7 @@ def grow_batches(
     rules: Rules,
     drawing: Drawing,
     trees: int,
-    keep: Callable[[list[Grown]], R],
+    keep: Callable[[Grown], R],
     threads: int = 0,
     always: Sequence[int] = (),
 ) -> list[R]:
@@ -152,15 +163,16 @@ def grow_batches(
     from resamplr.models.trees.grower import Grower
 
     idle: list[Grower] = []
+    batches = drawing.batches(sample, trees)
 
     def grow(batch: range) -> R:
         try:
             grower = idle.pop()
         except IndexError:
-            grower = Grower(data, target, rules, always)
-        grown = [Grown(*grower.grow(*drawn)) for drawn in drawing.draws(sample, batch)]
+            grower = Grower(data, target, rules, len(batches[0]), always)
+        grown = Grown(*grower.grow(*drawing.draws(sample, batch)))
         idle.append(grower)
         return keep(grown)
 
     threads = thread_count(threads, trees * len(sample.y))
-    return on_threads(grow, drawing.batches(sample, trees), threads)
+    return on_threads(grow, batches, threads)

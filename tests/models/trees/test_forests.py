@@ -97,6 +97,17 @@ def test_case_weights_give_the_weighted_mean(replace):
     assert found[0, 0] == pytest.approx(8, abs=0.15)
 
 
+@pytest.mark.parametrize("bucket", [0, 25])
+@pytest.mark.parametrize("y", ["y", "two", "five"])
+def test_equal_weights_give_the_splits_of_none(y, bucket):
+    data = simulated(3_000, 3).assign(w=2.0, few=lambda d: d["a"].round())
+    data = data.assign(two=data["y"] > 0, five=pd.qcut(data["y"], 5).astype(str))
+    data.loc[data["y"].between(0, 0.3), ["a", "few"]] = np.nan
+    model = forest(5, max_depth=3, min_bucket=bucket, replace=False)
+    formula = f"{y} ~ a + b + few + id"
+    assert_close(predicted(model, formula, data, case_weights="w"), predicted(model, formula, data))
+
+
 def test_mtry_counts_variables_and_some_can_always_be_tried():
     def importance(**options):
         model = forest(60, mtry=1, max_depth=1, **options)

@@ -24,7 +24,7 @@ def test_a_stump_has_the_best_log_rank_cut_and_kaplan_meier_leaves():
     data = simulated(60, 1)[0].assign(a=np.arange(60))[["time", "status", "a"]]
     spec = rs.rand_forest(trees=1).set_engine("aorsf", max_depth=1, min_bucket=1, replace=False)
     fit = spec.fit(FORMULA, data, seed=1)
-    drawn = data[next(fit.engine.drawing.draws(fit.sample, range(1)))[0] > 0]
+    drawn = data[fit.engine.drawing.draws(fit.sample, range(1))[0][0] > 0]
 
     def censored(rows):
         return stats.CensoredData.right_censored(rows["time"], ~rows["status"])

@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Callable
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple, TypeAlias, cast
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
+from numba import njit
+from numba.cpython.unsafe.numbers import leading_zeros, trailing_zeros
 
 from resamplr.core.arrays import Array, Floats, Ints
 from resamplr.core.compiling import inlined
@@ -17,12 +18,19 @@ from resamplr.models.trees.kernel.structures import (
     Rules,
 )
 
-_BINS = 63  # with one for missing values, a bit for each fits in a word
+BINS = 63  # with one for missing values, a bit for each fits in a word
 BETTER = 1 + 1e-11  # so that rounding does not choose among equal splits
 SUMS = 2  # a tally has DRAWS, WEIGHT, and then sums of the outcome
 UNMET = 1 << 62  # above every code, and every code with its row
 U = np.uint64  # an unsigned index is not checked for counting from the end
 signed = cast(Callable[[Any], int], np.int64)  # compiled, int() leaves a code unsigned
+
+pasted = njit(inline="always")
+"""For a part that calls large parts, which as `inlined` would be optimised once more inside it."""
+
+Found: TypeAlias = tuple[float, int, int, float]
+"""A split's gain (-1 if the column is constant), the last code that goes left, whether missing
+values go right (-1 if there are none), and its cut if that was drawn at random."""
 
 
 class Node(NamedTuple):
@@ -44,7 +52,8 @@ class Node(NamedTuple):
 class Bins(NamedTuple):
     """The column at hand: each row's code, and a tally for each bin, which is 0 between uses.
 
-    `tallies` has only the bins with rows, which `held` names. `ranks` stands in for levels' codes.
+    `tallies` has only the bins with rows, which `held` names. `ranks` stands in for levels' codes,
+    and comes from the rows' weighted `scores`.
     """
 
     codes: Array
@@ -53,6 +62,7 @@ class Bins(NamedTuple):
     held: Ints
     order: Ints
     keys: Floats
+    scores: Floats
     left: Floats
     ranks: Array
 
@@ -145,7 +155,7 @@ def _tally(bins: Bins, node: Node, size: int, width: int, low: int, high: int, s
         counting[at + U(WEIGHT)] += node.weights[i]
         counting[at + U(node.slots[i])] += node.amounts[i]
     last = 1 + ((high - low) >> shift)
-    if last <= _BINS:
+    if last <= BINS:
         while seen:
             bins.held[U(count)] = trailing_zeros(seen)
             seen &= seen - U(1)
@@ -167,34 +177,6 @@ def _tally(bins: Bins, node: Node, size: int, width: int, low: int, high: int, s
             bins.tallies[to + U(k)], counting[at + U(k)] = counting[at + U(k)], 0
         for k in range(SUMS + 1, width):
             bins.tallies[to + U(k)], counting[at + U(k)] = counting[at + U(k)], 0
-    return count
-
-
-@inlined
-def _tally_few(
-    bins: Bins, node: Node, column: Array, ranks: Array, ranked: bool, rows: Array
-) -> int:
-    """`_tally` in one pass, for one sum and a bin for each code, where a leaf may have any size.
-
-    Odd and even rows have tallies of their own, so that a row seldom waits for the one before.
-    """
-    counting, seen, count = bins.counting, U(0), 0
-    for i in range(len(rows)):
-        place = U(ranks[column[rows[i]]]) if ranked else U(column[rows[i]])
-        seen |= U(1) << (place & U(63))
-        at = U(4) * place + U(2 * (i & 1))
-        counting[at] += node.weights[i]
-        counting[at + U(1)] += node.amounts[i]
-    while seen:
-        place = trailing_zeros(seen)
-        seen &= seen - U(1)
-        at, to = U(4) * place, U(count * (SUMS + 1))
-        bins.held[U(count)], bins.order[U(count)], bins.tallies[to] = place, count, 1
-        for k in range(2):
-            even, odd = at + U(k), at + U(k + 2)
-            bins.tallies[to + U(WEIGHT + k)] = counting[even] + counting[odd]
-            counting[even] = counting[odd] = 0
-        count += 1
     return count
 
 
@@ -259,39 +241,46 @@ def _part_levels(
 
 
 @inlined
+def gather_codes(
+    column: Array, ranks: Array, ranked: bool, rows: Array, codes: Array
+) -> tuple[int, int, bool]:
+    """Copy the rows' codes. Give the least but for 0, the greatest, and whether they differ."""
+    least, low, high = np.uint32(0xFFFFFFFF), np.uint32(0xFFFFFFFF), np.uint32(0)
+    for i in range(len(rows)):
+        codes[i] = code = ranks[column[rows[i]]] if ranked else column[rows[i]]
+        least, low, high = min(least, code), min(low, np.uint32(code - 1)), max(high, code)
+    return signed(low) + 1, signed(high), least < high
+
+
+@inlined
+def narrowing(low: int, high: int) -> int:
+    """How many bits of a code to drop, so that a range of them fits the bins."""
+    shift = max(58 - leading_zeros(high - low), 0)
+    return shift + ((high - low) >> shift >= BINS)
+
+
+@pasted
 def try_column(
     data: Coded, rules: Rules, node: Node, bins: Bins, state: Array, rows: Array, width: int, j: int
-) -> tuple[float, int, int, float]:
-    """A column's best split: its gain (-1 if it is constant), the last code that goes left, whether
-    missing values go right (-1 if there are none), and its cut if that was drawn at random.
-    """
+) -> Found:
+    """A column's best split."""
     column, ranks = data.codes[j], bins.ranks[data.starts[j] : data.starts[j + 1]]
     ranked, afresh = data.nominal[j] and not rules.exact, data.nominal[j] and rules.exact
-    low, shift, cut = 1, 0, np.nan
-    plain = width == SUMS + 1 and rules.min_leaf <= 1 and not rules.random_cuts
-    if plain and len(ranks) <= _BINS + 1:
-        count = _tally_few(bins, node, column, ranks, ranked, rows)
-    else:
-        low, high, least = UNMET, 0, UNMET
-        for i in range(len(rows)):
-            code = signed(ranks[column[rows[i]]]) if ranked else signed(column[rows[i]])
-            bins.codes[i], least, high = code, min(least, code), max(high, code)
-        if least == high:
-            return -1.0, 0, -1, cut
-        if afresh or least:
-            low = 1 if afresh else least
-        else:
-            for i in range(len(rows)):
-                low = min(low, signed(bins.codes[i]) if bins.codes[i] else high)
-        if rules.random_cuts and low < high:
-            cut, above = _random_cut(data, j, bins.codes, rows, state)
-            low, shift = above - (1 << 32), 32  # two bins, which meet at the cut
-        elif not rules.exact:
-            while (high - low) >> shift >= _BINS:
-                shift += 1
-        count = _tally(bins, node, len(rows), width, low, high, shift)
-    if count < 2:
-        return -1.0 if shift < 32 else 0.0, 0, -1, cut
+    (low, high, varies), shift, cut = (
+        gather_codes(column, ranks, ranked, rows, bins.codes),
+        0,
+        np.nan,
+    )
+    if not varies:
+        return -1.0, 0, -1, cut
+    if afresh:
+        low = 1
+    elif rules.random_cuts and low < high:
+        cut, above = _random_cut(data, j, bins.codes, rows, state)
+        low, shift = above - (1 << 32), 32  # two bins, which meet at the cut
+    elif not rules.exact:
+        shift = narrowing(low, high)
+    count = _tally(bins, node, len(rows), width, low, high, shift)
     if afresh:
         gain = _part_levels(bins, node.totals, width, rules, count, ranks)
         return gain, 1, signed(ranks[0]) - 1, cut
