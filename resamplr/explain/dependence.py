@@ -90,12 +90,8 @@ def partial_dependence(
         whole = Prediction.join([part if ice else _averaged(part, weights) for part in batches])
         if whole.missing.any():
             note("Some values cannot be predicted for every row, so their predictions are missing.")
-    point, row = np.divmod(np.arange(len(whole.rows)), len(rows) if ice else 1)
-    order = np.lexsort((point, row))
-    whole, (point, row) = (
-        whole.part(order),
-        np.array([point, row])[:, order.repeat(fit.outcome.lines)],
-    )
+    whole = whole.part(np.arange(len(whole.rows)).reshape(count, -1).T.ravel())  # row by row
+    row, point = np.divmod(np.arange(len(whole.rows)).repeat(fit.outcome.lines), count)
     columns: dict[str, Values] = {".row": rows[row]} if ice else {}
     for end, (name, values) in zip(("", "2"), points.items(), strict=False):
         columns[f"variable{end}"] = repeat_values([name], np.zeros_like(point))
@@ -140,10 +136,8 @@ def _axis(table: Table, name: str, grid: object) -> Column:
                 f"{suggest(unknown[0], column.levels)}Its values are: {preview(column.levels)}."
             )
         return replace(column, values=given.as_factor().recode(column.levels).values)
-    count, known = (
-        check_count(grid, arg="grid", minimum=2),
-        np.sort(column.values[~column.missing()]),
-    )
+    count = check_count(grid, arg="grid", minimum=2)
+    known = np.sort(column.values[~column.missing()])
     if not len(known):
         raise DataError(f"Column {name!r} has only missing values.\nGive its values as `grid`.")
     if len(values := np.unique(known)) > count and not column.is_nominal:

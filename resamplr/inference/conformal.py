@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, cast
 import numpy as np
 
 import resamplr
-from resamplr.core.arrays import Floats, Ints, row_blocks
+from resamplr.core.arrays import Floats, Ints, group_rows, row_blocks
 from resamplr.core.checks import check_prop, plural, shown, verb
 from resamplr.core.data.frames import Frame, FrameT
 from resamplr.core.data.one_row import new_rows
@@ -38,6 +38,7 @@ if TYPE_CHECKING:
 __all__ = ["Conformal", "int_conformal_cv", "int_conformal_quantile", "int_conformal_split"]
 
 _USUAL_LEVEL = 0.95
+_HALVINGS, _ROWS_TO_HALVE = 52, 300  # with fewer rows to a fit, selecting among all is quicker
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,17 +65,45 @@ class Errors:
 
     def bound(self, scores: Floats, level: float) -> Floats:
         """Along the last axis, the score that a new row's stays within at the given level."""
+        rank = self._rank(level)
+        if self.weights is None:
+            return np.partition(scores, k := math.ceil(rank) - 1, axis=-1)[..., k]
+        order = np.argsort(scores, axis=-1)
+        place = (self.weights[order].cumsum(axis=-1) < rank).sum(axis=-1, keepdims=True)
+        return np.take_along_axis(scores, np.take_along_axis(order, place, -1), -1)[..., 0]
+
+    def upper(self, centres: Floats, owners: Ints, level: float) -> Floats:
+        """For each row of `centres`, the `bound` of the sizes, each added to its owner's centre."""
+        sizes, found = self.sizes, np.empty(len(centres))
+        if len(sizes) < _ROWS_TO_HALVE * centres.shape[1]:
+            for rows in row_blocks(len(centres), 1, max((1 << 20) // len(sizes), 1)):
+                found[rows] = self.bound(centres[rows][:, owners] + sizes, level)
+            return found
+        weights, order = (
+            np.ones(len(sizes)) if self.weights is None else self.weights,
+            sizes.argsort(),
+        )
+        owned = [order[rows] for rows in group_rows(owners[order], centres.shape[1])]
+        steps = [(sizes[own], np.append(0, weights[own].cumsum())) for own in owned]
+        reach, rank = self.bound(sizes, level), self._rank(level)
+        low, high = centres.min(axis=1) + reach, centres.max(axis=1) + reach
+        for _ in range(_HALVINGS):
+            middle = (low + high) / 2
+            within = sum(
+                totals[ends.searchsorted(middle - centre, "right")]
+                for (ends, totals), centre in zip(steps, centres.T, strict=True)
+            )
+            low, high = np.where(within < rank, [middle, high], [low, middle])
+        return high
+
+    def _rank(self, level: float) -> float:
         n = len(self.truth) if self.weights is None else self.weights.sum()
         if (rank := level * (n + 1) - 1e-9) > n:
             raise DataError(
                 f"An interval of level {level:g} needs {math.ceil(level / (1 - level) - 1e-9):,} "
                 f"held-out rows, and there are {n:g}.\nGive more rows, or lower `level`."
             )
-        if self.weights is None:
-            return np.partition(scores, k := math.ceil(rank) - 1, axis=-1)[..., k]
-        order = np.argsort(scores, axis=-1)
-        place = (self.weights[order].cumsum(axis=-1) < rank).sum(axis=-1, keepdims=True)
-        return np.take_along_axis(scores, np.take_along_axis(order, place, -1), -1)[..., 0]
+        return rank
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -161,11 +190,9 @@ class CvConformal(Conformal):
             "cells", table.n * len(self.fits), what="The predictions", fix="Give fewer rows"
         )
         each = np.column_stack([_estimates(fit, table) for fit in self.fits])
-        lower, upper, sizes = np.empty(table.n), np.empty(table.n), self.errors.sizes
-        for rows in row_blocks(table.n, 1, max((1 << 20) // len(sizes), 1)):
-            centres = each[rows][:, self.owners]
-            lower[rows] = -self.errors.bound(sizes - centres, level)
-            upper[rows] = self.errors.bound(centres + sizes, level)
+        lower, upper = (
+            side * self.errors.upper(side * each, self.owners, level) for side in (-1, 1)
+        )
         gaps = np.isnan(estimate := each.mean(axis=1))
         return estimate, np.where(gaps, np.nan, lower), np.where(gaps, np.nan, upper)
 
@@ -195,9 +222,8 @@ class QuantileConformal(Conformal):
 
     def _widened(self, bands: Floats) -> tuple[Floats, Floats]:
         middle = bands.mean(axis=0)  # a margin below 0 must not turn an interval inside out
-        return np.minimum(bands[0] - self.margin, middle), np.maximum(
-            bands[1] + self.margin, middle
-        )
+        lower, upper = bands[0] - self.margin, bands[1] + self.margin
+        return np.minimum(lower, middle), np.maximum(upper, middle)
 
     def _level(self, level: float | None) -> float:
         if level is not None and check_prop(level, arg="level") != self.level:

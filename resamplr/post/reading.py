@@ -129,7 +129,8 @@ def read_predictions(
 
 def _on_shared_rows(whole: Prediction, table: Table) -> Prediction:
     """Without the truth of each row that one candidate could not predict in some split."""
-    assert whole.truth is not None
+    if whole.truth is None or not whole.missing.any():
+        return whole
     places = [name for name in ("id", "id2", ".row") if name in table]
     codes = np.column_stack([table.column(name).values for name in places])
     keys = np.unique(codes, axis=0, return_inverse=True)[1].ravel()
@@ -152,7 +153,7 @@ def _of_results(
     sample = next(filter(None, results.ledger.samples))
     if truth is None:
         truth = ".truth" if ".truth" in table else list(sample.truth_columns())
-    keys = [n for n in ("wflow_id", ".config") if n in table and len({*table.series(n)}) > 1]
+    keys = [n for n in ("wflow_id", ".config") if n in table and len(table.column(n).levels) > 1]
     weights = results.candidates[0].workflow.case_weights
     rows = table.column(".row").values.astype(np.intp)
     return (

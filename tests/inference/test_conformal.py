@@ -46,6 +46,20 @@ def test_the_split_width_is_an_order_statistic(backend):
         bands.predict(frame({"x": [5]}, backend))
 
 
+@pytest.mark.parametrize("repeats", [1, 2])
+def test_cv_plus_of_many_rows_is_the_same_by_halving(repeats, monkeypatch):
+    rng = np.random.default_rng(2)
+    bands = FLOW.fit_resamples(
+        rs.vfold_cv(fanned(1000, rng), 3, repeats, seed=1)
+    ).int_conformal_cv()
+    new = fanned(50, rng)
+
+    halved = bands.predict(new, level=0.8)
+    monkeypatch.setattr("resamplr.inference.conformal._ROWS_TO_HALVE", 10**9)
+
+    np.testing.assert_allclose(halved, bands.predict(new, level=0.8), atol=1e-12, rtol=0)
+
+
 def test_cv_plus_follows_its_definition():
     data = fanned(39, np.random.default_rng(1))
     folds, new, ends = rs.vfold_cv(data, v=3, seed=1), pd.DataFrame({"x": [2.0]}), []
