@@ -1,6 +1,5 @@
 """30 Bayesian evaluations against 60 random ones: python -m tests.tuning.efficiency"""
 
-import math
 import time
 
 import numpy as np
@@ -8,8 +7,8 @@ import numpy as np
 import resamplr as rs
 from tests.helpers import quiet
 
-POOL, SEEDS, TUNE = 400, range(5), rs.tune()
-THIRTY = {"initial": 5, "iter": 25, "control": rs.control_bayes(no_improve=math.inf)}
+POOL, SEEDS, TUNE = 400, range(100, 110), rs.tune()
+THIRTY = {"initial": 5, "iter": 25}
 
 
 def problems():

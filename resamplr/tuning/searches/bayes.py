@@ -19,6 +19,8 @@ from resamplr.evaluation.running.jobs import Extract
 from resamplr.models.weights import CaseWeights
 from resamplr.scoring.metric import Metrics
 from resamplr.splits.rset import Rset
+from resamplr.tuning.candidates import GivenGrid
+from resamplr.tuning.ranges import Ranges
 from resamplr.tuning.searches.acquisition import Acquisition, exp_improve
 from resamplr.tuning.searches.space import Values
 from resamplr.tuning.searches.stepping import (
@@ -90,10 +92,10 @@ def tune_bayes(
     resamples: Rset[FrameT] | Part = None,
     *,
     iter: int = 10,
-    param_info: Any = None,
+    param_info: Ranges | None = None,
     metrics: Metrics | None = None,
     objective: Acquisition = _EXPECTED_IMPROVEMENT,
-    initial: Any = 5,
+    initial: GivenGrid | Results = 5,
     case_weights: str | CaseWeights | None = None,
     extract: Extract | None = None,
     n_jobs: int | None = None,
@@ -193,17 +195,22 @@ def _trials(history: History) -> Floats:
 
 
 def _forecast(known: Floats, gaps: Floats, wanted: Floats) -> tuple[Floats, Floats]:
-    """The mean and standard deviation of the gap at each point `wanted`."""
+    """The mean and standard deviation of the gap at each point `wanted`.
+
+    Far from all that was tried, the forecast is the worst gap so far. Most of a range is poor, and
+    the mean of the tried ones, which crowd round the best, would draw the search to its corners.
+    """
     from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 
     lengths = np.full(known.shape[1], _USUAL_LENGTH)
     smooth = kernels.ConstantKernel(1, (0.05, 50)) * kernels.Matern(lengths, (0.02, 20), nu=2.5)
     noise = kernels.WhiteKernel(0.01, (1e-6, 0.5))
-    process = GaussianProcessRegressor(smooth + noise, normalize_y=True, optimizer=_most_probable)
+    process = GaussianProcessRegressor(smooth + noise, optimizer=_most_probable)
+    worst, unit = gaps.max(), gaps.std()
     with gathering():  # a length scale may well end at its bound
-        mean, sd = process.fit(known, gaps).predict(wanted, return_std=True)
-    variance = sd**2 - process.kernel_.k2.noise_level * gaps.var()  # a candidate is tried but once
-    return mean, np.sqrt(np.maximum(variance, 0))
+        mean, sd = process.fit(known, (gaps - worst) / unit).predict(wanted, return_std=True)
+    variance = sd**2 - process.kernel_.k2.noise_level  # a candidate is tried but once
+    return worst + unit * mean, unit * np.sqrt(np.maximum(variance, 0))
 
 
 def _most_probable(
