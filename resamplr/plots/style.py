@@ -34,8 +34,8 @@ def _categories(values: Values) -> Values:
     if not values.is_nominal:
         return values
     if values.kind == "text":
-        seen = dict.fromkeys(values.values.tolist())
-        values = values.recode([values.levels[code] for code in seen if code >= 0])
+        codes = dict.fromkeys(values.values.tolist())
+        values = values.recode(list({values.levels[code]: None for code in codes if code >= 0}))
     return Column(values.values, "factor", tuple(map(plain, values.levels)))
 
 
