@@ -144,7 +144,7 @@ def optimism(
         n_out, n_gaps = counts(out_of_bag), counts(gaps)
         blend = 0.368 * apparent + 0.632 * held_out
         plus = blend + _overfitting(chosen, apparent, held_out, chance)
-        corrected = apparent - means(gaps)
+        corrected = np.clip(apparent - means(gaps), *np.transpose([m.range for m in chosen]))
     if texts := [item.text for item in [*(item for _, _, item in ledger.notes), *notes]]:
         note(f"The run left some notes.\n{digest(texts)}")
     order = np.array(results.metric_order())
