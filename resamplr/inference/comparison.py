@@ -93,14 +93,14 @@ def metric_intervals(results: Results[FrameT], /, alpha: float = 0.05) -> FrameT
 
 @verb
 def compare_models(
-    results: Results | Mapping[str, Results] | Sequence[Results],
+    results: Results[FrameT] | Mapping[str, Results[FrameT]] | Sequence[Results[FrameT]],
     /,
-    *others: Results,
+    *others: Results[FrameT],
     metric: str | Metric | None = None,
     reference: str | None = None,
     alpha: float = 0.05,
     adjust: str = "holm",
-) -> Frame:
+) -> FrameT:
     """Paired differences between models that were scored on the same splits.
 
     The intervals are made as in `metric_intervals`, from the rows that all the models scored. A

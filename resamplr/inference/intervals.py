@@ -278,8 +278,8 @@ def _not_intercept(term: str) -> bool:
 
 @verb
 def reg_intervals(
-    formula: Formula | Frame,
-    data: Frame,
+    formula: Formula | FrameT,
+    data: FrameT | Formula,
     model_fn: str = "lm",
     type: str = "student-t",
     times: int | None = None,
@@ -292,7 +292,7 @@ def reg_intervals(
     case_weights: str | CaseWeights | None = None,
     n_jobs: int | None = None,
     seed: Seed = None,
-) -> Frame:
+) -> FrameT:
     """Bootstrap intervals for a regression's coefficients in one call.
 
     Parameters
@@ -337,7 +337,7 @@ def reg_intervals(
     times = (1001 if studentised else 2001) if times is None else check_count(times, arg="times")
     flow = workflow(formula, _FAMILIES[family]())
     flow = flow if case_weights is None else add_case_weights(flow, case_weights)
-    boots = bootstraps(data, times, seed=seed)
+    boots: Rset = bootstraps(data, times, seed=seed)
     with one_warning():
         bootstrap = _Bootstrap("reg_intervals", boots, flow, None, n_jobs, 0)
         found = _by_name(bootstrap.replicates(errors=studentised or keep_reps))

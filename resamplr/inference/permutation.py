@@ -203,11 +203,8 @@ def _least_squares(fit: ModelFit, shuffles: Rset) -> Floats | None:
     engine, permuted = fit.engine, set(shuffles.permuted)
     if not (isinstance(engine, LmEngine) and isinstance(fit.blueprint, FormulaBlueprint)):
         return None
-    terms, sample, kept = (
-        fit.blueprint.layout.terms,
-        needed(fit.sample, "The test"),
-        engine.solution.kept,
-    )
+    terms, kept = fit.blueprint.layout.terms, engine.solution.kept
+    sample = needed(fit.sample, "The test")
     if (
         terms.response is None
         or not permuted.issuperset(terms.response.names())

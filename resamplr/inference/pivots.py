@@ -58,12 +58,8 @@ def _likelihood_root(engine: GlmEngine | MultinomEngine, sample: Sample, k: int,
     family: Family
     if isinstance(engine, MultinomEngine):
         rows = np.isin(y, engine.present[[0, k + 1]])
-        family, x, y, weights = (
-            Binomial(),
-            x[rows],
-            1.0 * (y[rows] > engine.present[0]),
-            weights[rows],
-        )
+        family, x, weights = Binomial(), x[rows], weights[rows]
+        y = 1.0 * (y[rows] > engine.present[0])
     else:
         family, x = engine.family, x * np.isin(np.arange(x.shape[1]), engine.solution.kept)
 

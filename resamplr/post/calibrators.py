@@ -13,9 +13,9 @@ from resamplr.core.notes import note
 from resamplr.post import curves
 from resamplr.scoring.prediction import Prediction
 
-_EITHER = ("isotonic", "isotonic_boot", "none")
-CLASS_METHODS = ("logistic", "logistic_spline", "multinomial", "beta", *_EITHER)
-NUMERIC_METHODS = ("linear", "linear_spline", *_EITHER)
+EITHER = ("isotonic", "isotonic_boot", "none")
+CLASS_METHODS = ("logistic", "logistic_spline", "multinomial", "beta", *EITHER)
+NUMERIC_METHODS = ("linear", "linear_spline", *EITHER)
 _OPTIONS: dict[str, dict[str, int]] = {
     "logistic": {"smooth": True},
     "linear": {"smooth": True},

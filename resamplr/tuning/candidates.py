@@ -4,9 +4,10 @@ import itertools
 import math
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeAlias
 
 from resamplr.core.checks import plural, preview, shown
+from resamplr.core.data.frames import Frame
 from resamplr.core.data.tables import Table, as_table, backend_of
 from resamplr.core.errors import ArgumentError
 from resamplr.core.notes import note
@@ -17,9 +18,10 @@ from resamplr.workflows.values import cells, check_grid_size, identity, labels, 
 
 Grid = dict[str, list[Any]]
 """A column of values for each parameter, with a row for each candidate."""
+GivenGrid: TypeAlias = int | Frame | Mapping[str, object] | Sequence[Mapping[str, object]]
 
 
-def read_grid(grid: Any) -> Grid:
+def read_grid(grid: GivenGrid) -> Grid:
     """The rows of a frame or of a list of dicts, or every combination of a dict's values."""
     given = grid.values() if isinstance(grid, Mapping) else [grid]
     if any(isinstance(part, Parameter | ParameterSet) for part in given):
@@ -48,7 +50,7 @@ def read_grid(grid: Any) -> Grid:
     )
 
 
-def share_of(grid: Any, own: Collection[str], marked: Collection[str]) -> Grid:
+def share_of(grid: GivenGrid, own: Collection[str], marked: Collection[str]) -> Grid:
     """The part of a set's grid for the workflow that tunes `own`, of all those `marked`."""
     if isinstance(grid, Mapping):
         check_ids(grid, marked, arg="grid")
@@ -63,12 +65,13 @@ def distinct_rows(grid: Grid) -> Grid:
     return {id: [row[k] for row in rows.values()] for k, id in enumerate(grid)}
 
 
-def make_candidates(flow: Workflow, grid: Grid) -> list[Candidate]:
+def make_candidates(member: Candidate, grid: Grid) -> list[Candidate]:
     """A candidate for each distinct row, in the order of their `.config` names.
 
     Candidates with equal recipe settings hold one recipe, so each split prepares it once. Those
     with equal model settings hold one model, so their tailors share its fit.
     """
+    flow = member.template or member.workflow
     flow.given_model()
     marked = flow.tunable()
     check_ids(grid, marked, arg="grid")
@@ -113,7 +116,7 @@ def make_candidates(flow: Workflow, grid: Grid) -> list[Candidate]:
                 tailors[post[row]],
                 flow.model_formula,
             ),
-            {id: flat[id][row] for id in marked},
+            member.labels | {id: flat[id][row] for id in marked},
             config,
             {id: grid[id][row] for id in marked},
             flow,
@@ -141,7 +144,7 @@ def _numbers(grid: Grid, ids: list[str], size: int) -> list[str]:
     return [f"{place[key]:0{len(str(len(place)))}d}" for key in keys]
 
 
-def _choices(values: Any, name: str) -> list[Any]:
+def _choices(values: object, name: str) -> list[Any]:
     if isinstance(values, str | Mapping) or not isinstance(values, Iterable):
         return [native(values)]
     if isinstance(values, Collection):

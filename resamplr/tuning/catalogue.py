@@ -6,6 +6,7 @@ from typing import Any, Protocol
 
 from resamplr.core.checks import F, verb
 from resamplr.models.splines.specs import PRUNE_METHODS
+from resamplr.post.calibrators import EITHER
 from resamplr.recipes.past import STATISTICS
 from resamplr.tuning.dials import Parameter, Range, with_values
 
@@ -139,9 +140,8 @@ def _listed(name: str, label: str, values: tuple[str | bool, ...]) -> Callable[.
 Laplace = _ranged("Laplace", "Laplace correction", (0.0, 3.0))
 activation = _listed("activation", "Activation function", ("linear", "relu", "sigmoid", "tanh"))
 buffer = _ranged("buffer", "Half the width of an equivocal zone", (0.0, 0.5))
-_EITHER = ("isotonic", "isotonic_boot", "none")
-cal_method_class = _listed("cal_method_class", "Calibration method", ("logistic", "beta", *_EITHER))
-cal_method_reg = _listed("cal_method_reg", "Calibration method", ("linear", *_EITHER))
+cal_method_class = _listed("cal_method_class", "Calibration method", ("logistic", "beta", *EITHER))
+cal_method_reg = _listed("cal_method_reg", "Calibration method", ("linear", *EITHER))
 cost = _ranged("cost", "Cost of a margin violation", (-10, 5), "log2")
 cost_complexity = _ranged("cost_complexity", "Cost of a tree's complexity", (-10, -1), "log10")
 deg_free = _ranged("deg_free", "Degrees of freedom", (1, 5))
@@ -283,13 +283,11 @@ _SPECIAL: dict[tuple[str | None, str], Parameter] = {
     ("pca", "num_comp"): num_comp((1, 4)),
     ("pls", "num_comp"): num_comp((1, 4)),
     ("poly", "degree"): degree_int(),
-    ("smote", "neighbors"): neighbors(),
     ("spline_b", "deg_free"): spline_degree((2, 15)),
     ("spline_b", "degree"): degree_int((1, 4)),
     ("spline_natural", "deg_free"): spline_degree((2, 15)),
     ("umap", "epochs"): epochs((100, 700)),
     ("umap", "initial"): initial_umap(),
-    ("umap", "learn_rate"): learn_rate(),
     ("umap", "min_dist"): min_dist((-4, -0.69897)),
     ("umap", "neighbors"): neighbors((5, 200)),
     ("umap", "num_comp"): num_comp((1, 4)),

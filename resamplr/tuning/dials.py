@@ -1,9 +1,9 @@
 """The range of a tuning parameter, and sets of them, as in dials."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -40,6 +40,7 @@ __all__ = [
 ]
 
 Range = tuple[float | None, float | None]
+RangesT = TypeVar("RangesT", "Parameter", "ParameterSet")
 
 _BASES = {"log10": 10.0, "log2": 2.0, "log": math.e}
 
@@ -136,7 +137,7 @@ def value_sample(parameter: "Parameter", /, n: int, *, seed: Seed = None) -> lis
 
 
 @verb
-def finalize(object: Any, /, x: Frame) -> Any:
+def finalize(object: RangesT, /, x: Frame) -> RangesT:
     """Fill in the open end of a range, such as that of `mtry`, from a frame of the predictors.
 
     It takes a parameter or a set of them. `tune_grid` does this itself.
@@ -190,7 +191,7 @@ class Parameter(Chainable):
             )
         return low, high
 
-    def natural(self, points: Any) -> list[Any]:
+    def natural(self, points: Iterable[float]) -> list[Any]:
         """Points on this parameter's scale, as the values that a model takes."""
         values = [_BASES[self.trans] ** x if self.trans else x for x in map(float, points)]
         return list(map(math.floor, values)) if self.type == "integer" else values
@@ -218,7 +219,7 @@ class Parameter(Chainable):
         low, high = ("?" if end is None else f"{self.natural([end])[0]:g}" for end in self.range)
         return f"{low} to {high}" + (f" on a {self.trans} scale" if self.trans else "")
 
-    def _check_end(self, end: Any) -> float:
+    def _check_end(self, end: object) -> float:
         if self.type == "integer" and not self.trans:
             return check_count(end, arg="range", minimum=0)
         end = check_number(end, arg="range")
@@ -365,7 +366,7 @@ def with_values(parameter: Parameter, values: Any) -> Parameter:
     return replace(parameter, values=tuple(map(native, values)))
 
 
-def as_parameter(given: Any, id: str) -> Parameter:
+def as_parameter(given: object, id: str) -> Parameter:
     """A parameter, from a parameter or a list of values."""
     if isinstance(given, tuple) and len(given) == 2 and all(map(is_number, given)):
         raise ArgumentError(
@@ -375,7 +376,7 @@ def as_parameter(given: Any, id: str) -> Parameter:
     return given if isinstance(given, Parameter) else with_values(Parameter(id, id, "list"), given)
 
 
-def _check_parameter(parameter: Any) -> Parameter:
+def _check_parameter(parameter: object) -> Parameter:
     if not isinstance(parameter, Parameter):
         raise ArgumentError(
             f"This verb needs a parameter such as rs.penalty(), not {shown(parameter)}."

@@ -1,7 +1,7 @@
 """Taking workflows, fits and results apart."""
 
 from dataclasses import replace
-from typing import Any, cast
+from typing import Any, Literal, cast, overload
 
 from resamplr.core.checks import check_choice, check_flag, preview, shown, verb
 from resamplr.core.data.frames import FrameT
@@ -12,9 +12,11 @@ from resamplr.formula.design import Preprocessor
 from resamplr.models.base import Model
 from resamplr.models.fits import ModelFit
 from resamplr.post.tailors import Tailor, TrainedTailor
+from resamplr.recipes.prepared import PreparedRecipe
+from resamplr.recipes.specification import Recipe
 from resamplr.workflows.candidates import Candidate, by_workflow
 from resamplr.workflows.sets import WorkflowSet
-from resamplr.workflows.single import Workflow
+from resamplr.workflows.single import AnyPreprocessor, Workflow
 
 __all__ = [
     "extract_fit_parsnip",
@@ -27,8 +29,12 @@ __all__ = [
 ]
 
 
+@overload
+def extract_workflow(x: WorkflowSet, /, id: str | None = None) -> Workflow: ...
+@overload
+def extract_workflow(x: Results, /, id: str | None = None) -> Any: ...
 @verb
-def extract_workflow(x: Any, /, id: str | None = None) -> Any:
+def extract_workflow(x: Results | WorkflowSet, /, id: str | None = None) -> object:
     """The fit of `last_fit`; or the workflow of other results, or of a set, by its `wflow_id`.
 
     A workflow that was tuned comes back with its `tune()`s, ready for `finalize_workflow`.
@@ -71,7 +77,9 @@ def extract_workflow_set_result(results: Results[FrameT], /, id: str) -> Results
 
 
 @verb
-def extract_spec_parsnip(x: Any, /, id: str | None = None) -> Model:
+def extract_spec_parsnip(
+    x: Workflow | WorkflowSet | ModelFit | Results, /, id: str | None = None
+) -> Model:
     """The model's specification, from a workflow, a fit, results or a set.
 
     Examples
@@ -87,7 +95,9 @@ def extract_spec_parsnip(x: Any, /, id: str | None = None) -> Model:
 
 
 @verb
-def extract_preprocessor(x: Any, /, id: str | None = None) -> Any:
+def extract_preprocessor(
+    x: Workflow | WorkflowSet | Results, /, id: str | None = None
+) -> AnyPreprocessor:
     """The formula or the unprepared recipe, from a workflow, results or a set.
 
     Examples
@@ -96,7 +106,7 @@ def extract_preprocessor(x: Any, /, id: str | None = None) -> Any:
     >>> rs.workflow("y ~ x", rs.linear_reg()).extract_preprocessor()
     'y ~ x'
     """
-    flow = x
+    flow: object = x
     if isinstance(x, LastFit):
         flow = x.candidates[0].workflow
     elif isinstance(x, Results | WorkflowSet):
@@ -160,8 +170,14 @@ def extract_fit_parsnip(x: Results[FrameT] | ModelFit[FrameT], /) -> ModelFit[Fr
     return x
 
 
+@overload
+def extract_recipe(
+    x: ModelFit[FrameT] | Results[FrameT], /, *, estimated: Literal[True] = True
+) -> PreparedRecipe[FrameT]: ...
+@overload
+def extract_recipe(x: Workflow | Results, /, *, estimated: Literal[False]) -> Recipe: ...
 @verb
-def extract_recipe(x: Any, /, *, estimated: bool = True) -> Any:
+def extract_recipe(x: Any, /, *, estimated: bool = True) -> object:
     """The prepared recipe of a fit or of `last_fit`; with `estimated` False, the unprepared one.
 
     Examples

@@ -1,6 +1,6 @@
 """From chosen values to a workflow that can be fitted, and to its fit."""
 
-from typing import Any
+from typing import cast
 
 from resamplr.core.checks import check_flag, verb
 from resamplr.core.data.frames import Frame, FrameT
@@ -11,6 +11,7 @@ from resamplr.evaluation.results.names import LastFit
 from resamplr.models.base import Model
 from resamplr.models.fits import ModelFit
 from resamplr.post.tailors import Tailor, check_tailor
+from resamplr.recipes.specification import Recipe
 from resamplr.splits.rset import Rset
 from resamplr.tuning.extracts import extract_workflow
 from resamplr.tuning.selection import Contest
@@ -54,7 +55,7 @@ def finalize_model(spec: AnyModel, /, parameters: Parameters) -> Model:
 
 
 @verb
-def finalize_recipe(recipe: Any, /, parameters: Parameters) -> Any:
+def finalize_recipe(recipe: Recipe[FrameT], /, parameters: Parameters) -> Recipe[FrameT]:
     """`finalize_workflow`, for a recipe alone.
 
     Examples
@@ -65,7 +66,8 @@ def finalize_recipe(recipe: Any, /, parameters: Parameters) -> Any:
     >>> rs.finalize_recipe(curved, {"deg_free": 4}).prep(ames).bake(ames).shape
     (2930, 5)
     """
-    return _finalize(workflow().add_recipe(recipe), parameters, whole=False).preprocessor
+    flow = _finalize(workflow().add_recipe(recipe), parameters, whole=False)
+    return cast(Recipe[FrameT], flow.preprocessor)
 
 
 @verb
@@ -129,7 +131,7 @@ def fit_best(
     return flow.fit_within(results.rset.ties, _resampled_rows(results.rset, add), None, seed)
 
 
-def _resampled_rows(rset: Rset[Any], add_validation_set: bool) -> Frame:
+def _resampled_rows(rset: Rset, add_validation_set: bool) -> Frame:
     if rset.scheme == "validation_set" and not add_validation_set:
         return rset.table.rows(rset.plan.analysis(0))
     rows = rset.population()

@@ -14,7 +14,7 @@ from resamplr.core.errors import ArgumentError
 from resamplr.core.streams import Seed, stream_for
 from resamplr.tuning.candidates import Grid, distinct_rows
 from resamplr.tuning.dials import Parameter
-from resamplr.tuning.ranges import parameters
+from resamplr.tuning.ranges import Ranges, parameters
 from resamplr.workflows.values import check_grid_size, values_frame
 
 __all__ = [
@@ -32,7 +32,7 @@ _OPTIMISED_UP_TO = 500
 
 @verb
 def grid_regular(
-    *members: Any,
+    *members: Ranges,
     levels: int | Sequence[int] | Mapping[str, int] = 3,
     filter: Filter | None = None,
     backend: Backend = "pandas",
@@ -78,7 +78,7 @@ def grid_regular(
 
 @verb
 def grid_random(
-    *members: Any,
+    *members: Ranges,
     size: int = 5,
     filter: Filter | None = None,
     seed: Seed = None,
@@ -104,7 +104,7 @@ def grid_random(
 
 @verb
 def grid_space_filling(
-    *members: Any, size: int = 5, backend: Backend = "pandas", **named: Any
+    *members: Ranges, size: int = 5, backend: Backend = "pandas", **named: Any
 ) -> Frame:
     """Up to `size` candidates that cover the ranges evenly: a Latin hypercube of low discrepancy.
 
@@ -145,7 +145,7 @@ def _hypercube(size: int, dimensions: int) -> Ints:
     return (points[np.argsort(points[:, 0])].T * size).astype(np.intp)
 
 
-def _ranges(members: Sequence[Any], named: dict[str, Any]) -> dict[str, Parameter]:
+def _ranges(members: Sequence[Ranges], named: dict[str, Any]) -> dict[str, Parameter]:
     if options := [name for name, value in named.items() if np.isscalar(value)]:
         raise ArgumentError(
             f"This grid has no argument `{options[0]}`.\n"
@@ -167,7 +167,7 @@ def check_known(ranges: Mapping[str, Parameter]) -> None:
         )
 
 
-def _levels(levels: Any, ids: list[str]) -> list[int]:
+def _levels(levels: object, ids: list[str]) -> list[int]:
     if isinstance(levels, Mapping):
         if set(levels) != set(ids):
             raise ArgumentError(f"`levels` must name {preview(ids)}, but names {preview(levels)}.")

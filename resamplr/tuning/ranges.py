@@ -1,7 +1,7 @@
 """Gathering the parameters that a search ranges over."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any, TypeAlias
 
 from resamplr.core.checks import shown, verb
 from resamplr.core.errors import ArgumentError
@@ -11,13 +11,17 @@ from resamplr.models.wrapped import SklearnModel
 from resamplr.post.tailors import Tailor
 from resamplr.tuning.catalogue import usual_parameter
 from resamplr.tuning.dials import Parameter, ParameterSet, as_parameter
-from resamplr.workflows.single import Workflow, gather_workflow
+from resamplr.workflows.single import AnyModel, Workflow, gather_workflow
 
 __all__ = ["extract_parameter_dials", "extract_parameter_set_dials", "parameters"]
 
+Tunable: TypeAlias = Workflow | AnyModel | Preprocessor | Tailor
+Ranges: TypeAlias = Parameter | ParameterSet | Tunable | Mapping[str, object] | Sequence[object]
+"""Whatever `parameters` can make a set of."""
+
 
 @verb
-def parameters(*members: Any, **named: Any) -> ParameterSet:
+def parameters(*members: Ranges, **named: Parameter | Collection[object]) -> ParameterSet:
     """A set of parameters, for the grid functions or for `param_info`.
 
     Parameters
@@ -51,7 +55,7 @@ def parameters(*members: Any, **named: Any) -> ParameterSet:
 
 
 @verb
-def extract_parameter_set_dials(x: Any, /) -> ParameterSet:
+def extract_parameter_set_dials(x: Tunable, /) -> ParameterSet:
     """The usual range of each argument that a workflow, or a part of one, marks with `tune()`.
 
     The arguments of a scikit-learn estimator have none: set theirs with ``update``.
@@ -77,7 +81,7 @@ def extract_parameter_set_dials(x: Any, /) -> ParameterSet:
 
 
 @verb
-def extract_parameter_dials(x: Any, /, parameter: str) -> Parameter:
+def extract_parameter_dials(x: Tunable | ParameterSet, /, parameter: str) -> Parameter:
     """One parameter, by its id, of a workflow, a model, a recipe or a set of parameters.
 
     Examples
@@ -89,7 +93,7 @@ def extract_parameter_dials(x: Any, /, parameter: str) -> Parameter:
     return (x if isinstance(x, ParameterSet) else extract_parameter_set_dials(x))[parameter]
 
 
-def _is_tunable(x: Any) -> bool:
+def _is_tunable(x: object) -> bool:
     return isinstance(x, Workflow | Model | Preprocessor | Tailor) or hasattr(x, "get_params")
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any, Generic
+from typing import Generic
 
 import numpy as np
 
@@ -40,12 +40,12 @@ class Contest(Generic[FrameT]):
                 f"No threshold changes {chosen.name}, so it cannot choose among them. "
                 "Use a metric of classes, such as j_index."
             )
-        self.name = results.metrics[self.metric].name
+        self.name = chosen.name
         with one_warning():
             self.results = compared(results)
         if isinstance(results, NestedResults):
             self.results, summaries, _ = inner_search(on_equal_terms(results))
-            self.standings = _averaged(summaries[..., self.metric], results.metrics[self.metric])
+            self.standings = _averaged(summaries[..., self.metric], chosen)
         else:
             self.standings = Standings.of(self.results, self.metric)
         self.order, n, losses = self.standings.best_first(), self.standings.n, self.standings.losses
@@ -67,7 +67,7 @@ class Contest(Generic[FrameT]):
             return self.standings.std_err[self.best]
         return row_error(self.results, self.best, self.metric)
 
-    def simplest(self, good_enough: Bools, by: Sequence[Any]) -> Candidate:
+    def simplest(self, good_enough: Bools, by: Sequence[str]) -> Candidate:
         """Of the fully scored candidates that are `good_enough`, the first when sorted `by`."""
         candidates = self.results.candidates
         if len(by_workflow(candidates)) > 1:
@@ -217,10 +217,8 @@ def select_by_pct_loss(
     >>> results.select_by_pct_loss("-penalty", limit=50)["penalty"].item()
     0.1
     """
-    share, contest = (
-        check_number(limit, arg="limit", minimum=0) / 100,
-        Contest(results, metric, eval_time),
-    )
+    share = check_number(limit, arg="limit", minimum=0) / 100
+    contest = Contest(results, metric, eval_time)
     losses = contest.standings.losses
     gaps = losses - losses[contest.best]
     good_enough = (gaps == 0) | (gaps < share * abs(losses[contest.best]))
@@ -240,7 +238,7 @@ def desc(name: str) -> str:
     return f"desc({name})"
 
 
-def _sort_key(candidates: Sequence[Candidate], term: Any) -> Ints:
+def _sort_key(candidates: Sequence[Candidate], term: object) -> Ints:
     if not isinstance(term, str):
         raise ArgumentError(f'Name a parameter to sort by, such as "penalty", not {shown(term)}.')
     names = candidates[0].labels

@@ -42,10 +42,8 @@ def t_test(
     """
     from scipy import special
 
-    side, alpha = (
-        side_of(alternative, arg="alternative"),
-        1 - check_prop(conf_level, arg="conf_level"),
-    )
+    side = side_of(alternative, arg="alternative")
+    alpha = 1 - check_prop(conf_level, arg="conf_level")
     with one_warning(), np.errstate(all="ignore"):
         x = specify(data, formula, response, explanatory)
         terms = terms_of(x, "t", order, {"mu": mu, "var_equal": var_equal})

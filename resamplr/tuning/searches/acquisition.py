@@ -116,9 +116,7 @@ def expo_decay(iter: int, start_val: float, limit_val: float, slope: float = 1 /
     >>> round(rs.expo_decay(6, start_val=1, limit_val=0), 3)
     0.368
     """
-    start, limit = (
-        check_number(start_val, arg="start_val"),
-        check_number(limit_val, arg="limit_val"),
-    )
+    start = check_number(start_val, arg="start_val")
+    limit = check_number(limit_val, arg="limit_val")
     steps = check_number(iter, arg="iter", minimum=0) - 1
     return limit + (start - limit) * exp(-check_number(slope, arg="slope", minimum=0) * steps)

@@ -18,6 +18,8 @@ from resamplr.evaluation.running.jobs import Extract
 from resamplr.models.weights import CaseWeights
 from resamplr.scoring.metric import Metrics
 from resamplr.splits.rset import Rset
+from resamplr.tuning.candidates import GivenGrid
+from resamplr.tuning.ranges import Ranges
 from resamplr.tuning.searches.stepping import (
     History,
     Proposals,
@@ -130,9 +132,9 @@ def tune_sim_anneal(
     resamples: Rset[FrameT] | Part = None,
     *,
     iter: int = 10,
-    param_info: Any = None,
+    param_info: Ranges | None = None,
     metrics: Metrics | None = None,
-    initial: Any = 1,
+    initial: GivenGrid | Results = 1,
     case_weights: str | CaseWeights | None = None,
     extract: Extract | None = None,
     n_jobs: int | None = None,

@@ -18,13 +18,13 @@ from resamplr.models.source import Source
 from resamplr.models.weights import CaseWeights
 from resamplr.scoring.metric import Metrics
 from resamplr.splits.rset import Rset
-from resamplr.tuning.candidates import make_candidates, read_grid, share_of
+from resamplr.tuning.candidates import GivenGrid, make_candidates, read_grid, share_of
 from resamplr.tuning.dials import Parameter, ParameterSet
 from resamplr.tuning.grids import fill_space
-from resamplr.tuning.ranges import extract_parameter_set_dials, parameters
+from resamplr.tuning.ranges import Ranges, extract_parameter_set_dials, parameters
 from resamplr.tuning.searches.nested import Search, tune_nested
 from resamplr.tuning.searches.racing import Race
-from resamplr.tuning.searches.stored import own_option, search_verb
+from resamplr.tuning.searches.stored import ByWorkflow, own_option, search_verb
 from resamplr.workflows.candidates import Candidate, check_ids, gather_candidates
 from resamplr.workflows.sets import Part
 from resamplr.workflows.values import check_grid_size
@@ -41,8 +41,8 @@ def tune_grid(
     preprocessor: Part | Rset[FrameT] = None,
     resamples: Rset[FrameT] | Part = None,
     *,
-    param_info: Any = None,
-    grid: Any = _USUAL_SIZE,
+    param_info: Ranges | None = None,
+    grid: GivenGrid = _USUAL_SIZE,
     metrics: Metrics | None = None,
     case_weights: str | CaseWeights | None = None,
     extract: Extract | None = None,
@@ -95,8 +95,8 @@ def tune_race_anova(
     preprocessor: Part | Rset[FrameT] = None,
     resamples: Rset[FrameT] | Part = None,
     *,
-    param_info: Any = None,
-    grid: Any = _USUAL_SIZE,
+    param_info: Ranges | None = None,
+    grid: GivenGrid = _USUAL_SIZE,
     metrics: Metrics | None = None,
     burn_in: int | None = None,
     num_ties: int | None = None,
@@ -149,8 +149,8 @@ def tune_race_win_loss(
     preprocessor: Part | Rset[FrameT] = None,
     resamples: Rset[FrameT] | Part = None,
     *,
-    param_info: Any = None,
-    grid: Any = _USUAL_SIZE,
+    param_info: Ranges | None = None,
+    grid: GivenGrid = _USUAL_SIZE,
     metrics: Metrics | None = None,
     burn_in: int | None = None,
     num_ties: int | None = None,
@@ -193,9 +193,9 @@ def _race(control: Control | None, **given: Any) -> Race:
 
 def search_grid(
     search: Search,
-    parts: list[Any],
-    grid: Any,
-    param_info: Any,
+    parts: list[Part | Rset],
+    grid: GivenGrid,
+    param_info: Ranges | ByWorkflow | None,
     case_weights: str | CaseWeights | None,
     options: Options,
 ) -> Results:
@@ -216,23 +216,26 @@ def run_search(
 
 
 def grid_candidates(
-    members: list[Candidate], rset: Rset[Any], grid: Any, param_info: Any
+    members: list[Candidate], rset: Rset, grid: GivenGrid, param_info: Ranges | ByWorkflow | None
 ) -> list[Candidate]:
     """The candidates of each workflow in turn."""
     ids = [member.labels.get("wflow_id") for member in members]
     marked = dict.fromkeys(id for member in members for id in member.workflow.tunable())
     for id in ids:
         check_ids(_given_ranges(param_info, id).members, marked, arg="param_info")
-    by_id = isinstance(grid, Mapping) and any(id in ids and id not in marked for id in grid)
-    if by_id and (unknown := [id for id in grid if id not in ids]):
-        raise ArgumentError(
-            f"`grid` names {preview(unknown)}, which is no wflow_id.\nThe ids are: {preview(ids)}."
-        )
+    by_id = False
+    if isinstance(grid, Mapping) and any(id in ids and id not in marked for id in grid):
+        if unknown := [id for id in grid if id not in ids]:
+            raise ArgumentError(
+                f"`grid` names {preview(unknown)}, which is no wflow_id.\n"
+                f"The ids are: {preview(ids)}."
+            )
+        grid, by_id = ByWorkflow(dict(grid.items()), _USUAL_SIZE), True
     if not marked and is_number(grid) and not (rset.inner_resamples and len(members) > 1):
         note("Nothing is marked tune(), so there is no search. For that, use fit_resamples().")
     candidates = []
     for id, member in zip(ids, members, strict=True):
-        flow, own = member.workflow, grid.get(id, _USUAL_SIZE) if by_id else own_option(grid, id)
+        flow, own = member.workflow, own_option(grid, id)
         if is_number(own):
             size, ranges = check_count(own, arg="grid"), ranges_of(member, rset, param_info)
             values = fill_space(ranges, size) if ranges else {}
@@ -241,14 +244,13 @@ def grid_candidates(
         else:
             values = share_of(own, flow.tunable(), marked)
         check_grid_size(max(map(len, values.values()), default=1), len(rset))
-        candidates += [
-            replace(candidate, labels=member.labels | candidate.labels)
-            for candidate in make_candidates(flow, values)
-        ]
+        candidates += make_candidates(member, values)
     return candidates
 
 
-def ranges_of(member: Candidate, rset: Rset[Any], param_info: Any) -> dict[str, Parameter]:
+def ranges_of(
+    member: Candidate, rset: Rset, param_info: Ranges | ByWorkflow | None
+) -> dict[str, Parameter]:
     """A workflow's usual ranges, or the given ones, with any open ends set from the data."""
     flow, given = member.workflow, _given_ranges(param_info, member.labels.get("wflow_id"))
     usual = extract_parameter_set_dials(flow)
@@ -262,6 +264,6 @@ def ranges_of(member: Candidate, rset: Rset[Any], param_info: Any) -> dict[str, 
     return chosen.members
 
 
-def _given_ranges(param_info: Any, id: str | None) -> ParameterSet:
+def _given_ranges(param_info: Ranges | ByWorkflow | None, id: str | None) -> ParameterSet:
     own = own_option(param_info, id)
     return parameters() if own is None else parameters(own)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, overload
 
 from resamplr.core.checks import check_choice, check_flag, preview, shown, verb
 from resamplr.core.data.frames import FrameT
@@ -78,8 +78,18 @@ def workflow_map(
     return _VERBS[name](flows, resamples, **options)
 
 
+@overload
+def as_workflow_set(
+    members: Mapping[str, Workflow] | None = None, /, **named: Workflow
+) -> WorkflowSet: ...
+@overload
+def as_workflow_set(
+    members: Mapping[str, Results[FrameT]] | None = None, /, **named: Results[FrameT]
+) -> Results[FrameT]: ...
 @verb
-def as_workflow_set(members: Mapping[str, Any] | None = None, /, **named: Any) -> Any:
+def as_workflow_set(
+    members: Mapping[str, Any] | None = None, /, **named: Any
+) -> WorkflowSet | Results:
     """Make a set of named workflows; or, of named results on one rset, the results of a set.
 
     Examples

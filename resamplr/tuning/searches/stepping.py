@@ -22,11 +22,13 @@ from resamplr.evaluation.running.run import Options, Run
 from resamplr.evaluation.verbs import find_rows
 from resamplr.models.weights import CaseWeights
 from resamplr.splits.rset import Rset
-from resamplr.tuning.candidates import make_candidates, relabelled
+from resamplr.tuning.candidates import GivenGrid, make_candidates, relabelled
+from resamplr.tuning.ranges import Ranges
 from resamplr.tuning.searches.grid import grid_candidates, ranges_of, run_search
 from resamplr.tuning.searches.space import Space, Values
 from resamplr.tuning.searches.stored import ByWorkflow, own_option
 from resamplr.workflows.candidates import Candidate, by_workflow, gather_candidates
+from resamplr.workflows.sets import Part
 from resamplr.workflows.single import Workflow
 from resamplr.workflows.values import check_grid_size
 
@@ -151,15 +153,13 @@ class _Stepwise:
     ) -> Generator[int, None, None]:
         """Add one workflow's proposals to the run one by one, and yield the position of each."""
         first, proposals = run.job.candidates[group[0]], course.strategy(history)
-        assert first.template
         for iteration in range(1, course.iterations + 1):
             history.update(run.results().only(group))
             if history.stale >= self.stopping.no_improve or (values := next(proposals)) is None:
                 return
-            (made,) = make_candidates(first.template, {id: [v] for id, v in values.items()})
+            (made,) = make_candidates(first, {id: [v] for id, v in values.items()})
             config = f"iter{iteration:0{len(str(course.iterations))}d}"
-            labels = first.labels | made.labels
-            group += run.add([replace(made, labels=labels, config=config, iteration=iteration)])
+            group += run.add([replace(made, config=config, iteration=iteration)])
             yield group[-1]
 
 
@@ -180,10 +180,10 @@ def _same(one: Workflow | None, other: Workflow | None) -> bool:
 def search_in_steps(
     strategy: Strategy | ByWorkflow,
     stopping: Stopping,
-    parts: list[Any],
-    initial: Any,
+    parts: list[Part | Rset],
+    initial: GivenGrid | Results,
     iter: int,
-    param_info: Any,
+    param_info: Ranges | ByWorkflow | None,
     case_weights: str | CaseWeights | None,
     options: Options,
 ) -> Results:
@@ -217,7 +217,7 @@ def search_in_steps(
         return run_search(_Stepwise(courses, stopping), candidates, rset, options)
 
 
-def _earlier(initial: Any, member: Candidate, rset: Rset[Any]) -> Results | None:
+def _earlier(initial: GivenGrid | Results, member: Candidate, rset: Rset) -> Results | None:
     """The part of `initial` that is about one workflow, if it is results."""
     if not isinstance(initial, Results):
         return None
