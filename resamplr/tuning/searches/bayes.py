@@ -37,6 +37,7 @@ from resamplr.workflows.sets import Part
 __all__ = ["control_bayes", "tune_bayes"]
 
 _PATIENCE = 10
+_ENOUGH = 15  # candidates, after which an untried region is taken to be poor
 _EXPECTED_IMPROVEMENT = exp_improve()
 _TRIALS = 1500  # points of the whole space among which each iteration chooses, and as many nearby
 _USUAL_LENGTH, _LENGTH_SPREAD = 0.5, 1.0  # a log-normal prior for each axis's length scale
@@ -197,8 +198,8 @@ def _trials(history: History) -> Floats:
 def _forecast(known: Floats, gaps: Floats, wanted: Floats) -> tuple[Floats, Floats]:
     """The mean and standard deviation of the gap at each point `wanted`.
 
-    Far from all that was tried, the forecast is the worst gap so far. Most of a range is poor, and
-    the mean of the tried ones, which crowd round the best, would draw the search to its corners.
+    Far from all that was tried, the forecast moves from the mean gap to the worst as evidence
+    grows. Later candidates crowd round the best, so their mean would flatter the corners.
     """
     from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 
@@ -206,11 +207,11 @@ def _forecast(known: Floats, gaps: Floats, wanted: Floats) -> tuple[Floats, Floa
     smooth = kernels.ConstantKernel(1, (0.05, 50)) * kernels.Matern(lengths, (0.02, 20), nu=2.5)
     noise = kernels.WhiteKernel(0.01, (1e-6, 0.5))
     process = GaussianProcessRegressor(smooth + noise, optimizer=_most_probable)
-    worst, unit = gaps.max(), gaps.std()
+    far, unit = np.interp(len(gaps), [0, _ENOUGH], [gaps.mean(), gaps.max()]), gaps.std()
     with gathering():  # a length scale may well end at its bound
-        mean, sd = process.fit(known, (gaps - worst) / unit).predict(wanted, return_std=True)
+        mean, sd = process.fit(known, (gaps - far) / unit).predict(wanted, return_std=True)
     variance = sd**2 - process.kernel_.k2.noise_level  # a candidate is tried but once
-    return worst + unit * mean, unit * np.sqrt(np.maximum(variance, 0))
+    return far + unit * mean, unit * np.sqrt(np.maximum(variance, 0))
 
 
 def _most_probable(
