@@ -22,6 +22,7 @@ from resamplr.core.data.tables import Table, as_table
 from resamplr.core.errors import ArgumentError, DataError
 from resamplr.core.limits import check_limit
 from resamplr.core.notes import note, one_warning
+from resamplr.evaluation.results.base import Results
 from resamplr.explain.swaps import Encoded, Swapped, Swaps, check_fit
 from resamplr.models.fits import ModelFit
 from resamplr.models.weights import as_weights
@@ -34,7 +35,7 @@ _USUAL_POINTS = 25
 
 @verb
 def partial_dependence(
-    fit: ModelFit,
+    fit: ModelFit | Results,
     /,
     data: FrameT,
     variables: str | Sequence[str],
@@ -73,7 +74,7 @@ def partial_dependence(
     0  Gr_Liv_Area   1000   5.11
     1  Gr_Liv_Area   2000   5.33
     """
-    check_fit(fit, "partial_dependence")
+    fit = check_fit(fit, "partial_dependence")
     table, ice = as_table(data), check_flag(ice, arg="ice")
     axes = _axes(table, variables, grid)
     sizes = [len(axis) for axis in axes.values()]

@@ -28,6 +28,7 @@ def vi(
     decreasing: bool = True,
     scale: bool = False,
     rank: bool = False,
+    penalty: float | None = None,
 ) -> FrameT:
     """A model's own importance of each column that it was given, as R's vip has it.
 
@@ -46,6 +47,8 @@ def vi(
         Make the largest importance 100.
     rank : bool, default False
         Give ranks, from 1 for the most important.
+    penalty : float, optional
+        For the engine "glmnet", take the coefficients at this penalty. It is vip's `lambda`.
 
     Examples
     --------
@@ -56,7 +59,8 @@ def vi(
     0  Gr_Liv_Area        54.0  POS
     1    Year_Sold         0.9  NEG
     """
-    own = check_fit(getattr(fit, "final", None) or fit, "vi")  # type: ignore[arg-type]
+    own = check_fit(fit, "vi")
+    own = own if penalty is None else own.at_penalty(penalty)
     with one_warning():
         columns = own.engine.importance(own.sample)
     values = np.asarray(columns["Importance"], dtype=float)

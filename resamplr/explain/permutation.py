@@ -123,10 +123,7 @@ def permutation_importance(
         upper = np.maximum(mean + margin, 0) if len(splits) > 1 else mean + margin
         ids, limits = {}, {"mean": mean, ".lower": mean - margin, ".upper": upper}
         values = {name: own[variable, metric] for name, own in limits.items()}
-    labels = {
-        "variable": repeat_values(names, variable),
-        **metric_keys(chosen, metric),
-    }
+    labels = {"variable": repeat_values(names, variable), **metric_keys(chosen, metric)}
     return rset.table.frame({**ids, **labels, **values})
 
 

@@ -34,11 +34,8 @@ def losses(metrics: Sequence[Metric], prediction: Prediction, copies: int) -> Fl
     """Each metric's mean over the copies of some rows, turned so that less is better."""
     bounds = np.arange(copies + 1) * (len(prediction.rows) // copies)
     scores = score_splits(metrics, Block(np.arange(copies), bounds, prediction))[0]
-    return (
-        np.array(
-            [as_losses(own, m.direction).sum() for own, m in zip(scores.T, metrics, strict=True)]
-        )
-        / copies
+    return np.array(
+        [as_losses(own, m.direction).mean() for own, m in zip(scores.T, metrics, strict=True)]
     )
 
 

@@ -11,6 +11,7 @@ from resamplr.core.checks import shown
 from resamplr.core.data.columns import Column
 from resamplr.core.data.tables import Subset, Table
 from resamplr.core.errors import ArgumentError
+from resamplr.evaluation.results.base import Results
 from resamplr.formula.design import Design, Predictors
 from resamplr.models.fits import ModelFit
 from resamplr.models.sample import Rows
@@ -21,15 +22,14 @@ from resamplr.scoring.prediction import Prediction
 _BATCH_ROWS, _BATCH_CELLS = 8_192, 1 << 22
 
 
-def check_fit(fit: ModelFit, verb: str) -> ModelFit:
-    """Refuse anything but a fitted model of an outcome."""
-    if not isinstance(fit, ModelFit):
+def check_fit(fit: ModelFit | Results, verb: str) -> ModelFit:
+    """A fitted model of an outcome, which may be that of `last_fit`."""
+    if not isinstance(found := fit.final if isinstance(fit, Results) else fit, ModelFit):
         raise ArgumentError(
             f"{verb}() needs a fitted model of an outcome, not {shown(fit)}.\n"
-            "Call fit() on a workflow, fit_best() on results, "
-            "or extract_workflow() on a last_fit()."
+            "Call fit() or last_fit() on a workflow, or fit_best() on results."
         )
-    return fit
+    return found
 
 
 class Swapped(Subset):

@@ -124,3 +124,11 @@ def test_importances_and_paths_are_drawn(shops):
     last = rs.initial_split(shops, seed=1).last_fit(rs.linear_reg(), "y ~ x + z + noise")
     assert list(last.vip(2).data["variable"]) == ["x", "z"]
     assert all(map(render, [fit.autoplot(), last.vip(geom="point"), rs.autoplot(fit.vi())]))
+
+
+def test_a_lasso_has_the_importances_of_any_penalty(shops):
+    formula = "y ~ x + z + noise"
+    found = rs.linear_reg(penalty=0.001).fit(formula, shops).vi(penalty=0.5)
+    refitted = rs.linear_reg(penalty=0.5).fit(formula, shops).vi()
+    np.testing.assert_allclose(found["Importance"], refitted["Importance"], atol=1e-6)
+    assert found["Importance"].iloc[-1] == 0
