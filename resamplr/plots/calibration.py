@@ -12,42 +12,34 @@ from resamplr.core.data.frames import Frame, Values, repeat_values
 from resamplr.core.data.stacking import stack
 from resamplr.core.data.tables import Table, as_table
 from resamplr.evaluation.results.base import Results
-from resamplr.plots.style import COLOURS, colours, plain, plot_data, theme
+from resamplr.plots.style import (
+    COLOURS,
+    chance_line,
+    colours,
+    plain,
+    plot_data,
+    row_labels,
+    spaced,
+    theme,
+)
 from resamplr.post.estimates import Calibration
 from resamplr.scoring.prediction import Prediction
 
 if TYPE_CHECKING:
     from resamplr.inference.conformal import Conformal
 
-_GREY, _MOST_POINTS = COLOURS[-1], 5_000
 _BINS = ("predicted_midpoint", "predicted_mean", "event_rate", "events", "total")
-
-
-def _joined(table: Table, names: Collection[str]) -> list[str]:
-    """Each row's values of some columns, as one label."""
-    if not names:
-        return [""] * table.n
-    labels = [table.column(name).labels() for name in names]
-    return [", ".join(map(str, row)) for row in zip(*labels, strict=True)]
 
 
 def _panels(table: Table, own: Collection[str], columns: dict[str, Values]) -> p9.ggplot:
     """A plot of `x` and `y`, with a panel for each group of the columns that are not its `own`."""
     keys = [name for name in table.names if name not in own]
-    data = plot_data(columns | {"panel": _joined(table, keys)}).dropna(subset=["x", "y"])
+    data = plot_data(columns | {"panel": row_labels(table, keys)}).dropna(subset=["x", "y"])
     plot, count = p9.ggplot(data, p9.aes("x", "y")), data["panel"].nunique()
     if count == 1:
         return plot + theme(5, 4)
     size = theme(1 + 2.6 * min(count, 3), min(0.4 + 2.6 * -(-count // 3), 24))
     return plot + p9.facet_wrap("panel", ncol=3) + size + p9.theme(panel_spacing_x=0.03)
-
-
-def _diagonal() -> p9.geom_abline:
-    return p9.geom_abline(slope=1, intercept=0, linetype="dashed", color=_GREY)
-
-
-def _thinned(count: int) -> np.ndarray:
-    return np.linspace(0, count - 1, min(count, _MOST_POINTS)).astype(np.intp)
 
 
 def plot_event_rates(
@@ -59,7 +51,7 @@ def plot_event_rates(
     names = {"x": x, "y": y, "lower": "lower", "upper": "upper"}
     plot = _panels(table, [*_BINS, *names.values()], {k: table.column(v) for k, v in names.items()})
     top = max(np.nanmax(table.column(name).values) for name in (x, "upper"))
-    plot += [_diagonal(), p9.coord_cartesian(xlim=(0, top), ylim=(0, top))]
+    plot += [chance_line(), p9.coord_cartesian(xlim=(0, top), ylim=(0, top))]
     if check_flag(include_ribbon, arg="include_ribbon"):
         plot += p9.geom_ribbon(p9.aes(ymin="lower", ymax="upper"), fill=COLOURS[0], alpha=0.15)
     if cast(Frame, plot.data).groupby("panel", observed=True).size().min() > 1:
@@ -74,12 +66,12 @@ def plot_event_rates(
 def plot_regression(data: Frame, name: str) -> p9.ggplot:
     """Rows' `.truth` against their `.pred`, and a curve of the `.mean` truth."""
     table = as_table(data)
-    table = table.take(_thinned(table.n))
+    table = table.take(spaced(table.n))
     names = {"x": ".pred", "y": ".truth", "mean": ".mean"}
     return (
         _panels(table, list(names.values()), {k: table.column(v) for k, v in names.items()})
         + p9.geom_point(alpha=0.3, size=1, stroke=0)
-        + _diagonal()
+        + chance_line()
         + p9.geom_line(p9.aes(y="mean"), color=COLOURS[0], size=0.9)
         + p9.labs(x="Predicted", y=f"Observed {plain(name)}")
     )
@@ -104,7 +96,7 @@ def plot_calibration(calibration: Calibration, /) -> p9.ggplot:
         p9.ggplot(
             plot_data(stack(parts, [len(grid)] * len(parts))), p9.aes("x", "y", color="curve")
         )
-        + _diagonal()
+        + chance_line()
         + p9.geom_line(size=0.8)
         + colours(len(parts))
         + p9.labs(x="Predicted", y="Calibrated", color="")
@@ -139,12 +131,12 @@ def _lines(table: Table, kind: str, value: str) -> p9.ggplot:
     columns: dict[str, Values] = {
         "x": table.column(".threshold"),
         "y": table.column(value),
-        "kind": _joined(table, [kind]),
+        "kind": row_labels(table, [kind]),
     }
     plot = _panels(table, (".threshold", ".estimator", kind, value), columns)
     geom = p9.geom_line if len(np.unique(table.column(".threshold").values)) > 1 else p9.geom_point
     plot += geom(p9.aes(color="kind"), size=0.8)
-    return plot + colours(len(set(_joined(table, [kind])))) + p9.labs(x="Threshold", color="")
+    return plot + colours(len(set(row_labels(table, [kind])))) + p9.labs(x="Threshold", color="")
 
 
 def plot_thresholds(table: Table) -> p9.ggplot:
@@ -169,8 +161,8 @@ def plot_limits(table: Table) -> p9.ggplot:
     keys = [name for name in keys if name != ".config"] or keys
     columns: dict[str, Values] = {name[1:]: table.column(name) for name in own[2:5]}
     columns |= {
-        "label": _joined(table, keys),
-        "panel": _joined(table, [*{".metric"} & {*table.names}]),
+        "label": row_labels(table, keys),
+        "panel": row_labels(table, [*{".metric"} & {*table.names}]),
     }
     data = plot_data(columns).dropna()
     panels, lines = data["panel"].nunique(), data["label"].nunique()
@@ -191,9 +183,9 @@ def plot_bands(table: Table, truth: Values | None = None) -> p9.ggplot:
     columns: dict[str, Values] = {key: table.column(name) for key, name in names.items()}
     data = plot_data(columns | {"y": columns["x"] if truth is None else truth}).dropna()
     plot = (
-        p9.ggplot(data.iloc[_thinned(len(data))], p9.aes("x", "y"))
+        p9.ggplot(data.iloc[spaced(len(data))], p9.aes("x", "y"))
         + p9.geom_linerange(p9.aes(ymin="lower", ymax="upper"), color=COLOURS[5], alpha=0.3)
-        + _diagonal()
+        + chance_line()
     )
     if truth is not None:
         plot += p9.geom_point(alpha=0.5, size=1, stroke=0)

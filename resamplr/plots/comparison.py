@@ -7,11 +7,12 @@ import numpy as np
 import plotnine as p9
 from mizani.breaks import breaks_extended
 
-from resamplr.core.checks import check_choice, check_number, verb
+from resamplr.core.checks import check_number, verb
 from resamplr.core.data.frames import repeat_values
 from resamplr.evaluation.results.base import Results
 from resamplr.evaluation.results.ranking import ranking
 from resamplr.evaluation.results.shared_rows import compared
+from resamplr.plots.scores import chosen_metrics
 from resamplr.plots.style import colours, plain, plot_data, theme
 
 _NINETY_PERCENT = NormalDist().inv_cdf(0.95)
@@ -46,7 +47,7 @@ def plot_workflow_set(
     >>> plot = flows.fit_resamples(folds, metrics=rs.mae).autoplot()
     """
     results = compared(results)
-    drawn = _chosen(results, metric)
+    drawn = chosen_metrics(results, metric)
     names = [item.name for item in results.metrics]
     ranked = ranking(results, rank_metric or (names[drawn[0]] if metric else None), select_best)
     flows = [results.candidates[c].labels["wflow_id"] for c in ranked]
@@ -102,7 +103,7 @@ def plot_learning_curve(
     >>> plot = rs.learning_curve(rs.datasets.ames(), flow, times=3, seed=1).autoplot("rmse")
     """
     results = compared(results)
-    drawn, count = _chosen(results, metric), len(results.candidates)
+    drawn, count = chosen_metrics(results, metric), len(results.candidates)
     names = [item.name for item in results.metrics]
     firsts = [group[0] for group in results.split_groups()]
     sizes = results.split_labels["n_analysis"][firsts]
@@ -147,18 +148,6 @@ def plot_learning_curve(
         + theme(height=min(2 + 2 * len(drawn), 24))
         + (p9.guides() if flows[0] else p9.guides(color="none", fill="none"))
         + p9.theme(legend_position="right" if flows[0] or own.any() else "none")
-    )
-
-
-def _chosen(results: Results, metric: str | Sequence[str] | None) -> np.ndarray:
-    listed = metric if isinstance(metric, list | tuple) else [metric]
-    stems = [item.stem or item.name for item in results.metrics]
-    wanted = [
-        check_choice(name, dict.fromkeys(stems), arg="metric")
-        for name in (listed if metric else stems)
-    ]
-    return np.array(
-        [m for name in dict.fromkeys(wanted) for m, stem in enumerate(stems) if stem == name]
     )
 
 

@@ -8,7 +8,7 @@ import plotnine as p9
 from resamplr.core.checks import check_choice, verb
 from resamplr.core.data.frames import Values, repeat_values
 from resamplr.core.data.tables import Table
-from resamplr.plots.style import COLOURS, colours, plain, plot_data, theme
+from resamplr.plots.style import COLOURS, chance_line, colours, plain, plot_data, row_labels, theme
 from resamplr.scoring.confusion import ConfMat
 
 _OWN = (".level", ".threshold", ".n", ".n_events")
@@ -22,10 +22,7 @@ def _curve(
     keys = [name for name in table.names if name not in (*_OWN, x, y)]
     columns = {"x": table.column(x) if values is None else values, "y": table.column(y)}
     if keys:
-        columns["group"] = [
-            " ".join(map(str, row))
-            for row in zip(*(table.column(k).labels() for k in keys), strict=True)
-        ]
+        columns["group"] = row_labels(table, keys, " ")
     if ".level" in table:
         columns["level"] = table.column(".level")
     data = plot_data(columns).dropna()
@@ -48,17 +45,13 @@ def _curve(
     )
 
 
-def _chance(slope: float = 1, intercept: float = 0) -> p9.geom_abline:
-    return p9.geom_abline(slope=slope, intercept=intercept, linetype="dashed", color=COLOURS[-1])
-
-
 def plot_roc(table: Table) -> p9.ggplot:
     """The frame of `roc_curve`."""
     false_alarms = 1 - table.column("specificity").values
     plot = _curve(
         table, "specificity", "sensitivity", ["1 − specificity", "Sensitivity"], false_alarms
     )
-    return plot + _chance() + p9.coord_equal()
+    return plot + chance_line() + p9.coord_equal()
 
 
 def plot_pr(table: Table) -> p9.ggplot:
@@ -70,12 +63,14 @@ def plot_pr(table: Table) -> p9.ggplot:
 
 def plot_gain(table: Table) -> p9.ggplot:
     """The frame of `gain_curve`."""
-    return _curve(table, ".percent_tested", ".percent_found", ["% tested", "% found"]) + _chance()
+    return (
+        _curve(table, ".percent_tested", ".percent_found", ["% tested", "% found"]) + chance_line()
+    )
 
 
 def plot_lift(table: Table) -> p9.ggplot:
     """The frame of `lift_curve`."""
-    return _curve(table, ".percent_tested", ".lift", ["% tested", "Lift"]) + _chance(0, 1)
+    return _curve(table, ".percent_tested", ".lift", ["% tested", "Lift"]) + chance_line(0, 1)
 
 
 @verb

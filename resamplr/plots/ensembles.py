@@ -11,7 +11,15 @@ from resamplr.core.data.frames import Values, repeat_values
 from resamplr.core.data.tables import Table
 from resamplr.core.errors import ModelError
 from resamplr.core.notes import one_warning
-from resamplr.plots.style import COLOURS, colours, metric_labels, plain, plot_data, theme
+from resamplr.plots.style import (
+    COLOURS,
+    colours,
+    metric_labels,
+    plain,
+    plot_data,
+    row_labels,
+    theme,
+)
 
 if TYPE_CHECKING:
     from resamplr.tuning.stacking import DataStack, FittedStack, ModelStack
@@ -108,9 +116,8 @@ def plot_candidates(stack: "DataStack", /) -> p9.ggplot:
 
 def plot_choices(table: Table, /) -> p9.ggplot:
     """For each outer split, the inner score of what it chose, joined to the outer score."""
-    ids = [table.column(name).labels() for name in ("id", "id2") if name in table]
     chosen = table.column("wflow_id" if "wflow_id" in table else ".config")
-    splits = [" ".join(parts) for parts in zip(*ids, strict=True)]
+    splits = row_labels(table, [name for name in ("id", "id2") if name in table], " ")
     scores = {side: table.column(side) for side in ("inner", "outer")}
     data = plot_data({"split": text_column(splits), "chosen": chosen, **scores}).dropna()
     ends = data.melt(["split", "chosen"], var_name="side")

@@ -7,10 +7,10 @@ from resamplr.core.arrays import Floats
 from resamplr.core.errors import ModelError
 from resamplr.evaluation.results.base import Results, check_results
 from resamplr.evaluation.results.predictions import single
-from resamplr.plots.style import COLOURS, plain, plot_data, theme
+from resamplr.plots.style import COLOURS, chance_line, plain, plot_data, spaced, theme
 from resamplr.scoring.outcomes import Numbers
 
-_MOST_POINTS, _BINS = 5_000, 10
+_BINS = 10
 
 
 def plot_residuals(results: Results, /) -> p9.ggplot:
@@ -22,7 +22,7 @@ def plot_residuals(results: Results, /) -> p9.ggplot:
     truth, estimate = held_out.cases().scorable[:2]
     order = np.argsort(estimate)
     x, y = estimate[order], (truth - estimate)[order]
-    drawn = slice(None, None, -(-len(x) // _MOST_POINTS) or 1)
+    drawn = spaced(len(x))
 
     def means(values: Floats) -> Floats:
         return np.array([part.mean() for part in np.array_split(values, _BINS) if len(part)])
@@ -30,7 +30,7 @@ def plot_residuals(results: Results, /) -> p9.ggplot:
     return (
         p9.ggplot(plot_data({"x": x[drawn], "y": y[drawn]}), p9.aes("x", "y"))
         + p9.geom_point(alpha=0.3, size=1, stroke=0)
-        + p9.geom_hline(yintercept=0, color=COLOURS[-1], linetype="dashed")
+        + chance_line(0)
         + p9.geom_line(data=plot_data({"x": means(x), "y": means(y)}), color=COLOURS[0], size=0.9)
         + p9.labs(x="Predicted", y=f"Observed {plain(held_out.outcome.name)} less predicted")
         + theme(5.5, 3.5)

@@ -1,5 +1,6 @@
 """Choosing the plot for some results."""
 
+from collections.abc import Callable
 from typing import Any
 
 import plotnine as p9
@@ -17,7 +18,7 @@ from resamplr.plots.comparison import plot_learning_curve, plot_workflow_set
 from resamplr.plots.scores import plot_scores
 from resamplr.plots.tuning import plot_tuning
 
-_PLOTS: dict[type, Any] = {
+_PLOTS: dict[type, Callable[..., p9.ggplot]] = {
     CalibrationResults: plot_validation,
     LearningCurve: plot_learning_curve,
     SetResults: plot_workflow_set,

@@ -1,7 +1,7 @@
 """Which rows each split fits on and scores on."""
 
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import plotnine as p9
@@ -10,8 +10,9 @@ from mizani.breaks import breaks_extended
 from resamplr.core.arrays import Ints
 from resamplr.core.checks import check_count, shown, verb
 from resamplr.core.data.columns import Column
+from resamplr.core.data.frames import Values
 from resamplr.core.errors import ArgumentError
-from resamplr.plots.style import COLOURS, plain, plot_data, theme
+from resamplr.plots.style import COLOURS, plain, plot_data, spaced, theme
 from resamplr.splits.rset import Rset
 from resamplr.splits.schemes.manual import manual_rset
 from resamplr.splits.split import Split, ValidationSplit
@@ -25,9 +26,7 @@ _MOST_MAPS = 6
 
 
 @verb
-def plot_rset(
-    rset: Rset[Any] | Split[Any] | ValidationSplit[Any], /, *, max_splits: int = 25
-) -> p9.ggplot:
+def plot_rset(rset: Rset | Split | ValidationSplit, /, *, max_splits: int = 25) -> p9.ggplot:
     """A stripe for each split, coloured by the side that each row is on.
 
     Of many splits, `max_splits` evenly spaced ones are drawn; of many rows, 500. Inner
@@ -48,36 +47,32 @@ def plot_rset(
         raise ArgumentError(f"This plot needs a split, or an rset with splits, not {shown(rset)}.")
     axes = rset.arguments.get("coords", rset.arguments.get("vars"))
     if isinstance(axes, list | tuple) and len(axes) == 2:
-        return _maps(rset, _spaced(len(rset), min(most, _MOST_MAPS)), axes)
+        return _maps(rset, spaced(len(rset), min(most, _MOST_MAPS)), axes)
     inside = 0
     if rset.inner_resamples:
         inside = min(len(rset.inner_resamples[0]), max(most // len(rset) - 1, 3))
-    chosen, stripes = _spaced(len(rset), max(most // (inside + 1), 1)), []
+    chosen, stripes = spaced(len(rset), max(most // (inside + 1), 1)), []
     for i in chosen:
         split = rset[i]
         stripes.append((_name(split), split.in_id if rset.permuted else _sides(split)))
         if inside:
             inner = rset.inner_resamples[i]
-            parts = [inner[j] for j in _spaced(len(inner), inside)]
+            parts = [inner[j] for j in spaced(len(inner), inside)]
             stripes += [(f"{_name(split)}: {_name(part)}", _sides(part)) for part in parts]
     return _stripes(stripes, _title(rset, chosen), None if rset.permuted else _SIDES)
 
 
-def _spaced(count: int, most: int) -> list[int]:
-    return np.linspace(0, count - 1, min(count, most)).round().astype(int).tolist()
-
-
-def _name(split: Split[Any]) -> str:
+def _name(split: Split) -> str:
     return " ".join(split.ids.values())
 
 
-def _title(rset: Rset[Any], chosen: list[int]) -> str:
+def _title(rset: Rset, chosen: Ints) -> str:
     first, newline, rest = rset.title.partition("\n")
     some = "" if len(chosen) == len(rset) else f" ({len(chosen)} of {len(rset):,} splits)"
     return f"{first}{some}{newline}{rest}"
 
 
-def _sides(split: Split[Any]) -> Ints:
+def _sides(split: Split) -> Ints:
     """Each row's code into `_SIDES`."""
     sides = np.zeros(split.table.n, dtype=np.int8)
     sides[split.in_id] = 1
@@ -119,12 +114,12 @@ def _stripes(
     )
 
 
-def _maps(rset: Rset[Any], chosen: list[int], axes: Any) -> p9.ggplot:
-    rows = np.array(_spaced(rset.table.n, _MOST_POINTS))
+def _maps(rset: Rset, chosen: Ints, axes: Sequence[str]) -> p9.ggplot:
+    rows = spaced(rset.table.n, _MOST_POINTS)
     x, y = (np.tile(rset.table.column(name).values[rows], len(chosen)) for name in axes)
     sides = np.concatenate([_sides(rset[i])[rows] for i in chosen])
     names = tuple(_name(rset[i]) for i in chosen)
-    data: dict[str, Any] = {
+    data: dict[str, Values] = {
         "x": x,
         "y": y,
         "side": Column(sides, "factor", tuple(_SIDES)).drop_unused(),
@@ -142,7 +137,7 @@ def _maps(rset: Rset[Any], chosen: list[int], axes: Any) -> p9.ggplot:
     )
 
 
-def _bare(height: float) -> Any:
+def _bare(height: float) -> p9.theme:
     blank = p9.element_blank()
     return theme(height=height) + p9.theme(
         panel_grid=blank, panel_grid_major=blank, legend_position="bottom"

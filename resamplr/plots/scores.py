@@ -1,12 +1,28 @@
 """The metrics of one workflow, split by split."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import plotnine as p9
 
+from resamplr.core.arrays import Ints
 from resamplr.core.checks import verb
 from resamplr.core.data.frames import repeat_values
 from resamplr.evaluation.results.base import Results
 from resamplr.plots.style import COLOURS, plain, plot_data, theme
+
+
+def chosen_metrics(results: Results, metric: str | Sequence[str] | None) -> Ints:
+    """The positions of the named metrics, or of all. A plain name stands for all its times."""
+    if not metric:
+        return np.arange(len(results.metrics))
+    found: list[int] = []
+    for name in (
+        metric if isinstance(metric, Sequence) and not isinstance(metric, str) else [metric]
+    ):
+        first = results.metric_position(name)
+        found += [m for m, own in enumerate(results.metrics) if m == first or own.stem == name]
+    return np.array(list(dict.fromkeys(found)))
 
 
 @verb

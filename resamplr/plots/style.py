@@ -3,11 +3,13 @@
 plotnine evaluates aesthetics as Python, so plots name only columns of their own making.
 """
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Collection, Mapping
 
+import numpy as np
 import plotnine as p9
+from plotnine.scales.scale import scale
 
+from resamplr.core.arrays import Ints
 from resamplr.core.data.columns import Column, text_column
 from resamplr.core.data.frames import Frame, Values, make_frame
 from resamplr.core.data.tables import Table
@@ -39,7 +41,7 @@ def _categories(values: Values) -> Values:
     return Column(values.values, "factor", tuple(map(plain, values.levels)))
 
 
-def theme(width: float = 6.5, height: float = 4.0) -> Any:
+def theme(width: float = 6.5, height: float = 4.0) -> p9.theme:
     """The theme, for a figure of the given size in inches."""
     return p9.theme_minimal(base_size=10) + p9.theme(
         figure_size=(width, height),
@@ -50,11 +52,27 @@ def theme(width: float = 6.5, height: float = 4.0) -> Any:
     )
 
 
-def colours(count: int, aesthetic: str = "color") -> Any:
+def colours(count: int, aesthetic: str = "color") -> scale:
     """A scale of "color" or "fill" for so many categories."""
     if count > len(COLOURS):
         return getattr(p9, f"scale_{aesthetic}_hue")()
     return getattr(p9, f"scale_{aesthetic}_manual")(values=list(COLOURS))
+
+
+def chance_line(slope: float = 1, intercept: float = 0) -> p9.geom_abline:
+    """A dashed line to judge by: by default the diagonal."""
+    return p9.geom_abline(slope=slope, intercept=intercept, linetype="dashed", color=COLOURS[-1])
+
+
+def spaced(count: int, most: int = 5_000) -> Ints:
+    """At `most` so many of `count` positions, evenly spaced."""
+    return np.linspace(0, count - 1, min(count, most)).round().astype(np.intp)
+
+
+def row_labels(table: Table, names: Collection[str], between: str = ", ") -> list[str]:
+    """Each row's values of some columns, as one label."""
+    labels = [table.column(name).labels() for name in names]
+    return [between.join(map(str, row)) for row in zip(*labels, strict=True)] or [""] * table.n
 
 
 def metric_labels(table: Table) -> list[str]:

@@ -13,7 +13,7 @@ from plotnine.scales.scale_continuous import scale_continuous
 
 from resamplr.core.arrays import Floats
 from resamplr.core.checks import check_choice, is_number, shown, verb
-from resamplr.core.data.frames import Values
+from resamplr.core.data.frames import Frame, Values
 from resamplr.core.errors import ArgumentError
 from resamplr.core.notes import gathering
 from resamplr.evaluation.results.base import Results
@@ -21,7 +21,7 @@ from resamplr.evaluation.results.names import SetResults, TuneResults
 from resamplr.evaluation.results.ranking import Standings
 from resamplr.evaluation.results.scores import score
 from resamplr.evaluation.results.shared_rows import compared
-from resamplr.plots.scores import plot_scores
+from resamplr.plots.scores import chosen_metrics, plot_scores
 from resamplr.plots.style import COLOURS, colours, plain, plot_data, theme
 
 _MOST_LINES, _MOST_PANELS = 8, 4
@@ -30,6 +30,7 @@ _SPREAD = "mean ± standard error"
 _TITLE_WIDTH = 22  # characters that fit above the narrowest panel
 
 _Settings = dict[str, list[Any]]
+_Sized = tuple[p9.ggplot, tuple[float, float]]
 
 
 @verb
@@ -59,16 +60,7 @@ def plot_tuning(
         raise ArgumentError(f"This plot needs the results of tune_grid(), not {shown(results)}.")
     if isinstance(results, SetResults):
         raise ArgumentError("Take one workflow first, with extract_workflow_set_result(id).")
-    names = [m.name for m in results.metrics] if metric is None else metric
-    listed: Any = names if isinstance(names, list | tuple) and names else [names]
-    firsts = [results.metric_position(name) for name in listed]
-    chosen = (  # a metric's plain name stands for it at all its times
-        m
-        for name, first in zip(listed, firsts, strict=True)
-        for m, own in enumerate(results.metrics)
-        if m == first or own.stem == name
-    )
-    scores = _scores(results, listed := list(chosen))
+    scores = _scores(results, listed := chosen_metrics(results, metric).tolist())
     every = {id: [c.labels[id] for c in results.candidates] for id in results.candidates[0].labels}
     settings = {id: values for id, values in every.items() if len(set(values)) > 1}
     stepped = check_choice(type, _TYPES, arg="type") != "marginals"
@@ -86,7 +78,7 @@ def plot_tuning(
     counts = [len(set(values)) for values in settings.values()]
     crossed = math.prod(counts) == len(results.candidates)
     legible = math.prod(counts[1:2]) <= _MOST_LINES and math.prod(counts[2:]) <= _MOST_PANELS
-    steps = [candidate.iteration for candidate in results.candidates]
+    steps = [candidate.iteration or 0 for candidate in results.candidates]
     if type == "performance":
         plot, size = _performance(steps, scores, len(listed))
     elif type == "parameters":
@@ -101,7 +93,7 @@ def plot_tuning(
     return (
         plot
         + p9.geom_point(p9.aes(alpha="strength"), size=2.6, stroke=0, **_ink(plot))
-        + p9.geom_point(data=plot.data[plot.data["best"]], show_legend=False, **ring)
+        + p9.geom_point(data=lambda data: data[data["best"]], show_legend=False, **ring)
         + p9.scale_alpha_identity()
         + theme(*size)
         + p9.theme(panel_spacing=0.025, panel_border=p9.element_rect(color="#CCCCCC", size=0.6))
@@ -131,7 +123,7 @@ def _scores(results: Results, metrics: list[int]) -> dict[str, Any]:
     }
 
 
-def _lines(settings: _Settings, scores: dict[str, Any], metrics: int) -> Any:
+def _lines(settings: _Settings, scores: dict[str, Any], metrics: int) -> _Sized:
     axis, *others = settings
     columns: dict[str, Values] = {"x": np.tile(np.array(settings[axis], dtype=float), metrics)}
     if others:
@@ -159,7 +151,7 @@ def _lines(settings: _Settings, scores: dict[str, Any], metrics: int) -> Any:
     return plot, (9 if len(others) > 1 else 6.5, 1.2 + 1.9 * metrics)
 
 
-def _marginals(settings: _Settings, scores: dict[str, Any], metrics: int) -> Any:
+def _marginals(settings: _Settings, scores: dict[str, Any], metrics: int) -> _Sized:
     numeric = [id for id in settings if _numeric(settings[id])]
     others = [id for id in settings if id not in numeric]
     places, panels = _panels(settings, numeric, metrics)
@@ -175,7 +167,7 @@ def _marginals(settings: _Settings, scores: dict[str, Any], metrics: int) -> Any
     return plot + _error_bars(plot), (max(6.5, 1 + 1.7 * len(numeric)), 1.2 + 1.9 * metrics)
 
 
-def _rows(settings: _Settings, scores: dict[str, Any], metrics: int) -> Any:
+def _rows(settings: _Settings, scores: dict[str, Any], metrics: int) -> _Sized:
     texts = _texts(settings, list(settings))
     data = _data(scores | {"row": texts * metrics})
     plot = (
@@ -188,13 +180,13 @@ def _rows(settings: _Settings, scores: dict[str, Any], metrics: int) -> Any:
     return plot, (7.5, min(1.4 + 0.3 * len(texts), 12))
 
 
-def _performance(steps: list[Any], scores: dict[str, Any], metrics: int) -> Any:
+def _performance(steps: list[int], scores: dict[str, Any], metrics: int) -> _Sized:
     plot = p9.ggplot(_data(scores | {"x": np.tile(steps, metrics)}), p9.aes("x", "mean"))
     plot += [_error_bars(plot), p9.facet_wrap("metric", ncol=1, scales="free_y"), _counting()]
     return plot + p9.labs(x="Iteration", y=_SPREAD), (6.5, 1.2 + 1.9 * metrics)
 
 
-def _parameters(steps: list[Any], settings: _Settings, scores: dict[str, Any]) -> Any:
+def _parameters(steps: list[int], settings: _Settings, scores: dict[str, Any]) -> _Sized:
     """A panel for each numeric parameter, coloured by the others; or a row for each of those."""
     own = {name: scores[name][: len(steps)] for name in ("best", "strength")} | {"x": steps}
     numeric = [id for id in settings if _numeric(settings[id])]
@@ -292,7 +284,7 @@ class SameRange(p9.coord_fixed):
         return super().setup_panel_params(*scales)
 
 
-def _data(columns: dict[str, Any]) -> Any:
+def _data(columns: dict[str, Any]) -> Frame:
     data = plot_data(columns)
     return data[np.isfinite(data["mean"])]
 

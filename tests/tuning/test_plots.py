@@ -29,5 +29,7 @@ def test_the_plot_shows_each_candidates_mean_and_marks_the_best(grid):
 def test_a_race_of_a_set_has_a_colour_for_each_workflow(curved):
     models = {"lasso": rs.linear_reg(penalty=rs.tune()), "lm": rs.linear_reg()}
     flows = rs.workflow_set("y ~ a + b", models)
-    plot = flows.tune_race_anova(rs.vfold_cv(curved, v=4, seed=1), grid=3, seed=1).plot_race()
+    plot = flows.tune_race_anova(
+        rs.vfold_cv(curved, v=4, seed=1), grid=3, metrics=rs.mae, seed=1
+    ).plot_race()
     assert plot.data.groupby("line")["candidate"].nunique().to_dict() == {"lasso": 3, "lm": 1}
