@@ -40,6 +40,6 @@ def jackknife(boots: Rset) -> Rset:
             f"int_bca() needs independent rows or groups for its jackknife, but {boots.scheme}() "
             "draws runs of dependent rows.\nUse int_pctl() or int_t()."
         )
-    groups = find_groups(table, boots.arguments["group"])
+    groups = find_groups(table, boots.ties.group or ())
     plan = _LeaveGroupOut(groups.codes, groups.count)
     return Rset(table, plan, numbered("Jackknife", groups.count), "The jackknife of groups")

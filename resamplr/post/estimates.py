@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Protocol, cast
+from typing import cast
 
 import numpy as np
 
 import resamplr
 from resamplr.core.arrays import Ints
-from resamplr.core.checks import Names, check_columns, plural, shown, verb
+from resamplr.core.checks import Names, check_columns, plural, shown, verb, verb_for
 from resamplr.core.data.columns import Column
 from resamplr.core.data.frames import Frame, FrameT
 from resamplr.core.data.tables import Table, as_table
@@ -34,6 +34,22 @@ __all__ = [
 
 Key = tuple[str | None, ...]
 
+_ABOUT = {
+    "logistic": """Calibrate probabilities by a logistic regression of the truth on them.
+
+    It is a line in their log odds, or a rising spline where BIC prefers one. With ``smooth=False``
+    it is a line in the probabilities themselves, as in R. Of more than two classes, each is taken
+    against the rest.""",
+    "multinomial": "Calibrate all classes' probabilities by a regression on their logarithms.",
+    "beta": """Calibrate probabilities by Kull's beta curve.
+
+    Its options are `shape_params` (2, or 1) and `location_params` (1, or 0).""",
+    "isotonic": "Calibrate probabilities or numbers by the rising steps that fit the truth best.",
+    "isotonic_boot": "Calibrate by the mean isotonic steps of `times` bootstraps, by default 10.",
+    "linear": """Calibrate predicted numbers by a regression of the truth on them.
+
+    It is a line, or unless ``smooth=False`` a rising spline where BIC prefers one.""",
+}
 _DOCSTRING = """{about}
 
     Parameters
@@ -121,93 +137,54 @@ class Calibration(Chainable):
         )
 
 
-class _Estimator(Protocol):
-    def __call__(
-        self,
-        data: "Predicted[Frame]",
-        /,
-        truth: Names | None = None,
-        estimate: Names | None = None,
-        *,
-        by: Names | None = None,
-        case_weights: str | None = None,
-        parameters: Chosen = None,
-        seed: Seed = None,
-        **options: int,
-    ) -> Calibration: ...
+def _estimate(
+    name: str,
+    data: "Predicted[Frame]",
+    /,
+    truth: Names | None = None,
+    estimate: Names | None = None,
+    *,
+    by: Names | None = None,
+    case_weights: str | None = None,
+    parameters: Chosen = None,
+    seed: Seed = None,
+    **options: int,
+) -> Calibration:
+    method = Method.of(name, (name,), options)
+    reading = read_predictions(
+        data,
+        truth,
+        estimate,
+        classes=takes_classes(name),
+        by=by,
+        case_weights=case_weights,
+        parameters=parameters,
+    )
+    whole, keys = reading.whole, tuple(reading.keys)
+    drawn = int(split_seeds(seed, 1)[0]) if name == "isotonic_boot" else 0
+    learned = {
+        key: method.learn(whole.part(rows), drawn)
+        for key, rows in _keyed(reading.table, keys).items()
+    }
+    values = np.array([0, 1]) if whole.estimate is None else whole.estimate
+    span = float(np.nanmin(values)), float(np.nanmax(values))
+    return Calibration(name, Columns.of(reading), learned, keys, int((~whole.missing).sum()), span)
 
 
-def _estimator(name: str, about: str) -> _Estimator:
-    def estimator(
-        data: "Predicted[Frame]",
-        /,
-        truth: Names | None = None,
-        estimate: Names | None = None,
-        *,
-        by: Names | None = None,
-        case_weights: str | None = None,
-        parameters: Chosen = None,
-        seed: Seed = None,
-        **options: int,
-    ) -> Calibration:
-        method = Method.of(name, (name,), options)
-        reading = read_predictions(
-            data,
-            truth,
-            estimate,
-            classes=takes_classes(name),
-            by=by,
-            case_weights=case_weights,
-            parameters=parameters,
-        )
-        whole, keys = reading.whole, tuple(reading.keys)
-        drawn = int(split_seeds(seed, 1)[0]) if name == "isotonic_boot" else 0
-        learned = {
-            key: method.learn(whole.part(rows), drawn)
-            for key, rows in _keyed(reading.table, keys).items()
-        }
-        values = np.array([0, 1]) if whole.estimate is None else whole.estimate
-        span = float(np.nanmin(values)), float(np.nanmax(values))
-        return Calibration(
-            name, Columns.of(reading), learned, keys, int((~whole.missing).sum()), span
-        )
-
-    estimator.__name__ = estimator.__qualname__ = f"cal_estimate_{name}"
-    estimator.__doc__ = _DOCSTRING.format(about=about, name=name, example=example_of(name))
-    return verb(estimator)
+def _named(name: str) -> tuple[str, str, str]:
+    return (
+        name,
+        f"cal_estimate_{name}",
+        _DOCSTRING.format(about=_ABOUT[name], name=name, example=example_of(name)),
+    )
 
 
-cal_estimate_logistic = _estimator(
-    "logistic",
-    """Calibrate probabilities by a logistic regression of the truth on them.
-
-    It is a line in their log odds, or a rising spline where BIC prefers one. With ``smooth=False``
-    it is a line in the probabilities themselves, as in R. Of more than two classes, each is taken
-    against the rest.""",
-)
-cal_estimate_multinomial = _estimator(
-    "multinomial",
-    "Calibrate the probabilities of all classes by a multinomial regression on their logarithms.",
-)
-cal_estimate_beta = _estimator(
-    "beta",
-    """Calibrate probabilities by Kull's beta curve.
-
-    Its options are `shape_params` (2, or 1) and `location_params` (1, or 0).""",
-)
-cal_estimate_isotonic = _estimator(
-    "isotonic", "Calibrate probabilities or numbers by the rising steps that fit the truth best."
-)
-cal_estimate_isotonic_boot = _estimator(
-    "isotonic_boot",
-    "Calibrate by the mean of the isotonic steps of `times` bootstrap samples, by default 10.",
-)
-cal_estimate_linear = _estimator(
-    "linear",
-    """Calibrate predicted numbers by a regression of the truth on them.
-
-    It is a line, or unless ``smooth=False`` a rising spline where BIC prefers one.""",
-)
+cal_estimate_logistic = verb_for(_estimate, *_named("logistic"))
+cal_estimate_multinomial = verb_for(_estimate, *_named("multinomial"))
+cal_estimate_beta = verb_for(_estimate, *_named("beta"))
+cal_estimate_isotonic = verb_for(_estimate, *_named("isotonic"))
+cal_estimate_isotonic_boot = verb_for(_estimate, *_named("isotonic_boot"))
+cal_estimate_linear = verb_for(_estimate, *_named("linear"))
 
 
 @verb

@@ -58,6 +58,7 @@ __all__ = [
     "regularization_method",
     "sample_prop",
     "scale_factor",
+    "sens_weight",
     "signed_hash",
     "smoothness",
     "spline_degree",
@@ -214,6 +215,7 @@ weight_func = _listed(
 # Heuristics
 max_cues = _ranged("max_cues", "Number of cues in a tally", (1, 10))
 max_levels = _ranged("max_levels", "Levels of a fast-and-frugal tree", (1, 6))
+sens_weight = _ranged("sens_weight", "Weight of sensitivity", (0.1, 0.9))
 
 # Text
 max_times = _ranged("max_times", "Most times that a token occurs", (1, 100_000))

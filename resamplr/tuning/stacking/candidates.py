@@ -8,7 +8,7 @@ import numpy as np
 
 import resamplr
 from resamplr.core.arrays import Floats, Ints
-from resamplr.core.checks import plural, preview, shown, verb
+from resamplr.core.checks import plural, preview, repeats, shown, verb
 from resamplr.core.data.frames import Frame, FrameT
 from resamplr.core.errors import ArgumentError, DataError, ModelError
 from resamplr.core.interface.chaining import Chainable, chained
@@ -106,7 +106,7 @@ def add_candidates(
             labels = {key: candidate.labels[key] for key in candidate.values}
             entrants.append(Entrant(own, source, model, labels))
             runs.append(results.only([position]))
-    taken = [name for name, count in Counter(e.name for e in entrants).items() if count > 1]
+    taken = repeats(entrant.name for entrant in entrants)
     if taken := taken or sorted(sources & {e.source for e in entrants[len(stack.entrants) :]}):
         raise ArgumentError(
             f"The stack has candidates called {preview(taken, 3)} already.\nGive another `name`."

@@ -145,9 +145,8 @@ class FittedStack(ModelFit[FrameT]):
             for member, fit in self.blueprint.fits.items():
                 found = as_table(fit.predict(new_data, type), allow_empty=True)
                 for name in found.names:
-                    columns[f"{name}_{member}" if fit.outcome.levels else member] = found.column(
-                        name
-                    )
+                    label = f"{name}_{member}" if fit.outcome.levels else member
+                    columns[label] = found.column(name)
         return own.aligned(columns)
 
     def butcher(self) -> Self:

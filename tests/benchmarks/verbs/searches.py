@@ -14,7 +14,7 @@ LASSO = rs.workflow(SPEND, rs.linear_reg(penalty=rs.tune(), mixture=rs.tune()))
 
 
 def verbs(make, scale):
-    data = make(customers(3_000 * scale))
+    data = make(customers(2_000 * scale))
     for group in (searches, hypotheses, explanations, decisions, files):
         yield from group(data)
 
