@@ -22,6 +22,7 @@ from resamplr.post.calibrators import Calibrator, Method
 from resamplr.post.estimates import example_of, takes_classes
 from resamplr.post.reading import read_predictions
 from resamplr.scoring.metric import Metrics
+from resamplr.scoring.outcomes import Classes, Numbers
 from resamplr.scoring.prediction import Prediction
 from resamplr.splits.rset import Rset
 from resamplr.workflows.candidates import Candidate
@@ -130,6 +131,11 @@ def _validate(
         raise ArgumentError(
             f"cal_validate_{name}() needs an rset or results, not {shown(data)}.\n"
             "Split a frame of predictions first, as with vfold_cv()."
+        )
+    if not isinstance(whole.outcome, Numbers | Classes):
+        raise ArgumentError(
+            f"cal_validate_{name}() calibrates numbers or classes, and {whole.outcome.name} is "
+            "neither.\nGive the results of a regression or a classifier."
         )
     if whole.prob is not None:
         likeliest = np.where(np.isnan(whole.prob[:, 0]), np.nan, whole.prob.argmax(axis=1))

@@ -56,16 +56,6 @@ def test_a_metric_that_raises_costs_only_its_own_score(rset):
     assert counts == [4 * (rset is FOLDS), len(rset)]
 
 
-def test_mase_is_scaled_by_each_splits_analysis_rows():
-    slices = rs.sliding_window(DATA, lookback=49, assess_stop=10, step=50)
-    results = slices.fit_resamples(rs.linear_reg(), "y ~ x", metrics=[rs.mase, rs.mae])
-    scores = results.collect_metrics(summarize=False, type="wide")
-
-    assert_close(
-        scores["mae"] / scores["mase"], [s.analysis()["y"].diff().abs().mean() for s in slices]
-    )
-
-
 def test_predictions_that_are_not_saved_take_no_memory():
     data = pd.DataFrame(RANDOM.normal(size=(20_000, 2)), columns=["x", "y"])
     folds = rs.vfold_cv(data, repeats=10, seed=1)

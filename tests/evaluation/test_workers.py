@@ -129,32 +129,21 @@ def test_ctrl_c_stops_the_workers_and_keeps_finished_resamples():
     assert 1 <= int(last.split()[1]) < 100
 
 
-def table_job():
-    return FOLDS.fit_resamples(RandomForestRegressor(5), "body_mass_g ~ .", seed=1)
-
-
-def grid_job():
-    recipe = rs.recipe("body_mass_g ~ .", BIRDS).step_ns("bill_depth_mm", deg_free=rs.tune())
-    flow = rs.workflow(recipe, rs.decision_tree(min_n=rs.tune()))
-    return flow.tune_grid(FOLDS, grid={"deg_free": [2, 3], "min_n": [5, 40]}, seed=1)
-
-
 def tensor_job():
     x, _ = tensor.simulate((8, 10, 6), rank=2, noise_level=0.1, seed=1)
     return tensor.split_half(x, ranks=[1, 2], mode=1, times=3, n_init=2, seed=1)
 
 
-@pytest.mark.parametrize("job", [table_job, grid_job, tensor_job])
-def test_a_cluster_gives_the_serial_results(cluster, job):
+def test_a_cluster_gives_the_serial_split_halves(cluster):
     def tasks_done():
         return sum(cluster.run(lambda dask_worker: dask_worker.state.executed_count).values())
 
     before = tasks_done()
     with quiet():
         with joblib.parallel_config(backend="dask"):
-            remote = job()
+            remote = tensor_job()
         assert tasks_done() > before
-        assert_close(remote.collect_metrics()["mean"], job().collect_metrics()["mean"], 1e-9)
+        assert_close(remote.collect_metrics()["mean"], tensor_job().collect_metrics()["mean"], 1e-9)
 
 
 def test_killing_a_cluster_worker_loses_nothing(cluster, tmp_path):

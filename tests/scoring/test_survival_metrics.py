@@ -164,3 +164,10 @@ def test_rows_of_different_fits_are_not_ranked_against_each_other():
     with pytest.raises(rs.ResamplrError, match="Use vfold_cv"):
         rs.loo_cv(data).fit_resamples(COX, null)
     assert rs.loo_cv(data).fit_resamples(COX, null, eval_time=12).collect_metrics()["n"][0] == 40
+
+
+def test_curves_are_not_calibrated_as_classes():
+    folds = rs.vfold_cv(rs.datasets.trial(), v=2, seed=1)
+    results = folds.fit_resamples(rs.survival_reg(), "Surv(time, status) ~ age", eval_time=12)
+    with pytest.raises(rs.ArgumentError, match="calibrates numbers or classes"):
+        results.cal_validate_isotonic()
