@@ -167,6 +167,20 @@ def test_the_candidates_of_a_split_share_one_matrix(monkeypatch):
         assert folds.fit_resamples(alone, "y ~ .", seed=1).collect_metrics()["mean"][0] == row.mean
 
 
+@pytest.mark.parametrize("trees", [[1, 2, 3, 9, 20], [9, 20, 4]])
+@pytest.mark.parametrize(
+    ("y", "options"),
+    [("sex", {}), ("species", {}), ("body_mass_g", {"objective": "count:poisson"})],
+)
+def test_counts_of_trees_predict_what_separate_fits_do(y, options, trees):
+    folds = rs.vfold_cv(rs.datasets.penguins().dropna(), v=2, seed=1)
+    model = rs.boost_tree(trees=rs.tune()).set_engine("xgboost", **options)
+    found = folds.tune_grid(model, f"{y} ~ .", grid={"trees": trees}).collect_metrics()
+    for count in trees:
+        alone = folds.fit_resamples(model.set_args(trees=count), f"{y} ~ .").collect_metrics()
+        assert found["mean"][found["trees"] == count].tolist() == alone["mean"].tolist()
+
+
 def test_xgboosts_messages_are_short():
     with pytest.warns(rs.ResamplrWarning, match=r'^Parameters: \{ "huber_slope" \} are not used.$'):
         rs.boost_tree().set_engine("xgboost", huber_slope=2).fit("number ~ a", TRAIN)

@@ -12,7 +12,7 @@ import numpy as np
 from resamplr.core.arrays import Array, Floats, Ints
 from resamplr.core.data.frames import Values
 from resamplr.core.errors import ArgumentError
-from resamplr.formula.design import Design, Needs
+from resamplr.formula.design import Design, Needs, Predictors
 from resamplr.models.boosting.factors import levels_per_split
 from resamplr.models.boosting.precision import Recoding, far_level, recoded
 from resamplr.models.boosting.spec import BoostTree
@@ -82,9 +82,7 @@ class XgboostEngine(Engine):
         if self.linear:
             found = self.booster.predict(DMatrix(x, missing=self.missing), validate_features=False)
         else:
-            found = self.booster.inplace_predict(
-                x, iteration_range=(0, self.rounds), missing=self.missing, validate_features=False
-            )
+            found = self._continued(x, new.shared("margins", dict, self.booster))
         found = found.astype(float)
         if not self.classes:
             return found + self.level, None
@@ -92,6 +90,20 @@ class XgboostEngine(Engine):
         prob[:, self.present] = np.column_stack([1 - found, found]) if found.ndim == 1 else found
         prob /= prob.sum(axis=1, keepdims=True)
         return prob.argmax(axis=1), prob
+
+    def _continued(self, x: Predictors, margins: dict[int, Array]) -> Array:
+        """Predictions that start from the `margins` of fewer rounds, and leave some for more."""
+        run = partial(
+            self.booster.inplace_predict, x, missing=self.missing, validate_features=False
+        )
+        start, margin = margins.popitem() if margins else (0, None)
+        if start >= self.rounds:
+            start, margin = 0, None
+        last, booster = self.rounds - 1, self.booster
+        if start < last < booster.num_boosted_rounds() - 1 and not booster.attr("best_iteration"):
+            margin = run(iteration_range=(start, last), base_margin=margin, predict_type="margin")
+            margins[start := last] = margin
+        return run(iteration_range=(start, self.rounds), base_margin=margin)
 
     def importance(self, sample: Sample | None) -> dict[str, Values]:
         """Each predictor's share of the gain of all splits."""
@@ -208,7 +220,7 @@ class Xgboost(EngineSpec[BoostTree]):
         given = models[0].engine_args
         if (
             models[0].stop_iter
-            or "callbacks" in given
+            or given.keys() & {"callbacks", "one_drop", "rate_drop"}
             or given.get("booster", "gbtree") != "gbtree"
         ):
             return None  # the first trees then depend on how many were asked for
