@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from typing import (
     Any,
     Concatenate,
+    NamedTuple,
     ParamSpec,
     Self,
     TypeVar,
@@ -44,6 +45,21 @@ USERS_STEPS: dict[str, Callable[..., object]] = {}
 """The functions that `recipe_step` was given, which a saved fit refers to by name."""
 
 
+class Seeds(NamedTuple):
+    """R draws a `number` of seeds up to `largest` for a new step, before its id or `after_id`.
+
+    If `kept`, the step takes that seed under `set_seed`, since it goes on to draw what R does.
+    """
+
+    largest: int = 100_000
+    number: int = 1
+    after_id: bool = False
+    kept: bool = False
+
+
+_ONE_SEED = Seeds()
+
+
 @dataclass(frozen=True, eq=False)
 class Declaration:
     """A step's function of training rows, with what `declare` was told about it."""
@@ -54,7 +70,7 @@ class Declaration:
     rewrites: bool
     rescales: bool
     looks_back: bool
-    seeds: tuple[int, int]
+    seeds: Seeds
     signature: inspect.Signature
 
     def checked(self, name: str, value: object) -> object:
@@ -73,7 +89,7 @@ def declare(
     rewrites: bool = True,
     rescales: bool = False,
     looks_back: bool = False,
-    seeds: tuple[int, int] = (100_000, 1),
+    seeds: Seeds = _ONE_SEED,
 ) -> Callable[[Callable[Concatenate[Data, P], Learned]], Callable[Concatenate[R, P], R]]:
     """Turn a function that learns from training rows into the verb that adds it to a recipe.
 
@@ -93,8 +109,8 @@ def declare(
         or not.
     looks_back : bool, default False
         Whether it reads earlier rows, through a `Past`.
-    seeds : pair of int
-        The largest seed, and how many seeds, that R draws if `seed` or `seed_val` is not given.
+    seeds : Seeds
+        What R draws if `seed` or `seed_val` is not given.
     """
 
     def make_verb(learn: Callable[..., Learned]) -> Any:
@@ -122,9 +138,7 @@ def declare(
                     f"{learn.__name__}() needs an unprepared recipe first, not {shown(recipe)}.\n"
                     'Start from rs.recipe("y ~ .", data).'
                 )
-            step = Step.of_call(public, bound)
-            step.take_draws()
-            return recipe.with_step(step)
+            return recipe.with_step(Step.of_call(public, bound).after_draws())
 
         functools.update_wrapper(add, learn)
         add.__dict__.update(
@@ -211,15 +225,19 @@ class Step:
             bool(self.selectors),
         )
 
-    def take_draws(self) -> None:
-        """Pass over what R draws for a new step: its seeds, and five marks for an id."""
-        stream, own = stream_for(None), self.declaration.signature.parameters
+    def after_draws(self) -> "Step":
+        """Take what R draws for a new step: its seeds, and five marks for an id."""
+        stream, seeds, step = stream_for(None), self.declaration.seeds, self
+        own, marks = self.declaration.signature.parameters, 5 * (self.settings["id"] is None)
+        stream.skip(62, marks * seeds.after_id)
         if any(name in own and self.settings[name] is None for name in ("seed", "seed_val")):
-            largest, count = self.declaration.seeds
-            for taken in range(count):
-                stream.skip(largest - taken, 1)
-        if self.settings["id"] is None:
-            stream.skip(62, 5)
+            if seeds.kept and stream.in_step:
+                step = self.update({"seed": stream.integers(seeds.largest, 1).item() + 1})
+            else:
+                for taken in range(seeds.number):
+                    stream.skip(seeds.largest - taken, 1)
+        stream.skip(62, marks * (not seeds.after_id))
+        return step
 
     def placeholders(self) -> dict[str, Tune]:
         """The arguments that are still `tune()`, those of a scikit-learn object included."""

@@ -169,10 +169,15 @@ def test_steps_with_seeds_draw_as_many_as_in_r(step, next_draw):
     assert next_draw() == MORE["seeded"][step]
 
 
-def test_a_sampling_step_draws_its_seed_and_then_its_id(next_draw):
-    rs.set_seed(1)
-    rs.recipe("m_text ~ a", ROWS).step_upsample("m_text")
-    assert next_draw() == R["after_sampler"]
+@pytest.mark.parametrize(("step", "expected"), reference("sampling")["draws"].items())
+def test_a_sampling_step_draws_its_seed_and_its_id_in_the_order_of_themis(
+    step, expected, next_draw
+):
+    recipe = rs.recipe("m_text ~ a", ROWS)
+    for seed, draw in enumerate(expected, 1):
+        rs.set_seed(seed)
+        getattr(recipe, step)("m_text")
+        assert next_draw() == draw
 
 
 def test_text_becomes_categories_with_the_levels_of_r(backend):

@@ -1,7 +1,9 @@
 """tests/reference/imbalance_analysis.R, line for line."""
 
+import numpy as np
+
 import resamplr as rs
-from tests.helpers import assert_close, quiet, reference
+from tests.helpers import assert_close, reference
 
 R = reference("imbalance_analysis")
 COLUMNS = (
@@ -9,8 +11,10 @@ COLUMNS = (
 )
 
 
-def by_metric(table, column="mean"):
-    return dict(zip(table[".metric"], table[column], strict=True))
+def scores(table):
+    """By candidate, and then by the metric's name."""
+    values = table["mean" if "mean" in table else ".estimate"]
+    return [row[2] for row in sorted(zip(table[".config"], table[".metric"], values, strict=True))]
 
 
 def test_an_analysis_of_rare_classes_ports_from_r(backend, request):
@@ -49,33 +53,31 @@ def test_an_analysis_of_rare_classes_ports_from_r(backend, request):
     )
     plain_fit = rs.last_fit(air_wf, air_split, metrics=air_metrics)
 
-    plain, terms = (
-        by_metric(rs.collect_metrics(plain_rs)),
-        rs.tidy(rs.extract_fit_parsnip(plain_fit)),
+    rs.set_seed(345)
+    smote_wf = air_wf.update_recipe(air_rec.step_smote("Central_Air", over_ratio=rs.tune()))
+    smote_rs = rs.tune_grid(smote_wf, air_folds, grid={"over_ratio": [0.2, 1]}, metrics=air_metrics)
+    smote_fit = smote_wf.finalize_workflow(rs.select_best(smote_rs, metric="j_index")).last_fit(
+        air_split, metrics=air_metrics
     )
-    assert_close([plain[name] for name in R["metrics"][".metric"]], R["metrics"]["mean"])
+    smote_confusion = rs.collect_predictions(smote_fit).pipe(
+        rs.conf_mat, "Central_Air", ".pred_class"
+    )
+    smote_terms = smote_wf.finalize_workflow({"over_ratio": 1}).fit(air_train).tidy()
+
+    rs.set_seed(456)
+    rose_rs = air_wf.update_recipe(air_rec.step_rose("Central_Air")).fit_resamples(
+        air_folds, metrics=air_metrics
+    )
+
+    for name, results in {"metrics": plain_rs, "test": plain_fit}.items():
+        assert_close(scores(rs.collect_metrics(results)), scores(R[name]))
     assert_close(sorted(rs.conf_mat_resampled(plain_rs)["Freq"]), sorted(R["confusion"]))
-    tested = by_metric(rs.collect_metrics(plain_fit), ".estimate")
-    assert_close([tested[name] for name in R["test"][".metric"]], R["test"][".estimate"])
-    assert list(terms["term"]) == R["terms"]["term"]
-    assert_close(terms["estimate"], R["terms"]["estimate"])
+    plain_terms = rs.tidy(rs.extract_fit_parsnip(plain_fit))
+    for name, terms in {"terms": plain_terms, "smote_terms": smote_terms}.items():
+        assert list(terms["term"]) == R[name]["term"]
+        assert_close(terms["estimate"], R[name]["estimate"])
 
-    with quiet():
-        smote_wf = air_wf.update_recipe(air_rec.step_smote("Central_Air", over_ratio=rs.tune()))
-        smote_rs = rs.tune_grid(
-            smote_wf, air_folds, grid={"over_ratio": [0.2, 1]}, metrics=air_metrics
-        )
-        smote_fit = smote_wf.finalize_workflow(rs.select_best(smote_rs, metric="j_index")).last_fit(
-            air_split, metrics=air_metrics
-        )
-        confusion = rs.collect_predictions(smote_fit).pipe(
-            rs.conf_mat, "Central_Air", ".pred_class"
-        )
-
-        rose_rs = air_wf.update_recipe(air_rec.step_rose("Central_Air")).fit_resamples(
-            air_folds, metrics=air_metrics
-        )
-
-    assert confusion.tidy()["value"].sum() == len(air_split.testing())
-    assert by_metric(smote_fit.collect_metrics(), ".estimate")["j_index"] > tested["j_index"] + 0.2
-    assert by_metric(rs.collect_metrics(rose_rs))["j_index"] > plain["j_index"] + 0.2
+    # R's tune changes the kind of generator while it resamples, so there themis invents other rows.
+    for name, results in {"smote": smote_rs, "smote_test": smote_fit, "rose": rose_rs}.items():
+        np.testing.assert_allclose(scores(rs.collect_metrics(results)), scores(R[name]), atol=0.03)
+    np.testing.assert_allclose(smote_confusion.tidy()["value"], R["smote_confusion"], atol=5)

@@ -14,7 +14,7 @@ from sklearn.preprocessing import StandardScaler, TargetEncoder
 
 import resamplr as rs
 from tests.helpers import assert_close, floats, frame, quiet, reference
-from tests.recipes.test_against_r import HALVES
+from tests.recipes.test_against_r import HALVES, assert_table
 from tests.recipes.test_against_r import MORE as R
 
 NUMBERS = rs.all_numeric_predictors()
@@ -217,6 +217,43 @@ def test_smote_adds_rows_between_neighbours_of_a_class(backend):
     assert_close(shares[:, 0], shares[:, 1])
     assert 0 < shares.min() < 0.2 < 0.8 < shares.max() < 1
     assert len(prepared.bake(frame(data, backend))) == 200
+
+
+@pytest.mark.parametrize(
+    ("case", "settings"),
+    [
+        ("smote", {"seed": 1}),
+        ("smote_fewer", {"over_ratio": 0.9, "neighbors": 2, "seed": 2}),
+        ("rose", {"seed": 3}),
+        (
+            "rose_uneven",
+            {
+                "over_ratio": 0.7,
+                "minority_prop": 0.6,
+                "minority_smoothness": 0.5,
+                "majority_smoothness": 2,
+                "seed": 4,
+            },
+        ),
+    ],
+)
+def test_a_seed_invents_the_rows_of_themis(case, settings, backend):
+    expected, train = reference("sampling")[case], HALVES[backend][0]
+    *predictors, outcome = expected
+    recipe = rs.recipe(f"{outcome} ~ {' + '.join(predictors)}", train).step_naomit(outcome)
+    step = getattr(rs, f"step_{case.partition('_')[0]}")
+    assert_table(step(recipe, outcome, **settings).prep().juice(), expected)
+
+
+def test_sampling_leaves_classes_of_the_sizes_that_themis_does():
+    recipe = rs.recipe("ord ~ a", HALVES["pandas"][0])
+    up, down = (
+        recipe.step_upsample("ord", over_ratio=0.9),
+        recipe.step_downsample("ord", under_ratio=1.2),
+    )
+    for name, sampled in {"up": up, "down": down}.items():
+        sizes = sampled.prep().juice()["ord"].value_counts(sort=False)
+        assert list(sizes) == reference("sampling")[name]
 
 
 def test_rose_widens_each_class_by_silvermans_bandwidth():

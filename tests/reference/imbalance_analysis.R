@@ -1,5 +1,7 @@
 # Which houses lack central air? One in fifteen does. tests/recipes/test_analysis.py is the port.
+# The stored results are those of themis 1.0.0.
 source("tests/reference/store.R")
+library(themis)
 data(ames)
 
 houses <- ames %>%
@@ -32,24 +34,28 @@ plain_rs <- air_wf %>%
   fit_resamples(air_folds, metrics = air_metrics, control = control_resamples(save_pred = TRUE))
 plain_fit <- last_fit(air_wf, air_split, metrics = air_metrics)
 
+set.seed(345)
+smote_wf <- air_wf %>% update_recipe(air_rec %>% step_smote(Central_Air, over_ratio = tune()))
+smote_rs <- tune_grid(smote_wf, air_folds, grid = tibble(over_ratio = c(0.2, 1)), metrics = air_metrics)
+smote_fit <- smote_wf %>%
+  finalize_workflow(select_best(smote_rs, metric = "j_index")) %>%
+  last_fit(air_split, metrics = air_metrics)
+smote_confusion <- collect_predictions(smote_fit) %>% conf_mat(Central_Air, .pred_class)
+smote_terms <- smote_wf %>% finalize_workflow(tibble(over_ratio = 1)) %>% fit(air_train) %>% tidy()
+
+set.seed(456)
+rose_rs <- air_wf %>%
+  update_recipe(air_rec %>% step_rose(Central_Air)) %>%
+  fit_resamples(air_folds, metrics = air_metrics)
+
 store(list(
   metrics = collect_metrics(plain_rs),
   confusion = conf_mat_resampled(plain_rs)$Freq,
   test = collect_metrics(plain_fit),
-  terms = tidy(extract_fit_parsnip(plain_fit))
+  terms = tidy(extract_fit_parsnip(plain_fit)),
+  smote = collect_metrics(smote_rs),
+  smote_test = collect_metrics(smote_fit),
+  smote_confusion = tidy(smote_confusion)$value,
+  smote_terms = smote_terms,
+  rose = collect_metrics(rose_rs)
 ), "imbalance_analysis")
-
-# The rest draws at random, so nothing of it is stored.
-if (require(themis)) {
-  smote_wf <- air_wf %>% update_recipe(air_rec %>% step_smote(Central_Air, over_ratio = tune()))
-  smote_rs <- tune_grid(smote_wf, air_folds, grid = tibble(over_ratio = c(0.2, 1)), metrics = air_metrics)
-  smote_fit <- smote_wf %>%
-    finalize_workflow(select_best(smote_rs, metric = "j_index")) %>%
-    last_fit(air_split, metrics = air_metrics)
-  collect_predictions(smote_fit) %>% conf_mat(Central_Air, .pred_class)
-
-  rose_rs <- air_wf %>%
-    update_recipe(air_rec %>% step_rose(Central_Air)) %>%
-    fit_resamples(air_folds, metrics = air_metrics)
-  collect_metrics(rose_rs)
-}

@@ -119,7 +119,6 @@ ames_scores <- collect_metrics(fit_resamples(linear_reg(), ames_recipe, ames_fol
 
 store(list(
   data = lapply(all, column_of), cases = results, draws = draws,
-  after_sampler = drawn(1, function() c(sample.int(10^5, 1), rand_id())), # themis's two defaults
   fits = fits,
   plain = lapply(bake(plain, NULL), function(x) as.list(levels(x))),
   variance = table_of(tidy(prep(build(quote(step_pca(a, b, c, d)))), 1, type = "variance")),

@@ -68,8 +68,7 @@ store(list(
     step_ica = drawn(1, function() build(quote(step_ica(a)))),
     step_impute_bag = drawn(1, function() build(quote(step_impute_bag(a)))),
     step_kpca = drawn(1, function() build(quote(step_kpca(a)))),
-    step_umap = drawn(1, function() c(sample(10^5, 2), rand_id())), # embed's two defaults
-    step_smote = drawn(1, function() c(sample.int(10^5, 1), rand_id())) # themis's
+    step_umap = drawn(1, function() c(sample(10^5, 2), rand_id())) # embed's two defaults
   ),
   kpca = list(
     rbfdot = baked(prep(step_kpca(scaled, all_numeric()))),

@@ -1,7 +1,7 @@
 # Expected values for the text steps. textrecipes leaves the cutting, stemming, hashing and cleaning
 # to the packages below, which are called here as it calls them. Its own counting and weighting are
-# written out from its manual. The last part gives the numbers of text_analysis.R in the same way.
-suppressMessages({library(tokenizers); library(text2vec); library(stringi); library(rsample); library(glmnet)})
+# written out from its manual.
+suppressMessages({library(tokenizers); library(text2vec); library(stringi)})
 source("tests/reference/store.R")
 invisible(stri_locale_set("en_US"))
 tate <- read.csv("data/tate_text.csv.gz", na.strings = "", encoding = "UTF-8")
@@ -41,25 +41,6 @@ count <- function(pattern) stri_count_regex(texts, pattern)
 dirty <- c("Hello World", "helloWorld", "50% off", "#1 caf\u00e9", "HTMLParser x2Y", "it's", "a.b",
            "X1", "ABCd_9a", "1x", "$", "a & b", "\u00df \u00e6", "  two  gaps ")
 
-art <- transform(tate, era = factor(ifelse(year >= 2000, "recent", "earlier")))
-set.seed(123)
-split <- initial_split(art, strata = era)
-set.seed(234)
-folds <- vfold_cv(training(split), v = 3, strata = era)
-scores <- function(split, most, penalties) {
-  cut <- function(rows) {
-    lapply(tokenize_words(rows$medium), function(x) SnowballC::wordStem(x[!x %in% stopwords::stopwords()]))
-  }
-  fitted <- cut(analysis(split))
-  vocabulary <- commonest(fitted, most)
-  counts <- tally(fitted, vocabulary)
-  path <- glmnet(weighted(shares(counts), idf_of(counts)), analysis(split)$era, "binomial",
-                 lambda = penalties, control = list(thresh = 1e-14, maxit = 1e7))
-  new <- weighted(shares(tally(cut(assessment(split)), vocabulary)), idf_of(counts))
-  apply(predict(path, new), 2, function(eta) yardstick::roc_auc_vec(assessment(split)$era, -eta))
-}
-penalties <- 10^c(-1.5, -2, -2.5)
-
 store(list(
   texts = texts,
   units = lapply(units, function(unit) list(
@@ -87,9 +68,5 @@ store(list(
     n_caps = count("[[:upper:]]"), n_lowers = count("[[:lower:]]"), n_urls = count("https?"),
     n_puncts = stri_count_regex(gsub("[!.,]", "", texts), "[[:punct:]]")
   ),
-  dirty = dirty, clean = janitor::make_clean_names(dirty),
-  analysis = list(
-    roc_auc = c(sapply(c(50, 250), function(most) rev(rowMeans(sapply(folds$splits, scores, most, penalties))))),
-    test = unname(sapply(c(50, 250), function(most) rev(scores(split, most, penalties))))
-  )
+  dirty = dirty, clean = janitor::make_clean_names(dirty)
 ), "text")

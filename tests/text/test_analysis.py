@@ -1,15 +1,20 @@
 """tests/reference/text_analysis.R, line for line."""
 
 import numpy as np
-import pandas as pd
 
 import resamplr as rs
-from tests.helpers import assert_close, quiet, reference
+from tests.helpers import frame, quiet, reference
 
 
-def test_the_analysis_ports():
+def assert_near(ours, theirs, key, value, gap):
+    """R's glmnet stops sooner than ours, and interpolates between the penalties of its path."""
+    found = dict(zip(ours[key], ours[value], strict=True))
+    np.testing.assert_allclose([found[name] for name in theirs[key]], theirs[value], atol=gap)
+
+
+def test_the_analysis_ports(backend):
     tate = rs.datasets.tate_text()
-    art = tate.assign(era=pd.Categorical(np.where(tate["year"] >= 2000, "recent", "earlier")))
+    art = frame(tate.assign(era=np.where(tate["year"] >= 2000, "recent", "earlier")), backend)
 
     art_split = rs.initial_split(art, strata="era", seed=123)
     art_train = rs.training(art_split)
@@ -36,13 +41,13 @@ def test_the_analysis_ports():
 
     art_res = rs.tune_grid(art_wf, art_folds, grid=art_grid, metrics=rs.metric_set(rs.roc_auc))
     scores = rs.collect_metrics(art_res)
-    rs.autoplot(art_res)
+    art_plot = rs.autoplot(art_res)
 
     chosen = rs.select_by_one_std_err(art_res, rs.desc("penalty"), metric="roc_auc")
     art_final = art_wf.finalize_workflow(chosen).last_fit(art_split)
     final = rs.collect_metrics(art_final)
-    rs.conf_mat(rs.collect_predictions(art_final), truth="era", estimate=".pred_class")
-    terms = rs.extract_fit_parsnip(art_final).tidy().query("estimate != 0").sort_values("estimate")
+    confusion = rs.conf_mat(rs.collect_predictions(art_final), truth="era", estimate=".pred_class")
+    terms = rs.extract_fit_parsnip(art_final).tidy()
     importance = rs.extract_fit_parsnip(art_final).vi()
 
     hash_rec = (
@@ -62,12 +67,14 @@ def test_the_analysis_ports():
         )
     hashed = rs.collect_metrics(hash_res)
 
-    expected = reference("text")["analysis"]
-    scores = scores.sort_values(["max_tokens", "penalty"], ignore_index=True)
-    assert_close(scores["mean"], expected["roc_auc"], 1e-3)
-    place = scores[".config"].tolist().index(chosen[".config"].item())
-    auc = final.set_index(".metric")[".estimate"]["roc_auc"]
-    assert_close([auc], [np.ravel(expected["test"], "F")[place]], 1e-3)
-    assert len(shown) == 6
-    assert "tfidf_medium_digit" in {*terms["term"]} & {*importance["Variable"]}
-    assert hashed.set_index(".metric")["mean"]["roc_auc"] > 0.75
+    r = reference("text_analysis")
+    assert shown == r["shown"]
+    assert len(art_plot.data) == len(scores)
+    assert chosen[".config"].item() == r["chosen"][".config"][0]
+    assert_near(scores, r["scores"], ".config", "mean", 1e-3)
+    assert_near(final, r["final"], ".metric", ".estimate", 1e-3)
+    assert list(confusion.tidy()["value"]) == r["confusion"]
+    lowest = {name: values[:30] for name, values in r["terms"].items()}  # none has a twin column
+    assert_near(terms, lowest, "term", "estimate", 2e-3)
+    assert_near(importance, r["importance"], "Variable", "Importance", 0.1)  # twins share theirs
+    assert_near(hashed, r["hashed"], ".metric", "mean", 1e-3)

@@ -18,7 +18,7 @@ from resamplr.core.projections import centred, pls_components
 from resamplr.core.threads import blas_for
 from resamplr.recipes.arguments import Checked, Label, Making, Share, check_options
 from resamplr.recipes.data import Data
-from resamplr.recipes.declaring import declare
+from resamplr.recipes.declaring import Seeds, declare
 from resamplr.recipes.learned import Learned, Part, Tidy, as_columns, listing, numbered
 from resamplr.recipes.selectors import Selection
 from resamplr.recipes.steps.cross_fitting import cross_fitted, labelled, outcomes_of, turned
@@ -103,7 +103,7 @@ def step_pls(
     return Learned([part], tidy=tidy, training=training)
 
 
-@declare("numeric", seeds=(10_000, 5))
+@declare("numeric", seeds=Seeds(10_000, 5))
 def step_ica(
     data: Data,
     /,

@@ -15,7 +15,7 @@ from resamplr.core.limits import check_limit
 from resamplr.formula.functions.registry import stage
 from resamplr.recipes.arguments import Checked, Count, Label, Making, Share, Size, check_options
 from resamplr.recipes.data import Data
-from resamplr.recipes.declaring import declare
+from resamplr.recipes.declaring import Seeds, declare
 from resamplr.recipes.learned import Learned, Part, as_columns, numbered
 from resamplr.recipes.selectors import Selection
 from resamplr.recipes.steps.cross_fitting import cross_fitted, labelled, outcomes_of
@@ -108,7 +108,7 @@ def step_kpca(
     return _embedded(data, columns, prefix, scores, embed)
 
 
-@declare("numeric", seeds=(100_000, 2))
+@declare("numeric", seeds=Seeds(number=2))
 def step_umap(
     data: Data,
     /,

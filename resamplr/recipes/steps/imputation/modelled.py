@@ -22,7 +22,7 @@ from resamplr.formula.functions.registry import stage
 from resamplr.formula.nodes import quoted
 from resamplr.recipes.arguments import Checked, Common, Count, check_options
 from resamplr.recipes.data import Data, with_levels
-from resamplr.recipes.declaring import declare
+from resamplr.recipes.declaring import Seeds, declare
 from resamplr.recipes.learned import Learned, Part, check_size, listing
 from resamplr.recipes.selectors import Selection
 from resamplr.recipes.steps.imputation.simple import helpers_of
@@ -79,7 +79,7 @@ def step_impute_linear(
     return Learned(_filling(models, helpers), tidy=tidy)
 
 
-@declare(seeds=(10_000, 1))
+@declare(seeds=Seeds(10_000))
 def step_impute_bag(
     data: Data,
     /,

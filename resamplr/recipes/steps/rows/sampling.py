@@ -13,7 +13,7 @@ from resamplr.core.limits import check_limit
 from resamplr.formula.functions.registry import stage
 from resamplr.recipes.arguments import Checked, Size
 from resamplr.recipes.data import Data
-from resamplr.recipes.declaring import declare
+from resamplr.recipes.declaring import Seeds, declare
 from resamplr.recipes.learned import Learned
 from resamplr.recipes.selectors import Selection
 from resamplr.recipes.steps.seeds import StepSeed, seed_of
@@ -50,7 +50,7 @@ def step_naomit(
     return Learned(rows=_complete_rows(columns))
 
 
-@declare(rewrites=False)
+@declare(rewrites=False, seeds=Seeds(after_id=True))
 def step_downsample(
     data: Data,
     /,
@@ -74,7 +74,7 @@ def step_downsample(
     return _balanced(data, columns, min, under_ratio, seed)
 
 
-@declare(rewrites=False)
+@declare(rewrites=False, seeds=Seeds(after_id=True))
 def step_upsample(
     data: Data,
     /,

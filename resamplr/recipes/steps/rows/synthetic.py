@@ -6,25 +6,26 @@ from dataclasses import replace
 
 import numpy as np
 
-from resamplr.core.arrays import Ints
+from resamplr.core.arrays import Floats, Ints
 from resamplr.core.checks import plural, preview
 from resamplr.core.data.columns import Column
 from resamplr.core.errors import DataError
 from resamplr.core.limits import check_limit
 from resamplr.core.notes import note
+from resamplr.core.streams import Stream, stream_for
 from resamplr.formula.functions.registry import stage
 from resamplr.recipes.arguments import Count, Share, Size
 from resamplr.recipes.data import PREDICTOR, Data, SparseColumn
-from resamplr.recipes.declaring import declare
+from resamplr.recipes.declaring import Seeds, declare
 from resamplr.recipes.learned import Learned, Part, as_columns, check_types
 from resamplr.recipes.selectors import Selection
 from resamplr.recipes.steps.rows.sampling import AlwaysSkipped, rows_by_class
-from resamplr.recipes.steps.seeds import StepSeed, seed_of
+from resamplr.recipes.steps.seeds import StepSeed
 
 __all__ = ["step_rose", "step_smote"]
 
 
-@declare(rewrites=False)
+@declare(rewrites=False, seeds=Seeds(after_id=True, kept=True))
 def step_smote(
     data: Data,
     /,
@@ -39,7 +40,8 @@ def step_smote(
 
     Each lies between a row and one of its nearest `neighbors` in its class, and takes the columns
     that are not predictors from that row. The predictors must be numbers without gaps. New rows
-    are never touched, and no invented row is scored.
+    are never touched, and no invented row is scored. With a `seed`, or after `set_seed`, the rows
+    are those of R's themis; otherwise the seed of `prep` or of the fit serves.
 
     Examples
     --------
@@ -62,8 +64,8 @@ def step_smote(
         data.present(name, na_rm=False)
     size = math.floor(max(map(len, groups.values()), default=0) * over_ratio)
     _check_rows(size * len(groups), data, 1 + x.size // len(data) if thin else len(data.columns))
-    random = np.random.default_rng(seed_of(data, seed))
-    starts, ends = [np.arange(len(data))], [np.arange(len(data))]
+    stream = _stream_of(data, seed)
+    starts, ends, shares = [np.arange(len(data))], [np.arange(len(data))], [np.zeros(len(data))]
     for label, rows in groups.items():
         if (wanted := size - len(rows)) <= 0:
             continue
@@ -71,16 +73,16 @@ def step_smote(
         _, first, copies = np.unique(data.rows[rows], return_index=True, return_inverse=True)
         count = _neighbour_count(label, len(first), neighbors)
         near = NearestNeighbors(n_neighbors=count).fit(x[rows[first]]).kneighbors()[1]
-        chosen = np.resize(random.permutation(len(rows)), wanted)
+        chosen = np.sort(np.resize(stream.sample(len(rows), len(rows)), wanted))
         starts.append(rows[chosen])
-        ends.append(rows[first[near[copies[chosen], random.integers(count, size=wanted)]]])
-    start, end = np.concatenate(starts), np.concatenate(ends)
-    share = random.random(len(start))
+        ends.append(rows[first[near[copies[chosen], stream.integers(count, wanted)]]])
+        shares.append(stream.uniform(wanted))
+    start, end, share = map(np.concatenate, (starts, ends, shares))
     made = x[start] + sparse.diags_array(share) @ (x[end] - x[start])
     return _invented(data, start, names, as_columns(made), sparse=thin)
 
 
-@declare(rewrites=False)
+@declare(rewrites=False, seeds=Seeds(kept=True))
 def step_rose(
     data: Data,
     /,
@@ -95,7 +97,7 @@ def step_rose(
 ) -> Learned:
     """Replace the training rows of two classes with a sample whose numeric predictors have noise.
 
-    New rows are never touched, and no invented row is scored.
+    New rows are never touched, and no invented row is scored. `seed` is as in `step_smote`.
 
     Parameters
     ----------
@@ -125,20 +127,41 @@ def step_rose(
     _check_rows(size, data, len(data.columns))
     for name in names:
         data.present(name)
-    x, random = data.matrix(names), np.random.default_rng(seed_of(data, seed))
-    count = random.binomial(size, minority_prop)
-    drawn, made = [], []
-    for rows, wanted, smoothness in (
-        (common, size - count, majority_smoothness),
-        (rare, count, minority_smoothness),
+    x, stream = data.matrix(names), _stream_of(data, seed)
+    chances = stream.uniform(size)  # R's rbinom reads them from the likelier end
+    count = int(
+        (chances >= 1 - minority_prop if minority_prop <= 0.5 else chances < minority_prop).sum()
+    )
+    drawn = [
+        common[stream.integers(len(common), size - count)],
+        rare[stream.integers(len(rare), count)],
+    ]
+    made = []
+    for rows, chosen, smoothness in (
+        (common, drawn[0], majority_smoothness),
+        (rare, drawn[1], minority_smoothness),
     ):
         width = (4 / ((len(names) + 2) * len(rows))) ** (1 / (len(names) + 4))
         spread = np.ma.filled(np.ma.masked_invalid(x[rows]).std(axis=0, ddof=1), 0)
-        drawn.append(random.choice(rows, wanted))
-        noise = random.standard_normal((wanted, len(names)))
-        made.append(x[drawn[-1]] + smoothness * width * spread * noise)
+        noise = _normals(stream, len(names) * len(chosen)).reshape(len(names), len(chosen)).T
+        made.append(x[chosen] + smoothness * width * spread * noise)
     start = np.concatenate([*drawn, unlabelled])
     return _invented(data, start, names, as_columns(np.vstack([*made, x[unlabelled]])))
+
+
+def _stream_of(data: Data, seed: int | None) -> Stream:
+    """With a seed of the step's own, the draws are those of themis."""
+    return stream_for(np.random.default_rng(data.seed) if seed is None else seed % 2**32)
+
+
+def _normals(stream: Stream, size: int) -> Floats:
+    """R's ``rnorm(size)``, which makes each from two uniforms."""
+    from scipy.special import ndtri
+
+    if not stream.in_step:
+        return stream.generator.standard_normal(size)
+    coarse, fine = stream.uniform(2 * size).reshape(-1, 2).T
+    return ndtri((np.floor(coarse * 2**27) + fine) / 2**27)
 
 
 def _check_rows(count: int, data: Data, width: int) -> None:
