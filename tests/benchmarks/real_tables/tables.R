@@ -2,6 +2,7 @@
 # Writes each table as NAME.rds and NAME.csv, with its outcome renamed y.
 write_table <- function(name, data, outcome, drop = NULL) {
   data <- as.data.frame(data)[setdiff(names(data), drop)]
+  names(data)[names(data) == "y"] <- "y_"
   names(data)[names(data) == outcome] <- "y"
   data[] <- lapply(data, \(column) if (is.character(column)) factor(column) else column)
   path <- file.path(commandArgs(TRUE), name)
