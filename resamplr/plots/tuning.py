@@ -1,7 +1,7 @@
 """The metrics of a search against its parameters, or as it went on."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from copy import deepcopy
 from textwrap import fill
 from typing import Any
@@ -143,7 +143,7 @@ def _lines(settings: _Settings, scores: dict[str, Any], metrics: int) -> _Sized:
     ):
         plot += p9.geom_line(**_ink(plot))
     if _logarithmic(settings[axis]):
-        plot += p9.scale_x_log10(labels=lambda breaks: [f"{x:g}" for x in breaks])
+        plot += p9.scale_x_log10(labels=_short)
     if len(others) > 1:
         plot += p9.facet_grid("metric", "panel", scales="free_y")
     else:
@@ -163,6 +163,10 @@ def _marginals(settings: _Settings, scores: dict[str, Any], metrics: int) -> _Si
     data = _data(repeated | {"x": places, "panel": panels})
     plot = p9.ggplot(data, p9.aes("x", "mean")) + p9.labs(x="", y=_SPREAD)
     plot += p9.facet_grid("metric", "panel", scales="free")
+    ticks = MaxNLocator(4, integer=True, steps=[1, 2, 5, 10], min_n_ticks=3)  # panels are narrow
+    plot += p9.scale_x_continuous(
+        breaks=lambda ends: list(ticks.tick_values(*ends)), labels=_short, expand=(0.1, 0)
+    )
     plot = _coloured(plot, others)
     return plot + _error_bars(plot), (max(6.5, 1 + 1.7 * len(numeric)), 1.2 + 1.9 * metrics)
 
@@ -220,6 +224,10 @@ def _coloured(plot: Any, ids: list[str]) -> Any:
         return plot
     scale = colours(plot.data["line"].nunique())
     return plot + p9.aes(color="line") + scale + p9.labs(color=plain(", ".join(ids)))
+
+
+def _short(breaks: Iterable[float]) -> list[str]:
+    return [f"{x:g}" for x in breaks]
 
 
 def _counting() -> p9.scale_x_continuous:
