@@ -189,3 +189,17 @@ def test_the_last_fit_is_used_as_it_is_with_any_metric(shops, monkeypatch):
     last = rs.initial_split(shops, seed=1).last_fit(rs.linear_reg(), FORMULA)
     monkeypatch.setattr(type(last.final.model), "train", None)
     assert last.permutation_importance(metrics=rs.mae, seed=1)["variable"][0] == "x"
+
+
+def test_a_fairness_metric_finds_its_column_in_results_that_lacked_it(shops):
+    last = rs.initial_split(shops, seed=1).last_fit(rs.logistic_reg(), "open ~ x + g")
+    parity = rs.demographic_parity("g")
+    own = parity(
+        last.extract_workflow().augment(shops.iloc[last.rset[0].out_id]), "open", ".pred_class"
+    )
+
+    shuffled = last.permutation_importance(metrics=parity, seed=1)
+    limits = last.int_pctl(metrics=parity, times=50, seed=1)
+
+    assert shuffled["variable"].tolist() == ["x", "g"]  # without g, the groups are treated alike
+    assert limits[".lower"].item() < own[".estimate"].item() < limits[".upper"].item()
