@@ -5,12 +5,14 @@ from typing import Any
 
 import plotnine as p9
 
+import resamplr
 from resamplr.evaluation.results.base import Results, check_results
 from resamplr.evaluation.results.names import (
     CalibrationResults,
     LearningCurve,
     NestedResults,
     SetResults,
+    SplitHalfResults,
     TuneResults,
 )
 from resamplr.plots.calibration import plot_validation
@@ -20,6 +22,7 @@ from resamplr.plots.tuning import plot_tuning
 
 _PLOTS: dict[type, Callable[..., p9.ggplot]] = {
     CalibrationResults: plot_validation,
+    SplitHalfResults: lambda *args, **options: resamplr.tensor.plots.plot_halves(*args, **options),
     LearningCurve: plot_learning_curve,
     SetResults: plot_workflow_set,
     NestedResults: plot_scores,

@@ -195,3 +195,17 @@ def test_plots_draw_the_numbers_and_keep_text_as_text():
         fit.autoplot("outliers"),
     ):
         assert render(plot).startswith(b"\x89PNG")
+
+
+def test_split_halves_are_the_one_type_of_results():
+    x, _ = tensor.simulate((12, 14, 16), rank=2, seed=1)
+    flow = rs.workflow(x, tensor.parafac(rs.tune()))
+
+    own = x.split_half([1, 2, 3], times=2, seed=1)
+    tuned = flow.tune_grid(x.halves(times=2, seed=1), grid={"rank": [1, 2, 3]}, seed=1)
+
+    assert type(own) is type(tuned) is rs.Results
+    assert isinstance(own, rs.SplitHalfResults)
+    assert not isinstance(tuned, rs.SplitHalfResults)
+    assert own.select_rank() == tuned.select_rank() == 2
+    assert own.collect_starts().equals(tuned.collect_starts())

@@ -97,6 +97,10 @@ class Results(Chainable, CalibrationVerbs, Generic[FrameT]):
     to_sklearn = chained(lambda: resamplr.to_sklearn)
     report = chained(lambda: resamplr.report)
     plot_race = chained(lambda: resamplr.plot_race)
+    select_rank = chained(lambda: resamplr.tensor.select_rank)
+    collect_loadings = chained(lambda: resamplr.tensor.collect_loadings)
+    collect_influence = chained(lambda: resamplr.tensor.collect_influence)
+    collect_starts = chained(lambda: resamplr.tensor.collect_starts)
     autoplot = chained(lambda: resamplr.plots.plot_results)
 
     @property

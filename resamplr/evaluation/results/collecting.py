@@ -11,11 +11,17 @@ from resamplr.core.data.frames import FrameT, Values, repeat_values
 from resamplr.core.data.stacking import stack
 from resamplr.core.errors import ArgumentError, ResamplrError
 from resamplr.core.interface.printing import SHOWN_ROWS, Summary
-from resamplr.core.notes import gathering, note, one_warning
+from resamplr.core.notes import gathering, note, one_warning, silenced
 from resamplr.evaluation.flatten import flatten
 from resamplr.evaluation.results.base import Results, check_results
 from resamplr.evaluation.results.horizons import by_horizon
-from resamplr.evaluation.results.names import LastFit, LearningCurve, NestedResults, TuneResults
+from resamplr.evaluation.results.names import (
+    LastFit,
+    LearningCurve,
+    NestedResults,
+    SplitHalfResults,
+    TuneResults,
+)
 from resamplr.evaluation.results.ranking import Standings
 from resamplr.evaluation.results.shared_rows import compared
 
@@ -241,6 +247,8 @@ def _choice_columns(results: Results, which: Ints, splits: Ints) -> dict[str, Va
 
 def summary_of(results: Results) -> Summary:
     """How results print: side by side on shared rows, and a search's best candidates first."""
+    if isinstance(results, SplitHalfResults):
+        return _medians(results)
     with gathering() as notes:
         try:
             shared, footer = compared(results), "\n".join(item.text for item in notes)
@@ -252,6 +260,14 @@ def summary_of(results: Results) -> Summary:
         columns = _metric_table(shared, True, results.pooled)
     del columns[".config"], columns[".estimator"]
     return Summary(results.heading("Results of"), _printed(columns), footer=footer)
+
+
+def _medians(results: Results) -> Summary:
+    with silenced(RuntimeWarning):  # a candidate may have no score
+        medians = np.nanmedian(results.split_scores(), axis=1).round(3)
+    columns = results.label_columns(np.arange(len(medians)))
+    columns |= {metric.name: medians[:, m] for m, metric in enumerate(results.metrics)}
+    return Summary(results.heading("Medians over the"), _printed(columns))
 
 
 def _leaders(results: Results) -> Summary:

@@ -8,6 +8,7 @@ __all__ = [
     "LearningCurve",
     "NestedResults",
     "SetResults",
+    "SplitHalfResults",
     "TuneResults",
 ]
 
@@ -97,6 +98,21 @@ class CalibrationResults(Results, metaclass=_Sort):
 
     def describes(self) -> bool:
         return ".type" in self.candidates[0].labels
+
+
+class SplitHalfResults(Results, metaclass=_Sort):
+    """How well the halves of a tensor agree at each rank; see `tensor.split_half`.
+
+    Examples
+    --------
+    >>> import resamplr as rs
+    >>> x, _ = rs.tensor.simulate((12, 14, 16), rank=2, seed=1)
+    >>> isinstance(x.split_half([1, 2], seed=1), rs.SplitHalfResults)
+    True
+    """
+
+    def describes(self) -> bool:
+        return "rank" in self.candidates[0].labels and self.candidates[0].template is None
 
 
 class LastFit(Results, metaclass=_Sort):

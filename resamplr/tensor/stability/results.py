@@ -5,14 +5,13 @@ from typing import Any
 
 import numpy as np
 
-import resamplr
 from resamplr import ArgumentError, Results, Workflow, note
 from resamplr.extend.arrays import Floats
 from resamplr.extend.checks import check_choice, check_count, check_limit, preview, shown
 from resamplr.extend.frames import Frame, Values, stack
 from resamplr.extend.models import Metrics
 from resamplr.extend.running import Candidate, Options, Run
-from resamplr.extend.verbs import Seed, Summary, chained, one_warning, silenced, verb
+from resamplr.extend.verbs import Seed, one_warning, verb
 from resamplr.tensor.data.labelled import Mode
 from resamplr.tensor.data.reading import Labels, TensorLike, as_tensor, check_fittable
 from resamplr.tensor.fits import TensorFit, loading_columns
@@ -20,7 +19,7 @@ from resamplr.tensor.model import TensorModel, parafac, parafac2, tucker
 from resamplr.tensor.solving.settings import Modes
 from resamplr.tensor.stability import halving
 from resamplr.tensor.stability.ceilings import saturation
-from resamplr.tensor.stability.verdict import Halves, collect_influence, select_rank
+from resamplr.tensor.stability.verdict import Halves
 
 _MODELS: dict[str, Callable[..., TensorModel]] = {
     "parafac": parafac,
@@ -55,7 +54,7 @@ def split_half(
     metrics: Metrics | None = None,
     n_jobs: int | None = None,
     seed: Seed = None,
-) -> "SplitHalfResults":
+) -> Results:
     """Fit two disjoint halves of a tensor at each rank, and see whether they agree.
 
     Parameters
@@ -120,7 +119,7 @@ def split_half(
             for text in saturation(x, x.axis(mode)):
                 note(text, location="data")
             run.advance()
-        return SplitHalfResults(**vars(run.results()))
+        return run.results()
 
 
 def _check_ranks(ranks: int | Iterable[int]) -> list[int]:
@@ -180,22 +179,6 @@ def collect_starts(x: TensorFit | Results, /) -> Frame:
         for half, solution in enumerate(pair.solutions, 1)
     ]
     return _by_half(x, parts)
-
-
-class SplitHalfResults(Results):
-    """The results of `split_half`, with the usual `collect_*` verbs and a few of their own."""
-
-    select_rank = select_rank
-    collect_loadings = collect_loadings
-    collect_influence = collect_influence
-    collect_starts = collect_starts
-    autoplot = chained(lambda: resamplr.tensor.plots.plot_halves)
-
-    def _summary(self) -> Summary:
-        with silenced(RuntimeWarning):  # a rank may have no score
-            medians = np.nanmedian(self.split_scores(), axis=1)
-        scores = {metric.name: medians[:, m].round(3) for m, metric in enumerate(self.metrics)}
-        return Summary(self.heading("Medians over the"), {"rank": Halves(self).ranks, **scores})
 
 
 def aligned_halves(
