@@ -331,7 +331,7 @@ class ModelFit(Chainable, Generic[FrameT]):
             estimate, prob = np.empty(0), np.empty((0, count)) if count else None
         if self.outcome.eval_time:
             prob = self._curves(new, "survival")
-        truth = self.outcome.truth(design.y)
+        truth = new.shared("truth", lambda: self.outcome.truth(design.y), design.y, self.outcome)
         prediction = Prediction(
             design.rows,
             self.outcome,

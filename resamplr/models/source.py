@@ -70,6 +70,11 @@ class Source:
         """`Encoder.apply`, remembered likewise."""
         return self.shared("apply", lambda: self.encoder.apply(blueprint, rows), rows, blueprint)
 
+    def release(self) -> None:
+        """Forget the latest split's designs."""
+        for source in (self, *self._others.values()):
+            source.shared.latest.clear()
+
     def scoring_weights(self, rows: Ints) -> Floats | None:
         """The weights that the metrics give these rows, if any."""
         scored = self.case_weights and self.case_weights.scored

@@ -135,12 +135,16 @@ class Prediction:
         weights = counts if kept.weights is None else counts * kept.weights[rows]
         return replace(kept.part(rows), truth=truth, weights=weights)
 
-    @cached_property
+    @property
     def scorable(self) -> tuple[Any, Any, Any, Floats]:
         """Truth, estimate, probabilities and weights (ones by default) of the `cases`."""
+        truth, estimate, prob, weights, count = self._cases
+        return truth, estimate, prob, np.ones(count) if weights is None else weights
+
+    @cached_property
+    def _cases(self) -> tuple[Any, Any, Any, Floats | None, int]:
         kept = self.cases()
-        weights = np.ones(len(kept.rows)) if kept.weights is None else kept.weights
-        return kept.truth, kept.estimate, kept.prob, weights
+        return kept.truth, kept.estimate, kept.prob, kept.weights, len(kept.rows)
 
 
 @dataclass(frozen=True, eq=False)

@@ -59,7 +59,11 @@ def check_totals(table: Table, place: int, row: list[object], *, arg: str) -> No
 def _adds_up(table: Table, name: str, place: int, fewest: int) -> bool:
     column = table.column(name)
     parts, total = column.values[:place], column.values[place]
-    if not (column.is_numeric and total and abs(np.nansum(parts) - total) <= 1e-4 * abs(total)):
+    if not (
+        column.is_numeric
+        and total
+        and abs(parts.sum(where=parts == parts) - total) <= 1e-4 * abs(total)
+    ):
         return False
     return int((abs(parts) > 0).sum()) >= fewest
 

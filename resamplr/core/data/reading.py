@@ -25,7 +25,8 @@ def read_series(native: Any, name: str) -> Column:
     """A pandas or polars series as a column. NaN and null are both missing."""
     if plain := _PLAIN.fullmatch(type(native.dtype).__name__):  # the commonest case
         kind: Kind = "integer" if plain[1] else "number" if plain[2] else "logical"
-        return _read_numbers(native.to_numpy().astype(float, copy=False), kind, native)
+        values = native if isinstance(native, np.ndarray) else native.to_numpy()
+        return _read_numbers(values.astype(float, copy=False), kind, native)
     read = _read_pandas if nw.dependencies.is_pandas_series(native) else _read_polars
     if (column := read(native, name)) is None:
         raise DataError(
@@ -175,9 +176,9 @@ def _read_numbers(values: Floats, kind: Kind, native: Any) -> Column:
         and len(values)
         and max(np.fmax.reduce(values), -np.fmin.reduce(values)) >= 2**53
     ):
-        exact = zip(native.to_list(), values.tolist(), strict=True)
+        exact = zip(native, values.tolist(), strict=True)
         if any(int(given) != value for given, value in exact if value == value):
-            whole = zip(native.to_list(), np.isnan(values), strict=True)
+            whole = zip(native, np.isnan(values), strict=True)
             return text_column([None if missing else str(int(given)) for given, missing in whole])
     return Column(values, kind)
 

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, Generic, overload
 
 import narwhals as nw
+import numpy as np
 
 from resamplr.core.arrays import Ints
 from resamplr.core.checks import check_column, preview, repeats, shown
@@ -58,7 +59,7 @@ class Table(Generic[FrameT]):
         """The named column; `arg` is the argument to blame if there is none."""
         if not isinstance(name, str) or name not in self._columns:
             name = self.check_name(name, arg=arg)
-            self._columns[name] = read_series(self.series(name), name)
+            self._columns[name] = read_series(self._stored(name), name)
         return self._columns[name]
 
     def readable(self, names: Iterable[str]) -> dict[str, Column]:
@@ -68,6 +69,19 @@ class Table(Generic[FrameT]):
             with suppress(DataError):
                 columns[name] = self.column(name)
         return columns
+
+    def _stored(self, name: str) -> Any:
+        """`series`, or the bare array of pandas numbers, which comes twenty times as fast."""
+        if self.backend == "pandas":
+            values = self.native._get_column_array(self._places[name])
+            if type(values) is np.ndarray and values.dtype.char in "bhilfd":
+                (values := values.view()).flags.writeable = False
+                return values
+        return self.series(name)
+
+    @cached_property
+    def _places(self) -> dict[str, int]:
+        return {name: place for place, name in enumerate(self.names)}
 
     def check_name(self, name: object, *, arg: str) -> str:
         """`name`, if it is a column."""

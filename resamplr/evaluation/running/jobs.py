@@ -46,6 +46,7 @@ class Tasks:
         self._sources: dict[Hashable, tuple[int, Source, dict[Hashable, Task]]] = {}
         self._bound: dict[int, tuple[int, Task, Model]] = {}
         self._alike: dict[tuple[int, int, int], tuple[int, Task, Model]] = {}
+        self._current: Source | None = None
 
     def of(self, positions: Iterable[int]) -> list[tuple[Task, list[int], list[Model]]]:
         """Each task with its candidates and their models. Those of a source come together."""
@@ -56,6 +57,14 @@ class Tasks:
             members.append(position)
             models.append(model)
         return [groups[key] for key in sorted(groups, key=lambda key: key[0])]
+
+    def turn_to(self, position: int) -> None:
+        """Let go of the last source's designs, unless this candidate shares them."""
+        flow = self.candidates[position].workflow
+        source = self._sources[cast(Hashable, (flow.preprocessor, flow.case_weights))][1]
+        if self._current and self._current is not source:
+            self._current.release()
+        self._current = source
 
     def _bind(self, position: int) -> tuple[int, Task, Model]:
         flow = self.candidates[position].workflow
@@ -131,6 +140,7 @@ class Job:
         entries: list[Entry] = []
         inner: dict[Outcome, tuple[Ints, Ints]] = {}  # the same arrays, so that sources share
         for task, positions, models in tasks.of(candidates):
+            tasks.turn_to(positions[0])
             task.asks_prob = self._asks_prob(positions)
             task.eval_time = times_of(self.metrics)
             for calibrated, sharers in self._sharers(positions, models).items():

@@ -38,30 +38,29 @@ def path_of(
 
 
 class SparsePath(Path):
-    """Columns are scaled, but centred only if they are mostly filled already."""
+    """Columns are scaled, but centred only if they have no zeros to fill.
+
+    A column with a zero cannot lie far from 0 for its spread, so the solver loses no digits on it.
+    """
 
     def _standardised(self) -> tuple[sparse.csc_array, Floats, Floats]:
-        x, weights = self.sample.design.x, self.weights
-
-        def total(entries: Floats) -> Floats:
-            return weights @ sparse.csr_array((entries, x.indices, x.indptr), x.shape)
-
-        means, filled = weights @ x, total(np.ones(x.nnz))
-        spread = np.sqrt((total(x.data**2) - means**2).clip(0))  # safe where most rows hold 0
-        full, centre = np.flatnonzero(filled > 0.5), np.zeros(len(means))
-        block = x[:, full].toarray()
-        origin = block[weights.argmax()]  # a constant column must come out as exactly 0
-        shift = weights @ (block - origin)
-        spread[full] = np.sqrt(weights @ (block - origin - shift) ** 2)
+        z, weights = self.sample.design.x.tocsc(copy=True), self.weights
+        counts, means = np.diff(z.indptr), weights @ z
+        full, entries = counts == len(weights), sparse.csc_array(z)
+        entries.data = means.repeat(counts)
+        entries.data -= z.data
+        rounding = full * (weights @ entries)  # of the mean, which must not make a constant vary
+        entries.data **= 2
+        squares = weights @ entries - rounding**2
+        entries.data[:] = 1
+        spread = np.sqrt((squares + ~full * (1 - weights @ entries) * means**2).clip(0))
+        del entries  # it is as large as the design
         spread[~varies(spread, means)] = 0
-        if self.first:
-            centre[full], spread[0], centre[0] = origin + shift, 1, 0
-            rows, places = np.arange(x.shape[0] + 1) * len(full), np.tile(full, x.shape[0])
-            indices = places.astype(x.indices.dtype), rows.astype(x.indptr.dtype)
-            x = x - sparse.csr_array((centre[places], *indices), x.shape)
-        z = (x if spread.all() else x[:, spread > 0]).tocsc()
-        z.data /= spread[spread > 0].repeat(np.diff(z.indptr))
-        return z, centre, spread
+        centre = means * full * self.first
+        spread[: self.first], centre[: self.first] = 1, 0
+        z.data -= centre.repeat(counts)
+        z.data /= np.where(spread > 0, spread, 1).repeat(counts)
+        return z if spread.all() else z[:, spread > 0], centre, spread
 
     def _fit_alone(self, chosen: list[int], mixture: float) -> Floats:
         from resamplr.models.solvers.sparse_net import SparseNewton
