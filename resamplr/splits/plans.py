@@ -221,23 +221,29 @@ class Draws:
         return {**self.__dict__, "kept": {}}
 
 
-class Replaced:
-    """Bootstrap samples of some `rows`, or of all `size`, drawn many samples at a time."""
+class Samples:
+    """Samples of `size` of some `rows`, or of all `n`, drawn and marked many samples at a time.
+
+    Without a `size` they are bootstrap samples.
+    """
 
     def __init__(
-        self, rows: Ints | None, size: int, times: int, stream: Stream, *, keep: bool
+        self, rows: Ints | None, n: int, size: int | None, times: int, stream: Stream, *, keep: bool
     ) -> None:
-        self.rows, self.step = rows, -(-_DRAWN_TOGETHER // size)
-        draw = partial(_draw_batch, size, self.step, times)
-        self.batches = Draws(draw, -(-times // self.step), stream, bound=size, keep=keep)
+        self.rows, self.step = rows, -(-_DRAWN_TOGETHER // (n if size is None else max(size, 500)))
+        draw = partial(_draw_batch, n, size, self.step, times)
+        self.batches = Draws(draw, -(-times // self.step), stream, bound=n, keep=keep)
 
     def __getitem__(self, i: int) -> Ints:
         drawn = self.batches[i // self.step][i % self.step]
         return drawn if self.rows is None else self.rows[np.sort(drawn.astype(np.int32))]
 
 
-def _draw_batch(size: int, step: int, times: int, stream: Stream, i: int) -> Ints:
-    return stream.integers(size, size * min(step, times - i * step)).reshape(-1, size)
+def _draw_batch(n: int, size: int | None, step: int, times: int, stream: Stream, i: int) -> Ints:
+    count = min(step, times - i * step)
+    if size is None:
+        return stream.integers(n, n * count).reshape(-1, n)
+    return np.array([smallest(stream.sample(n, size), n) for _ in range(count)])
 
 
 def fits_in_memory(draws: int, n: int) -> bool:
@@ -249,7 +255,7 @@ class Drawn(Plan):
     """Analysis rows drawn at random, in one part for each stratum."""
 
     def __init__(
-        self, parts: Sequence[Draws | Replaced], times: int, n: int, *, replace: bool
+        self, parts: Sequence[Draws | Samples], times: int, n: int, *, replace: bool
     ) -> None:
         self.parts, self.times, self.n, self.complementary = parts, times, n, not replace
 

@@ -3,6 +3,7 @@
 import math
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -21,7 +22,7 @@ from resamplr.splits.plans import (
     LeaveOneOut,
     Listed,
     Plan,
-    Replaced,
+    Samples,
     WithApparent,
     fits_in_memory,
 )
@@ -154,7 +155,7 @@ def mc_cv(
     table, prop = snapshot(data, trim=True), check_prop(prop)
     times = check_count(times, arg="times")
     found, stream = find_strata(table, strata, breaks, pool), stream_for(seed)
-    plan = draw_rows(table.n, prop, times, found, stream, replace=False)
+    plan = draw_rows(table.n, prop, times, found, stream)
     if not len(plan.analysis(0)):
         raise ArgumentError(
             f"`prop` is {prop:g}, which leaves none of the {table.n:,} rows to fit on. Raise it."
@@ -195,7 +196,7 @@ def bootstraps(
     """
     table, times = snapshot(data, trim=True), check_count(times, arg="times")
     apparent, found = check_flag(apparent, arg="apparent"), find_strata(table, strata, breaks, pool)
-    plan = draw_rows(table.n, 1, times, found, stream := stream_for(seed), replace=True)
+    plan = draw_rows(table.n, None, times, found, stream := stream_for(seed))
     return stratified(bootstrap_rset(table, plan, "Bootstrap sampling", apparent), found, stream)
 
 
@@ -251,7 +252,7 @@ def permutations(
             "`permute` names every column, which would only reorder the rows. Name fewer."
         )
     apparent = check_flag(apparent, arg="apparent")
-    plan = draw_rows(table.n, 1, times, None, stream_for(seed), replace=False)
+    plan = draw_rows(table.n, 1, times, None, stream_for(seed))
     rset = bootstrap_rset(table, plan, "Permutation sampling", apparent, "Permutations")
     return replace(rset, permuted=tuple(names))
 
@@ -296,33 +297,33 @@ def _deal_folds(n: int, v: int, strata: Strata | None, stream: Stream) -> Ints:
 
 
 def draw_rows(
-    n: int, prop: float, times: int, strata: Strata | None, stream: Stream, *, replace: bool
+    n: int, prop: float | None, times: int, strata: Strata | None, stream: Stream
 ) -> Plan:
-    """Draw a share of `n` rows `times` over, stratum by stratum."""
+    """Draw a share of `n` rows `times` over, stratum by stratum; or with none, bootstrap them."""
     check_draws(times, n)
-    members = [None] if strata is None else strata.deal(stream)
+    members: list[Any] = [None] if strata is None else strata.deal(stream)
     sizes = np.array([n if rows is None else len(rows) for rows in members])
-    keep = fits_in_memory(int(n * prop) * times, n)
-    if replace and prop == 1:
-        batches = [
-            Replaced(rows, int(size), times, stream, keep=keep)
-            for rows, size in zip(members, sizes, strict=True)
-        ]
-        return Drawn(batches, times, n, replace=True)
+    keep = fits_in_memory(int(n * (prop or 1)) * times, n)
+    shares: list[Any] = (
+        [None] * len(sizes) if prop is None else np.floor(sizes * prop).astype(int).tolist()
+    )
+    spare = math.floor(n * prop) - sum(shares) if prop and strata and strata.rare else 0
+    stream.expect(int(n * (prop or 0)) * times)
+    if prop is None or spare <= 0:
+        own = zip(members, sizes.tolist(), shares, strict=True)
+        samples = [Samples(*stratum, times, stream, keep=keep) for stratum in own]
+        return Drawn(samples, times, n, replace=prop is None)
     check_limit("cells", 16 * times * len(sizes), what="These strata's shares", fix="Lower `times`")
-    quotas = np.tile(np.floor(sizes * prop).astype(int), (times, 1))
-    if strata and strata.rare and (spare := math.floor(n * prop) - quotas[0].sum()) > 0:
-        for quota in quotas:  # the largest remainders get the spare rows, and lots settle ties
-            lots = stream.sample(len(sizes), len(sizes))
-            quota[np.lexsort((lots, quota > 0, -np.round(sizes * prop - quota, 9)))[:spare]] += 1
-    stream.expect(0 if replace else int(quotas.sum()))
+    quotas = np.tile(shares, (times, 1))
+    for quota in quotas:  # the largest remainders get the spare rows, and lots settle ties
+        lots = stream.sample(len(sizes), len(sizes))
+        quota[np.lexsort((lots, quota > 0, -np.round(sizes * prop - quota, 9)))[:spare]] += 1
     parts = [
-        Draws(partial(_draw, rows, int(size), quota, replace), times, stream, bound=n, keep=keep)
-        for rows, size, quota in zip(members, sizes, quotas.T, strict=True)
+        Draws(partial(_draw, rows, quota), times, stream, bound=n, keep=keep)
+        for rows, quota in zip(members, quotas.T, strict=True)
     ]
-    return Drawn(parts, times, n, replace=replace)
+    return Drawn(parts, times, n, replace=False)
 
 
-def _draw(rows: Ints | None, n: int, quota: Ints, replace: bool, stream: Stream, i: int) -> Ints:
-    drawn = (stream.integers if replace else stream.sample)(n, int(quota[i]))
-    return drawn if rows is None else rows[np.sort(drawn)]
+def _draw(rows: Ints, quota: Ints, stream: Stream, i: int) -> Ints:
+    return rows[np.sort(stream.sample(len(rows), int(quota[i])))]

@@ -66,7 +66,7 @@ def initial_validation_split(
     table, (first, second), stream = snapshot(data, trim=True), _shares(prop), stream_for(seed)
     with one_warning():
         found = find_strata(table, strata, breaks, pool)
-        plan = draw_rows(table.n, first, 1, found, stream, replace=False)
+        plan = draw_rows(table.n, first, 1, found, stream)
         rest, remark = plan.assessment(0), remark_on(found, stream)
         if found and strata is not None and (found.codes[rest] >= 0).any():
             pool = None if found.rare else (RARE if pool is None else pool) / (1 - first)
@@ -74,7 +74,7 @@ def initial_validation_split(
             found = replace(later, rare=found.rare)
         else:
             found = None
-        chosen = draw_rows(len(rest), second, 1, found, stream, replace=False)
+        chosen = draw_rows(len(rest), second, 1, found, stream)
     split = _three_way(table, plan.analysis(0), rest[chosen.analysis(0)], prop, remark)
     return replace(split, seed=seed_number(seed))
 
