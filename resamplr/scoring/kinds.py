@@ -1,7 +1,9 @@
 """The four kinds of metric, what each one's arithmetic is given, and their decorators."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any, TypedDict, Unpack
 
 import numpy as np
@@ -12,7 +14,7 @@ from resamplr.core.limits import check_limit
 from resamplr.scoring.inputs import Inputs
 from resamplr.scoring.metric import Metric, Undefined
 from resamplr.scoring.outcomes import Outcome
-from resamplr.scoring.prediction import Prediction
+from resamplr.scoring.prediction import Block, Prediction
 
 __all__ = ["class_metric", "model_metric", "numeric_metric", "prob_metric"]
 
@@ -73,6 +75,18 @@ class NumericMetric(Metric):
     def arguments(self, prediction: Prediction) -> tuple[Any, ...]:
         truth, estimate, _, weights = _scorable(prediction)
         return truth, estimate, weights
+
+    def score_block(self, block: Block) -> Floats:
+        """Where every row counts, each split is a slice of the block's arrays."""
+        scores, whole = super().score_block(block), block.prediction
+        if len(scores) < 2 or self.learn or whole.pooled or whole.cases() is not whole:
+            return scores
+        arrays = self.arguments(whole)
+        for k, (start, stop) in enumerate(pairwise(block.bounds.tolist())):
+            if start < stop and (whole.weights is None or arrays[2][start:stop].any()):
+                with suppress(Undefined):
+                    scores[k] = self.function(*(a[start:stop] for a in arrays), **self.own_options)
+        return scores
 
 
 class ClassMetric(Metric):

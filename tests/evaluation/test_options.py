@@ -115,3 +115,15 @@ def test_the_documented_names_of_results_hold_for_isinstance():
     ]:
         assert type(results) is rs.Results
         assert {name for name in names if isinstance(results, name)} == expected
+
+
+def test_a_metrics_notes_keep_their_splits_when_splits_are_solved_together():
+    @rs.numeric_metric(direction="minimize")
+    def chatty(truth, estimate, case_weights):
+        rs.note(f"{len(truth)} rows")
+        return 0.0
+
+    folds = rs.vfold_cv(DATA.head(50), v=3, seed=1)
+    with quiet():
+        notes = folds.fit_resamples(rs.linear_reg(), "y ~ x", metrics=chatty).collect_notes()
+    assert notes["note"].tolist() == [f"{len(split.out_id)} rows" for split in folds]

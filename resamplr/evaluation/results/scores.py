@@ -34,6 +34,9 @@ def score_splits(metrics: Sequence[Metric], block: Block) -> tuple[Floats, Split
         for m, metric in enumerate(metrics):
             with suppress(Exception):  # each split then meets the fault alone
                 scores[:, m] = metric.score_block(block)
+            if notes:  # and likewise leaves its own notes
+                scores[:, m] = np.nan
+                notes.clear()
         left = np.isnan(scores)
         for k in np.flatnonzero(left.any(axis=1)).tolist():
             part = block.part(k)
