@@ -150,6 +150,20 @@ class Likelihood(Protocol):
     def deviance(self, y: Floats, mu: Floats, weights: Floats) -> float: ...
 
 
+@np.errstate(all="ignore")
+def half_deviance(
+    family: Likelihood, y: Floats, eta: Floats, weights: Floats
+) -> tuple[float, Floats]:
+    """The loss at these linear predictors, and the means."""
+    mu = np.ascontiguousarray(family.mean(eta))
+    return float(np.sum(family.deviance(y, mu, weights))) / 2, mu
+
+
+def penalty(beta: Floats, l1: Floats, l2: Floats) -> float:
+    """What some coefficients cost."""
+    return np.sum(np.abs(beta) @ l1 + beta**2 @ l2 / 2)
+
+
 @dataclass
 class Start:
     """Coefficients with a row per linear predictor, and a Hessian for some of their `columns`."""
@@ -180,7 +194,7 @@ class Newton:
         self.family, self.z, self.y, self.weights = family, z, y, weights
         self.beta, self.columns, self.quadratic = start.beta, start.columns, start.quadratic
         self.eta = self.beta @ z.T + (0 if offset is None else offset)
-        self.loss, self.mu = self._evaluate(self.eta)
+        self.loss, self.mu = half_deviance(family, y, self.eta, weights)
         self.slopes = ((y - self.mu) * weights) @ z
 
     def state(self) -> Start:
@@ -224,21 +238,12 @@ class Newton:
         shift = step.reshape(len(self.y), -1) @ self.z[:, self.columns].T
         return np.ptp(shift, axis=0).max() if len(shift) > 1 else np.abs(shift).max()
 
-    def _evaluate(self, eta: Floats) -> tuple[float, Floats]:
-        with np.errstate(all="ignore"):
-            mu = self.family.mean(eta)
-            return np.sum(self.family.deviance(self.y, mu, self.weights)) / 2, mu
-
     def _step(self, target: Floats, shift: Floats, l1: Floats, l2: Floats) -> bool:
         """Go as far toward `target` as lowers the objective, and say if that was all the way."""
-
-        def penalty(beta: Floats) -> float:
-            return (np.abs(beta) @ l1 + beta**2 @ l2 / 2).sum()
-
-        bound = (self.loss + penalty(self.beta)) * (1 + 1e-12) + 1e-14
+        bound = (self.loss + penalty(self.beta, l1, l2)) * (1 + 1e-12) + 1e-14
         for halvings in range(60):
-            loss, mu = self._evaluate(eta := self.eta + shift)
-            if loss + penalty(target) <= bound:
+            loss, mu = half_deviance(self.family, self.y, eta := self.eta + shift, self.weights)
+            if loss + penalty(target, l1, l2) <= bound:
                 self.beta, self.eta, self.loss, self.mu = target, eta, loss, mu
                 self.slopes = ((self.y - mu) * self.weights) @ self.z
                 return not halvings

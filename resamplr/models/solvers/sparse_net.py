@@ -7,11 +7,11 @@ moves together with its intercept, which has the effect of centring its column w
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from scipy.sparse import csc_array
 
 from resamplr.core.arrays import Floats, Ints
-from resamplr.models.solvers.elastic_net import Likelihood
+from resamplr.core.compiling import compiled
+from resamplr.models.solvers.elastic_net import Likelihood, half_deviance, penalty
 
 _MEMORY = 6  # sweeps between extrapolations
 _FORCING = 0.1  # how much of the slopes' error a Newton step may leave
@@ -85,20 +85,16 @@ class SparseNewton:
 
     def _move_to(self, beta: Floats, eta: Floats) -> None:
         self.beta, self.eta = beta, eta
-        self.loss, self.mu = self._evaluate(eta)
+        self.loss, self.mu = half_deviance(self.family, self.y, eta, self.weights)
         self.slopes = (self.z.T @ ((self.y - self.mu) * self.weights).T).T
-
-    def _evaluate(self, eta: Floats) -> tuple[float, Floats]:
-        with np.errstate(all="ignore"):
-            mu = np.ascontiguousarray(self.family.mean(eta))
-            return float(np.sum(self.family.deviance(self.y, mu, self.weights))) / 2, mu
 
     def _model(self, classes: Ints, columns: Ints, l1: Floats, l2: Floats) -> _Model:
         several = len(self.y) > 1
         a = self.weights * (self.mu if several else self.family.variance(self.mu))
         corner = np.diag(a.sum(axis=1)) - (a @ self.mu.T if several else 0)
         classes, columns = classes.copy(), columns.copy()  # one layout, so it is compiled once
-        curvature, cross = _curvatures(*self.arrays, classes, columns, a, self.mu)
+        curvature, cross = np.empty(len(columns)), np.zeros((len(columns), len(a)))
+        _curvatures(*self.arrays, classes, columns, a, self.mu, curvature, cross)
         own = classes, columns, self.slopes[classes, columns], l1[columns], l2[columns]
         return _Model(*own, a, self.mu, curvature, cross * self.first, corner * self.first)
 
@@ -122,10 +118,8 @@ class SparseNewton:
             if count > 1:
                 shifts -= (shifts * model.mu).sum(axis=0)
             change = (model.a * shifts**2).sum() / 2 - level_slopes @ levels
-            penalty = (
-                model.l1 @ (np.abs(beta) - np.abs(start)) + model.l2 @ (beta**2 - start**2) / 2
-            )
-            return change - model.slopes @ (beta - start) + penalty
+            cost = model.l1 @ (np.abs(beta) - np.abs(start)) + model.l2 @ (beta**2 - start**2) / 2
+            return change - model.slopes @ (beta - start) + cost
 
         own, history = parts(state), np.empty((_MEMORY + 1, len(state)))
         history[0] = state
@@ -149,16 +143,13 @@ class SparseNewton:
 
     def _step(self, target: Floats, l1: Floats, l2: Floats) -> bool:
         """Go as far toward `target` as lowers the objective, and say if any step does."""
-
-        def penalty(beta: Floats) -> float:
-            return (np.abs(beta) @ l1 + beta**2 @ l2 / 2).sum()
-
         if len(target) > 1:
             target = target - _cheapest_level(target, l1, l2)
         eta = (self.z @ target.T).T + self.offset
-        bound = (self.loss + penalty(self.beta)) * (1 + 1e-12) + 1e-14
+        bound = (self.loss + penalty(self.beta, l1, l2)) * (1 + 1e-12) + 1e-14
         for _ in range(60):
-            if self._evaluate(eta)[0] + penalty(target) <= bound:
+            loss = half_deviance(self.family, self.y, eta, self.weights)[0]
+            if loss + penalty(target, l1, l2) <= bound:
                 self._move_to(target, eta)
                 return True
             target, eta = (target + self.beta) / 2, (eta + self.eta) / 2
@@ -175,12 +166,19 @@ def _cheapest_level(beta: Floats, l1: Floats, l2: Floats) -> Floats:
     return np.median(np.vstack([beta, flats]), axis=0)
 
 
-@njit(cache=True, fastmath=True, nogil=True)
+@compiled
 def _curvatures(
-    bounds: Ints, rows: Ints, z: Floats, classes: Ints, columns: Ints, a: Floats, mu: Floats
-) -> tuple[Floats, Floats]:
+    bounds: Ints,
+    rows: Ints,
+    z: Floats,
+    classes: Ints,
+    columns: Ints,
+    a: Floats,
+    mu: Floats,
+    curvature: Floats,
+    cross: Floats,
+) -> None:
     count = len(a)
-    curvature, cross = np.empty(len(columns)), np.zeros((len(columns), count))
     for c in range(len(columns)):
         k, square, total = classes[c], 0.0, 0.0
         for at in range(np.uint64(bounds[columns[c]]), np.uint64(bounds[columns[c] + 1])):
@@ -194,10 +192,9 @@ def _curvatures(
             square += part * z[at]
         curvature[c] = square
         cross[c, k] += total
-    return curvature, cross
 
 
-@njit(cache=True, fastmath=True, nogil=True)
+@compiled
 def _sweep(
     bounds: Ints,
     rows: Ints,
