@@ -76,6 +76,16 @@ class EngineSpec(ABC, Generic[M]):
         return
 
 
+class SubmodelSpec(EngineSpec[M]):
+    """An engine for which one model is only the shortest list of `submodels`."""
+
+    @abstractmethod
+    def train_many(self, models: Sequence[M], sample: Sample, seed: int) -> Sequence[Engine]: ...
+
+    def train(self, model: M, sample: Sample, seed: int) -> Engine:
+        return self.train_many([model], sample, seed)[0]
+
+
 ENGINES: dict[tuple[type, str], EngineSpec[Any]] = {}
 
 

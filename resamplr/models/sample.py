@@ -58,6 +58,11 @@ class Rows:
     design: Design
     shared: Shared = field(default_factory=Shared, init=False, repr=False)
 
+    @property
+    def names(self) -> tuple[str, ...]:
+        """Those of the predictors' columns, which leave out the intercept."""
+        return self.design.names[self.design.intercept :]
+
 
 @dataclass(frozen=True, eq=False)
 class Sample(Rows):
@@ -101,6 +106,10 @@ class Sample(Rows):
         codes = self.y.astype(np.intp)
         held = np.bincount(codes) > 0
         return np.flatnonzero(held), (np.cumsum(held) - 1)[codes]
+
+    def present(self) -> Ints:
+        """The codes of the classes that these rows hold; none for numbers."""
+        return self.classes()[0] if self.has_classes else np.empty(0, np.intp)
 
     def take(self, rows: Ints) -> "Sample":
         """Some of the rows."""

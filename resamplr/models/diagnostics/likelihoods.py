@@ -135,9 +135,8 @@ class ThetaDeviance(Deviance):
 
     @classmethod
     def deletions(cls, terms: list[str], fits: Sequence[Self], test: str) -> Columns:
-        held = [
-            replace(fit, parameters=fit.parameters - 1) for fit in fits
-        ]  # theta is not refitted
+        """Theta is not refitted."""
+        held = [replace(fit, parameters=fit.parameters - 1) for fit in fits]
         return super().deletions(terms, held, test)
 
 

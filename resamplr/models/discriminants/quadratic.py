@@ -19,6 +19,7 @@ from resamplr.formula.design import Needs
 from resamplr.models.engine import Engine, Tidying
 from resamplr.models.engines.multinomial import class_predictions
 from resamplr.models.engines.refits import inner_folds
+from resamplr.models.engines.tables import by_class
 from resamplr.models.registry import EngineSpec, add_engine
 from resamplr.models.sample import Rows, Sample
 from resamplr.models.spec import Spec, amount, setting
@@ -60,11 +61,8 @@ class QuadraticEngine(Engine):
     def tidy(self, options: Tidying, sample: Sample | None) -> dict[str, Values]:
         if options.conf_int or options.exponentiate:
             self._lacks("coefficients")
-        return {
-            "class": [self.levels[code] for code in self.present for _ in self.names],
-            "term": [*self.names] * len(self.present),
-            "mean": self.means.ravel(),
-        }
+        labels = by_class("class", self.levels, self.present, self.names)
+        return labels | {"mean": self.means.ravel()}
 
     def glance(self, sample: Sample | None) -> dict[str, float]:
         return self.statistics
@@ -78,10 +76,7 @@ class _Moments:
         x, (self.present, codes) = sample.design.predictors, sample.classes()
         cells = len(self.present) * sample.width**2
         check_limit("cells", cells, what="The covariances", fix="Use fewer predictors")
-        self.names, self.levels = (
-            sample.design.names[sample.design.intercept :],
-            sample.outcome.levels,
-        )
+        self.names, self.levels = sample.names, sample.outcome.levels
         self.sizes, self.centred = np.bincount(codes), []
         self.means = np.empty((len(self.sizes), sample.width))
         for k in range(len(self.sizes)):

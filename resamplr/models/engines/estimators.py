@@ -19,6 +19,7 @@ from resamplr.models.engine import Engine, Estimator, Tidying, importance_of
 from resamplr.models.engines.class_settings import coded_outcome, coded_settings
 from resamplr.models.engines.library_names import named
 from resamplr.models.engines.positions import to_names, to_positions
+from resamplr.models.engines.tables import by_class
 from resamplr.models.engines.tree_counts import first_trees, tree_count_name
 from resamplr.models.registry import EngineSpec
 from resamplr.models.sample import Rows, Sample
@@ -86,16 +87,12 @@ class SklearnEngine(Engine):
         estimates = np.column_stack([intercepts, slopes]).reshape(-1)
         if (np.diff(self.present) < 0).any():  # coefficients are always for the second level
             estimates = -estimates
-        columns: dict[str, Values] = {
-            "term": [INTERCEPT, *names] * len(slopes),
-            "estimate": options.scaled(estimates),
-        }
+        terms, shown = [INTERCEPT, *names], options.scaled(estimates)
         if len(slopes) == 1:
-            return columns
+            return {"term": terms, "estimate": shown}
         if len(slopes) != len(self.present) or hasattr(last, "support_"):  # SVC's are for pairs
             self._lacks("coefficients for each class")
-        classes = [self.levels[code] for code in self.present for _ in range(len(names) + 1)]
-        return {"class": classes, **columns}
+        return by_class("class", self.levels, self.present, terms) | {"estimate": shown}
 
     def importance(self, sample: Sample | None) -> dict[str, Values]:
         try:
@@ -186,7 +183,7 @@ def fit_estimator(
         estimator.set_params(**changes)
     if sample.weights is not None:
         options[_weights_argument(estimator)] = sample.weights
-    x, names = inputs(design), design.names[design.intercept :]
+    x, names = inputs(design), sample.names
     by_position, bare = to_positions(estimator, x), not hasattr(x, "columns")
     with fitting(type(estimator).__name__):
         estimator.fit(x.to_numpy(float) if by_position else x, y, **options)

@@ -17,6 +17,7 @@ from resamplr.formula.design import Design
 from resamplr.models.diagnostics.likelihoods import Deviance, Likelihood, Squares, ThetaDeviance
 from resamplr.models.diagnostics.rows import Influence, Scores
 from resamplr.models.engine import Engine, Tidying, needed
+from resamplr.models.engines.tables import criteria, spread
 from resamplr.models.sample import Rows, Sample
 from resamplr.models.solvers.families import (
     THETA_RANGE,
@@ -162,14 +163,15 @@ class GlmEngine(Engine):
         if type == "raw":
             return eta, None
         error = np.linalg.norm(new.design.x[:, self.solution.kept] @ self.r_inverse(), axis=1)
-        error = spread = error * np.sqrt(self.dispersion())
+        error = width = error * np.sqrt(self.dispersion())
         if type == "pred_int":
             if not isinstance(self.family, Gaussian):
                 raise ModelError(
                     'Only linear regression has prediction intervals. Use type="conf_int".'
                 )
-            spread = np.sqrt(error**2 + self.dispersion())
-        limits = self._t_limits(eta, spread, level)  # as parsnip does
+            width = np.sqrt(error**2 + self.dispersion())
+        margin = special.stdtrit(self.df_residual, (1 + level) / 2) * width  # as parsnip does
+        limits = eta + np.outer([-1, 1], margin)
         if LINKS[self.family.link].one_sided:
             limits = np.where(limits * eta > 0, limits, np.copysign(0, eta))
         with np.errstate(all="ignore"):
@@ -178,9 +180,9 @@ class GlmEngine(Engine):
 
     def tidy(self, options: Tidying, sample: Sample | None) -> dict[str, Values]:
         kept = self.solution.kept
-        estimate, error = np.full((2, len(self.names)), np.nan)
-        estimate[kept] = self.solution.coefficients[kept]
-        error[kept] = np.linalg.norm(self.r_inverse(), axis=1) * np.sqrt(self.dispersion())
+        estimate = spread(self.solution.coefficients[kept], kept, len(self.names))
+        error = spread(np.linalg.norm(self.r_inverse(), axis=1), kept, len(self.names))
+        error *= np.sqrt(self.dispersion())
         columns = {"term": list(self.names), **options.wald(estimate, error, self.df_tests)}
         if options.conf_int and not isinstance(self.family, Gaussian):
             with np.errstate(all="ignore"):
@@ -203,12 +205,8 @@ class GlmEngine(Engine):
 
     @np.errstate(all="ignore")
     def influence(self, sample: Sample) -> Influence:
-        design, y, prior, kept = (
-            sample.design,
-            sample.y,
-            sample.weights_or_ones(),
-            self.solution.kept,
-        )
+        design, y, kept = sample.design, sample.y, self.solution.kept
+        prior = sample.weights_or_ones()
         eta, mu = linear_predictor(design, self.solution.coefficients), self.mean(design)
         hat = self.working(sample)[0] * np.square(design.x[:, kept] @ self.r_inverse()).sum(axis=1)
         hat[hat > 1 - 1e-10] = 1
@@ -271,11 +269,6 @@ class GlmEngine(Engine):
             self.aliasing.check(design, self.solution.kept)
         return linear_predictor(design, self.solution.coefficients)
 
-    def _t_limits(self, centre: Floats, error: Floats, level: float) -> Floats:
-        return centre + np.outer(
-            [-1, 1], special.stdtrit(self.df_residual, (1 + level) / 2) * error
-        )
-
     @property
     def _parameters(self) -> int:
         return len(self.solution.kept) + self.family.other_parameters + learns_theta(self.family)
@@ -298,9 +291,7 @@ class GlmEngine(Engine):
             fitted = self.mean(sample.design)
             value = self.family.log_likelihood(sample.y, fitted, sample.weights_or_ones())
         return {
-            "logLik": value,
-            "AIC": 2 * (self._parameters - value),
-            "BIC": self._parameters * np.log(self.n) - 2 * value,
+            **criteria(value, self._parameters, self.n),
             "deviance": self.deviance,
             "df.residual": self.df_residual,
             "nobs": self.n,

@@ -10,6 +10,7 @@ from resamplr.core.arrays import Floats, Ints
 from resamplr.core.data.frames import Values
 from resamplr.models.diagnostics.likelihoods import Likelihood
 from resamplr.models.engine import Engine, Tidying, needed
+from resamplr.models.engines.tables import by_class
 from resamplr.models.sample import Rows, Sample
 from resamplr.models.solvers.elastic_net import class_information
 
@@ -53,11 +54,8 @@ class ClassesEngine(Engine):
     def tidy(self, options: Tidying, sample: Sample | None) -> dict[str, Values]:
         if options.conf_int:
             self._lacks("intervals")
-        return {
-            "class": [self.levels[code] for code in self.present for _ in self.names],
-            "term": [*self.names] * len(self.present),
-            "estimate": options.scaled(self.coefficients.ravel()),
-        }
+        labels = by_class("class", self.levels, self.present, self.names)
+        return labels | {"estimate": options.scaled(self.coefficients.ravel())}
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,11 +81,8 @@ class MultinomEngine(ClassesEngine):
     def tidy(self, options: Tidying, sample: Sample | None) -> dict[str, Values]:
         error = self._errors(needed(sample, "tidy()")) if self.errors is None else self.errors
         estimate = (self.coefficients[1:] - self.coefficients[0]).ravel()
-        return {
-            "y.level": [self.levels[code] for code in self.present[1:] for _ in self.names],
-            "term": [*self.names] * (len(self.present) - 1),
-            **options.wald(estimate, error),
-        }
+        labels = by_class("y.level", self.levels, self.present[1:], self.names)
+        return labels | options.wald(estimate, error)
 
     def likelihood(self, sample: Sample) -> Likelihood:
         facts = self.glance(sample)

@@ -16,6 +16,7 @@ from resamplr.models.diagnostics.likelihoods import Likelihood
 from resamplr.models.diagnostics.rows import Influence, Scores
 from resamplr.models.engine import Engine, Tidying, importance_of
 from resamplr.models.engines.glm import AS_POISSON, Aliasing, linear_predictor
+from resamplr.models.engines.tables import criteria, spread
 from resamplr.models.sample import Rows, Sample
 from resamplr.models.solvers.families import THETA_RANGE, Binomial, Poisson
 from resamplr.models.solvers.reweighting import maximise
@@ -127,12 +128,9 @@ class TwoPartEngine(Engine):
         }
 
     def glance(self, sample: Sample | None) -> dict[str, float]:
-        count, value = len(self.point), self.log_likelihood
         return {
-            "logLik": value,
-            "AIC": 2 * (count - value),
-            "BIC": count * np.log(self.n) - 2 * value,
-            "df.residual": self.n - count,
+            **criteria(self.log_likelihood, len(self.point), self.n),
+            "df.residual": self.n - len(self.point),
             "nobs": self.n,
             **({"theta": self.theta} if self.law.dist == "negbin" else {}),
         }
@@ -167,9 +165,8 @@ class TwoPartEngine(Engine):
         return np.append(self.kept[0], len(self.names[0]) + self.kept[1])
 
     def _spread(self, values: Floats, aliased: float) -> Floats:
-        spread = np.full(sum(map(len, self.names)), aliased)
-        spread[self._positions] = values[: len(self._positions)]
-        return spread
+        kept = self._positions
+        return spread(values[: len(kept)], kept, sum(map(len, self.names)), aliased)
 
     def _etas(self, design: Design) -> tuple[Floats, Floats]:
         count, zero = _parts(design)

@@ -230,10 +230,8 @@ class Laplace(Criterion):
         self.plain = maximise(family, design.x, self.y, self.weights, design.offset)
         self.kept = self.plain.solution.kept
         self.complaint = _SEPARATED if self.plain.diverging else None
-        self.x, self.centre = (
-            _kept(design.x, self.kept),
-            self.plain.solution.coefficients[self.kept],
-        )
+        self.x = _kept(design.x, self.kept)
+        self.centre = self.plain.solution.coefficients[self.kept]
         self.u, self.basis = np.zeros(structure.size), _inverse_triangle(self.plain.solution.r)
 
     def _penalised(self, fixed: Floats, u: Floats) -> tuple[float, Floats, Floats]:

@@ -17,6 +17,7 @@ from resamplr.models.diagnostics.likelihoods import Likelihood
 from resamplr.models.diagnostics.rows import Influence
 from resamplr.models.engine import Engine, Tidying, needed
 from resamplr.models.engines.glm import Aliasing, fit_glm, linear_predictor
+from resamplr.models.engines.tables import criteria, spread
 from resamplr.models.mixed import effects
 from resamplr.models.mixed.deviances import Criterion, Laplace, Optimum, Profiled, Unprofiled
 from resamplr.models.mixed.effects import Part, RandomTerm
@@ -118,13 +119,10 @@ class MixedEngine(Engine):
         return columns
 
     def glance(self, sample: Sample | None) -> dict[str, float]:
-        criterion = self.optimum.criterion
         return {
             "nobs": self.n,
             "sigma": self.optimum.sigma,
-            "logLik": -criterion / 2,
-            "AIC": criterion + 2 * self.parameters,
-            "BIC": criterion + np.log(self.n) * self.parameters,
+            **criteria(-self.optimum.criterion / 2, self.parameters, self.n),
             "REMLcrit" if self.reml else "deviance": self.optimum.deviance,
             "df.residual": self.n - self.parameters,
         }
@@ -157,10 +155,7 @@ class MixedEngine(Engine):
         return replace(self, optimum=optimum, errors=self._errors(sample))
 
     def _spread(self, values: Floats, gap: float) -> Floats:
-        """Values of the kept columns, with `gap` for the aliased ones."""
-        spread = np.full(len(self.names), gap, dtype=float)
-        spread[self.optimum.kept] = values
-        return spread
+        return spread(values, self.optimum.kept, len(self.names), gap)
 
     def _link(self, design: Design) -> Floats:
         if self.aliasing:

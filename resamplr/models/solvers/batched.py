@@ -88,11 +88,8 @@ class BatchedGlm:
             if not len(kept) or strength.min() < _SURELY_KEPT:
                 return None
             basis = linalg.solve_triangular(r[:, :-1], np.eye(len(kept)))
-            q, idle = (
-                x.reshape(-1)[: len(x) * len(kept)].reshape(len(x), -1),
-                weights is not None and not weights.all(),
-            )
-            if idle and len(kept) < x.shape[1]:
+            q = x.reshape(-1)[: len(x) * len(kept)].reshape(len(x), -1)
+            if weights is not None and not weights.all() and len(kept) < x.shape[1]:
                 return None  # rows outside the fit need not share its aliasing
             for rows in row_blocks(len(x), x.shape[1]):
                 q[rows] = x[rows][:, kept] @ basis
@@ -139,9 +136,7 @@ class BatchedGlm:
         ``betas @ basis.T`` gives the coefficients of the design's `kept` columns.
         """
         linear = isinstance(self.family, Gaussian)
-        if (
-            not linear and 16 * len(plan.analysis(splits[-1])) < plan.n
-        ):  # short windows are cheaper alone
+        if not linear and 16 * len(plan.analysis(splits[-1])) < plan.n:  # cheaper one by one
             return np.zeros((len(splits), len(self.anchor))), np.zeros(len(splits), dtype=bool)
         grams, gradients = self.moments.of_splits(plan, splits, held_out)
         factors = [self._factor(gram) for gram in grams]
@@ -169,30 +164,18 @@ class BatchedGlm:
             self.anchor = linalg.cho_solve(linalg.cho_factor(total[0]), total[1])
             self.moments = self._moments_at(self.anchor)
             return True
-        for stride in dict.fromkeys(
-            [max(len(self.y) // max(_ANCHOR_ROWS, 50 * len(self.kept)), 1), 1]
-        ):
+        thinning = max(len(self.y) // max(_ANCHOR_ROWS, 50 * len(self.kept)), 1)
+        for stride in dict.fromkeys([thinning, 1]):
             prior, offset = (None if v is None else v[::stride] for v in (self.prior, self.offset))
+            q = np.ascontiguousarray(self.q[::stride])
             try:
-                estimate = maximise(
-                    self.family,
-                    np.ascontiguousarray(self.q[::stride]),
-                    self.y[::stride],
-                    prior,
-                    offset,
-                )
+                found = maximise(self.family, q, self.y[::stride], prior, offset)
             except ModelError:
                 continue
-            if (
-                estimate.converged
-                and not estimate.diverging
-                and len(estimate.solution.kept) == len(self.kept)
-            ):
-                self.anchor = estimate.solution.coefficients
+            if not found.complaint() and len(found.solution.kept) == len(self.kept):
+                self.anchor = found.solution.coefficients
                 if stride > 1:
-                    self.anchor = self.anchor + np.linalg.solve(
-                        *self._moments_at(self.anchor).total
-                    )
+                    self.anchor += np.linalg.solve(*self._moments_at(self.anchor).total)
                 self.moments = self._moments_at(self.anchor)
                 return True
         return False

@@ -16,7 +16,8 @@ from resamplr.formula.design import INTERCEPT, Needs
 from resamplr.models.engine import Engine, Tidying
 from resamplr.models.engines.multinomial import Multinomial, class_predictions
 from resamplr.models.engines.refits import inner_folds
-from resamplr.models.registry import EngineSpec, add_engine
+from resamplr.models.engines.tables import by_class
+from resamplr.models.registry import SubmodelSpec, add_engine
 from resamplr.models.sample import Rows, Sample
 from resamplr.models.solvers.batched import Batch, end_to_end
 from resamplr.models.solvers.moments import Moments
@@ -52,12 +53,9 @@ class PlsEngine(Engine):
         if options.conf_int:
             self._lacks("intervals")
         terms = [INTERCEPT, *self.names]
-        classes = [self.levels[code] for code in self.present for _ in terms]
-        return {
-            **({"class": classes} if classes else {}),
-            "term": terms * len(self.coefficients),
-            "estimate": options.scaled(self.coefficients.ravel()),
-        }
+        labels = by_class("class", self.levels, self.present, terms)
+        estimate = options.scaled(self.coefficients.ravel())
+        return {**(labels if self.levels else {"term": terms}), "estimate": estimate}
 
     def importance(self, sample: Sample | None) -> dict[str, Values]:
         return {"Variable": list(self.names), "Importance": self.vip}
@@ -116,7 +114,7 @@ def _sharpness(predicted: Floats, y: Floats) -> float:
 
 
 @add_engine(Pls)
-class Projections(EngineSpec[Pls]):
+class Projections(SubmodelSpec[Pls]):
     name, r_names, needs = "resamplr", ("mixOmics",), Needs(weights=False)
     options, submodels = ("scale",), ("num_comp",)
     arguments = dict.fromkeys(["predictor_prop", "num_comp"])
@@ -152,14 +150,10 @@ class Projections(EngineSpec[Pls]):
             for position, k in enumerate(counts):
                 yield position, Batch(np.array(splits), bounds, rows, found[k - 1], None)
 
-    def train(self, model: Pls, sample: Sample, seed: int) -> Engine:
-        return self.train_many([model], sample, seed)[0]
-
     def train_many(self, models: Sequence[Pls], sample: Sample, seed: int) -> Sequence[Engine]:
         sample.check_predictors()
         counts = [min(model.num_comp or 2, sample.width, len(sample.y)) for model in models]
-        names, levels = sample.design.names[sample.design.intercept :], sample.outcome.levels
-        present = sample.classes()[0] if levels else np.empty(0, np.intp)
+        names, levels, present = sample.names, sample.outcome.levels, sample.present()
         y = (sample.y == present[:, None]).astype(float) if levels else sample.y[None]
         x = sample.design.predictors - (origin := sample.design.predictors[0])
         regressions = _Regressions(models[0], x.T, y, max(counts))

@@ -28,7 +28,7 @@ from resamplr.models.engines.multinomial import ClassesEngine, MultinomEngine, M
 from resamplr.models.engines.penalised import engines_of
 from resamplr.models.engines.sparse_path import path_of
 from resamplr.models.engines.two_part import fit_two_part
-from resamplr.models.registry import EngineSpec, add_engine
+from resamplr.models.registry import EngineSpec, SubmodelSpec, add_engine
 from resamplr.models.sample import Sample
 from resamplr.models.solvers.absorbed import absorbed_batches
 from resamplr.models.solvers.batched import Batch, BatchedGlm
@@ -192,14 +192,11 @@ class LeastSquares(MaximumLikelihood):
     options = ()
 
 
-class _OnPath(EngineSpec[Linear]):
+class _OnPath(SubmodelSpec[Linear]):
     """Fits all its models along one path of penalties."""
 
     def penalty(self, model: Linear) -> Penalty:
         return Penalty(0, 0)
-
-    def train(self, model: Linear, sample: Sample, seed: int) -> Engine:
-        return self.train_many([model], sample, seed)[0]
 
     def train_many(self, models: Sequence[Linear], sample: Sample, seed: int) -> list[Engine]:
         with _blas(sample):
@@ -242,10 +239,7 @@ class Glmnet(_OnPath):
 
     def check(self, model: Linear) -> None:
         check_flag(model.engine_args.get("standardize", True), arg="standardize")
-        if model.penalty is None:
-            raise ArgumentError(
-                "The engine 'glmnet' needs a `penalty`.\nGive one, such as 0.01, or tune()."
-            )
+        check_penalty(model.penalty)
 
     def penalty(self, model: Linear) -> Penalty:
         return Penalty(model.penalty or 0, either(model.mixture, 1))
@@ -263,10 +257,8 @@ class ZeroInflated(EngineSpec[PoissonReg]):
             return fit_two_part(self._law(model), sample)
 
     def _law(self, model: PoissonReg) -> TwoPart:
-        dist, link = (
-            model.engine_args.get("dist", "poisson"),
-            model.engine_args.get("link", "logit"),
-        )
+        dist = model.engine_args.get("dist", "poisson")
+        link = model.engine_args.get("link", "logit")
         return TwoPart(
             self.name == "hurdle",
             check_choice(dist, ("poisson", "negbin", "geometric"), arg="dist"),
@@ -284,13 +276,21 @@ class MultinomialGlmnet(Glmnet):
     needs = Needs(keeps_sparse=True)
 
 
+def check_penalty(penalty: float | None) -> None:
+    """Refuse to fit glmnet without one."""
+    if penalty is None:
+        raise ArgumentError(
+            "The engine 'glmnet' needs a `penalty`.\nGive one, such as 0.01, or tune()."
+        )
+
+
 def _blas(sample: Sample) -> AbstractContextManager[object]:
     return blas_for_design(*sample.design.x.shape)
 
 
 def _penalty_factors(given: Mapping[str, float] | Sequence[float], sample: Sample) -> Floats:
     """From a list, or a dict by column name; rescaled to a mean of 1, as in glmnet."""
-    names = sample.design.names[sample.design.intercept :]
+    names = sample.names
     if isinstance(given, Mapping):
         if unknown := [name for name in given if name not in names]:
             raise ArgumentError(

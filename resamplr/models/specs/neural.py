@@ -138,7 +138,7 @@ class BaggedPerceptrons(EngineSpec[BagMlp]):
         scaler = StandardScaler().set_output(transform="default")
         x = scaler.fit_transform(design.predictors)
         level, unit = (0, 1) if sample.has_classes else (sample.y.mean(), sample.y.std() or 1)
-        design = Design(x, design.names[design.intercept :], False, design.rows, design.complete)
+        design = Design(x, sample.names, False, design.rows, design.complete)
         sample, members = replace(sample, design=design, y=(sample.y - level) / unit), []
         for counts, own_seed in bootstrap_counts(sample, bag_size(model), seed):
             weighted = replace(sample, weights=counts * sample.weights_or_ones())

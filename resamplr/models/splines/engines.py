@@ -16,7 +16,7 @@ from resamplr.models.engine import Engine
 from resamplr.models.engines.glm import fit_glm
 from resamplr.models.engines.multinomial import ClassesEngine
 from resamplr.models.engines.refits import Bag, bag_size, bootstrap_counts, inner_folds
-from resamplr.models.registry import EngineSpec, add_engine
+from resamplr.models.registry import SubmodelSpec, add_engine
 from resamplr.models.sample import Sample
 from resamplr.models.solvers.families import Binomial
 from resamplr.models.specs.linear import multinom_reg
@@ -79,10 +79,8 @@ class _Pass:
     def prune(self, model: Splines, seed: int) -> tuple[Ints, Floats, dict[str, float]]:
         """The positions of the terms to keep, each column's importance, and the statistics."""
         method = model.prune_method or "backward"
-        subsets, most = (
-            self.search(method),
-            min(model.num_terms or len(self.terms), len(self.terms)),
-        )
+        subsets = self.search(method)
+        most = min(model.num_terms or len(self.terms), len(self.terms))
         errors = self.gcv(subsets.rss, np.arange(1, len(self.terms) + 1))
         if method == "cv" and self.held_out is None:
             self.held_out = self._cross_validate(seed)
@@ -115,7 +113,7 @@ class _Pass:
 
 
 @add_engine(Mars)
-class Earth(EngineSpec[Splines]):
+class Earth(SubmodelSpec[Splines]):
     name, options, submodels = "earth", tuple(_OPTIONS), ("num_terms", "prune_method")
     arguments = dict.fromkeys(["num_terms", "prod_degree", "prune_method"])
 
@@ -126,13 +124,9 @@ class Earth(EngineSpec[Splines]):
                 f"`penalty` is {given['penalty']}.\nGive 0 or more, or -1 to make terms free."
             )
 
-    def train(self, model: Splines, sample: Sample, seed: int) -> Engine:
-        return self.train_many([model], sample, seed)[0]
-
     def train_many(self, models: Sequence[Splines], sample: Sample, seed: int) -> Sequence[Engine]:
         sample.check_predictors()
-        names, levels = sample.design.names[sample.design.intercept :], sample.outcome.levels
-        present = sample.classes()[0] if levels else np.empty(0, np.intp)
+        names, levels, present = sample.names, sample.outcome.levels, sample.present()
         engines, fitted = [], dict[bytes, Floats]()
         with blas_for(len(sample.y) * sample.width):
             grown = _Pass(models[0], sample, self.responses(sample))
@@ -160,7 +154,7 @@ class Earth(EngineSpec[Splines]):
             return grown.coefficients(kept)
         old, terms = sample.design, grown.chosen(kept)
         x = np.ascontiguousarray(basis(terms, old.predictors))
-        names = tuple(label(term, old.names[old.intercept :]) for term in terms)
+        names = tuple(label(term, sample.names) for term in terms)
         sample = replace(sample, design=Design(x, names, True, old.rows, old.complete))
         if grown.y.shape[1] == 1:
             slopes = fit_glm(Binomial(), replace(sample, y=grown.y[:, 0])).solution.coefficients

@@ -8,6 +8,7 @@ from resamplr.core.arrays import Floats, Ints
 from resamplr.core.data.frames import Values
 from resamplr.models.engine import Engine, Tidying
 from resamplr.models.engines.multinomial import class_predictions
+from resamplr.models.engines.tables import by_class
 from resamplr.models.sample import Rows, Sample
 from resamplr.models.splines.terms import Term, basis, label
 
@@ -38,11 +39,8 @@ class MarsEngine(Engine):
         terms, rows = [label(term, self.names) for term in self.terms], self.coefficients
         if len(rows) <= 2:
             return {"term": terms, "estimate": options.scaled(rows[-1])}
-        return {
-            "y.level": [self.levels[code] for code in self.present[1:] for _ in terms],
-            "term": terms * (len(rows) - 1),
-            "estimate": options.scaled(rows[1:].ravel()),
-        }
+        labels = by_class("y.level", self.levels, self.present[1:], terms)
+        return labels | {"estimate": options.scaled(rows[1:].ravel())}
 
     def glance(self, sample: Sample | None) -> dict[str, float]:
         return self.statistics

@@ -15,6 +15,7 @@ from resamplr.core.notes import note
 from resamplr.models.diagnostics.likelihoods import Likelihood
 from resamplr.models.diagnostics.rows import Scores
 from resamplr.models.engine import Engine, Tidying, importance_of, needed
+from resamplr.models.engines.tables import criteria, spread
 from resamplr.models.sample import Rows, Sample
 from resamplr.models.solvers.elastic_net import Quadratic
 from resamplr.models.survival.baseline import Baseline
@@ -41,7 +42,7 @@ class Hazards(Engine):
     baseline: Baseline
 
     def predict(self, new: Rows) -> tuple[Floats, Floats | None]:
-        strata = _strata(new)
+        strata = strata_of(new)
         if unseen := int((strata < 0).sum()):
             note(f"The prediction is missing for {plural(unseen, 'row')} of a stratum never seen.")
         return self.baseline.predict(self._linear(new), strata), None
@@ -52,7 +53,7 @@ class Hazards(Engine):
                 "A Cox model's baseline moves in steps, so it has no hazard at a given time.\n"
                 'Use type="survival", or fit survival_reg().'
             )
-        return self.baseline.predict(self._linear(new), _strata(new), eval_time)
+        return self.baseline.predict(self._linear(new), strata_of(new), eval_time)
 
     def predict_type(self, new: Rows, type: str, level: float) -> tuple[Floats, Floats | None]:
         """The sign is turned, as in parsnip, so that more means a longer time in every model."""
@@ -61,11 +62,6 @@ class Hazards(Engine):
     def _linear(self, new: Rows) -> Floats:
         linear = row_products(new.design.predictors - self.centres, self.coefficients)
         return linear if new.design.offset is None else linear + new.design.offset
-
-
-def _strata(new: Rows) -> Ints:
-    groups = new.design.groups
-    return groups[0].codes if groups else np.zeros(len(new.design.rows), np.intp)
 
 
 def _risk_sets(sample: Sample) -> RiskSets:
@@ -77,8 +73,12 @@ def _learned(
     sample: Sample, sets: RiskSets, beta: Floats, efron: bool
 ) -> tuple[tuple[str, ...], Floats, Floats, Baseline]:
     """The fields of `Hazards`, from the coefficients of the standardised columns."""
-    names = sample.design.names[sample.design.intercept :]
-    return names, beta / sets.scales, sets.centres, Baseline.learn(sets, beta @ sets.x, efron)
+    return (
+        sample.names,
+        beta / sets.scales,
+        sets.centres,
+        Baseline.learn(sets, beta @ sets.x, efron),
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,7 +102,7 @@ class Cox(Hazards):
     def learn(cls, sample: Sample, efron: bool) -> Self:
         """By Newton's method from 0."""
         sets = _risk_sets(sample)
-        beta, names = np.zeros(len(sets.x)), sample.design.names[sample.design.intercept :]
+        beta, names = np.zeros(len(sets.x)), sample.names
         null = sets.point(sets.x, beta, efron)
         kept = independent(null.information, 1e-11 * sets.mean_weights.sum())
         x = sets.x if len(kept) == len(beta) else sets.x[kept]
@@ -133,12 +133,11 @@ class Cox(Hazards):
         )
 
     def tidy(self, options: Tidying, sample: Sample | None) -> dict[str, Values]:
-        estimate, error, robust = np.full((3, len(self.names)), np.nan)
-        estimate[self.kept] = self.coefficients[self.kept]
-        error[self.kept] = np.sqrt(self.covariance.diagonal())
+        estimate = spread(self.coefficients[self.kept], self.kept, len(self.names))
+        error = spread(np.sqrt(self.covariance.diagonal()), self.kept, len(self.names))
         if not self.robust:
             return {"term": list(self.names), **options.wald(estimate, error)}
-        robust[self.kept] = self._robust_errors(sample)
+        robust = spread(self._robust_errors(sample), self.kept, len(self.names))
         tested = options.wald(estimate, robust)
         lead = {"estimate": tested.pop("estimate"), "std.error": error}
         return {"term": list(self.names), **lead, "robust.se": tested.pop("std.error"), **tested}
@@ -153,9 +152,7 @@ class Cox(Hazards):
             "r.squared": -np.expm1(-self.tests[0] / self.n),
             "r.squared.max": -np.expm1((2 * self.log_likelihood - self.tests[0]) / self.n),
             "concordance": self._concordance(sample),
-            "logLik": self.log_likelihood,
-            "AIC": 2 * (df - self.log_likelihood),
-            "BIC": df * np.log(self.events) - 2 * self.log_likelihood,
+            **criteria(self.log_likelihood, df, self.events),
             "nobs": self.n,
         }
 

@@ -44,11 +44,8 @@ class Leaves:
 
         drawn = weights > 0
         nodes, own, weights = grove.leaves(x)[drawn], codes[drawn.nonzero()[1]], weights[drawn]
-        shares, shape = (
-            weights / np.bincount(nodes, weights)[nodes],
-            (len(grove.cuts), own.max() + 1),
-        )
-        table = sparse.csr_array((shares, (nodes, own)), shape)
+        shares = weights / np.bincount(nodes, weights)[nodes]
+        table = sparse.csr_array((shares, (nodes, own)), (len(grove.cuts), own.max() + 1))
         return cls(table.data, table.indices.astype(np.int32), table.indptr.astype(np.int32))
 
     def summed(self, nodes: Ints, width: int) -> "csr_array":

@@ -16,6 +16,7 @@ from resamplr.core.notes import gathering
 from resamplr.models.diagnostics.likelihoods import Likelihood
 from resamplr.models.diagnostics.rows import Scores
 from resamplr.models.engine import Engine, Tidying, importance_of, needed
+from resamplr.models.engines.tables import criteria
 from resamplr.models.sample import Rows, Sample
 from resamplr.models.survival.newton import Point, check_events, inverse, maximise, row_products
 
@@ -74,12 +75,8 @@ class Parametric(Engine):
         """The likelihood is concave in coefficients / scale and 1 / scale, so those are sought."""
         y, design = _log_times(sample), sample.design
         weights, events = sample.weights_or_ones(), np.ascontiguousarray(sample.y[:, 1])
-        start, total, free = (
-            least_squares(design.x, y, weights),
-            weights.sum(),
-            dist != "exponential",
-        )
-        kept, seen = start.kept, weights @ events
+        start, free = least_squares(design.x, y, weights), dist != "exponential"
+        kept, seen, total = start.kept, weights @ events, weights.sum()
         # Orthonormal columns, and the residuals of least squares, keep the steps well scaled.
         back = np.linalg.inv(start.r) * np.sqrt(total)
         residuals = y - design.x @ start.coefficients
@@ -148,9 +145,7 @@ class Parametric(Engine):
         return {
             "df": df,
             "statistic": ratio,
-            "logLik": self.log_likelihood,
-            "AIC": 2 * (df - self.log_likelihood),
-            "BIC": df * np.log(self.n) - 2 * self.log_likelihood,
+            **criteria(self.log_likelihood, df, self.n),
             "df.residual": self.n - df,
             "nobs": self.n,
             "p.value": special.chdtrc(df - len(null.covariance) or np.nan, max(ratio, 0)),

@@ -3,15 +3,15 @@
 import numpy as np
 
 from resamplr.core.arrays import Floats, Ints, row_blocks
-from resamplr.models.sample import Sample
+from resamplr.models.sample import Rows, Sample
 from resamplr.models.survival.newton import Point
 from resamplr.scoring.survival.pairs import changes, time_ranks
 
 
-def strata_of(sample: Sample) -> Ints:
+def strata_of(rows: Rows) -> Ints:
     """Each row's stratum."""
-    groups = sample.design.groups
-    return groups[0].codes.astype(np.intp) if groups else np.zeros(len(sample.y), np.intp)
+    groups = rows.design.groups
+    return groups[0].codes.astype(np.intp) if groups else np.zeros(len(rows.design.rows), np.intp)
 
 
 class RiskSets:

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from typing import ClassVar
 
 from resamplr.core.checks import check_choice, verb
-from resamplr.core.errors import ArgumentError
 from resamplr.formula.design import Needs
 from resamplr.models.engine import Engine
-from resamplr.models.registry import EngineSpec, add_engine
+from resamplr.models.registry import EngineSpec, SubmodelSpec, add_engine
 from resamplr.models.sample import Sample
 from resamplr.models.spec import Spec, amount, either, setting
+from resamplr.models.specs.linear import check_penalty
 from resamplr.models.survival.cox import Cox, PenalisedCox
 from resamplr.models.survival.parametric import NOISES, Parametric
 from resamplr.scoring.survival.outcome import Censored
@@ -42,18 +42,12 @@ class Coxph(EngineSpec[ProportionalHazards]):
 
 
 @add_engine(ProportionalHazards)
-class Coxnet(EngineSpec[ProportionalHazards]):
+class Coxnet(SubmodelSpec[ProportionalHazards]):
     name, needs, submodels = "glmnet", Coxph.needs, ("penalty", "mixture")
     arguments: ClassVar = {"penalty": "lambda", "mixture": "alpha"}
 
     def check(self, model: ProportionalHazards) -> None:
-        if model.penalty is None:
-            raise ArgumentError(
-                "The engine 'glmnet' needs a `penalty`.\nGive a number, or tune() to search."
-            )
-
-    def train(self, model: ProportionalHazards, sample: Sample, seed: int) -> Engine:
-        return self.train_many([model], sample, seed)[0]
+        check_penalty(model.penalty)
 
     def train_many(
         self, models: Sequence[ProportionalHazards], sample: Sample, seed: int
