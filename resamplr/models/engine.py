@@ -80,6 +80,12 @@ class Engine(ABC):
         """
         self._lacks(f'predictions of type="{type}"')
 
+    def predict_from(
+        self, sample: Sample | None, new: Rows, type: str, level: float
+    ) -> tuple[Floats, Floats | None]:
+        """`predict_type`, for an engine that needs its training rows for some of those kinds."""
+        return self.predict_type(new, type, level)
+
     def curves(self, new: Rows, type: str, eval_time: Floats) -> Floats:
         """A long kind of prediction, such as "survival", with a column for each time."""
         self._lacks(f'predictions of type="{type}"')

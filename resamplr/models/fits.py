@@ -161,7 +161,8 @@ class ModelFit(Chainable, Generic[FrameT]):
             elif levels:
                 values = _restore_gaps(self.engine.quantiles(complete_rows(design), levels), design)
             else:
-                values, errors = self.engine.predict_type(complete_rows(design), kind.name, level)
+                new = complete_rows(design)
+                values, errors = self.engine.predict_from(self.sample, new, kind.name, level)
                 values = _restore_gaps(values, design)
         if values is None:
             raise ModelError('This model gives no probabilities. Use type="class".')

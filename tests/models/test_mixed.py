@@ -5,6 +5,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.linalg import block_diag
 
 import resamplr as rs
 from tests.helpers import assert_close, frame, quiet
@@ -209,3 +210,46 @@ def test_bootstrapped_odds_ratios_leave_the_deviations_as_they_are():
     with quiet():
         logs, odds = (boots.int_pctl(flow, exponentiate=own)[".upper"] for own in (False, True))
     assert_close(odds, [*np.exp(logs[:2]), logs[2]])
+
+
+def test_interval_errors_are_those_of_hendersons_equations(backend):
+    train = DATA[(DATA.g != "g3") | (DATA.h != 2)].assign(w=lambda d: 1 + d.row % 3)
+    fit = LMER.fit("y ~ x + (x | g) + (1 | h)", frame(train, backend), case_weights="w")
+    new = pd.DataFrame({"x": [2.0, -1, 0.5, 1], "g": ["g3", "g4", "g5", "new"], "h": [2, 0, 1, 1]})
+    (slopes, crossed), noise = fit.engine.terms, fit.engine.optimum.sigma**2
+    levels = [*slopes.levels, "new"]
+
+    def columns(d):
+        x, g = np.c_[np.ones(len(d)), d.x], d.g.to_numpy(object)[:, None] == np.array(levels)
+        return np.c_[x, (g[:, :, None] * x[:, None]).reshape(len(d), -1), np.eye(6)[d.h]]
+
+    priors = [slopes.covariance] * len(levels) + [crossed.covariance + 1e-12] * 6
+    precision = block_diag(np.zeros((2, 2)), *map(np.linalg.inv, priors))
+    precision += columns(train).T * train.w.to_numpy() @ columns(train) / noise
+    expected = np.sqrt((columns(new) @ np.linalg.inv(precision) * columns(new)).sum(axis=1))
+    with quiet():
+        found = fit.predict(frame(new, backend), type="conf_int", std_error=True)
+    np.testing.assert_allclose(found[".std_error"].to_numpy(), expected, rtol=1e-5)
+
+
+def test_prediction_intervals_cover_in_old_and_new_groups():
+    covered = []
+    for seed in range(20):
+        data = grouped(60, seed=seed)
+        known, held = data.row < 240, data.row % 8 == 0
+        with quiet():
+            fit = LMER.fit("y ~ x + (x | g)", data[known & ~held])
+            limits = fit.predict(data, type="pred_int", level=0.9)
+        inside = data.y.between(limits[".pred_lower"], limits[".pred_upper"])
+        covered.append([inside[known & held].mean(), inside[~known].mean()])
+    np.testing.assert_allclose(np.mean(covered, axis=0), 0.9, atol=0.03)
+
+
+def test_a_glmer_has_intervals_for_its_means_alone():
+    fit = LOGIT.fit("won ~ x + (1 | g)", DATA)
+    limits, prob = fit.predict(DATA, type="conf_int"), fit.predict(DATA, type="prob")
+    assert prob[".pred_TRUE"].between(limits[".pred_lower_TRUE"], limits[".pred_upper_TRUE"]).all()
+    with pytest.raises(rs.ResamplrError, match="Only linear regression"):
+        fit.predict(DATA, type="pred_int")
+    with pytest.raises(rs.ResamplrError, match="needs the training rows"):
+        fit.butcher().predict(DATA, type="conf_int")

@@ -184,7 +184,6 @@ def test_bad_input_is_named(spec, formula, message):
         ({"eval_time": 3}, "needs type="),
         ({"type": "survival", "eval_time": [-1]}, "eval_time"),
         ({"type": "survival", "eval_time": []}, "empty"),
-        ({"type": "hazard", "eval_time": 3}, "survival_reg"),
     ],
 )
 def test_bad_predictions_are_named(options, message):
@@ -196,3 +195,19 @@ def test_the_distribution_is_tuned():
     folds = rs.vfold_cv(TRIAL, v=2, seed=1)
     results = folds.tune_grid(rs.survival_reg(dist=rs.tune()), FORMULA, eval_time=12, seed=1)
     assert len(set(results.collect_metrics()["dist"])) == 4
+
+
+@pytest.mark.parametrize(
+    "spec",
+    [rs.proportional_hazards(), rs.proportional_hazards(penalty=1e-3), rs.rand_forest(trees=20)],
+    ids=["cox", "glmnet", "forest"],
+)
+def test_a_smoothed_hazard_is_near_the_true_one(spec, backend):
+    rng = np.random.default_rng(1)
+    x = rng.integers(2, size=20_000)
+    time, end = np.sqrt(rng.exponential(size=len(x)) / (1 + x)), rng.uniform(0, 3, len(x))
+    data = frame({"t": np.minimum(time, end), "event": time < end, "x": x}, backend)
+    fit = spec.fit("Surv(t, event) ~ x", data, seed=1)
+    found = fit.predict(frame({"x": [0, 1]}, backend), type="hazard", eval_time=[0.4, 0.8, 5])
+    truth = np.outer([1, 2], [0.8, 1.6, np.nan]).ravel()
+    np.testing.assert_allclose(found[".pred_hazard"].to_numpy(), truth, rtol=0.12)

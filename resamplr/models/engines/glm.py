@@ -165,10 +165,7 @@ class GlmEngine(Engine):
         error = np.linalg.norm(new.design.x[:, self.solution.kept] @ self.r_inverse(), axis=1)
         error = width = error * np.sqrt(self.dispersion())
         if type == "pred_int":
-            if not isinstance(self.family, Gaussian):
-                raise ModelError(
-                    'Only linear regression has prediction intervals. Use type="conf_int".'
-                )
+            check_linear(self.family)
             width = np.sqrt(error**2 + self.dispersion())
         margin = special.stdtrit(self.df_residual, (1 + level) / 2) * width  # as parsnip does
         limits = eta + np.outer([-1, 1], margin)
@@ -353,6 +350,12 @@ class LmEngine(GlmEngine):
 
         y = y if sample.design.offset is None else y - sample.design.offset
         return (OLS(y, x) if sample.weights is None else WLS(y, x, sample.weights)).fit()
+
+
+def check_linear(family: Family) -> None:
+    """Refuse prediction intervals for any other family."""
+    if not isinstance(family, Gaussian):
+        raise ModelError('Only linear regression has prediction intervals. Use type="conf_int".')
 
 
 def linear_predictor(design: Design, coefficients: Floats) -> Floats:

@@ -45,6 +45,10 @@ class RandomTerm:
             )
         return np.where(unseen, 0, np.einsum("ij,ij->i", rows.x, self.modes[rows.codes]))
 
+    def unseen_variance(self, rows: Group) -> Floats:
+        """The variance of that part in a level that it never saw, and 0 in the others."""
+        return np.einsum("ij,ij->i", rows.x @ self.covariance, rows.x) * (rows.codes < 0)
+
 
 def _spans(structure: Structure) -> Iterator[tuple[int, int, Factor, slice]]:
     """Each term's position, its factor's number, that factor, and its columns there."""

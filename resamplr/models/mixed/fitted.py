@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import ClassVar, Self
 
 import numpy as np
+from scipy import special
 
 from resamplr.core.arrays import Floats
 from resamplr.core.checks import check_choice
@@ -16,11 +17,12 @@ from resamplr.formula.design import Design
 from resamplr.models.diagnostics.likelihoods import Likelihood
 from resamplr.models.diagnostics.rows import Influence
 from resamplr.models.engine import Engine, Tidying, needed
-from resamplr.models.engines.glm import Aliasing, fit_glm, linear_predictor
+from resamplr.models.engines.glm import Aliasing, check_linear, fit_glm, linear_predictor
 from resamplr.models.engines.tables import criteria, spread
 from resamplr.models.mixed import effects
 from resamplr.models.mixed.deviances import Criterion, Laplace, Optimum, Profiled, Unprofiled
 from resamplr.models.mixed.effects import Part, RandomTerm
+from resamplr.models.mixed.intervals import predictor_variances
 from resamplr.models.mixed.profiles import profile_limits
 from resamplr.models.mixed.structure import Structure
 from resamplr.models.sample import Rows, Sample
@@ -89,10 +91,32 @@ class MixedEngine(Engine):
     def predict(self, new: Rows) -> tuple[Floats, Floats | None]:
         return self.family.predictions(self._link(new.design))
 
-    def predict_type(self, new: Rows, type: str, level: float) -> tuple[Floats, Floats | None]:
-        if type != "raw":
-            return super().predict_type(new, type, level)
-        return self._link(new.design), None
+    def predict_from(
+        self, sample: Sample | None, new: Rows, type: str, level: float
+    ) -> tuple[Floats, Floats | None]:
+        """Intervals are for a level's own mean, and so are wide for a level never seen."""
+        eta, design = self._link(new.design), new.design
+        if type == "raw":
+            return eta, None
+        if type == "pred_int":
+            check_linear(self.family)
+        if not len(eta):
+            return np.empty((0, 2)), eta
+        sample, kept = needed(sample, "A mixed model's interval"), self.optimum.kept
+        structure, working = self._at_optimum(sample)
+        structure.factorise(structure.products @ working)
+        fixed = design.x[:, kept], sample.design.x[:, kept] * working[:, None]
+        mean = predictor_variances(
+            structure, design, *fixed, self._covariance(sample), self.optimum.scale
+        )
+        mean += sum(term.unseen_variance(design.groups[term.position]) for term in self.terms)
+        noise = self.optimum.sigma**2 * (type == "pred_int")
+        # Satterthwaite's rule: the mean's variance is known only as well as the fewest levels tell.
+        levels = min(len(term.levels) for term in self.terms)
+        doubt = mean**2 / (levels - 1) + noise**2 / max(self.n - self.parameters, 1)
+        df = np.divide((mean + noise) ** 2, doubt, out=np.ones(len(eta)), where=doubt > 0)
+        margin = special.stdtrit(df, (1 + level) / 2) * np.sqrt(mean + noise)
+        return self.family.mean(eta[:, None] + np.outer(margin, [-1, 1])), np.sqrt(mean)
 
     def tidy(self, options: Tidying, sample: Sample | None) -> dict[str, Values]:
         asked: object = ("fixed", "ran_pars") if options.effects is None else options.effects
@@ -138,9 +162,7 @@ class MixedEngine(Engine):
 
     def influence(self, sample: Sample) -> Influence:
         family, optimum, weights = self.family, self.optimum, sample.weights_or_ones()
-        eta, structure = self._link(sample.design), Structure(sample.design)
-        structure.move_to(optimum.theta)
-        working = weights * family.information(eta) * (optimum.scale / optimum.sigma) ** 2
+        eta, (structure, working) = self._link(sample.design), self._at_optimum(sample)
         hat = structure.leverages(np.linalg.qr(sample.design.x[:, optimum.kept])[0], working)
         mu, free = family.mean(eta), optimum.sigma**2 * (1 - hat)
         residual = np.sign(sample.y - mu) * np.sqrt(
@@ -162,6 +184,13 @@ class MixedEngine(Engine):
             self.aliasing.check(design, self.optimum.kept)
         eta = linear_predictor(design, self._spread(self.optimum.beta, 0))
         return eta + sum(term.contribution(design.groups[term.position]) for term in self.terms)
+
+    def _at_optimum(self, sample: Sample) -> tuple[Structure, Floats]:
+        """The training rows' structure at the estimates, and their working weights."""
+        optimum, structure = self.optimum, Structure(sample.design)
+        structure.move_to(optimum.theta)
+        working = sample.weights_or_ones() * self.family.information(self._link(sample.design))
+        return structure, working * (optimum.scale / optimum.sigma) ** 2
 
     def _rebuilt(self, sample: Sample | None) -> Criterion:
         sample = needed(sample, "This summary")

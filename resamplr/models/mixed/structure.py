@@ -75,15 +75,16 @@ class Structure:
         self.factors = factors = sorted(factors, key=lambda f: -f.levels * f.width)
         self.starts = np.cumsum([0, *(f.levels * f.width for f in factors)])
         self.size = int(self.starts[-1])
-        unknowns = [self._unknowns(i, f.codes) for i, f in enumerate(factors)]
-        self.z = _rows_of([f.x for f in factors], unknowns, self.size)
+        unknowns = [self.unknowns(i, f.codes) for i, f in enumerate(factors)]
+        self.z = rows_of([f.x for f in factors], unknowns, self.size)
         self.zt = self.z.T
         self._lay_out_products()
         self._lay_out_triangles()
         shapes = [(f.levels, f.width) for f in factors]
         self.cholesky = SparseCholesky(self.rows, self.columns, shapes)
 
-    def _unknowns(self, i: int, codes: Ints) -> Ints:
+    def unknowns(self, i: int, codes: Ints) -> Ints:
+        """The columns of Z for these levels of the factor `i`."""
         width = self.factors[i].width
         return (self.starts[i] + width * codes)[:, None] + np.arange(width)
 
@@ -101,10 +102,10 @@ class Structure:
             cells = one.width * other.width
             values.append((one.x[:, :, None] * other.x[:, None, :]).reshape(-1, cells))
             places.append((start + cells * pair)[:, None] + np.arange(cells))
-            rows.append(self._unknowns(i, left).repeat(other.width))
-            columns.append(np.tile(self._unknowns(j, right), one.width).ravel())
+            rows.append(self.unknowns(i, left).repeat(other.width))
+            columns.append(np.tile(self.unknowns(j, right), one.width).ravel())
             self.blocks.append(_Block(i, j, slice(start, start := start + cells * len(left))))
-        self.products = _rows_of(values, places, start).T
+        self.products = rows_of(values, places, start).T
         self.rows, self.columns = np.concatenate(rows), np.concatenate(columns)
         self.copies = np.concatenate(
             [np.full(block.span.stop - block.span.start, block.copies) for block in self.blocks]
@@ -196,7 +197,7 @@ class Structure:
         return np.concatenate([(entries[b.span].reshape(-1, len(m)) @ m).ravel() for b, m in pairs])
 
 
-def _rows_of(values: list[Floats], columns: list[Ints], width: int) -> sparse.csr_array:
+def rows_of(values: list[Floats], columns: list[Ints], width: int) -> sparse.csr_array:
     """A sparse matrix with equally many entries in each row."""
     data = np.hstack(values)
     bounds = np.arange(0, data.size + 1, data.shape[1])

@@ -33,8 +33,10 @@ class Baseline:
         bounds = np.searchsorted(sets.strata[ends], np.arange(sets.strata[-1] + 2))
         return cls(sets.times[ends], logs, bounds, float(sets.times.max()))
 
-    def predict(self, linear: Floats, strata: Ints, eval_time: Floats | None = None) -> Floats:
-        """Survival by row and time, or without times its area up to the `horizon`.
+    def predict(
+        self, linear: Floats, strata: Ints, eval_time: Floats | None = None, type: str = "survival"
+    ) -> Floats:
+        """Survival or hazard by row and time, or without times the mean up to the `horizon`.
 
         It is missing in a stratum that was never seen.
         """
@@ -45,10 +47,30 @@ class Baseline:
                 times, logs = self.times[own], self.log_hazards[own]
                 if eval_time is None:
                     found[rows] = _areas(linear[rows], np.append(times, self.horizon), logs)
+                elif type == "hazard":
+                    top = logs.max(initial=-np.inf)
+                    rates = hazard_rates(times, np.exp(logs - top)[None], self.horizon, eval_time)
+                    with np.errstate(over="ignore"):
+                        found[rows] = np.exp(linear[rows, None] + top) * rates
                 else:
                     reached = np.append(-np.inf, logs)[np.searchsorted(times, eval_time, "right")]
                     found[rows] = _survival(linear[rows], reached)
         return found
+
+
+def hazard_rates(times: Floats, cumulative: Floats, horizon: float, eval_time: Floats) -> Floats:
+    """The slope of each row of `cumulative`, which steps at `times`, over the nearest steps.
+
+    Their number grows as the power 4/5 of all, which balances noise against bias. Past the
+    `horizon` nothing was seen, and the slope is missing.
+    """
+    reach = int(np.ceil(len(times) ** 0.8 / 4)) or 1
+    points, passed = np.r_[0, times, horizon], np.searchsorted(times, eval_time)
+    first, last = np.maximum(passed + 1 - reach, 0), np.minimum(passed + reach, len(times) + 1)
+    cumulative = np.hstack([np.zeros((len(cumulative), 1)), cumulative])
+    rise = cumulative[:, np.minimum(last, len(times))] - cumulative[:, first]
+    run = points[last] - points[first]
+    return rise / np.where((eval_time <= horizon) & (run > 0), run, np.nan)
 
 
 def _survival(linear: Floats, log_hazards: Floats) -> Floats:

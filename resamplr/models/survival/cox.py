@@ -48,12 +48,7 @@ class Hazards(Engine):
         return self.baseline.predict(self._linear(new), strata), None
 
     def curves(self, new: Rows, type: str, eval_time: Floats) -> Floats:
-        if type != "survival":
-            raise ModelError(
-                "A Cox model's baseline moves in steps, so it has no hazard at a given time.\n"
-                'Use type="survival", or fit survival_reg().'
-            )
-        return self.baseline.predict(self._linear(new), strata_of(new), eval_time)
+        return self.baseline.predict(self._linear(new), strata_of(new), eval_time, type)
 
     def predict_type(self, new: Rows, type: str, level: float) -> tuple[Floats, Floats | None]:
         """The sign is turned, as in parsnip, so that more means a longer time in every model."""
@@ -73,12 +68,8 @@ def _learned(
     sample: Sample, sets: RiskSets, beta: Floats, efron: bool
 ) -> tuple[tuple[str, ...], Floats, Floats, Baseline]:
     """The fields of `Hazards`, from the coefficients of the standardised columns."""
-    return (
-        sample.names,
-        beta / sets.scales,
-        sets.centres,
-        Baseline.learn(sets, beta @ sets.x, efron),
-    )
+    baseline = Baseline.learn(sets, beta @ sets.x, efron)
+    return sample.names, beta / sets.scales, sets.centres, baseline
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,6 +9,7 @@ import numpy as np
 from resamplr.core.arrays import Floats, Ints, row_blocks
 from resamplr.models.registry import add_engine
 from resamplr.models.sample import Rows, Sample
+from resamplr.models.survival.baseline import hazard_rates
 from resamplr.models.survival.newton import check_events
 from resamplr.models.trees.engines import Ranger
 from resamplr.models.trees.forest import Forest
@@ -73,9 +74,15 @@ class SurvivalForest(Forest):
         return self._areas(self._survival(new)), None
 
     def curves(self, new: Rows, type: str, eval_time: Floats) -> Floats:
-        if type != "survival":
-            return super().curves(new, type, eval_time)
-        return self._survival(new)[:, np.searchsorted(self.times, eval_time, side="right")]
+        survival = self._survival(new)
+        if type == "survival":
+            return survival[:, np.searchsorted(self.times, eval_time, side="right")]
+        rates = np.empty((len(survival), len(eval_time)))
+        for rows in row_blocks(*survival.shape):
+            own = survival[rows]
+            steps = -np.diff(own) / np.where(own > 0, own, np.nan)[:, :-1]
+            rates[rows] = hazard_rates(self.times, steps.cumsum(axis=1), self.horizon, eval_time)
+        return rates
 
     def sweep(self, new: Rows, column: int, values: Floats) -> None:
         return None
@@ -83,11 +90,13 @@ class SurvivalForest(Forest):
     def _survival(self, new: Rows) -> Floats:
         def compute() -> Floats:
             x = matrix(new.design)
-            totals = self.no_totals(len(x))
-            for rows in row_blocks(len(x), totals.shape[1], 1 << 20):
+            survival = np.empty((len(x), len(self.times) + 1))
+            for rows in row_blocks(len(x), 2 * survival.shape[1], 1 << 18):
+                totals = self.no_totals(len(x[rows]))
                 for grove, leaves in zip(self.groves, self.leaves, strict=False):
-                    totals[rows] += leaves.summed(grove.leaves(x[rows]), totals.shape[1]).toarray()
-            return _kaplan_meier(totals)
+                    totals += leaves.summed(grove.leaves(x[rows]), totals.shape[1]).toarray()
+                survival[rows] = _kaplan_meier(totals)
+            return survival
 
         return new.shared("survival", compute, self)
 
@@ -95,7 +104,7 @@ class SurvivalForest(Forest):
         return np.zeros((rows, 2 * len(self.times) + 2))
 
     def _areas(self, survival: Floats) -> Floats:
-        return np.asarray((survival * np.diff(self.times, prepend=0, append=self.horizon)).sum(1))
+        return np.einsum("ij,j->i", survival, np.diff(self.times, prepend=0, append=self.horizon))
 
     def _errors(self, sample: Sample) -> dict[str, float]:
         x, totals = matrix(sample.design), self.no_totals(len(sample.y))

@@ -74,8 +74,9 @@ def proportional_hazards(
 ) -> ProportionalHazards:
     """Cox's model of ``Surv(time, status)``. Each level of a `strata()` term has its own baseline.
 
-    It predicts `time` (the mean, up to the last time in the training rows), `survival` and
-    `linear_pred`. Ties are Efron's, or with ``set_engine("survival", ties="breslow")`` Breslow's.
+    It predicts `time` (the mean, up to the last time in the training rows), `survival`, a smoothed
+    `hazard` and `linear_pred`. Ties are Efron's, or with ``set_engine("survival", ties="breslow")``
+    Breslow's.
 
     Parameters
     ----------
