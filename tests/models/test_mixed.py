@@ -251,5 +251,11 @@ def test_a_glmer_has_intervals_for_its_means_alone():
     assert prob[".pred_TRUE"].between(limits[".pred_lower_TRUE"], limits[".pred_upper_TRUE"]).all()
     with pytest.raises(rs.ResamplrError, match="Only linear regression"):
         fit.predict(DATA, type="pred_int")
-    with pytest.raises(rs.ResamplrError, match="needs the training rows"):
-        fit.butcher().predict(DATA, type="conf_int")
+
+
+def test_a_butchered_fit_keeps_its_intervals_unless_groups_are_crossed():
+    with quiet():
+        nested, crossed = (LMER.fit(f"y ~ x + {z}", DATA) for z in ("(1|h/g)", "(1|g) + (1|h)"))
+    assert_close(*(fit.predict(DATA, "pred_int").iloc[:, 0] for fit in (nested.butcher(), nested)))
+    with pytest.raises(rs.ResamplrError, match="crossed groups needs the training rows"):
+        crossed.butcher().predict(DATA, type="conf_int")

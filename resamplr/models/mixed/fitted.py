@@ -22,7 +22,7 @@ from resamplr.models.engines.tables import criteria, spread
 from resamplr.models.mixed import effects
 from resamplr.models.mixed.deviances import Criterion, Laplace, Optimum, Profiled, Unprofiled
 from resamplr.models.mixed.effects import Part, RandomTerm
-from resamplr.models.mixed.intervals import predictor_variances
+from resamplr.models.mixed.intervals import Precision
 from resamplr.models.mixed.profiles import profile_limits
 from resamplr.models.mixed.structure import Structure
 from resamplr.models.sample import Rows, Sample
@@ -65,8 +65,9 @@ def _criterion(family: Family, sample: Sample, structure: Structure, reml: bool)
 class MixedEngine(Engine):
     """A mixed model of `n` rows.
 
-    What only `tidy` and `glance` want is worked out from the rows when they ask, and held here
-    once the rows are gone: `errors` of the modes and a glmer's covariance.
+    What only `tidy` and intervals want is worked out from the rows when they ask, and held here
+    once the rows are gone: `errors` of the modes, a glmer's covariance, and the `precision` unless
+    groups are crossed, for then it would list the rows' pairs of levels.
     """
 
     tidy_options: ClassVar = ("effects", "scales", "conf_method")
@@ -79,6 +80,7 @@ class MixedEngine(Engine):
     n: int
     aliasing: Aliasing | None = None
     errors: tuple[Floats, ...] | None = None
+    precision: Precision | None = None
 
     @property
     def linear(self) -> bool:
@@ -102,13 +104,11 @@ class MixedEngine(Engine):
             check_linear(self.family)
         if not len(eta):
             return np.empty((0, 2)), eta
-        sample, kept = needed(sample, "A mixed model's interval"), self.optimum.kept
-        structure, working = self._at_optimum(sample)
-        structure.factorise(structure.products @ working)
-        fixed = design.x[:, kept], sample.design.x[:, kept] * working[:, None]
-        mean = predictor_variances(
-            structure, design, *fixed, self._covariance(sample), self.optimum.scale
-        )
+        precision, x = self.precision, design.x[:, self.optimum.kept]
+        if precision is None:
+            sample = needed(sample, "An interval for crossed groups")
+            precision = self._precision(sample, *self._at_optimum(sample))
+        mean = precision.variances(design, x, self._covariance(sample), self.optimum.scale)
         mean += sum(term.unseen_variance(design.groups[term.position]) for term in self.terms)
         noise = self.optimum.sigma**2 * (type == "pred_int")
         # Satterthwaite's rule: the mean's variance is known only as well as the fewest levels tell.
@@ -174,7 +174,12 @@ class MixedEngine(Engine):
 
     def summarised(self, sample: Sample) -> Self:
         optimum = replace(self.optimum, covariance=self._covariance(sample))
-        return replace(self, optimum=optimum, errors=self._errors(sample))
+        structure, working = self._at_optimum(sample)
+        precision = None if structure.crossed else self._precision(sample, structure, working)
+        return replace(self, optimum=optimum, errors=self._errors(sample), precision=precision)
+
+    def _precision(self, sample: Sample, structure: Structure, working: Floats) -> Precision:
+        return Precision.learn(structure, sample.design.x[:, self.optimum.kept], working)
 
     def _spread(self, values: Floats, gap: float) -> Floats:
         return spread(values, self.optimum.kept, len(self.names), gap)

@@ -75,7 +75,7 @@ class Structure:
         self.factors = factors = sorted(factors, key=lambda f: -f.levels * f.width)
         self.starts = np.cumsum([0, *(f.levels * f.width for f in factors)])
         self.size = int(self.starts[-1])
-        unknowns = [self.unknowns(i, f.codes) for i, f in enumerate(factors)]
+        unknowns = [self._unknowns(i, f.codes) for i, f in enumerate(factors)]
         self.z = rows_of([f.x for f in factors], unknowns, self.size)
         self.zt = self.z.T
         self._lay_out_products()
@@ -83,8 +83,16 @@ class Structure:
         shapes = [(f.levels, f.width) for f in factors]
         self.cholesky = SparseCholesky(self.rows, self.columns, shapes)
 
-    def unknowns(self, i: int, codes: Ints) -> Ints:
-        """The columns of Z for these levels of the factor `i`."""
+    @property
+    def crossed(self) -> bool:
+        """Whether two factors' levels meet in more pairs than if one were nested in the other."""
+        pairs = ((self.factors[b.one], self.factors[b.other], b.span) for b in self.blocks)
+        return any(
+            span.stop - span.start > max(one.levels, other.levels) * one.width * other.width
+            for one, other, span in pairs
+        )
+
+    def _unknowns(self, i: int, codes: Ints) -> Ints:
         width = self.factors[i].width
         return (self.starts[i] + width * codes)[:, None] + np.arange(width)
 
@@ -102,8 +110,8 @@ class Structure:
             cells = one.width * other.width
             values.append((one.x[:, :, None] * other.x[:, None, :]).reshape(-1, cells))
             places.append((start + cells * pair)[:, None] + np.arange(cells))
-            rows.append(self.unknowns(i, left).repeat(other.width))
-            columns.append(np.tile(self.unknowns(j, right), one.width).ravel())
+            rows.append(self._unknowns(i, left).repeat(other.width))
+            columns.append(np.tile(self._unknowns(j, right), one.width).ravel())
             self.blocks.append(_Block(i, j, slice(start, start := start + cells * len(left))))
         self.products = rows_of(values, places, start).T
         self.rows, self.columns = np.concatenate(rows), np.concatenate(columns)
@@ -145,7 +153,11 @@ class Structure:
 
     def factorise(self, gram: Floats) -> float:
         """Factorise for the entries `gram` of Z'WZ, and give the log determinant."""
-        return self.cholesky.factorise(self._blockwise(gram, self.krons))
+        return self.cholesky.factorise(self.spherical(gram))
+
+    def spherical(self, gram: Floats) -> Floats:
+        """The entries of Λ'Z'WZΛ, from those of Z'WZ."""
+        return self._blockwise(gram, self.krons)
 
     def as_matrix(self, gram: Floats) -> sparse.csr_array:
         """Z'WZ from its entries."""

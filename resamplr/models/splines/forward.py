@@ -59,7 +59,7 @@ class _Growth:
         self.x, self.y, self.roots, self.rules = x, y, roots, rules
         self.weighted = bool(np.ptp(roots))
         rows, heights = [], []
-        end = rules.spans(*x.shape, len(x), True)[2]
+        end = rules.spans(len(x), x.shape[1], len(x), True)[2]
         self.lowest = np.empty((x.shape[1], end + 1), np.intp)  # rows that are too low for a knot
         for j, column in enumerate(np.ascontiguousarray(x.T)):
             above = np.flatnonzero(column > (least := column.min()))
