@@ -4,6 +4,7 @@ They need R with tidymodels, modeldata, nycflights13, ranger and xgboost, all on
 error is the RMSE or the Brier score, and a goal is missed too if ours is over 2% above the peer's.
 """
 
+import json
 import shutil
 import subprocess
 import time
@@ -65,6 +66,8 @@ class Job:
     def __init__(self, path, v):
         self.path, self.name, self.v = path, path.name, v
         self.data = pd.read_csv(f"{path}.csv", keep_default_na=False, na_values=["NA"])
+        for name, levels in dict(json.loads(Path(f"{path}.json").read_text())).items():
+            self.data[name] = pd.Categorical(self.data[name], levels, ordered=True)
         self.classes = self.data["y"].dtype.kind not in "if"
         self.metric = rs.brier_class if self.classes else rs.rmse
         self.rows = [(split.in_id, split.out_id) for split in self.folds()]

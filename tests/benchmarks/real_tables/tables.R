@@ -1,5 +1,6 @@
 # Rscript tables.R FOLDER
-# Writes each table as NAME.rds and NAME.csv, with its outcome renamed y.
+# Writes each table as NAME.rds and NAME.csv, with its outcome renamed y, and the levels of its
+# ordered factors as NAME.json.
 write_table <- function(name, data, outcome, drop = NULL) {
   data <- as.data.frame(data)[setdiff(names(data), drop)]
   names(data)[names(data) == "y"] <- "y_"
@@ -7,6 +8,7 @@ write_table <- function(name, data, outcome, drop = NULL) {
   data[] <- lapply(data, \(column) if (is.character(column)) factor(column) else column)
   path <- file.path(commandArgs(TRUE), name)
   saveRDS(data, paste0(path, ".rds"), compress = FALSE)
+  jsonlite::write_json(lapply(Filter(is.ordered, data), levels), paste0(path, ".json"))
   write.csv(data, paste0(path, ".csv"), row.names = FALSE)
 }
 write_table("concrete", modeldata::concrete, "compressive_strength")
