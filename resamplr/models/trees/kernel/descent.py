@@ -13,26 +13,25 @@ def _descend(links: Array, cuts: Floats, pool: Floats, x: Floats, lanes: Array) 
 
     All rows take a step before any takes the next, and no step branches, so that none waits.
     """
+    leaves, rows, nodes = lanes[0], lanes[1], lanes[2]
     for i in range(len(x)):
-        lanes[0, i], lanes[1, i], lanes[2, i] = 0, i, 0
+        leaves[i], rows[i], nodes[i] = 0, i, 0
     moving, last = len(x) if links[0, LEFT] else 0, np.uint64(len(pool) - 1)
     has_tables = pool[0] > 0
     while moving:
         for i in range(moving):
-            row, node = lanes[1, i], lanes[2, i]
-            value = x[row, np.uint32(links[node, COLUMN])]
-            cut, flags = cuts[node], np.int64(links[node, FLAGS])
-            right, gap = np.int64(value >= cut), np.int64(value != value)
+            link = links[nodes[i]]
+            value, flags = x[rows[i], np.uint32(link[COLUMN])], np.uint32(link[FLAGS])
             if has_tables:  # sums and products, as the compiler would turn a choice into a branch
-                nominal, level = flags // NOMINAL, abs(value) if abs(value) < 2.0**31 else 2.0**31
-                rank = pool[min(np.uint64((links[node, TABLE] + np.int64(level)) * nominal), last)]
-                right += (np.int64(rank >= cut) * (1 - gap) - right) * nominal
-                gap |= rank != rank
-            lanes[2, i] = links[node, LEFT] + (right | (gap & flags))
+                nominal = flags // np.uint32(NOMINAL)
+                level = abs(value) if abs(value) < 2.0**31 else 2.0**31
+                rank = pool[min(np.uint64(link[TABLE] + np.int64(level)) * nominal, last)]
+                value = value - value * nominal + rank * nominal
+            nodes[i] = link[LEFT] + ((value >= cuts[nodes[i]]) | (np.isnan(value) & flags))
         kept = 0
         for i in range(moving):
-            row, node = lanes[1, i], lanes[2, i]
-            lanes[0, row], lanes[1, np.uint64(kept)], lanes[2, np.uint64(kept)] = node, row, node
+            row, node = rows[i], nodes[i]
+            leaves[row], rows[np.uint64(kept)], nodes[np.uint64(kept)] = node, row, node
             kept += links[node, LEFT] > 0
         moving = kept
 

@@ -264,18 +264,19 @@ def _divide(
 ) -> tuple[int, bool, int, int]:
     """Move the rows that go left to the front. Give their count, if lighter, and the `sides`."""
     column, nominal, first = data.codes[j], data.nominal[j], U(data.starts[j])
-    lefts, rights, below, above, weight = 0, 0, 0, UNMET, 0.0
+    lefts, rights, weight, edge = 0, 0, 0.0, limit + 1 << 32
+    below = above = U(UNMET)
     for i in range(len(rows)):
         row = rows[i]
         code = signed(bins.ranks[first + column[row]] if nominal else column[row])
-        over, marked = code > limit, code << 32 | row
-        right = over | ((code == 0) & (gaps > 0))
-        below, above = max(below, marked * (1 - over)), min(above, marked + (1 - over) * UNMET)
+        # Unsigned, a distance to the wrong side is never the least.
+        past, right = (code << 32 | row) - edge, U(code - (gaps > 0)) > U(limit - (gaps > 0))
+        below, above = min(below, U(~past)), min(above, U(past))
         rows[U(lefts)], room.spare[U(rights)] = row, row
         lefts, rights, weight = lefts + 1 - right, rights + right, weight + node.weights[i] * right
     for i in range(rights):
         rows[U(lefts + i)] = room.spare[i]
-    return lefts, 2 * weight > node.totals[WEIGHT], below, above
+    return lefts, 2 * weight > node.totals[WEIGHT], edge + ~signed(below), edge + signed(above)
 
 
 @inlined

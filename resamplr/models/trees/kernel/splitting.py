@@ -247,7 +247,9 @@ def gather_codes(
     """Copy the rows' codes. Give the least but for 0, the greatest, and whether they differ."""
     least, low, high = np.uint32(0xFFFFFFFF), np.uint32(0xFFFFFFFF), np.uint32(0)
     for i in range(len(rows)):
-        codes[i] = code = ranks[column[rows[i]]] if ranked else column[rows[i]]
+        codes[i] = ranks[column[rows[i]]] if ranked else column[rows[i]]
+    for i in range(len(rows)):  # apart, so that it takes several at a step
+        code = codes[i]
         least, low, high = min(least, code), min(low, np.uint32(code - 1)), max(high, code)
     return signed(low) + 1, signed(high), least < high
 
