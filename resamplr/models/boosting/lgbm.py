@@ -18,7 +18,7 @@ from resamplr.models.engines.library_names import lightgbm_names
 from resamplr.models.registry import add_engine
 from resamplr.models.sample import Sample
 
-_MOST_LEAVES = 131_072  # LightGBM's limit
+_DEEPEST_FULL = 17  # LightGBM allows 2**17 leaves
 
 
 @cache
@@ -78,7 +78,7 @@ class Lightgbm(BoostingSpec):
         # At LightGBM's own 100 and 10, a small table's factors could not be split at all.
         settings = {"min_data_per_group": least, "cat_smooth": min(least, 10), **settings}
         if (depth := settings["max_depth"]) > 0:
-            leaves = min(2 ** min(depth, 17), len(sample.y) // least + 2, _MOST_LEAVES)
+            leaves = min(2 ** min(depth, _DEEPEST_FULL), len(sample.y) // least + 2)
             settings.setdefault("num_leaves", leaves)
         return (LGBMClassifier if sample.has_classes else LGBMRegressor)(**settings)
 

@@ -10,11 +10,11 @@ from resamplr.core.arrays import Bools
 from resamplr.core.checks import check_count, check_flag, check_number, is_number, plural, verb
 from resamplr.core.errors import ArgumentError, ModelError
 from resamplr.core.limits import check_limit
-from resamplr.core.notes import note
 from resamplr.formula.design import Needs
 from resamplr.models.engines.estimators import check_known
 from resamplr.models.sample import Sample
 from resamplr.models.spec import Spec, amount, count, positive, setting
+from resamplr.models.trees.specs import within_width
 
 __all__ = ["boost_tree"]
 
@@ -88,9 +88,7 @@ class BoostTree(Spec):
         """`mtry` as a count, or all the columns if there are fewer."""
         if not self.engine_args.get("counts", True):
             return max(int((self.mtry or 1) * sample.width), 1)
-        if self.mtry and self.mtry > sample.width:
-            note(f"`mtry` is {self.mtry}, but there are {plural(sample.width, 'column')} to try.")
-        return min(int(self.mtry or sample.width), sample.width)
+        return within_width(int(self.mtry or sample.width), sample)
 
     def library_arguments(self, names: Mapping[str, str], library: str) -> dict[str, Any]:
         """The engine's arguments under their own names. `names` has those of every alias."""

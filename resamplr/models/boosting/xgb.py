@@ -184,6 +184,7 @@ class Xgboost(EngineSpec[BoostTree]):
             max_bin=settings.get("max_bin"),
             missing=settings.pop("missing", np.nan),
             feature_weights=tuple(settings.pop("feature_weights", ())),
+            threads=settings["n_jobs"],
         )
 
         def matrices() -> tuple["DMatrix", "DMatrix"]:
@@ -314,6 +315,7 @@ class _Layout:
     max_bin: int | None
     missing: float
     feature_weights: tuple[float, ...]
+    threads: int
 
     def matrix(self, sample: Sample, bins_of: "DMatrix | None" = None) -> "DMatrix":
         from xgboost import DMatrix, QuantileDMatrix
@@ -328,7 +330,7 @@ class _Layout:
             feature_types=_types(design),
             feature_weights=self.feature_weights or None,
             enable_categorical=True,
-            nthread=1,
+            nthread=self.threads,
         )
         matrix.feature_names = design.names if self.named else None  # each round would check them
         return matrix

@@ -9,6 +9,7 @@ from resamplr.core.arrays import Floats
 from resamplr.core.checks import check_column
 from resamplr.core.errors import ArgumentError
 from resamplr.formula.design import Needs
+from resamplr.models.engine import Engine
 from resamplr.models.registry import EngineSpec, M, add_engine
 from resamplr.models.sample import Sample
 from resamplr.models.spec import either
@@ -26,7 +27,7 @@ _NO_LIMIT = 2**31 - 1
 class _Kernel(EngineSpec[M]):
     default, needs, options = True, Needs("codes", missing=True), None
 
-    def train(self, model: M, sample: Sample, seed: int) -> Any:
+    def train(self, model: M, sample: Sample, seed: int) -> Engine:
         engines = self.train_many([model], sample, seed)
         assert engines is not None
         return engines[0]
@@ -139,6 +140,13 @@ class Ranger(_Kernel[RandForest]):
         shares = options.get("sample_fraction", (1.0 if replace else 0.632,))
         if isinstance(shares, dict) or len(shares) != 1:
             shares = tuple(by_class(shares, sample, "sample_fraction").tolist())
+            held = np.bincount(sample.y.astype(np.intp), minlength=len(shares))
+            for level, share, count in zip(sample.outcome.levels, shares, held, strict=True):
+                if not replace and 0 < count < (asked := int(share * len(sample.y))):
+                    raise ArgumentError(
+                        f"`sample_fraction` asks for {asked:,} rows of {level!r}, which has "
+                        f"{count:,}.\nEach share is of all the rows, so lower it."
+                    )
         return Drawing(options.get("seed", seed), shares, replace)
 
     def rules(self, model: RandForest, options: dict[str, Any], sample: Sample) -> Rules:

@@ -22,15 +22,16 @@ from resamplr.models.sample import Sample
 from resamplr.models.spec import Spec, check_positive
 
 Checks: TypeAlias = Mapping[str, Callable[..., Any]]
+Amounts: TypeAlias = tuple[float, ...] | dict[str, float]
 
 _whole = partial(check_count, minimum=0)
 
 
-def _listed(value: Any) -> list[Any]:
+def _listed(value: object) -> list[Any]:
     return list(value) if isinstance(value, Collection) and not isinstance(value, str) else [value]
 
 
-def _amounts(value: Any, *, arg: str, maximum: float = np.inf) -> Any:
+def _amounts(value: object, *, arg: str, maximum: float = np.inf) -> Amounts:
     """Positive numbers, as a tuple or by class."""
     check = partial(check_positive, arg=arg, maximum=maximum)
     if isinstance(value, Mapping):
@@ -38,13 +39,19 @@ def _amounts(value: Any, *, arg: str, maximum: float = np.inf) -> Any:
     return tuple(map(check, _listed(value)))
 
 
-def _factor_rule(value: Any, *, arg: str) -> str:
+def _factor_rule(value: object, *, arg: str) -> str:
     if isinstance(value, bool):
         return "order" if value else "ignore"
     return check_choice(value, ("order", "partition", "ignore"), arg=arg)
 
 
-def _parms(value: Any, *, arg: str) -> dict[str, Any]:
+def _importance(value: object, *, arg: str) -> str:
+    if isinstance(value, bool):  # as randomForest takes it
+        return "permutation" if value else "impurity"
+    return check_choice(value, ("none", "impurity", "permutation"), arg=arg)
+
+
+def _parms(value: object, *, arg: str) -> dict[str, Any]:
     if not isinstance(value, Mapping):
         raise ArgumentError(
             f'`{arg}` must be a dict such as {{"split": "information"}}, not {shown(value)}.'
@@ -61,7 +68,7 @@ def _unused(value: object, *, arg: str) -> None:
 
 
 RANGER: Checks = {
-    "importance": partial(check_choice, choices=("none", "impurity", "permutation")),
+    "importance": _importance,
     "max_depth": _whole,
     "min_bucket": _whole,
     "replace": check_flag,
@@ -84,11 +91,19 @@ RPART: Checks = {
     **dict.fromkeys(("maxcompete", "model", "xval"), _unused),
 }
 BAGGING: Checks = {"times": check_count, "num_threads": _whole, **RPART}
+_MAIN_ARGUMENTS = {
+    "cp": "cost_complexity",
+    "maxdepth": "tree_depth",
+    **dict.fromkeys(("min_node_size", "minsplit", "nodesize"), "min_n"),
+    **dict.fromkeys(("ntree", "num_trees"), "trees"),
+}
 
 
 def options_of(model: Spec, checks: Checks) -> dict[str, Any]:
     """The engine's arguments, without those that are None."""
     for name in model.engine_args:
+        if hasattr(model, main := _MAIN_ARGUMENTS.get(name, "")):
+            raise ArgumentError(f"`{name}` is the model's `{main}`.\nWrite set_args({main}=...).")
         if name not in checks:
             theirs = any(engine.name == "sklearn" for engine in model.engines())
             raise ArgumentError(
@@ -100,7 +115,7 @@ def options_of(model: Spec, checks: Checks) -> dict[str, Any]:
     return {k: checks[k](v, arg=k) for k, v in model.engine_args.items() if v is not None}
 
 
-def by_class(amounts: Any, sample: Sample, arg: str) -> Floats:
+def by_class(amounts: Amounts, sample: Sample, arg: str) -> Floats:
     """An amount for each class, from a list in the order of the levels or a dict by their names."""
     levels, name = sample.outcome.levels, sample.outcome.name
     if not levels:
@@ -112,5 +127,5 @@ def by_class(amounts: Any, sample: Sample, arg: str) -> Floats:
         )
     if isinstance(amounts, Mapping):
         named = {check_choice(label, levels, arg=arg): amounts[label] for label in amounts}
-        amounts = [named[level] for level in levels]
+        amounts = tuple(named[level] for level in levels)
     return np.array(amounts, dtype=float)

@@ -38,14 +38,19 @@ class RandForest(Spec):
     min_n: int | None = count()
 
     def columns_tried(self, sample: Sample) -> int:
-        """`mtry`, or all the columns if there are fewer."""
-        if self.mtry and self.mtry > sample.width:
-            note(f"`mtry` is {self.mtry}, but there are {plural(sample.width, 'column')} to try.")
-        return min(self.mtry or math.isqrt(sample.width), sample.width)
+        """`mtry`, or ranger's default."""
+        return within_width(self.mtry or math.isqrt(sample.width), sample)
 
     def node_size(self, sample: Sample) -> int:
         """`min_n`, or ranger's default."""
         return self.min_n or (10 if sample.has_classes else 5)
+
+
+def within_width(mtry: int, sample: Sample) -> int:
+    """`mtry`, or all the columns if there are fewer."""
+    if mtry > sample.width:
+        note(f"`mtry` is {mtry}, but there are {plural(sample.width, 'column')} to try.")
+    return min(mtry, sample.width)
 
 
 def check_trees(trees: int, sample: Sample) -> int:

@@ -154,6 +154,12 @@ def test_permutation_importance_is_near_zero_for_noise(y):
     assert fit.butcher().glance().equals(fit.glance())
 
 
+def test_random_forest_s_importance_is_by_permutation():
+    models = forest(importance="permutation"), forest().set_engine("randomForest", importance=True)
+    named, flagged = (model.fit("number" + ALL, DATA, seed=1).tidy() for model in models)
+    assert flagged.equals(named)
+
+
 def test_quantiles_cover_what_they_claim(backend):
     train, test = (frame(simulated(2000, seed), backend) for seed in (1, 2))
     fit = forest(200, min_n=20).fit("y ~ .", train, seed=1).butcher()
@@ -208,6 +214,9 @@ def test_bagging_beats_one_deep_tree_and_class_cost_favours_the_event():
         (forest(always_split_variables=["z"]), "'z'"),
         (forest(importance="impurity_corrected"), "'permutation'"),
         (forest(num_random_splits=3), "extratrees"),
+        (forest(replace=False, sample_fraction=[0.9, 0.1]), "share is of all the rows"),
+        (forest(min_node_size=3), "set_args\\(min_n="),
+        (rs.decision_tree().set_engine("rpart", cp=0.1), "`cost_complexity`"),
         (forest(replace="no"), "True or False"),
         (rs.decision_tree().set_engine("rpart", parms={"loss": 1}), "'prior'"),
         (rs.bag_tree().set_engine("rpart", times=10**9), "past the limit"),
