@@ -1,6 +1,7 @@
 """Any scikit-learn estimator as a model."""
 
 from collections.abc import Hashable, Sequence
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -21,7 +22,8 @@ from resamplr.models.supervised import Supervised
 __all__ = ["sklearn_model"]
 
 _READ_TEXT = ("Encoder", "Vectorizer", "FunctionTransformer", "Imputer")
-_LINEAR_PARTS = ("Pipeline", "ColumnTransformer", "StandardScaler", "MinMaxScaler", "RobustScaler")
+_LINEAR_MODULES = ("sklearn.linear_model.", "sklearn.pipeline", "sklearn.compose._column")
+_SCALERS = ("StandardScaler", "MinMaxScaler", "RobustScaler")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -65,18 +67,21 @@ class SklearnModel(Supervised):
     def train(self, sample: Sample, seed: int) -> Engine:
         from sklearn import config_context
 
-        # The design was checked once for all splits, so such an estimator need not check it again.
-        with config_context(assume_finite=self._is_linear or None):
+        if not self._is_linear:
             return fit_estimator(self._clone(), sample, seed)
+        # The design was checked once for all splits, and the first fit checks the parameters.
+        with config_context(assume_finite=True, skip_parameter_validation="_valid" in vars(self)):
+            engine = fit_estimator(deepcopy(self.estimator), sample, seed)
+        vars(self)["_valid"] = True
+        return engine
 
     @cached_property
     def _is_linear(self) -> bool:
         """Whether it has only scikit-learn's linear models and scalers, which make no gaps."""
-        return not self.needs.missing and all(
-            type(part).__module__.startswith("sklearn.linear_model.")
-            or type(part).__name__ in _LINEAR_PARTS
+        return all(
+            type(part).__module__.startswith(_LINEAR_MODULES) or type(part).__name__ in _SCALERS
             for part in _parts(self.estimator)
-        )
+        ) and not _takes_missing(self.estimator)
 
     def train_many(
         self, models: Sequence[Self], sample: Sample, seed: int

@@ -153,3 +153,10 @@ def test_case_weights_reach_the_last_step():
 def test_misuse_names_the_cause(estimator, formula, message):
     with pytest.raises(rs.ResamplrError, match=message):
         rs.sklearn_model(estimator).fit(formula, DATA)
+
+
+def test_a_bad_parameter_is_refused_after_a_good_one_was_fitted():
+    birds, model = rs.datasets.penguins().dropna(), rs.sklearn_model(Ridge())
+    model.fit("body_mass_g ~ .", birds)
+    with pytest.raises(rs.ResamplrError, match="alpha"):
+        rs.vfold_cv(birds, 3, seed=1).fit_resamples(model.set_args(alpha=-1), "body_mass_g ~ .")

@@ -5,6 +5,8 @@ scikit-learn spends longer checking and slicing a frame than a small fit takes.
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from resamplr.formula.design import Predictors
 from resamplr.models.engine import Estimator
 from resamplr.models.engines.library_names import named
@@ -33,7 +35,7 @@ def to_positions(estimator: Estimator, x: Predictors) -> bool:
     places = {name: j for j, name in enumerate(x.columns.tolist())}
     if not (
         get_config()["transform_output"] == "default"
-        and all(dtype in ("float64", "int64") for dtype in x.dtypes.tolist())
+        and {*x.dtypes.tolist()} <= {np.dtype(float), np.dtype(np.int64)}
         and not getattr(first, "_sklearn_output_config", None)
         and all(map(_is_numeric, [first.remainder, *(part for _, part, _ in first.transformers)]))
         and all(
