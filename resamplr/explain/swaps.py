@@ -124,12 +124,14 @@ class Swaps(Encoded):
             x = _with_columns(self._tiled.x, columns, given, self._flat(picks))
             return self._predict(replace(self._tiled, x=x))
         copies = self._tiled.x.reshape(len(picks), n, -1)
+        adjacent = columns and columns[-1] - columns[0] + 1 == len(columns)  # as a factor's are
+        where = slice(columns[0], columns[-1] + 1) if adjacent else columns
         try:
-            copies[..., columns] = given[:, columns][picks]
+            copies[..., where] = given[:, where][picks]
             prediction = self._predict(self._tiled)
             return replace(prediction, estimate=np.array(prediction.estimate))  # it may be a view
         finally:
-            copies[..., columns] = own[:, columns]
+            copies[..., where] = own[:, where]
 
     def _flat(self, picks: Ints) -> Ints:
         return np.broadcast_to(picks, (len(picks), self.table.n)).ravel()

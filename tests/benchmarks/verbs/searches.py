@@ -50,6 +50,7 @@ def hypotheses(data):
     yield verb(rs.t_test, data, "spend ~ churn", order=["yes", "no"])
     yield verb(rs.chisq_test, data, "tier ~ plan")
     null = rs.specify(data, "spend ~ churn").hypothesize("independence")
+    null.generate(15_000_000 // len(data), seed=1)  # loads the compiled shuffle, untimed
     yield verb(rs.generate, null, 200, seed=1)
     drawn = null.generate(200, seed=1)
     for stat in ("diff in means", "diff in medians", "t"):
