@@ -1,7 +1,7 @@
 """The metrics of a search against its parameters, or as it went on."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from copy import deepcopy
 from textwrap import fill
 from typing import Any
@@ -226,7 +226,7 @@ def _coloured(plot: Any, ids: list[str]) -> Any:
     return plot + p9.aes(color="line") + scale + p9.labs(color=plain(", ".join(ids)))
 
 
-def _short(breaks: Iterable[float]) -> list[str]:
+def _short(breaks: Sequence[float] | Sequence[str]) -> list[str]:
     return [f"{x:g}" for x in breaks]
 
 

@@ -16,6 +16,7 @@ __all__ = [
     "buffer",
     "cal_method_class",
     "cal_method_reg",
+    "class_cost",
     "cost",
     "cost_complexity",
     "deg_free",
@@ -143,6 +144,7 @@ activation = _listed("activation", "Activation function", ("linear", "relu", "si
 buffer = _ranged("buffer", "Half the width of an equivocal zone", (0.0, 0.5))
 cal_method_class = _listed("cal_method_class", "Calibration method", ("logistic", "beta", *EITHER))
 cal_method_reg = _listed("cal_method_reg", "Calibration method", ("linear", *EITHER))
+class_cost = _ranged("class_cost", "Cost of missing the event", (0.2, 5.0))
 cost = _ranged("cost", "Cost of a margin violation", (-10, 5), "log2")
 cost_complexity = _ranged("cost_complexity", "Cost of a tree's complexity", (-10, -1), "log10")
 deg_free = _ranged("deg_free", "Degrees of freedom", (1, 5))
