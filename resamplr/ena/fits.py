@@ -142,7 +142,7 @@ def axes(
                 people, biased = testing(*own)
                 tests = statistics.group_tests(people.cells(position, own[1]))
                 row |= _named(people) | (_without_p(tests) if biased and not circular_p else tests)
-            fitted = model.is_fitted_to_metadata and (k < len(guides) or group is None)
+            fitted = model.is_fitted_to_metadata and (group is None or "r2" in row)
             found.append(row | ({"circular": biased or fitted} if guides else {}))
     return model.table.frame(record_columns(found))
 

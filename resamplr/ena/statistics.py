@@ -32,11 +32,11 @@ def explained(design: Floats, position: Floats) -> tuple[float, float]:
         return math.nan, math.nan
     design = np.column_stack([np.ones(len(design)), design - design.mean(axis=0)])
     design[:, 1:] *= np.ptp(design[:, 1:], axis=0) > 0
-    solution = least_squares(design[:, design.any(axis=0)], position)
+    solution = least_squares(design, position)
     n, m = len(position), len(solution.kept)
     if not 1 < m < n:
         return math.nan, math.nan
-    residuals = position - design[:, design.any(axis=0)] @ solution.coefficients
+    residuals = position - design @ solution.coefficients
     left = float(residuals @ residuals / (n * position.var()))
     return 1 - left, 1 - left * (n - 1) / (n - m)
 

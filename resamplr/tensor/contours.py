@@ -112,6 +112,6 @@ def _contours(
         + p9.theme(
             panel_background=p9.element_rect(fill=_MISSING, color="none"),
             panel_grid_major=p9.element_blank(),
-            panel_spacing_x=0.015,
+            panel_spacing_x=0.035,
         )
     )

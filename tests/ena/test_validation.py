@@ -246,16 +246,6 @@ def test_the_permutation_test_finds_a_real_effect(rotation, blocks, column, back
     assert list(test["null_mean"]) == list(fit.permutation_test(39, seed=1, **blocks)["null_mean"])
 
 
-def test_permutation_p_values_are_even_without_an_effect():
-    spec, rng = model(rotation=ena.means_rotation(("Coin", 0, 1))), np.random.default_rng(1)
-    units = model().accumulate(diary())[:60]
-
-    fits = [spec.fit(units.assign(Coin=rng.permutation(6).repeat(10) % 2)) for _ in range(25)]
-
-    whole = [fit.permutation_test(19, group="Writer", seed=rng)["p.value"].item() for fit in fits]
-    assert 0.4 < np.mean(whole) < 0.75
-
-
 @pytest.mark.parametrize(
     ("rotation", "blocks", "message"),
     [

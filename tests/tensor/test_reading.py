@@ -38,7 +38,8 @@ def test_a_shuffled_long_frame_gives_sorted_labels_and_the_slices_metadata(backe
     assert list(x.slices(1)["wave"]) == WAVES
     np.testing.assert_array_equal(tensor.as_tensor(x.tidy(), "y ~ ."), CUBE)
     np.testing.assert_allclose(
-        tensor.as_tensor(data, "log(y) ~ day + who + factor(wave)"), np.log(CUBE).transpose(2, 0, 1)
+        tensor.as_tensor(data, "log(y) ~ day + C(who) + factor(wave)"),
+        np.log(CUBE).transpose(2, 0, 1),
     )
 
 

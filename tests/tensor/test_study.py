@@ -90,6 +90,15 @@ def test_new_samples_are_matched_by_label_and_their_scatter_is_ignored(backend):
         assert np.isnan(numbers(fit.predict(new.values[:, 3:] * np.nan))).all()
 
 
+def test_a_new_sample_that_lacks_slices_is_scored_on_the_rest():
+    new = X.sel(sample="s01").drop_sel(emission=slice(300, 340))
+
+    with pytest.warns(rs.ResamplrWarning, match="lack '304'"):
+        found = numbers(fitted().predict(new))
+
+    np.testing.assert_allclose(np.sort(found[0]), np.sort(PEAKS[1]), atol=1)
+
+
 def test_the_step_learns_from_training_rows_and_predicts_an_amount(backend):
     x = X.mask_scatter()
     wide = x.wide().drop(columns="sample").copy().assign(y=PEAKS[:, 0])

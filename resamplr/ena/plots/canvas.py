@@ -107,6 +107,7 @@ class Canvas:
             + p9.theme(
                 panel_grid_major=p9.element_blank(),
                 panel_border=p9.element_rect(color="#D9D9D9", size=0.6),
+                panel_spacing_x=0.025,
                 legend_position="bottom",
                 plot_caption=p9.element_text(size=7.5, color="#666666"),
                 legend_key=p9.element_blank(),
@@ -170,15 +171,13 @@ class Canvas:
     def means(self, name: str, groups: Column, panel: Ints, shown_groups: Ints) -> list[Layer]:
         """For some groups: a box of the 95% intervals of each one's mean, and a square on it."""
         cells = self.fit.people([name]).cells(self.points, groups)
-        found = np.array(
-            [
-                [[side[key] for side in sides] for key in ("mean", "conf.low", "conf.high")]
-                for rows in statistics.members(cells.groups).values()
-                for sides in [list(map(statistics.describe, cells.values[rows].T))]
-            ]
-        )[shown_groups]
-        mean = found[:, 0]
-        low, high = (np.where(np.isnan(end), mean, end) for end in (found[:, 1], found[:, 2]))
+        members = list(statistics.members(cells.groups).values())
+        found = [list(map(statistics.describe, cells.values[members[k]].T)) for k in shown_groups]
+        mean, low, high = (
+            np.array([[side[key] for side in sides] for sides in found])
+            for key in ("mean", "conf.low", "conf.high")
+        )
+        low, high = np.fmin(low, mean), np.fmax(high, mean)  # a group of one has no interval
         corners = {"x0": low[:, 0], "x1": high[:, 0], "y0": low[:, 1], "y1": high[:, 1]}
         data = self.data(
             panel, mean, colour=Column(shown_groups, "factor", groups.levels), **corners

@@ -15,7 +15,7 @@ from resamplr.ena.fits import EnaFit, check_fit
 from resamplr.ena.geometry.guides import check_variable, group_means
 from resamplr.ena.plots.canvas import MOST_PANELS, Canvas, Layer, check_axes
 from resamplr.ena.plots.options import Controls
-from resamplr.extend.arrays import Floats
+from resamplr.extend.arrays import Floats, Ints
 from resamplr.extend.checks import check_choice, shown
 from resamplr.extend.frames import Column
 from resamplr.extend.plots import COLOURS, colours, plain
@@ -127,20 +127,10 @@ def plot_groups(
     name, groups = _chosen(model, group, levels)
     canvas, each = Canvas(model, axes, controls, groups.levels), np.arange(len(groups.levels))
     weights = group_means(model.networks, groups)
-    owners = Column(np.repeat(each, weights.shape[1]), "factor", groups.levels)
-    edges, nodes = canvas.network(weights, owners)
-    boxes, squares = canvas.means(name, groups, each, each)
-    nodes.insert(-1, squares)
-    rows = np.flatnonzero(~groups.missing())
+    owners = np.repeat(each, weights.shape[1])
+    layers = _panels(canvas, name, groups, each[:, None], weights, owners)
     return canvas.plot(
-        edges,
-        canvas.units(groups.values[rows], rows, groups.take(rows)),
-        boxes,
-        nodes,
-        _group_scales(canvas, name, groups),
-        p9.guides(color="none"),
-        title=f"Mean network by {name}",
-        legend=False,
+        layers, p9.guides(color="none"), title=f"Mean network by {name}", legend=False
     )
 
 
@@ -178,18 +168,8 @@ def plot_difference(
     means = group_means(model.networks, groups)
     gaps = means[pairs[:, 1]] - means[pairs[:, 0]]
     stronger = np.where(gaps > 0, pairs[:, 1:], pairs[:, :1]).ravel()
-    edges, nodes = canvas.network(gaps, Column(stronger, "factor", groups.levels))
-    boxes, squares = canvas.means(name, groups, np.repeat(np.arange(len(pairs)), 2), pairs.ravel())
-    nodes.insert(-1, squares)
-    panel, rows = np.nonzero((groups.values[:, None, None] == pairs).any(axis=2).T)
-    return canvas.plot(
-        edges,
-        canvas.units(panel, rows, groups.take(rows)),
-        boxes,
-        nodes,
-        _group_scales(canvas, name, groups),
-        title=f"Differences by {name}",
-    )
+    layers = _panels(canvas, name, groups, pairs, gaps, stronger)
+    return canvas.plot(layers, title=f"Differences by {name}")
 
 
 @verb
@@ -217,6 +197,18 @@ def plot_trends(
     return canvas.plot(
         edges, nodes, scale, p9.labs(fill="Correlation"), title="Trends in the edges"
     )
+
+
+def _panels(
+    canvas: Canvas, name: str, groups: Column, held: Ints, weights: Floats, owners: Ints
+) -> list[Layer]:
+    """Each panel's `weights`, in the colours of their `owners`, and the groups `held` there."""
+    edges, nodes = canvas.network(weights, Column(owners, "factor", groups.levels))
+    boxes, squares = canvas.means(name, groups, np.indices(held.shape)[0].ravel(), held.ravel())
+    nodes.insert(-1, squares)
+    panel, rows = np.nonzero((groups.values[:, None, None] == held).any(axis=2).T)
+    units = canvas.units(panel, rows, groups.take(rows))
+    return [*edges, units, boxes, *nodes, *_group_scales(canvas, name, groups)]
 
 
 def _chosen(

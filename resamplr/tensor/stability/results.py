@@ -1,7 +1,6 @@
 """Split-half analysis and its results."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any
 
 import numpy as np
 
@@ -102,17 +101,22 @@ def split_half(
         )
         for k, rank in enumerate(tried, 1)
     ]
-    cutting: dict[str, Any] = {
-        "design": design,
-        "strata": strata,
-        "group": group,
-        "ordered": ordered,
-    }
     with one_warning():
         if halves is None:
-            rset = halving.halves(x, mode, times, **cutting, seed=seed)
+            rset = halving.halves(
+                x,
+                mode,
+                times,
+                design=design,
+                strata=strata,
+                group=group,
+                ordered=ordered,
+                seed=seed,
+            )
         elif design != "paired" or ordered or any(v is not None for v in (times, strata, group)):
-            raise ArgumentError(f"With your own `halves`, drop {preview(['times', *cutting])}.")
+            raise ArgumentError(
+                "With your own `halves`, drop `times`, `design`, `strata`, `group` and `ordered`."
+            )
         else:
             rset = halving.own_halves(x, mode, halves)
         with Run(candidates, rset, Options(metrics, n_jobs=n_jobs, seed=seed)) as run:
@@ -173,6 +177,8 @@ def collect_starts(x: TensorFit | Results, /) -> Frame:
     """
     if isinstance(x, TensorFit):
         return x.data.frame(x.solution.starts.columns())
+    if not isinstance(x, Results):
+        raise ArgumentError(f"This verb needs a tensor's fit or split_half(), not {shown(x)}.")
     parts = [
         (candidate, split, half, solution.starts.columns())
         for candidate, split, pair in Halves(x).pairs
