@@ -70,7 +70,7 @@ class Reader:
         if isinstance(encoder, FormulaEncoder) and encoder.terms.offsets:
             raise FormulaError("Paired comparisons cannot use an offset(). Remove it.")
         for name, column in named_cues(self.source).items():
-            if column.missing().all():
+            if not column.values[0] >= 0 and column.missing().all():  # the first rules out most
                 raise DataError(
                     f'The cue {name} is missing in every row. Leave it out with "- {name}".'
                 )

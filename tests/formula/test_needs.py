@@ -29,10 +29,11 @@ def designs(formula, needs, backend="pandas"):
 
 
 @pytest.mark.parametrize("right", ["x * g * h", "0 + g:poly(x, 2)", "ordered(g) + m", "1"])
-def test_sparse_has_the_columns_of_dense(right, backend):
+def test_other_forms_have_the_columns_of_dense(right, backend):
     with quiet():
-        dense, sparse = (designs(f"y ~ {right}", Needs(k), backend) for k in ("dense", "sparse"))
-    for full, thin in zip(dense, sparse, strict=True):
+        forms = [designs(f"y ~ {right}", Needs(k), backend) for k in ("dense", "sparse", "columns")]
+    for full, thin, turned in zip(*forms, strict=True):
+        assert turned.x.flags.f_contiguous and np.array_equal(turned.x, full.x, equal_nan=True)
         assert thin.x.format == "csr" and thin.names == full.names
         assert_close(thin.x.toarray().ravel(), full.x.ravel())
 

@@ -146,6 +146,16 @@ def test_many_rows_are_tallied_as_their_listed_pairs_are(levels):
         np.testing.assert_allclose(fit.conf_mat(data).table, counted, 0.03 * (name == "minimalist"))
 
 
+@pytest.mark.parametrize("p", [31, 32, 63, 64])
+def test_the_last_of_many_binary_cues_still_decides(p):
+    data = pd.DataFrame(np.tri(p + 1, p, -1)[:, ::-1]).add_prefix("x").assign(y=range(p + 1))
+
+    fit = h.ttb(tie_break="first").fit("y ~ .", data)
+
+    depths = [p + 1 - larger for _, larger in combinations(range(p + 1), 2)]
+    assert_close(fit.score(data)[".estimate"], [100, np.mean(depths)])
+
+
 def test_the_minimalist_draws_once_for_both_orders_of_a_pair():
     towns = rs.datasets.towns()
     fit, other = (h.minimalist().fit(TOWNS, towns, seed=seed) for seed in (1, 2))

@@ -73,6 +73,16 @@ def test_the_model_inside_paired_can_be_tuned(towns):
     assert_close(tuned["mean"], [plain["mean"][0], 50], 0.01)
 
 
+def test_a_grid_inside_paired_gives_what_each_candidate_gives_alone(towns):
+    folds = rs.vfold_cv(towns, v=3, seed=1)
+    flow = rs.workflow(TOWNS, h.paired(rs.nearest_neighbor(neighbors=rs.tune())))
+
+    tuned = flow.tune_grid(folds, grid={"neighbors": [3, 9]})
+
+    alone = (flow.finalize_workflow({"neighbors": k}).fit_resamples(folds) for k in (3, 9))
+    assert_close(tuned.collect_metrics()["mean"], [r.collect_metrics()["mean"][0] for r in alone])
+
+
 def test_recipes_learned_terms_and_booleans_make_cues(towns):
     folds = rs.vfold_cv(towns, v=3, seed=1)
     recipe = rs.recipe("Population ~ Airport + Rural", towns).step_normalize("Airport")

@@ -62,6 +62,8 @@ def dense_ranks(values: Array, slack: Floats | float = 0) -> Ints:
 
 def as_binary(x: Floats) -> Bools | None:
     """Which values are their cue's larger one, if no cue has more than two, nor any gap."""
+    if x.dtype == bool:
+        return x
     high = x == x.max(axis=-1, keepdims=True)
     return high if (high | (x == x.min(axis=-1, keepdims=True))).all() else None
 

@@ -70,7 +70,7 @@ class FirstVote(Rule):
     probabilities: bool = True
 
     def ranking(self, x: Floats) -> tuple[Ints, Ints] | None:
-        keys = self._keys(x if (high := as_binary(x)) is None else high.view(np.int8))
+        keys = self._keys(x if (high := as_binary(x)) is None else high)
         if high is None and np.isnan(keys).any():
             return None
         order, steps = lexical_order(keys)
@@ -104,7 +104,8 @@ class FirstVote(Rule):
         depth = max(np.count_nonzero(self.search.direction, axis=1).max(), 1)
         keys = x[np.arange(len(x))[:, None], self.search.order[:, :depth]]
         direction = self.search.direction[:, :depth]
-        keys *= direction.reshape(direction.shape + (1,) * (x.ndim - 2))
+        turned = keys[direction < 0]
+        keys[direction < 0] = ~turned if x.dtype == bool else -turned
         keys[direction == 0] = 0
         return keys
 
