@@ -62,7 +62,7 @@ def _bitwise(function: np.ufunc, in_r: str, *args: Value) -> Value:
 
 def _round(a: Value, decimals: Value = 0.0) -> Value:
     places = int(scalar(decimals, "decimals"))
-    return elementwise(lambda x: np.round(x, places), a)
+    return elementwise(lambda x: x.round(places), a)
 
 
 def _clip(
