@@ -394,3 +394,8 @@ def seed_number(seed: object) -> int | None:
 def split_seeds(seed: Seed, count: int) -> Ints:
     """A seed for the randomness inside each of `count` fits, fixed before any is run."""
     return np.random.default_rng(stream_for(seed).entropy()).integers(2**31, size=count)
+
+
+def fit_seed(seed: Seed) -> int:
+    """`split_seeds`, for a single fit."""
+    return int(split_seeds(seed, 1)[0])

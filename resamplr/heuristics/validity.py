@@ -5,7 +5,7 @@ import numpy as np
 from resamplr.extend.checks import check_choice, check_flag
 from resamplr.extend.frames import Column, FrameT, as_table, backend_of
 from resamplr.extend.models import Preprocessor, Source
-from resamplr.extend.verbs import Seed, one_warning, split_seeds, verb
+from resamplr.extend.verbs import Seed, fit_seed, one_warning, verb
 from resamplr.heuristics.cues import Reader
 from resamplr.heuristics.pairs.samples import TIE_BREAKS
 
@@ -45,7 +45,7 @@ def cue_validity(
         data, formula = formula, data  # type: ignore[assignment]
     check_flag(reverse_cues, arg="reverse_cues")
     check_choice(tie_break, TIE_BREAKS, arg="tie_break")
-    table, seed = as_table(data), int(split_seeds(seed, 1)[0])
+    table, seed = as_table(data), fit_seed(seed)
     with one_warning():
         _, rows, samples = Reader(Source(table, formula)).learn(
             np.arange(table.n), seed, complete=False

@@ -15,7 +15,7 @@ from resamplr.core.interface.shared_verbs import tidy
 from resamplr.core.least_squares import ALIASED_BELOW
 from resamplr.core.limits import check_limit
 from resamplr.core.notes import digest, gathering, note
-from resamplr.core.streams import Seed, split_seeds
+from resamplr.core.streams import Seed, fit_seed
 from resamplr.core.threads import blas_for_design
 from resamplr.evaluation.running.run import Options
 from resamplr.formula.design import Blueprint, Encoder
@@ -47,7 +47,7 @@ class Coefficients:
 
     def __init__(self, flow: Workflow, table: Table, seed: Seed, n_jobs: int | None) -> None:
         flow = replace(flow, postprocessor=None)  # it changes no coefficient
-        self.flow, self.n_jobs, self.seed = flow, n_jobs, int(split_seeds(seed, 1)[0])
+        self.flow, self.n_jobs, self.seed = flow, n_jobs, fit_seed(seed)
         self.model = flow.settled_model()
         self.task = self.model.task(Source(table, flow.preprocessor, flow.case_weights))
         self.fit = self.task.fit(self.model, np.arange(table.n), self.seed)

@@ -18,7 +18,7 @@ from resamplr.core.interface.chaining import Chainable, chained
 from resamplr.core.interface.printing import Summary
 from resamplr.core.limits import check_limit
 from resamplr.core.notes import gathering, note, one_warning
-from resamplr.core.streams import Seed, split_seeds
+from resamplr.core.streams import Seed, fit_seed
 from resamplr.evaluation.results.base import Results, check_results
 from resamplr.evaluation.results.names import LastFit, NestedResults
 from resamplr.evaluation.results.predictions import single
@@ -396,7 +396,7 @@ def int_conformal_quantile(
             for data, own in ((train_data, fitted), (cal_data, known))
         ]
         errors, training = _errors(known), Errors.of(fitted)
-        x, state = _features(designs[0], training.estimate), int(split_seeds(seed, 1)[0])
+        x, state = _features(designs[0], training.estimate), fit_seed(seed)
         fewest = max(min(math.ceil(4 / (1 - level)), len(x) // 5), 1)  # two rows in each tail
         tails = tuple(
             HistGradientBoostingRegressor(

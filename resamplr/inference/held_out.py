@@ -11,7 +11,7 @@ from resamplr.core.data.frames import Values
 from resamplr.core.errors import ArgumentError, DataError
 from resamplr.core.limits import check_limit
 from resamplr.core.notes import gathering, note
-from resamplr.core.streams import Seed, split_seeds
+from resamplr.core.streams import Seed, fit_seed
 from resamplr.evaluation.results.base import Results
 from resamplr.inference.influence import scores_of
 from resamplr.inference.tails import bca_probs, counts, limits, means
@@ -39,7 +39,7 @@ def metric_percentiles(
     held, units = np.unique(held), np.zeros(results.rset.table.n, dtype=np.intp)
     units[held] = np.unique(dependent_units(results.rset, splits, held), return_inverse=True)[1]
     _check_units(size := int(units.max()) + 1, len(held))
-    values, state = np.full((times, count, len(chosen)), np.nan), int(split_seeds(seed, 1)[0])
+    values, state = np.full((times, count, len(chosen)), np.nan), fit_seed(seed)
     observed = np.full(values.shape[1:], np.nan)
     left_out = np.full((min(size, _JACKKNIFE_PARTS), *observed.shape), np.nan)
     with gathering(), np.errstate(all="ignore"):

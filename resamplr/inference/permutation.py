@@ -12,7 +12,7 @@ from resamplr.core.checks import check_choice, preview, shown, verb
 from resamplr.core.data.frames import FrameT
 from resamplr.core.errors import ArgumentError, ModelError
 from resamplr.core.notes import note, one_warning
-from resamplr.core.streams import Seed, split_seeds
+from resamplr.core.streams import Seed, fit_seed
 from resamplr.core.threads import blas_for
 from resamplr.evaluation.results.base import Results
 from resamplr.evaluation.running.run import Options
@@ -107,9 +107,7 @@ def permutation_test(
     with one_warning():
         if any(given is not None for given in (resamples, metrics, event_level, eval_time)):
             flow, folds = _check_folds(rset, statistics, resamples)
-            options = Options(
-                metrics, None, 1, int(split_seeds(seed, 1)[0]), event_level, eval_time=eval_time
-            )
+            options = Options(metrics, None, 1, fit_seed(seed), event_level, eval_time=eval_time)
             results = run_quietly(flow, replace(folds, table=rset.table), options)
             observed = Replicates.of_results([_means(results)])
             columns = metric_keys(results.metrics, np.arange(len(results.metrics)))

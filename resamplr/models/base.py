@@ -18,7 +18,7 @@ from resamplr.core.interface.chaining import Chainable, chained
 from resamplr.core.interface.placeholder import Tune
 from resamplr.core.interface.printing import Summary
 from resamplr.core.notes import one_warning
-from resamplr.core.streams import Seed, split_seeds
+from resamplr.core.streams import Seed, fit_seed
 from resamplr.formula.design import Preprocessor
 from resamplr.models.source import Source
 from resamplr.models.weights import CaseWeights, as_weights
@@ -115,7 +115,7 @@ class Model(Chainable, ABC):
         table = snapshot(data)
         with one_warning():
             task = self.task(Source(table, formula, as_weights(case_weights)))
-            return task.fit(self, np.arange(table.n), int(split_seeds(seed, 1)[0]))
+            return task.fit(self, np.arange(table.n), fit_seed(seed))
 
     def title(self) -> str:
         """What the model is called when printed."""

@@ -15,7 +15,7 @@ from resamplr.core.data.tables import Table, as_table
 from resamplr.core.errors import ArgumentError, DataError
 from resamplr.core.interface.chaining import Chainable, chained
 from resamplr.core.interface.printing import Summary
-from resamplr.core.streams import Seed, split_seeds
+from resamplr.core.streams import Seed, fit_seed
 from resamplr.post.calibrators import CLASS_METHODS, NUMERIC_METHODS, Calibrator, Method
 from resamplr.post.reading import Chosen, Columns, Predicted, read_predictions
 from resamplr.scoring.inputs import group_by
@@ -161,7 +161,7 @@ def _estimate(
         parameters=parameters,
     )
     whole, keys = reading.whole, tuple(reading.keys)
-    drawn = int(split_seeds(seed, 1)[0]) if name == "isotonic_boot" else 0
+    drawn = fit_seed(seed) if name == "isotonic_boot" else 0
     learned = {
         key: method.learn(whole.part(rows), drawn)
         for key, rows in _keyed(reading.table, keys).items()

@@ -15,7 +15,7 @@ from resamplr.core.data.tables import as_table
 from resamplr.core.errors import ArgumentError, ModelError
 from resamplr.core.interface.chaining import Chainable, chained
 from resamplr.core.interface.printing import Summary
-from resamplr.core.streams import Seed, split_seeds
+from resamplr.core.streams import Seed, fit_seed
 from resamplr.post.adjustments import (
     Adjust,
     Adjustment,
@@ -232,7 +232,7 @@ class Tailor(Chainable):
             data, outcome, probabilities if classes else estimate, classes=classes
         )
         self.check_outcome(known := reading.whole.outcome, probabilities=classes)
-        trained = self.learn(known, reading.whole, int(split_seeds(seed, 1)[0]))
+        trained = self.learn(known, reading.whole, fit_seed(seed))
         return replace(trained, columns=Columns.of(reading, estimate or ".pred_class"))
 
     @verb

@@ -11,7 +11,7 @@ from resamplr.extend.arrays import Floats
 from resamplr.extend.checks import check_count, check_limit, check_prop
 from resamplr.extend.frames import Frame
 from resamplr.extend.running import apply_to_splits
-from resamplr.extend.verbs import Seed, one_warning, split_seeds, verb
+from resamplr.extend.verbs import Seed, fit_seed, one_warning, verb
 from resamplr.tensor.data.labelled import other_axes
 from resamplr.tensor.data.reading import Labels
 from resamplr.tensor.fits import ParafacFit, check_fit, loading_columns
@@ -88,7 +88,7 @@ def int_loadings(
     )
     with one_warning():
         boots = scheme(data, times=times, **names, seed=seed)
-        draws = apply_to_splits(boots, _Refit(fit, axis, int(split_seeds(seed, 1)[0])), n_jobs)
+        draws = apply_to_splits(boots, _Refit(fit, axis, fit_seed(seed)), n_jobs)
         if unsound := sum(not sound for _, sound in draws):
             note(
                 f"In {unsound:,} of {times:,} bootstraps a component was not found again, or the "

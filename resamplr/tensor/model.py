@@ -7,7 +7,7 @@ from resamplr import ArgumentError, Metric
 from resamplr.extend.checks import shown
 from resamplr.extend.frames import Frame
 from resamplr.extend.models import CaseWeights, Source, Task, Tune
-from resamplr.extend.verbs import Seed, one_warning, split_seeds, verb
+from resamplr.extend.verbs import Seed, fit_seed, one_warning, verb
 from resamplr.tensor.data.labelled import Tensor
 from resamplr.tensor.data.reading import TensorLike, as_tensor, check_fittable
 from resamplr.tensor.fits import ParafacFit, TensorFit, fit_tensor
@@ -64,7 +64,7 @@ class TensorModel(Settings, Generic[FitT]):
         self.check_settled()
         with one_warning():
             x = check_fittable(as_tensor(data if formula is None else formula))
-            return cast(FitT, fit_tensor(self, x, int(split_seeds(seed, 1)[0])))
+            return cast(FitT, fit_tensor(self, x, fit_seed(seed)))
 
 
 class Parafac(ParafacSettings, TensorModel[ParafacFit]):

@@ -12,7 +12,7 @@ from resamplr.core.errors import ArgumentError
 from resamplr.core.interface.chaining import Chainable, chained
 from resamplr.core.interface.printing import Summary
 from resamplr.core.notes import note, one_warning
-from resamplr.core.streams import Seed, split_seeds
+from resamplr.core.streams import Seed, fit_seed
 from resamplr.formula.design import Blueprint, Preprocessor
 from resamplr.formula.python.translation import Formula, as_formula
 from resamplr.formula.syntax import parse_formula
@@ -298,7 +298,7 @@ class Workflow(Chainable):
             return model.fit(self.preprocessor, data, case_weights=self.case_weights, seed=seed)
         with one_warning():
             source = Source(snapshot(data), self.preprocessor, self.case_weights)
-            task, drawn = check_suits(tailor, model.task(source)), int(split_seeds(seed, 1)[0])
+            task, drawn = check_suits(tailor, model.task(source)), fit_seed(seed)
             return fit_tailored(
                 task, cast(Supervised, model), tailor, ties, data_calibration, drawn
             )

@@ -37,7 +37,8 @@ def repeat_values(values: Values, rows: Ints) -> Values:
     if isinstance(values, Column):
         return values.take(rows)
     if len(values) and all(isinstance(value, str) for value in values):
-        return Column(rows, "text", tuple(values))
+        each = Column(np.arange(len(values)), "text", tuple(values))
+        return each.recode(list(dict.fromkeys(values))).take(rows)
     if isinstance(values, np.ndarray):
         return values[rows]
     if all(isinstance(value, int | float | np.number) for value in values):

@@ -14,6 +14,7 @@ call. `make` turns a pandas frame into the library's under test, and `scale` is 
 Times are this process's CPU seconds.
 """
 
+import gc
 import importlib
 import time
 from collections.abc import Callable
@@ -101,6 +102,7 @@ def report(*areas):
         runs = [(library, scale) for scale in (1, 10) for library in ("pandas", "polars")]
         inputs = [declared(partial(frame, backend=library), scale) for library, scale in runs]
         for same in zip(*inputs, strict=True):
+            gc.freeze()  # or collecting before each run would take longer than the runs
             taken = [_measured(v.call, scale) for v, (_, scale) in zip(same, runs, strict=True)]
             small, large = taken[:2], taken[2:]
             chain = _measured(same[0].chain, 1)[0] if same[0].chain else None
