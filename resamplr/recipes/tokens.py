@@ -64,6 +64,13 @@ class Corpus:
             self._derived[key] = make(self)
         return self._derived[key]
 
+    def gather(self, documents: Ints) -> tuple[Ints, Ints]:
+        """The ids and bounds of some documents."""
+        starts = self.bounds[documents]
+        sizes = self.bounds[documents + 1] - starts
+        bounds = bounds_of(sizes)
+        return self.ids[(starts - bounds[:-1]).repeat(sizes) + np.arange(bounds[-1])], bounds
+
     def renamed(self, names: Iterable[str | None]) -> "Corpus":
         """With another name for each of the words; those without one are dropped."""
         position = defaultdict[str, int](count().__next__)
@@ -96,6 +103,13 @@ class Tokens(Column):
         """The same rows of a corpus that is made, document by document, from this one."""
         return replace(self, corpus=self.corpus.derived(key, make))
 
+    def split(self, cut: Callable[[list[str]], Iterable[Iterable[str]]]) -> "Tokens":
+        """With its pieces in place of each token. `cut` gets the distinct tokens, once."""
+        held = self.only(self.held())
+        pieces = Corpus.of(cut(list(held.words)))
+        ids, bounds = pieces.gather(held.ids)
+        return Tokens.of(Corpus(pieces.words, ids, bounds[held.bounds]))
+
     def lists(self) -> list[list[str]]:
         """Each row's tokens."""
         return [row for block in self._blocks() for row in Corpus(self.corpus.words, *block)]
@@ -106,6 +120,10 @@ class Tokens(Column):
         for ids, _ in self._blocks():
             counts += np.bincount(ids, minlength=len(counts))
         return counts
+
+    def held(self) -> list[str]:
+        """The distinct tokens of these rows, in no order that means anything."""
+        return [self.corpus.words[id] for id in np.flatnonzero(self.frequencies()).tolist()]
 
     def only(self, vocabulary: Sequence[str]) -> Corpus:
         """These rows with no other words than the `vocabulary`, which is in its own order."""
@@ -135,12 +153,7 @@ class Tokens(Column):
 
     def _blocks(self) -> Iterator[tuple[Ints, Ints]]:
         """The ids and bounds of these rows, some at a time, to keep working arrays small."""
-        for documents in np.array_split(self.values, len(self) // _BLOCK + 1):
-            starts = self.corpus.bounds[documents]
-            sizes = self.corpus.bounds[documents + 1] - starts
-            bounds = bounds_of(sizes)
-            places = (starts - bounds[:-1]).repeat(sizes) + np.arange(bounds[-1])
-            yield self.corpus.ids[places], bounds
+        return map(self.corpus.gather, np.array_split(self.values, len(self) // _BLOCK + 1))
 
 
 class Shelf:

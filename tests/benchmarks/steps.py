@@ -1,8 +1,13 @@
-"""Single steps under resampling, beside the scikit-learn pipelines that do the same."""
+"""Single steps under resampling, beside their equals in scikit-learn, or else in R."""
 
+import shutil
+import subprocess
+import tempfile
 from functools import partial
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from imblearn.over_sampling import SMOTE, RandomOverSampler
 from imblearn.pipeline import make_pipeline
 from sklearn.compose import make_column_transformer
@@ -21,7 +26,7 @@ from sklearn.preprocessing import (
 )
 
 import resamplr as rs
-from tests.benchmarks.harness import Case, report
+from tests.benchmarks.harness import Case
 
 SIZES = ["Gr_Liv_Area", "Year_Built", "Total_Bsmt_SF", "Garage_Area", "Latitude", "Longitude"]
 KINDS = ["Neighborhood", "MS_SubClass", "Exterior_1st"]
@@ -88,11 +93,95 @@ def jobs():
     }
 
 
-def ours(add_step, houses, folds):
+def jobs_in_r():
+    """Where scikit-learn has no equal: the predictors, the step here, and the step in R."""
+    sizes = ["small", "middling", "large"]
+    return {
+        "holiday": ("Sold", lambda r: r.step_holiday("Sold"), "step_holiday(Sold)"),
+        "time": ("Sold", lambda r: r.step_time("Sold"), "step_time(Sold)"),
+        "harmonic": (
+            "Mo_Sold",
+            lambda r: r.step_harmonic("Mo_Sold", frequency=[1, 2], cycle_size=12),
+            "step_harmonic(Mo_Sold, frequency = c(1, 2), cycle_size = 12)",
+        ),
+        "spline_natural": (  # step_ns spans the same curves, and needs no splines2
+            " + ".join(SIZES[1:]),
+            lambda r: r.step_spline_natural(ALL, deg_free=4),
+            "step_ns(all_predictors(), deg_free = 4)",
+        ),
+        "indicate_na": (
+            "Gappy",
+            lambda r: r.step_indicate_na("Gappy", keep_original_cols=False),
+            "step_indicate_na(Gappy, keep_original_cols = FALSE)",
+        ),
+        "cut": (
+            "Year_Built",
+            lambda r: r.step_cut("Year_Built", breaks=[-1, 0, 1], include_outside_range=True),
+            "step_cut(Year_Built, breaks = c(-1, 0, 1), include_outside_range = TRUE)",
+        ),
+        "regex": (
+            "Fence",
+            lambda r: r.step_regex("Fence", pattern="Privacy", keep_original_cols=False),
+            "step_regex(Fence, pattern = 'Privacy', keep_original_cols = FALSE)",
+        ),
+        "relevel": (
+            "Bldg_Type",
+            lambda r: r.step_relevel("Bldg_Type", ref_level="OneFam"),
+            "step_relevel(Bldg_Type, ref_level = 'OneFam')",
+        ),
+        "integer": ("Year_Sold", lambda r: r.step_integer("Year_Sold"), "step_integer(Year_Sold)"),
+        "string2factor": (
+            "Fence",
+            lambda r: r.step_string2factor("Fence"),
+            "step_string2factor(Fence)",
+        ),
+        "num2factor": (
+            "Size",
+            lambda r: r.step_num2factor("Size", levels=sizes),
+            f"step_num2factor(Size, levels = c{tuple(sizes)})",
+        ),
+        "bin2factor": ("Cooled", lambda r: r.step_bin2factor("Cooled"), "step_bin2factor(Cooled)"),
+        "select": ("Latitude + Size", lambda r: r.step_select("y", "Size"), "step_select(y, Size)"),
+        "filter": (
+            "Latitude",
+            lambda r: r.step_filter("Latitude < 1"),
+            "step_filter(Latitude < 1)",
+        ),
+        "rename": (
+            "Latitude",
+            lambda r: r.step_rename(north="Latitude"),
+            "step_rename(north = Latitude)",
+        ),
+        "rename_at": (
+            "Latitude",
+            lambda r: r.step_rename_at(ALL, fn=str.upper),
+            "step_rename_at(all_predictors(), fn = toupper)",
+        ),
+    }
+
+
+def in_r(houses, folds, jobs):
+    """For each job, R's score with the time that R measured."""
+    labels = np.empty(len(houses), int)
+    for k, split in enumerate(folds):
+        labels[split.out_id] = k
+    listed = [{"formula": f"y ~ {terms}", "step": step} for terms, _, step in jobs]
+    with tempfile.TemporaryDirectory() as folder:
+        houses.to_csv(Path(folder, "houses.csv"), index=False)
+        pd.DataFrame(listed).to_csv(Path(folder, "jobs.csv"), index=False)
+        np.savetxt(Path(folder, "folds.txt"), labels)
+        printed = subprocess.check_output(["Rscript", Path(__file__).with_suffix(".R"), folder])
+    for error, seconds in np.loadtxt(printed.splitlines()):
+        peer = partial(float, error)
+        peer.seconds, peer.megabytes = seconds, np.nan
+        yield peer
+
+
+def ours(add_step, houses, folds, terms="."):
     classes = houses["y"].dtype == bool
     model, metric = (rs.logistic_reg(), rs.roc_auc) if classes else (rs.linear_reg(), rs.rmse)
     results = folds.fit_resamples(
-        model, add_step(rs.recipe("y ~ .", houses)), metrics=metric, seed=1
+        model, add_step(rs.recipe(f"y ~ {terms}", houses)), metrics=metric, seed=1
     )
     return results.collect_metrics()["mean"].item()
 
@@ -125,7 +214,44 @@ def cases():
             partial(np.testing.assert_allclose, rtol=0.05),
             goal,
         )
+    if shutil.which("Rscript"):
+        yield from beside_r(ames)
+    yield beside_umap(ames)
 
 
-if __name__ == "__main__":
-    report(cases())
+def beside_r(ames):
+    seconds = np.random.default_rng(2).integers(24 * 365 * 5 * 3600, size=len(ames))
+    houses = ames[[*SIZES, "Gappy", "Mo_Sold", "Year_Sold", "Bldg_Type"]].assign(
+        y=np.log10(ames["Sale_Price"]),
+        Sold=pd.Timestamp("2006-01-01", tz="UTC") + pd.to_timedelta(seconds, "s"),
+        Fence=ames["Fence"].astype(str),
+        Size=np.digitize(ames["Gr_Liv_Area"], [-0.5, 0.5]) + 1,
+        Cooled=(ames["Central_Air"] == "Y").astype(int),
+    )
+    folds, jobs = rs.vfold_cv(houses, v=10, seed=1), jobs_in_r()
+    peers = list(in_r(houses, folds, jobs.values()))
+    for (step, (terms, add_step, _)), peer in zip(jobs.items(), peers, strict=True):
+        yield Case(
+            f"step_{step}, {len(houses):,} rows, 10 folds",
+            partial(ours, add_step, houses, folds, terms),
+            peer,
+            "R's recipes",
+            partial(np.testing.assert_allclose, rtol=1e-6),
+        )
+
+
+def beside_umap(ames):
+    from umap import UMAP
+
+    houses = ames[SIZES].assign(y=np.log10(ames["Sale_Price"]))[::3]
+    folds = rs.vfold_cv(houses, v=3, seed=1)
+    peer = partial(theirs, UMAP(n_components=4, min_dist=0.01, random_state=1), houses, folds)
+    peer()  # which compiles it for both
+    return Case(
+        f"step_umap, {len(houses):,} rows, 3 folds",
+        partial(ours, lambda r: r.step_umap(ALL, num_comp=4), houses, folds),
+        peer,
+        "umap-learn pipeline",
+        partial(np.testing.assert_allclose, rtol=0.2),  # two random embeddings
+        goal=1,
+    )

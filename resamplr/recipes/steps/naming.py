@@ -26,8 +26,7 @@ def step_select(data: Data, /, *columns: Selection, **_: Unpack[Common]) -> Lear
     >>> list(birds.step_select("sex", rs.starts_with("bill")).prep().juice())
     ['sex', 'bill_length_mm', 'bill_depth_mm']
     """
-    others = [name for name in data.columns if name not in columns]
-    return Learned(removes=others, order=columns)
+    return Learned(removes=sorted(data.columns.keys() - columns), order=columns)
 
 
 @declare(depends="nothing")

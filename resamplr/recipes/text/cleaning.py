@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 from typing import Unpack
 
 import regex
@@ -33,7 +34,7 @@ def step_clean_names(data: Data, /, *columns: Selection, **_: Unpack[Common]) ->
     >>> list(shares.step_clean_names(rs.everything()).prep().juice())
     ['percent_owned', 'house_age']
     """
-    cleaned = clean_names(columns, taken=[name for name in data.columns if name not in columns])
+    cleaned = clean_names(columns, taken=list(data.columns.keys() - columns))
     renames = {old: new for old, new in zip(columns, cleaned, strict=True) if old != new}
     return Learned(renames=renames, tidy=listing(terms=cleaned, value=columns))
 
@@ -71,6 +72,7 @@ def clean_names(names: Sequence[str], taken: Sequence[str] = ()) -> tuple[str, .
     return tuple(used)[len(taken) :]
 
 
+@lru_cache(10_000)  # every split has much the same levels
 def _snake_case(name: str) -> str:
     name = regex.sub(r"[\p{P}\p{S}]", " ", name.translate(_SPELLED))
     name = anyascii(name).translate(_SPELLED)

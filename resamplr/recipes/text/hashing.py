@@ -104,7 +104,7 @@ def _hashes(words: Sequence[str], seed: int) -> Ints:
 def _counted(column: Tokens, width: int, signed: bool, sparse: bool) -> list[Column]:
     from scipy.sparse import csr_array
 
-    words = [column.corpus.words[id] for id in np.flatnonzero(column.frequencies()).tolist()]
+    words = column.held()
     signs = (
         np.where(_hashes(words, _SIGN_SEED) < 2**31, 1.0, -1.0) if signed else np.ones(len(words))
     )

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
+from operator import methodcaller
 from pathlib import Path
 from typing import Annotated, Any, TypeAlias, Unpack
 
@@ -92,7 +93,7 @@ def step_tokenize_bpe(
             show_progress=False,
         )
         tokenizer.train_from_iterator(texts, trainer)
-        parts.append(Part((name,), (name,), _pieces(tokenizer.to_str(), None)))
+        parts.append(Part((name,), (name,), _pieces(tokenizer.to_str(), name)))
     return Learned(parts)
 
 
@@ -131,7 +132,7 @@ def step_tokenize_wordpiece(
         pieces = _learn_pieces(_texts(data[name]), max_chars) if vocab is None else vocab
         assert not isinstance(pieces, Path)
         saved = _wordpiece(pieces, unk_token, max_chars).to_str()
-        parts.append(Part((name,), (name,), _pieces(saved, None if vocab is None else name)))
+        parts.append(Part((name,), (name,), _pieces(saved, name)))
     return Learned(parts)
 
 
@@ -173,16 +174,13 @@ def _learn_pieces(texts: list[str], longest: int) -> list[str]:
 
 
 @stage
-def _pieces(saved: str, name: str | None, n: int, column: Column) -> list[Column]:
-    """A tokenizer that no split has learned comes with its column's `name`, to share its work."""
-
-    def cutter() -> Cutter:
-        tokenizer = import_extra("tokenizers", extra="tokenizers").Tokenizer.from_str(saved)
-        return Cutter(partial(_encoded, tokenizer))
-
-    return [(cutter() if name is None else remembered(name, saved, cutter))(column)]
+def _pieces(saved: str, name: str, n: int, column: Column) -> list[Column]:
+    """No piece spans a space, so each distinct word is cut once."""
+    tokenizer = import_extra("tokenizers", extra="tokenizers").Tokenizer.from_str(saved)
+    spaced = remembered(name, " ", lambda: Cutter(partial(map, methodcaller("split", " "))))
+    return [spaced(column).split(partial(_encoded, tokenizer))]
 
 
-def _encoded(tokenizer: Tokenizer, texts: list[str]) -> Iterator[list[str]]:
-    for start in range(0, len(texts), _BATCH):
-        yield from (found.tokens for found in tokenizer.encode_batch(texts[start : start + _BATCH]))
+def _encoded(tokenizer: Tokenizer, words: list[str]) -> Iterator[list[str]]:
+    for start in range(0, len(words), _BATCH):
+        yield from (found.tokens for found in tokenizer.encode_batch(words[start : start + _BATCH]))

@@ -132,10 +132,10 @@ def _vocabulary(data: Data, name: str, given: Sequence[str] | None) -> tuple[str
     assert isinstance(column, Tokens)
     if given is not None:
         return tuple(given)
-    held = np.flatnonzero(column.frequencies())
+    held = column.held()
     fix = "Keep the commonest with step_tokenfilter()"
     check_limit("sparse_columns", len(held), what=f"The tokens of {name!r}", fix=fix)
-    return tuple(sorted(sorted(column.corpus.words[id] for id in held.tolist()), key=collation_key))
+    return tuple(sorted(sorted(held), key=collation_key))
 
 
 def _names(prefix: str, name: str, words: Sequence[str]) -> tuple[str, ...]:

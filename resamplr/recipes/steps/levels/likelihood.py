@@ -15,13 +15,14 @@ from resamplr.formula.functions.registry import stage
 from resamplr.recipes.arguments import Checked, Common, check_options
 from resamplr.recipes.data import Data
 from resamplr.recipes.declaring import declare
-from resamplr.recipes.learned import Learned, Part, listing
+from resamplr.recipes.learned import Learned, Part, as_columns, listing
 from resamplr.recipes.selectors import Selection
 from resamplr.recipes.steps.cross_fitting import cross_fitted, labelled, outcomes_of
 
 __all__ = ["step_lencode_glm", "step_lencode_mixed"]
 
 _NEW, _TRIM = "..new", 0.1
+_MOST_SHARE = 1 - 1e-12
 _MOST_VARIANCE = 1e4  # between levels, on the logit scale
 
 
@@ -103,38 +104,39 @@ def _encoded(
         raise ArgumentError(
             f"The outcome {outcome!r} cannot encode itself.\nChoose all_nominal_predictors()."
         )
+    if not names:
+        return Learned(tidy=listing(level=[], value=np.empty(0), terms=[]))
     y, known = data[outcome], labelled(data, [outcome])
     values = (y.drop_unused().values == 0).astype(float) if y.is_nominal else y.values
     weights = np.ones(len(data)) if data.weights is None else data.weights
 
     def table(column: Column, rows: Bools) -> Floats:
         """The effect of each level in some rows, and NaN for the others and for a missing one."""
-        rows = rows & (column.values >= 0) & (weights > 0)
+        used = np.flatnonzero(rows & (column.values >= 0) & (weights > 0))
         found = np.full(len(column.levels) + 1, np.nan)
-        if rows.any():
-            held, totals = _totals(column.values[rows], values[rows], weights[rows])
+        if len(used):
+            held, totals = _totals(column.values[used].astype(np.intp), values[used], weights[used])
             found[held] = effects(totals)
         return found
 
-    def encode(column: Column, rows: Bools, fold: Bools) -> Floats:
-        return table(column, rows)[column.values[fold]]
+    def encode(rows: Bools, fold: Bools) -> Floats:
+        return np.array([table(data[n], rows)[data[n].values[fold]] for n in names]).T
 
-    parts, training, terms, levels, scores = [], [], [], list[str](), [np.empty(0)]
+    parts, terms, levels, scores = [], [], list[str](), []
     for name in names:
-        column = data[name]
-        found = table(column, known)
+        found = table(data[name], known)
         if not len(held := np.flatnonzero(~np.isnan(found))):
             raise DataError(f"No training row has both {name!r} and the outcome.\nRemove it.")
         cut = int(len(held) * _TRIM)
-        new = np.sort(found[held])[cut : len(held) - cut].mean()
-        seen = tuple(column.levels[code] for code in held)
-        scores.append(np.append(found[held], new))
+        seen = tuple(data[name].levels[code] for code in held)
+        scores.append(np.append(found[held], np.sort(found[held])[cut : len(held) - cut].mean()))
         parts.append(Part((name,), (name,), _look_up(seen, scores[-1])))
-        # One value serves the new levels of every fold, so that an id comes out constant.
-        crossed = cross_fitted(data, known, partial(encode, column))
-        training.append((name, Column(np.where(np.isnan(crossed), new, crossed))))
         terms += [name] * (len(seen) + 1)
         levels += [*seen, _NEW]
+    # One value serves the new levels of every fold, so that an id comes out constant.
+    crossed = cross_fitted(data, known, encode)
+    crossed = np.where(np.isnan(crossed), [own[-1] for own in scores], crossed)
+    training = zip(names, as_columns(crossed), strict=True)
     tidy = listing(level=levels, value=np.concatenate(scores), terms=terms)
     return Learned(parts, tidy=tidy, training=data.assign(training))
 
@@ -174,22 +176,25 @@ def _deviance(totals: _Totals, eta: Floats) -> float:
 
 def _pooled_means(totals: _Totals) -> Floats:
     """The levels' predicted means, at the ratio of variances that REML finds."""
-    from scipy.optimize import minimize_scalar
+    from scipy.optimize import brentq
 
     sizes, means = totals.sizes, totals.means
     if not totals.within > 1e-24 * (sizes @ np.square(means)) or np.ptp(means) == 0:
         return means if totals.n > len(sizes) else np.full(len(sizes), means.mean())
 
     def solve(share: float) -> tuple[float, Floats]:
-        ratio = (share / (1 - share)) ** 2
+        """The slope of the criterion, and the means, where levels hold this share of variance."""
+        ratio = share / (1 - share)
         precision = sizes / (1 + ratio * sizes)
-        centre = precision @ means / precision.sum()
-        squares = totals.within + precision @ np.square(means - centre)
-        loss = (totals.n - 1) * np.log(squares) + np.log(precision.sum()) - np.log(precision).sum()
-        return loss, centre + ratio * precision * (means - centre)
+        gaps = means - (centre := precision @ means / (total := precision.sum()))
+        pulls = precision * gaps
+        explained = (totals.n - 1) * (pulls @ pulls) / (totals.within + pulls @ gaps)
+        return 1 - (explained + precision @ precision / total) / total, centre + ratio * pulls
 
-    best = minimize_scalar(lambda share: solve(share)[0], bounds=(0, 1), options={"xatol": 1e-6})
-    return min(solve(0), solve(best.x), key=lambda found: found[0])[1]
+    for end, sign in ((0, 1), (_MOST_SHARE, -1)):
+        if sign * (found := solve(end))[0] >= 0:
+            return found[1]
+    return solve(brentq(lambda share: solve(share)[0], 0, _MOST_SHARE, xtol=1e-12, rtol=1e-7))[1]
 
 
 def _pooled_log_odds(totals: _Totals) -> Floats:
