@@ -68,6 +68,7 @@ def cases():
         ("mars, 5,000 × 20", numbers, rs.mars(), "earth", 1e-3),
         ("mars, 5,000 × 20", numbers, rs.mars(prod_degree=2), "earth, degree 2", 1e-3),
         ("mars, Ames", homes, rs.mars(), "earth", 1e-3),
+        # Dummies of one row tie exactly. Rounding decides in earth, and its pick extrapolates.
         ("mars, Ames", homes, rs.mars(prod_degree=2), "earth, degree 2", 0.15),
         ("bag_mars, 5,000 × 20", numbers, rs.bag_mars(), "earth 11 times", 0.01),
         ("discrim_flexible, 5,000 × 20", classes, rs.discrim_flexible(), "mda", 1e-3),

@@ -26,7 +26,7 @@ class DiscrimLinear(Spec):
 
 @add_engine(DiscrimLinear)
 class Discriminant(EngineSpec[DiscrimLinear]):
-    name, r_names, needs = "resamplr", ("MASS",), Needs(weights=False)
+    name, r_names, needs = "resamplr", ("MASS", "sparsediscrim"), Needs(weights=False)
     arguments = dict.fromkeys(["penalty", "regularization_method"])
 
     def check(self, model: DiscrimLinear) -> None:
