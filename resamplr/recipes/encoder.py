@@ -103,7 +103,7 @@ class RecipeEncoder(Encoder):
             data = after
 
     def outcome(self) -> Column | None:
-        name = self.outcome_name
+        name = last_name(self.leading, self.outcome_name)
         if name is None or any(step.may_rewrite(name, self.data) for step in self.steps):
             return None
         return self.data.columns.get(name)

@@ -97,6 +97,9 @@ def test_missing_empty_and_unknown_text_count_nothing(backend):
     found = prepared.step_tfidf("text", vocabulary=["b", "other"]).prep().bake(new)
     assert found.shape == (4, 2) and not found.to_numpy().any()
     assert prepared.step_tf("text").prep().bake(new[:0]).shape == (0, 2)
+    plain = rs.recipe("~ text", prepared.table.native)
+    assert plain.step_dummy_hash("text").prep().bake(new[:0]).shape == (0, 32)
+    assert plain.step_tokenize_bpe("text").prep().bake(new[:0]).shape == (0, 1)
 
 
 def test_the_filter_counts_repeated_rows_and_bounds_the_times():
@@ -123,6 +126,33 @@ def test_a_renamed_outcome_is_still_the_outcome(backend):
             folds.fit_resamples(rs.linear_reg(), r).collect_metrics() for r in (plain, cleaned)
         ]
         assert_close(scores[0]["mean"], scores[1]["mean"])
+
+
+def test_a_renamed_outcome_brings_no_note_about_the_whole_table():
+    data = DOCS.assign(Gappy=DOCS["number"].mask(DOCS.index < 9)).rename(columns={"two": "Two"})
+    cleaned = rs.recipe("Two ~ Gappy", data).step_clean_names(rs.everything())
+    with quiet():
+        notes = (
+            rs.vfold_cv(data, v=3, seed=1).fit_resamples(rs.logistic_reg(), cleaned).collect_notes()
+        )
+    assert not any("9 rows" in text for text in notes["note"])
+
+
+def test_too_many_runs_of_tokens_are_refused_before_they_are_made():
+    recipe = rs.recipe("~ text", pd.DataFrame({"text": ["a b " * 2000]}))
+    for endless in (
+        words(recipe).step_ngram("text", num_tokens=4000),
+        recipe.step_tokenize("text", token="skip_ngrams", options={"n": 9, "k": 9}),
+    ):
+        with pytest.raises(rs.LimitError, match="Lower `n"):
+            endless.prep()
+
+
+def test_pieces_do_not_depend_on_the_kind_of_space():
+    texts = pd.DataFrame({"text": ["low slow", "low\tslow", " low  slow\n", "", None]})
+    for step in (rs.step_tokenize_bpe, rs.step_tokenize_wordpiece):
+        first, *others = step(rs.recipe("~ text", texts), "text").prep().juice()["text"]
+        assert first and others == [first, first, [], []]
 
 
 def test_a_new_level_is_not_cleaned_into_a_known_one():
@@ -154,6 +184,7 @@ def test_every_text_parameter_has_a_range():
         (lambda r: words(r).step_tokenfilter("text", min_times=5, percentage=True), "shares"),
         (lambda r: words(r).step_texthash("text", num_terms=10**9), "Lower `num_terms`"),
         (lambda r: r.step_tokenize_bpe("text", vocabulary_size=5), "Raise it"),
+        (lambda r: r.step_tokenize_bpe("text", vocabulary_size=10**12), "Lower `vocabulary_size`"),
         (lambda r: r.step_tokenize_wordpiece("text", vocab="absent.txt"), "does not exist"),
     ],
 )

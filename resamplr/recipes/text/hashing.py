@@ -16,6 +16,7 @@ from resamplr.recipes.learned import Learned, Part, as_columns, listing, numbere
 from resamplr.recipes.selectors import Selection
 from resamplr.recipes.text.settings import Sparsity
 from resamplr.recipes.tokens import Corpus, Tokens
+from resamplr.splits.units import groups_of
 
 __all__ = ["step_dummy_hash", "step_texthash"]
 
@@ -122,6 +123,7 @@ def _hashed(width: int, signed: bool, sparse: bool, n: int, column: Tokens) -> l
 def _hashed_levels(
     width: int, signed: bool, sparse: bool, n: int, *columns: Column
 ) -> list[Column]:
-    labels = [np.array([*c.levels, "NA"], dtype=object)[c.values] for c in columns]
+    groups = groups_of(*(column.values + 1 for column in columns))
+    labels = [np.array([*c.levels, "NA"], dtype=object)[c.values[groups.first]] for c in columns]
     corpus = Corpus.of(["".join(row)] for row in zip(*labels, strict=True))
-    return _counted(Tokens.of(corpus), width, signed, sparse)
+    return _counted(Tokens.of(corpus, groups.codes), width, signed, sparse)

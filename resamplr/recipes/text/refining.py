@@ -14,6 +14,7 @@ import numpy as np
 from resamplr.core.checks import check_choice, check_count, check_number
 from resamplr.core.data.columns import Column
 from resamplr.core.errors import ArgumentError
+from resamplr.core.limits import check_limit
 from resamplr.core.notes import note
 from resamplr.formula.functions.registry import Stage, stage
 from resamplr.recipes.arguments import (
@@ -268,7 +269,14 @@ def _runs(least: int, most: int, delim: str, n: int, column: Tokens) -> list[Col
         sizes = range(least, min(most, len(tokens)) + 1)
         return [gram for size in sizes for gram in grams(tokens, range(size, size + 1), delim)]
 
-    return [column.derived(("ngram", least, most, delim), lambda own: Corpus.of(map(cut, own)))]
+    def make(corpus: Corpus) -> Corpus:
+        lengths, counts = np.unique(np.diff(corpus.bounds), return_counts=True)
+        sizes = range(least, min(most, lengths.max(initial=0)) + 1)
+        total = sum(size * int(counts @ (lengths - size + 1).clip(0)) for size in sizes)
+        check_limit("cells", total, what="The runs of tokens", fix="Lower `num_tokens`")
+        return Corpus.of(map(cut, corpus))
+
+    return [column.derived(("ngram", least, most, delim), make)]
 
 
 @stage

@@ -12,6 +12,7 @@ import numpy as np
 from resamplr.core.checks import check_number, import_extra
 from resamplr.core.data.columns import Column
 from resamplr.core.errors import ArgumentError
+from resamplr.core.limits import check_limit
 from resamplr.formula.functions.registry import stage
 from resamplr.recipes.arguments import Checked, Common, Count, Label, check_options
 from resamplr.recipes.data import Data
@@ -73,6 +74,7 @@ def step_tokenize_bpe(
     library, parts = import_extra("tokenizers", extra="tokenizers"), []
     coverage = (options or {}).get("coverage", 0.9999)
     coverage = check_number(coverage, arg="coverage", minimum=0, maximum=1)
+    check_limit("sparse_columns", vocabulary_size, what="The pieces", fix="Lower `vocabulary_size`")
     for name in columns:
         alphabet = _alphabet(texts := _texts(data[name]), coverage)
         if vocabulary_size < (least := len(alphabet) + len(_BPE_MARKS)):

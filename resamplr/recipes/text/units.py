@@ -8,6 +8,7 @@ import regex
 
 from resamplr.core.checks import check_choice
 from resamplr.core.errors import ArgumentError
+from resamplr.core.limits import check_limit
 
 Cut: TypeAlias = Callable[[str], list[str]]
 
@@ -108,9 +109,12 @@ def skip_ngrams(
 
     def cut(text: str) -> list[str]:
         tokens, found = into_words(text), list[str]()
+        longest = min(n, len(tokens))
+        most = min(len(tokens) * (k + 1) ** max(longest - 1, 0), 2 ** len(tokens))
+        check_limit("cells", most * longest, what="A text's skip-grams", fix="Lower `n` or `k`")
         for start, first in enumerate(tokens):
             runs = [(first, start)]
-            for size in range(1, min(n, len(tokens)) + 1):
+            for size in range(1, longest + 1):
                 found += [run for run, _ in runs if size in sizes]
                 runs = [
                     (f"{run} {tokens[at]}", at)

@@ -68,7 +68,7 @@ def on_tables(make, scale):
 
 
 def on_text(make, scale):
-    data = make(documents(500 * scale, words=5_000, length=40)[["text", "shop", "number"]])
+    data = make(documents(300 * scale, words=5_000, length=40)[["text", "shop", "number"]])
     plain = rs.recipe("number ~ text + shop", data)
     words = plain.step_tokenize("text")
     for step in (
