@@ -5,9 +5,16 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Annotated, Any, TypeAlias, TypedDict, get_args
 
+import numpy as np
+
 from resamplr.core.checks import check_choice, check_count, check_flag, check_number, shown
 from resamplr.core.errors import ArgumentError
 from resamplr.recipes.data import PREDICTOR
+
+
+def as_list(value: object) -> list[Any]:
+    """One value or several, as a list."""
+    return np.ravel(np.array(value, dtype=object)).tolist()
 
 
 def check_label(value: object, *, arg: str) -> str:
@@ -25,6 +32,13 @@ def check_options(value: object, *, arg: str, names: Collection[str]) -> dict[st
         check_choice(str(key).rstrip("._").replace(".", "_"), names, arg=arg): option
         for key, option in value.items()
     }
+
+
+def check_function(value: object, *, arg: str) -> Callable[..., Any]:
+    """Something to call."""
+    if not callable(value):
+        raise ArgumentError(f"`{arg}` must be a function, not {shown(value)}.")
+    return value
 
 
 def check_interval(value: object, *, arg: str) -> tuple[float, float]:
@@ -49,6 +63,22 @@ def check_of(annotation: Any) -> Callable[..., Any] | None:
     return next(filter(None, map(check_of, get_args(annotation))), None)
 
 
+def one_of(*choices: str) -> Checked:
+    """Marks a word among some `choices`."""
+    return Checked(partial(check_choice, choices=choices))
+
+
+def keyed_by(*names: str) -> Checked:
+    """Marks `Options` that may hold these `names`."""
+    return Checked(partial(check_options, names=names))
+
+
+def at_least(minimum: int) -> Checked:
+    """Marks a whole number from `minimum` up."""
+    return Checked(partial(check_count, minimum=minimum))
+
+
+Options: TypeAlias = Mapping[str, Any]
 Flag: TypeAlias = Annotated[bool, Checked(check_flag)]
 Label: TypeAlias = Annotated[str, Checked(check_label)]
 Number: TypeAlias = Annotated[float, Checked(check_number)]

@@ -108,6 +108,10 @@ class RecipeEncoder(Encoder):
             return None
         return self.data.columns.get(name)
 
+    def outcome_like(self, rows: Ints) -> Column | None:
+        with gathering():  # what the steps say of these rows concerns no split
+            return super().outcome_like(rows)
+
     def whole(self, *, span_only: bool = False) -> Design | None:
         if self.formula:  # its terms may learn, or read the values of what is right only in span
             return None

@@ -7,14 +7,14 @@ from typing import Annotated, Unpack
 import numpy as np
 
 from resamplr.core.arrays import Floats, group_rows
-from resamplr.core.checks import check_choice, check_column, check_number, preview
+from resamplr.core.checks import check_column, check_number, preview
 from resamplr.core.data.columns import Column
 from resamplr.core.errors import DataError
 from resamplr.core.least_squares import drop_aliased, triangle
 from resamplr.core.limits import check_limit
 from resamplr.core.notes import note
 from resamplr.core.threads import blas_for
-from resamplr.recipes.arguments import Checked, Common, Label, Share, Size
+from resamplr.recipes.arguments import Checked, Common, Label, Share, Size, one_of
 from resamplr.recipes.data import Data, SparseColumn, is_flat
 from resamplr.recipes.declaring import declare
 from resamplr.recipes.learned import Depends, Learned, listing
@@ -24,11 +24,8 @@ from resamplr.recipes.steps.scaling import covariance
 __all__ = ["step_corr", "step_lincomb", "step_nzv", "step_rm", "step_zv"]
 
 _Percent = Annotated[float, Checked(partial(check_number, minimum=0, maximum=100))]
-_Method = Annotated[str, Checked(partial(check_choice, choices=("pearson", "spearman", "kendall")))]
-_Use = Annotated[
-    str,
-    Checked(partial(check_choice, choices=("pairwise.complete.obs", "complete.obs", "everything"))),
-]
+_Method = Annotated[str, one_of("pearson", "spearman", "kendall")]
+_Use = Annotated[str, one_of("pairwise.complete.obs", "complete.obs", "everything")]
 
 
 @declare(depends="nothing", rewrites=False)

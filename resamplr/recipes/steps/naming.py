@@ -5,12 +5,12 @@ from typing import Annotated, Unpack
 
 from resamplr.core.checks import check_column, shown
 from resamplr.core.errors import ArgumentError
-from resamplr.recipes.arguments import Checked, Common, Label, check_label
+from resamplr.recipes.arguments import Checked, Common, Label, check_function, check_label
 from resamplr.recipes.data import Data
 from resamplr.recipes.declaring import declare
 from resamplr.recipes.learned import Learned, listing
 from resamplr.recipes.selectors import Selection
-from resamplr.recipes.steps.rowwise import check_function, foreign
+from resamplr.recipes.steps.rowwise import foreign
 
 __all__ = ["step_rename", "step_rename_at", "step_select"]
 

@@ -8,10 +8,9 @@ from typing import Any
 import numpy as np
 
 from resamplr.core.arrays import Array, Ints
-from resamplr.core.checks import shown
 from resamplr.core.data.columns import Column
 from resamplr.core.data.reading import read_vector
-from resamplr.core.errors import ArgumentError, DataError, ResamplrError
+from resamplr.core.errors import DataError, ResamplrError
 from resamplr.core.notes import gathering
 from resamplr.formula.functions.registry import stage
 from resamplr.recipes.learned import as_columns
@@ -77,13 +76,6 @@ def users_step(name: str, function: Callable[[Array], Any], n: int, column: Colu
 
     fix = "Compute means, ranks and the like from the training values, outside the inner function."
     return rowwise(compute, [column], n, f"The result for {name!r}", fix)
-
-
-def check_function(value: object, *, arg: str) -> object:
-    """Something to call."""
-    if not callable(value):
-        raise ArgumentError(f"`{arg}` must be a function, not {shown(value)}.")
-    return value
 
 
 def same(one: Column, other: Column, slack: float = 0) -> bool:

@@ -1,9 +1,8 @@
 """Steps that change the shape of a column's distribution."""
 
 import math
-from collections.abc import Callable, Mapping
-from functools import partial
-from typing import Annotated, Any, Unpack
+from collections.abc import Callable
+from typing import Annotated, Unpack
 
 import numpy as np
 
@@ -13,14 +12,14 @@ from resamplr.core.errors import ArgumentError
 from resamplr.core.notes import note
 from resamplr.formula.functions.registry import Stage, stage
 from resamplr.recipes.arguments import (
-    Checked,
     Common,
     Count,
     Flag,
     Interval,
     Number,
+    Options,
     Size,
-    check_options,
+    keyed_by,
 )
 from resamplr.recipes.data import Data
 from resamplr.recipes.declaring import declare
@@ -30,9 +29,7 @@ from resamplr.recipes.selectors import Selection
 __all__ = ["step_BoxCox", "step_YeoJohnson", "step_log", "step_orderNorm", "step_sqrt"]
 
 _NEAR = 1e-3  # as in R, a power this near to 0 is a log, and one this near to a limit has failed
-_RankOptions = Annotated[
-    Mapping[str, Any], Checked(partial(check_options, names=("n_logit_fit", "warn")))
-]
+_RankOptions = Annotated[Options, keyed_by("n_logit_fit", "warn")]
 
 
 @declare("numeric", depends="nothing", rescales=True)

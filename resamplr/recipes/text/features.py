@@ -11,12 +11,12 @@ import regex
 from resamplr.core.checks import check_choice
 from resamplr.core.data.columns import Column
 from resamplr.formula.functions.registry import stage
-from resamplr.recipes.arguments import Checked, Label, Making, check_label
+from resamplr.recipes.arguments import Checked, Label, Making, check_function, check_label
 from resamplr.recipes.data import Data
 from resamplr.recipes.declaring import declare
 from resamplr.recipes.learned import Learned, Part, as_columns, listing
 from resamplr.recipes.selectors import Selection
-from resamplr.recipes.text.settings import answers, check_function, check_words
+from resamplr.recipes.text.settings import answers, check_words
 from resamplr.recipes.text.units import words
 from resamplr.recipes.tokens import remembered
 

@@ -3,11 +3,11 @@
 import gzip
 import json
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from functools import cache, partial
 from importlib import resources
 from itertools import chain
-from typing import Annotated, Any, Unpack
+from typing import Annotated, Unpack
 
 import numpy as np
 
@@ -24,8 +24,9 @@ from resamplr.recipes.arguments import (
     Flag,
     Label,
     Making,
+    Options,
     Size,
-    check_options,
+    keyed_by,
 )
 from resamplr.recipes.data import Data
 from resamplr.recipes.declaring import declare
@@ -38,17 +39,13 @@ from resamplr.recipes.tokens import Corpus, Tokens
 __all__ = ["step_ngram", "step_stem", "step_stopwords", "step_tokenfilter", "step_tokenmerge"]
 
 
-def _check_most(value: object, *, arg: str) -> float:
-    return math.inf if value == math.inf else check_count(value, arg=arg, minimum=0)
+def _unless_infinite(check: Callable[..., float], value: object, *, arg: str) -> float:
+    return math.inf if value == math.inf else check(value, arg=arg, minimum=0)
 
 
-def _check_times(value: object, *, arg: str) -> float:
-    return math.inf if value == math.inf else check_number(value, arg=arg, minimum=0)
-
-
-_Most = Annotated[float, Checked(_check_most)]
-_Times = Annotated[float, Checked(_check_times)]
-_StemOptions = Annotated[Mapping[str, Any], Checked(partial(check_options, names=["language"]))]
+_Most = Annotated[float, Checked(partial(_unless_infinite, check_count))]
+_Times = Annotated[float, Checked(partial(_unless_infinite, check_number))]
+_StemOptions = Annotated[Options, keyed_by("language")]
 
 
 @declare("tokens", depends="nothing")

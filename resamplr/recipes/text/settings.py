@@ -1,13 +1,12 @@
 """The types of the text steps' arguments, and calling those that are functions."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import partial
 from types import UnionType
 from typing import Annotated, Any, TypeAlias
 
-from resamplr.core.checks import check_choice, shown
+from resamplr.core.checks import shown
 from resamplr.core.errors import ArgumentError, DataError
-from resamplr.recipes.arguments import Checked
+from resamplr.recipes.arguments import Checked, check_function, one_of
 from resamplr.recipes.steps.rowwise import foreign
 
 
@@ -20,13 +19,6 @@ def check_words(value: object, *, arg: str) -> tuple[str, ...]:
                 dict.fromkeys(map(str, sorted(words) if isinstance(value, set) else words))
             )
     raise ArgumentError(f"`{arg}` must be a list of words, not {shown(value)}.")
-
-
-def check_function(value: object, *, arg: str) -> Callable[[str], Any]:
-    """A function of one string."""
-    if not callable(value):
-        raise ArgumentError(f"`{arg}` must be a function of one string, not {shown(value)}.")
-    return value
 
 
 def check_string(value: object, *, arg: str) -> str:
@@ -58,4 +50,4 @@ def answers(
 Words: TypeAlias = Annotated[Sequence[str], Checked(check_words)]
 Function: TypeAlias = Annotated[Callable[[str], Any], Checked(check_function)]
 String: TypeAlias = Annotated[str, Checked(check_string)]
-Sparsity: TypeAlias = Annotated[str, Checked(partial(check_choice, choices=("auto", "yes", "no")))]
+Sparsity: TypeAlias = Annotated[str, one_of("auto", "yes", "no")]

@@ -1,7 +1,7 @@
 """Cutting words into pieces, with the tokenizers library."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from operator import methodcaller
 from pathlib import Path
@@ -14,7 +14,14 @@ from resamplr.core.data.columns import Column
 from resamplr.core.errors import ArgumentError
 from resamplr.core.limits import check_limit
 from resamplr.formula.functions.registry import stage
-from resamplr.recipes.arguments import Checked, Common, Count, Label, check_options
+from resamplr.recipes.arguments import (
+    Checked,
+    Common,
+    Count,
+    Label,
+    Options,
+    keyed_by,
+)
 from resamplr.recipes.data import Data
 from resamplr.recipes.declaring import declare
 from resamplr.recipes.learned import Learned, Part
@@ -49,8 +56,7 @@ def step_tokenize_bpe(
     /,
     *columns: Selection,
     vocabulary_size: Count = 1000,
-    options: Annotated[Mapping[str, Any], Checked(partial(check_options, names=["coverage"]))]
-    | None = None,
+    options: Annotated[Options, keyed_by("coverage")] | None = None,
     **_: Unpack[Common],
 ) -> Learned:
     """Cut text into pieces of words, by byte pair encoding learned from the training rows.

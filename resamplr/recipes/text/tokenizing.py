@@ -1,15 +1,15 @@
 """Cutting text into words, characters and other units."""
 
 import inspect
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Annotated, Any, Unpack
 
-from resamplr.core.checks import check_choice, check_count, check_flag, shown
+from resamplr.core.checks import check_count, check_flag, shown
 from resamplr.core.data.columns import Column
 from resamplr.core.errors import DataError
 from resamplr.formula.functions.registry import stage
-from resamplr.recipes.arguments import Checked, Common, check_label, check_options
+from resamplr.recipes.arguments import Checked, Common, Options, check_label, check_options, one_of
 from resamplr.recipes.data import Data
 from resamplr.recipes.declaring import declare
 from resamplr.recipes.learned import Learned, Part, listing
@@ -43,9 +43,9 @@ def step_tokenize(
     data: Data,
     /,
     *columns: Selection,
-    options: Annotated[Mapping[str, Any], Checked(_check_options)] | None = None,
-    token: Annotated[str, Checked(partial(check_choice, choices=UNITS))] = "words",
-    engine: Annotated[str, Checked(partial(check_choice, choices=["tokenizers"]))] = "tokenizers",
+    options: Annotated[Options, Checked(_check_options)] | None = None,
+    token: Annotated[str, one_of(*UNITS)] = "words",
+    engine: Annotated[str, one_of("tokenizers")] = "tokenizers",
     custom_token: Function | None = None,
     **_: Unpack[Common],
 ) -> Learned:

@@ -1,18 +1,16 @@
 """Counting tokens into a sparse column for each."""
 
 from collections.abc import Sequence
-from functools import partial
 from typing import TYPE_CHECKING, Annotated, Unpack
 
 import numpy as np
 
 from resamplr.core.arrays import Floats
-from resamplr.core.checks import check_choice
 from resamplr.core.data.columns import Column
 from resamplr.core.data.levels import collation_key
 from resamplr.core.limits import check_limit
 from resamplr.formula.functions.registry import stage
-from resamplr.recipes.arguments import Checked, Flag, Label, Making, Number
+from resamplr.recipes.arguments import Flag, Label, Making, Number, one_of
 from resamplr.recipes.data import Data
 from resamplr.recipes.declaring import declare
 from resamplr.recipes.learned import Learned, Part, as_columns, listing
@@ -33,7 +31,7 @@ def step_tf(
     data: Data,
     /,
     *columns: Selection,
-    weight_scheme: Annotated[str, Checked(partial(check_choice, choices=_SCHEMES))] = "raw count",
+    weight_scheme: Annotated[str, one_of(*_SCHEMES)] = "raw count",
     weight: Number = 0.5,
     vocabulary: Words | None = None,
     prefix: Label = "tf",
@@ -79,7 +77,7 @@ def step_tfidf(
     *columns: Selection,
     vocabulary: Words | None = None,
     smooth_idf: Flag = True,
-    norm: Annotated[str, Checked(partial(check_choice, choices=("l1", "l2", "none")))] = "l1",
+    norm: Annotated[str, one_of("l1", "l2", "none")] = "l1",
     sublinear_tf: Flag = False,
     prefix: Label = "tfidf",
     sparse: Sparsity = "auto",

@@ -12,7 +12,7 @@ from resamplr.core.data.columns import SECONDS_PER_DAY, Column
 from resamplr.core.data.levels import number_text
 from resamplr.core.errors import ArgumentError, DataError
 from resamplr.formula.functions.registry import stage
-from resamplr.recipes.arguments import Checked, Making
+from resamplr.recipes.arguments import Checked, Making, as_list
 from resamplr.recipes.data import Data
 from resamplr.recipes.declaring import declare
 from resamplr.recipes.learned import Learned, check_size, listing, on_numbers
@@ -24,12 +24,8 @@ __all__ = ["step_harmonic"]
 _Start = float | str | datetime.date
 
 
-def _listed(value: object) -> list[Any]:
-    return np.ravel(np.array(value, dtype=object)).tolist()
-
-
 def _check_positive(value: object, *, arg: str) -> tuple[float, ...]:
-    numbers = tuple(check_number(item, arg=arg) for item in _listed(value))
+    numbers = tuple(check_number(item, arg=arg) for item in as_list(value))
     if not numbers or min(numbers) <= 0:
         raise ArgumentError(f"`{arg}` must be one or more positive numbers, not {shown(value)}.")
     return numbers
@@ -91,7 +87,7 @@ def step_harmonic(
 
 
 def _for_each(value: object, count: int, arg: str) -> list[Any]:
-    if len(values := _listed(value)) not in (1, count):
+    if len(values := as_list(value)) not in (1, count):
         raise ArgumentError(
             f"`{arg}` has {len(values)} values for {plural(count, 'column')}.\n"
             "Give one, or one for each."

@@ -2,14 +2,24 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import partial
-from typing import Annotated
+from typing import Annotated, Unpack
 
 import numpy as np
 
-from resamplr.core.checks import check_choice, check_count, plural, preview, shown
+from resamplr.core.checks import check_count, plural, preview, shown
 from resamplr.core.errors import ArgumentError, DataError
-from resamplr.recipes.arguments import Checked, Count, Flag, Label, Number, check_label
+from resamplr.recipes.arguments import (
+    Checked,
+    Common,
+    Count,
+    Flag,
+    Label,
+    Number,
+    as_list,
+    at_least,
+    check_label,
+    one_of,
+)
 from resamplr.recipes.data import PREDICTOR, Data
 from resamplr.recipes.declaring import declare
 from resamplr.recipes.learned import Learned, Part, Tidy, check_size, listing
@@ -29,12 +39,11 @@ def _check_lags(value: object, *, arg: str) -> tuple[int, ...]:
 
 
 def _check_names(value: object, *, arg: str) -> tuple[str, ...]:
-    listed = value if isinstance(value, list | tuple) else [value]
-    return tuple(check_label(name, arg=arg) for name in listed)
+    return tuple(check_label(name, arg=arg) for name in as_list(value))
 
 
 _Names = Annotated[str | Sequence[str], Checked(_check_names)]
-_Period = Annotated[str, Checked(partial(check_choice, choices=PERIODS))]
+_Period = Annotated[str, one_of(*PERIODS)]
 
 
 @declare(rewrites=False, looks_back=True)
@@ -50,8 +59,7 @@ def step_lag(
     period: _Period | None = None,
     keep_original_cols: Flag = True,
     role: Label = PREDICTOR,
-    skip: bool = False,
-    id: str | None = None,
+    **_: Unpack[Common],
 ) -> Learned:
     """Add each column's earlier values, as ``lag_1_x`` and so on.
 
@@ -107,16 +115,15 @@ def step_window(
     *columns: Selection,
     size: Count = 3,
     na_rm: Flag = True,
-    statistic: Annotated[str, Checked(partial(check_choice, choices=tuple(STATISTICS)))] = "mean",
+    statistic: Annotated[str, one_of(*STATISTICS)] = "mean",
     names: _Names | None = None,
-    lag: Annotated[int, Checked(partial(check_count, minimum=0))] | None = None,
+    lag: Annotated[int, at_least(0)] | None = None,
     index: Label | None = None,
     group: _Names | None = None,
     period: _Period | None = None,
     keep_original_cols: Flag = True,
     role: Label = PREDICTOR,
-    skip: bool = False,
-    id: str | None = None,
+    **_: Unpack[Common],
 ) -> Learned:
     """Summarise each column over a window of its latest values. Unlike R's, it never looks ahead.
 

@@ -11,7 +11,7 @@ from resamplr.core.checks import check_choice
 from resamplr.core.data.columns import SECONDS_PER_DAY, Column, Kind
 from resamplr.core.data.levels import collation_key
 from resamplr.formula.functions.registry import stage
-from resamplr.recipes.arguments import Checked, Common, Flag, Label
+from resamplr.recipes.arguments import Checked, Common, Flag, Label, as_list
 from resamplr.recipes.data import PREDICTOR, Data
 from resamplr.recipes.declaring import declare
 from resamplr.recipes.learned import Learned, Part, Tidy, listing
@@ -39,7 +39,7 @@ _LEVELS = {
 
 def check_choices(value: object, *, arg: str, choices: Sequence[str]) -> tuple[str, ...]:
     """One or more of `choices`, each once."""
-    listed = value if isinstance(value, list | tuple) and value else [value]
+    listed = as_list(value) or [value]
     return tuple(dict.fromkeys(check_choice(item, choices, arg=arg) for item in listed))
 
 

@@ -2,9 +2,8 @@
 
 import math
 import warnings
-from collections.abc import Mapping
 from functools import partial
-from typing import Annotated, Any, Unpack
+from typing import Annotated, Unpack
 
 import numpy as np
 
@@ -16,7 +15,13 @@ from resamplr.core.errors import ArgumentError, DataError
 from resamplr.core.notes import note
 from resamplr.core.projections import centred, pls_components
 from resamplr.core.threads import blas_for
-from resamplr.recipes.arguments import Checked, Label, Making, Share, check_options
+from resamplr.recipes.arguments import (
+    Label,
+    Making,
+    Options,
+    Share,
+    keyed_by,
+)
 from resamplr.recipes.data import Data
 from resamplr.recipes.declaring import Seeds, declare
 from resamplr.recipes.learned import Learned, Part, Tidy, as_columns, listing, numbered
@@ -32,11 +37,8 @@ from resamplr.recipes.steps.seeds import StepSeed, seed_of
 
 __all__ = ["step_ica", "step_pls"]
 
-_PlsOptions = Annotated[Mapping[str, Any], Checked(partial(check_options, names=("scale",)))]
-_IcaOptions = Annotated[
-    Mapping[str, Any],
-    Checked(partial(check_options, names=("method", "alg_typ", "fun", "alpha", "maxit", "tol"))),
-]
+_PlsOptions = Annotated[Options, keyed_by("scale")]
+_IcaOptions = Annotated[Options, keyed_by("method", "alg_typ", "fun", "alpha", "maxit", "tol")]
 
 
 @declare("numeric")

@@ -1,9 +1,9 @@
 """Steps that turn numbers into splines or polynomials."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Annotated, Any, Unpack
+from typing import Annotated, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,22 +12,10 @@ from resamplr.core.arrays import Floats, quantiles
 from resamplr.core.checks import check_count, check_flag, check_number
 from resamplr.core.errors import ArgumentError, DataError, FormulaError
 from resamplr.formula.functions.bases import MAX_DEGREE, MAX_KNOTS, Polynomials, Splines, reach_of
-from resamplr.recipes.arguments import (
-    Checked,
-    Making,
-    check_interval,
-    check_options,
-)
+from resamplr.recipes.arguments import Checked, Making, Options, check_interval, keyed_by
 from resamplr.recipes.data import Data
 from resamplr.recipes.declaring import declare
-from resamplr.recipes.learned import (
-    Learned,
-    Part,
-    check_size,
-    listing,
-    numbered,
-    on_numbers,
-)
+from resamplr.recipes.learned import Learned, Part, check_size, listing, numbered, on_numbers
 from resamplr.recipes.selectors import Selection
 
 __all__ = ["step_bs", "step_ns", "step_poly"]
@@ -41,11 +29,8 @@ def check_whole(value: object, *, arg: str, most: int, least: int = 1) -> int:
 
 Freedom = Annotated[int, Checked(partial(check_whole, most=MAX_KNOTS))]
 _Degree = Annotated[int, Checked(partial(check_whole, most=MAX_DEGREE))]
-_SplineOptions = Annotated[
-    Mapping[str, Any],
-    Checked(partial(check_options, names=("knots", "Boundary_knots", "intercept"))),
-]
-_PolyOptions = Annotated[Mapping[str, Any], Checked(partial(check_options, names=("raw",)))]
+_SplineOptions = Annotated[Options, keyed_by("knots", "Boundary_knots", "intercept")]
+_PolyOptions = Annotated[Options, keyed_by("raw")]
 
 
 @declare("numeric")

@@ -1,19 +1,29 @@
 """Steps that replace numbers with coordinates which follow curves in the data."""
 
 import warnings
-from collections.abc import Callable, Mapping
-from functools import partial
-from typing import Annotated, Any, Unpack
+from collections.abc import Callable
+from typing import Annotated, Unpack
 
 import numpy as np
 
 from resamplr.core.arrays import Bools, Floats, row_blocks
-from resamplr.core.checks import check_choice, check_count, check_number, import_extra
+from resamplr.core.checks import check_choice, check_number, import_extra
 from resamplr.core.data.columns import Column
 from resamplr.core.errors import DataError
 from resamplr.core.limits import check_limit
 from resamplr.formula.functions.registry import stage
-from resamplr.recipes.arguments import Checked, Count, Label, Making, Share, Size, check_options
+from resamplr.recipes.arguments import (
+    Count,
+    Label,
+    Making,
+    Options,
+    Share,
+    Size,
+    at_least,
+    check_options,
+    keyed_by,
+    one_of,
+)
 from resamplr.recipes.data import Data
 from resamplr.recipes.declaring import Seeds, declare
 from resamplr.recipes.learned import Learned, Part, as_columns, numbered
@@ -37,21 +47,10 @@ _UMAP_OPTIONS = ("spread", "set_op_mix_ratio", "local_connectivity", "repulsion_
 _UMAP_IGNORED = ("verbose", "n_threads")
 _BLOCK_CELLS = 1 << 22
 
-_KernelOptions = Annotated[
-    Mapping[str, Any], Checked(partial(check_options, names=("kernel", "kpar")))
-]
-_UmapOptions = Annotated[
-    Mapping[str, Any], Checked(partial(check_options, names=(*_UMAP_OPTIONS, *_UMAP_IGNORED)))
-]
-_Metric = Annotated[
-    str,
-    Checked(
-        partial(
-            check_choice, choices=("euclidean", "cosine", "manhattan", "hamming", "correlation")
-        )
-    ),
-]
-_Initial = Annotated[str, Checked(partial(check_choice, choices=("spectral", "random", "pca")))]
+_KernelOptions = Annotated[Options, keyed_by("kernel", "kpar")]
+_UmapOptions = Annotated[Options, keyed_by(*_UMAP_OPTIONS, *_UMAP_IGNORED)]
+_Metric = Annotated[str, one_of("euclidean", "cosine", "manhattan", "hamming", "correlation")]
+_Initial = Annotated[str, one_of("spectral", "random", "pca")]
 
 
 @declare("numeric")
@@ -114,7 +113,7 @@ def step_umap(
     /,
     *columns: Selection,
     outcome: Selection = None,
-    neighbors: Annotated[int, Checked(partial(check_count, minimum=2))] = 15,
+    neighbors: Annotated[int, at_least(2)] = 15,
     num_comp: Components = 2,
     min_dist: Size = 0.01,
     metric: _Metric = "euclidean",

@@ -1,44 +1,27 @@
 """Principal components, and what the steps that make other components share with them."""
 
-from collections.abc import Mapping
-from functools import partial
-from typing import Annotated, Any, Unpack
+from typing import Annotated, Unpack
 
 import numpy as np
 from scipy import linalg
 
 from resamplr.core.arrays import Floats
-from resamplr.core.checks import check_count, check_flag, preview
+from resamplr.core.checks import check_flag, preview
 from resamplr.core.data.columns import Column
 from resamplr.core.errors import DataError
 from resamplr.core.threads import blas_for
 from resamplr.formula.functions.registry import stage
-from resamplr.recipes.arguments import (
-    Checked,
-    Label,
-    Making,
-    Share,
-    check_options,
-)
+from resamplr.recipes.arguments import Label, Making, Options, Share, at_least, keyed_by
 from resamplr.recipes.data import Data
 from resamplr.recipes.declaring import declare
-from resamplr.recipes.learned import (
-    Learned,
-    Part,
-    Tidy,
-    as_columns,
-    check_size,
-    numbered,
-)
+from resamplr.recipes.learned import Learned, Part, Tidy, as_columns, check_size, numbered
 from resamplr.recipes.selectors import Selection
 from resamplr.recipes.steps.scaling import covariance
 
 __all__ = ["step_pca"]
 
-Components = Annotated[int, Checked(partial(check_count, minimum=0))]
-_PcaOptions = Annotated[
-    Mapping[str, Any], Checked(partial(check_options, names=("center", "scale")))
-]
+Components = Annotated[int, at_least(0)]
+_PcaOptions = Annotated[Options, keyed_by("center", "scale")]
 _VARIANCES = ("variance", "cumulative variance", "percent variance", "cumulative percent variance")
 
 

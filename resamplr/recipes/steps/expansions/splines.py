@@ -1,9 +1,8 @@
 """Steps that make the spline bases of R's splines2."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
-from typing import Annotated, Any, Unpack
+from typing import Annotated, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,7 +11,7 @@ from resamplr.core.arrays import Floats, quantiles
 from resamplr.core.errors import ArgumentError
 from resamplr.core.notes import note
 from resamplr.formula.functions.bases import MAX_DEGREE, Splines
-from resamplr.recipes.arguments import Checked, Flag, Making, check_options
+from resamplr.recipes.arguments import Checked, Flag, Making, Options, keyed_by
 from resamplr.recipes.data import Data
 from resamplr.recipes.declaring import declare
 from resamplr.recipes.learned import Learned
@@ -27,9 +26,7 @@ from resamplr.recipes.steps.expansions.curves import (
 
 __all__ = ["step_spline_b", "step_spline_natural"]
 
-_Options = Annotated[
-    Mapping[str, Any], Checked(partial(check_options, names=("knots", "Boundary_knots")))
-]
+_Options = Annotated[Options, keyed_by("knots", "Boundary_knots")]
 
 
 @declare("numeric")

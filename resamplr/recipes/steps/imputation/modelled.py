@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Annotated, Any, Unpack
 
 import numpy as np
@@ -20,7 +19,7 @@ from resamplr.formula.contrasts import Coding
 from resamplr.formula.design import INTERCEPT
 from resamplr.formula.functions.registry import stage
 from resamplr.formula.nodes import quoted
-from resamplr.recipes.arguments import Checked, Common, Count, check_options
+from resamplr.recipes.arguments import Common, Count, Options, keyed_by
 from resamplr.recipes.data import Data, with_levels
 from resamplr.recipes.declaring import Seeds, declare
 from resamplr.recipes.learned import Learned, Part, check_size, listing
@@ -30,7 +29,7 @@ from resamplr.recipes.steps.seeds import StepSeed, seed_of
 
 __all__ = ["step_impute_bag", "step_impute_linear"]
 
-_BagOptions = Annotated[Mapping[str, Any], Checked(partial(check_options, names=("keepX",)))]
+_BagOptions = Annotated[Options, keyed_by("keepX")]
 
 
 @declare("numeric")

@@ -1,19 +1,28 @@
 """Steps that sort numbers into intervals."""
 
 from collections.abc import Mapping, Sequence
-from functools import partial
-from typing import Annotated, Any, Unpack
+from typing import Annotated, Unpack
 
 import numpy as np
 
 from resamplr.core.arrays import Floats, quantiles
-from resamplr.core.checks import check_count, check_flag, is_number, plural, shown
+from resamplr.core.checks import check_flag, is_number, plural, shown
 from resamplr.core.data.columns import Column
 from resamplr.core.data.levels import interval_names
 from resamplr.core.errors import ArgumentError, DataError
 from resamplr.core.notes import note
 from resamplr.formula.functions.registry import stage
-from resamplr.recipes.arguments import Checked, Common, Count, Flag, check_label, check_options
+from resamplr.recipes.arguments import (
+    Checked,
+    Common,
+    Count,
+    Flag,
+    Options,
+    as_list,
+    at_least,
+    check_label,
+    keyed_by,
+)
 from resamplr.recipes.data import Data
 from resamplr.recipes.declaring import declare
 from resamplr.recipes.learned import Learned, Part, Tidy, listing, numbered
@@ -25,18 +34,15 @@ __all__ = ["step_cut", "step_discretize"]
 _DIGITS = 3
 
 
-def _check_breaks(value: Any, *, arg: str) -> tuple[float, ...]:
-    listed = np.ravel(np.array(value, dtype=object)).tolist()
+def _check_breaks(value: object, *, arg: str) -> tuple[float, ...]:
+    listed = as_list(value)
     valid = all(is_number(item) and item == item for item in listed)
     if not listed or not valid or len(set(listed)) < len(listed):
         raise ArgumentError(f"`{arg}` must be one or more distinct numbers, not {shown(value)}.")
     return tuple(sorted(map(float, listed)))
 
 
-_Options = Annotated[
-    Mapping[str, Any],
-    Checked(partial(check_options, names=("prefix", "labels", "keep_na", "infs", "na_rm"))),
-]
+_Options = Annotated[Options, keyed_by("prefix", "labels", "keep_na", "infs", "na_rm")]
 
 
 @declare("numeric")
@@ -80,7 +86,7 @@ def step_discretize(
     data: Data,
     /,
     *columns: Selection,
-    num_breaks: Annotated[int, Checked(partial(check_count, minimum=2))] = 4,
+    num_breaks: Annotated[int, at_least(2)] = 4,
     min_unique: Count = 10,
     options: _Options | None = None,
     **_: Unpack[Common],

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Annotated, Unpack
 
 import numpy as np
@@ -15,13 +14,20 @@ from resamplr.core.data.levels import label_text
 from resamplr.core.errors import ArgumentError, DataError
 from resamplr.core.notes import note
 from resamplr.formula.functions.registry import stage
-from resamplr.recipes.arguments import Checked, Common, Flag, Label, check_options
+from resamplr.recipes.arguments import (
+    Checked,
+    Common,
+    Flag,
+    Label,
+    check_function,
+    keyed_by,
+)
 from resamplr.recipes.data import PREDICTOR, Data
 from resamplr.recipes.declaring import declare
 from resamplr.recipes.learned import Learned, Part, Tidy, listing
 from resamplr.recipes.selectors import Selection
 from resamplr.recipes.steps.levels.dummies import syntactic
-from resamplr.recipes.steps.rowwise import check_function, foreign, users_step
+from resamplr.recipes.steps.rowwise import foreign, users_step
 
 __all__ = [
     "step_bin2factor",
@@ -43,9 +49,7 @@ def check_levels(value: object, *, arg: str) -> tuple[str, ...]:
 
 
 _Levels = Annotated[Sequence[str], Checked(check_levels)]
-_RegexOptions = Annotated[
-    Mapping[str, bool], Checked(partial(check_options, names=("ignore_case", "fixed", "perl")))
-]
+_RegexOptions = Annotated[Mapping[str, bool], keyed_by("ignore_case", "fixed", "perl")]
 
 
 @declare("text", depends="nothing")

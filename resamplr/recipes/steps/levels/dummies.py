@@ -16,14 +16,7 @@ from resamplr.formula.nodes import quoted
 from resamplr.recipes.arguments import Common, Flag, Label, Making, Size
 from resamplr.recipes.data import Data, with_levels
 from resamplr.recipes.declaring import declare
-from resamplr.recipes.learned import (
-    Learned,
-    Part,
-    as_columns,
-    check_size,
-    listing,
-    numbered,
-)
+from resamplr.recipes.learned import Learned, Part, as_columns, check_size, listing, numbered
 from resamplr.recipes.selectors import Selection
 
 __all__ = ["step_dummy", "step_novel", "step_other", "step_unknown"]

@@ -1,9 +1,8 @@
 """Steps that replace each level with its effect on the outcome."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
-from typing import Annotated, Any, Unpack
+from typing import Annotated, Unpack
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from resamplr.core.checks import preview
 from resamplr.core.data.columns import Column
 from resamplr.core.errors import ArgumentError, DataError
 from resamplr.formula.functions.registry import stage
-from resamplr.recipes.arguments import Checked, Common, check_options
+from resamplr.recipes.arguments import Common, Options, keyed_by
 from resamplr.recipes.data import Data
 from resamplr.recipes.declaring import declare
 from resamplr.recipes.learned import Learned, Part, as_columns, listing
@@ -72,8 +71,7 @@ def step_lencode_mixed(
     /,
     *columns: Selection,
     outcome: Selection = None,
-    options: Annotated[Mapping[str, Any], Checked(partial(check_options, names=("verbose",)))]
-    | None = None,
+    options: Annotated[Options, keyed_by("verbose")] | None = None,
     **_: Unpack[Common],
 ) -> Learned:
     """As `step_lencode_glm`, but a mixed model draws rare levels towards the overall mean.

@@ -41,7 +41,7 @@ def step_smote(
     Each lies between a row and one of its nearest `neighbors` in its class, and takes the columns
     that are not predictors from that row. The predictors must be numbers without gaps. New rows
     are never touched, and no invented row is scored. With a `seed`, or after `set_seed`, the rows
-    are those of R's themis; otherwise the seed of `prep` or of the fit serves.
+    are those that R's themis preps; otherwise the seed of `prep` or of the fit serves.
 
     Examples
     --------
@@ -77,7 +77,7 @@ def step_smote(
         starts.append(rows[chosen])
         ends.append(rows[first[near[copies[chosen], stream.integers(count, wanted)]]])
         shares.append(stream.uniform(wanted))
-    start, end, share = map(np.concatenate, (starts, ends, shares))
+    start, end, share = np.concatenate(starts), np.concatenate(ends), np.concatenate(shares)
     made = x[start] + sparse.diags_array(share) @ (x[end] - x[start])
     return _invented(data, start, names, as_columns(made), sparse=thin)
 
