@@ -206,7 +206,7 @@ def rare_cases(n=200):
 def test_smote_adds_rows_between_neighbours_of_a_class(backend):
     data = rare_cases()
     recipe = rs.recipe("y ~ .", frame(data, backend)).update_role("tag", new_role="id")
-    prepared = recipe.step_smote("y", over_ratio=0.5, neighbors=1, seed=1).prep()
+    prepared = recipe.step_smote("y", over_ratio=0.5, neighbors=1).prep(seed=1)
     x, made = data[["x0", "x1"]].to_numpy(), prepared.juice()
     points, starts = made[["x0", "x1"]].to_numpy(), made["tag"].to_numpy()[200:]
     assert list(made["y"]) == [*data["y"], *["rare"] * 70]
@@ -259,7 +259,7 @@ def test_sampling_leaves_classes_of_the_sizes_that_themis_does():
 def test_rose_widens_each_class_by_silvermans_bandwidth():
     data = rare_cases()
     recipe = rs.recipe("y ~ .", data).update_role("tag", new_role="id")
-    made = recipe.step_rose("y", over_ratio=20, minority_prop=0.3, seed=1).prep().juice()
+    made = recipe.step_rose("y", over_ratio=20, minority_prop=0.3).prep(seed=1).juice()
     assert len(made) == 7200
     assert abs((made["y"] == "rare").mean() - 0.3) < 0.02
     for label, rows in made.groupby("y"):

@@ -1,4 +1,7 @@
-"""The text steps give the tokens and the numbers of R's packages."""
+"""The text steps give the tokens and the numbers of R's packages, or else of their definitions."""
+
+from collections import Counter
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -33,6 +36,35 @@ def test_units_are_those_of_tokenizers(unit, backend):
 def test_stems_and_stop_words(backend):
     assert tokens(words(backend).step_stem("text")) == R["stems"]
     assert tokens(words(backend).step_stopwords("text")) == R["stopped"]
+
+
+def test_runs_of_tokens_are_the_ngrams_of_tokenizers(backend):
+    triples, short = (unit["tokens"] for unit in R["units"] if unit["token"] == "ngrams")
+    assert tokens(words(backend).step_ngram("text", delim=" ")) == triples
+    found = tokens(words(backend).step_ngram("text", num_tokens=2, min_num_tokens=1))
+    assert list(map(sorted, found)) == list(map(sorted, short))
+
+
+def test_byte_pairs_are_merged_from_the_commonest_down(backend):
+    texts = ["abc"] * 9 + ["bcd"] * 6 + ["ad"] * 2
+    pieces, known = [["▁", *text] for text in texts], 4 + len("▁abcd")  # four are marks
+    recipe = rs.recipe("~ text", frame({"text": texts}, backend))
+    for size in range(known + 1, known + 3):
+        [(pair, count), (_, runner_up)] = Counter(
+            p for own in pieces for p in pairwise(own)
+        ).most_common(2)
+        assert count > runner_up
+        pieces = [" ".join(own).replace(" ".join(pair), "".join(pair)).split() for own in pieces]
+        assert tokens(recipe.step_tokenize_bpe("text", vocabulary_size=size)) == pieces
+
+
+def test_wordpiece_takes_the_longest_piece_from_the_left(backend):
+    vocab = ["un", "una", "##ble", "##able", "##b", "able", "!"]
+    recipe = rs.recipe("~ text", frame({"text": ["Unable, ABLÉ! unb", "unables"]}, backend))
+    assert tokens(recipe.step_tokenize_wordpiece("text", vocab=vocab)) == [
+        ["una", "##ble", "[UNK]", "able", "!", "un", "##b"],
+        ["[UNK]"],
+    ]
 
 
 def test_columns_sort_as_in_r(backend):
@@ -84,6 +116,29 @@ def test_features(backend):
     assert found.shape[1] == 26
     for name, expected in R["features"].items():
         assert list(found[f"textfeature_text_{name}"]) == expected, name
+
+
+def test_the_other_features_follow_their_definitions(backend):
+    text = "I think we are with you, they say. It is! Is it? #a #a @b @b http://é https://é"
+    found = rs.recipe("~ x", frame({"x": [text]}, backend)).step_textfeature("x").prep().juice()
+    expected = {
+        "n_uq_charS": len({*text} - {" "}),
+        "n_uq_hashtags": 1,
+        "n_uq_mentions": 1,
+        "n_commas": 1,
+        "n_periods": 1,
+        "n_exclaims": 1,
+        "n_uq_urls": 2,
+        "n_nonasciis": 4,  # bytes, as in R
+        "first_person": 1,
+        "first_personp": 1,
+        "second_person": 1,
+        "second_personp": 2,
+        "third_person": 1,
+        "to_be": 3,
+        "prepositions": 1,
+    }
+    assert {name: found[f"textfeature_x_{name}"].item() for name in expected} == expected
 
 
 def test_names_are_cleaned_as_by_janitor(backend):

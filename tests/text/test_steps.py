@@ -128,9 +128,10 @@ def test_a_renamed_outcome_is_still_the_outcome(backend):
         assert_close(scores[0]["mean"], scores[1]["mean"])
 
 
-def test_a_renamed_outcome_brings_no_note_about_the_whole_table():
+@pytest.mark.parametrize("step", [rs.step_clean_names, rs.step_clean_levels])
+def test_a_changed_outcome_brings_no_note_about_the_whole_table(step):
     data = DOCS.assign(Gappy=DOCS["number"].mask(DOCS.index < 9)).rename(columns={"two": "Two"})
-    cleaned = rs.recipe("Two ~ Gappy", data).step_clean_names(rs.everything())
+    cleaned = step(rs.recipe("Two ~ Gappy", data), "Two")
     with quiet():
         notes = (
             rs.vfold_cv(data, v=3, seed=1).fit_resamples(rs.logistic_reg(), cleaned).collect_notes()
