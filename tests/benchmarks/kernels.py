@@ -1,6 +1,7 @@
 """Grids of support vector machines and of neighbours on real tables, beside GridSearchCV.
 
-Neither library has threads for these, so the second core is a second worker. `kernels.cells` runs
+Neither library has threads for these, so the second core is a second worker. Such a row runs twice,
+as the first run starts the workers, and its CPU time leaves out theirs. `kernels.cells` runs
 one table.
 """
 
@@ -43,6 +44,6 @@ def report(*names):
             scaled = Pipeline([("scale", StandardScaler()), ("model", estimator)])
             grid = {f"model__{name}": values for name, values in grid.items()}
             for workers in THREADS:
-                ours = timed(job.tune, *own, metric, workers)
-                theirs = timed(job.search, scaled, grid, metric, workers, True)
+                ours = timed(job.tune, *own, metric, workers, least=workers)
+                theirs = timed(job.search, scaled, grid, metric, workers, True, least=workers)
                 job.show(title, workers, ours, "GridSearchCV", theirs, goal)

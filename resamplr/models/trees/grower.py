@@ -7,9 +7,10 @@ import numpy as np
 from resamplr.core.arrays import Floats, Ints
 from resamplr.core.limits import check_limit
 from resamplr.models.trees.grove import Grove
+from resamplr.models.trees.kernel.binning import BINS
 from resamplr.models.trees.kernel.growth import Output, Room, grow
 from resamplr.models.trees.kernel.packing import Packed
-from resamplr.models.trees.kernel.splitting import BINS, Bins, Node
+from resamplr.models.trees.kernel.splitting import Bins, Node
 from resamplr.models.trees.kernel.structures import Coded, Rules, Target
 
 

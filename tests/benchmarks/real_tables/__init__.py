@@ -50,10 +50,10 @@ class Timing(NamedTuple):
     cpu: float
 
 
-def timed(call, *arguments):
+def timed(call, *arguments, least=1):
     """The quickest of as many runs as start within a second, up to three."""
     runs = []
-    while len(runs) < 3 and sum(run.wall for run in runs) < 1:
+    while len(runs) < least or (len(runs) < 3 and sum(run.wall for run in runs) < 1):
         wall, cpu = time.perf_counter(), time.process_time()
         error = call(*arguments)
         runs.append(Timing(error, time.perf_counter() - wall, time.process_time() - cpu))

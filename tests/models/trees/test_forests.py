@@ -130,6 +130,16 @@ def test_bins_narrow_to_the_exact_cut():
     assert_close(found[:, 0], data["y"])
 
 
+@pytest.mark.parametrize("weights", [None, "w"])
+@pytest.mark.parametrize("rows", [slice(2), slice(-2, None)])
+def test_a_stump_can_set_a_few_rows_apart_at_either_end(rows, weights):
+    data = pd.DataFrame({"a": np.arange(3_000.0), "y": 0.0, "w": 2.0})
+    data.loc[data.index[rows], "y"] = 1
+    stump = forest(1, max_depth=1, replace=False, sample_fraction=1)
+    found = predicted(stump, "y ~ a", data, case_weights=weights)
+    assert found[rows].min() > 0.3 and np.median(found) == 0
+
+
 def test_the_out_of_bag_error_is_that_of_new_rows():
     train, test = simulated(3000, 1), simulated(3000, 2)
     fit = forest(100).fit("y ~ .", train, seed=1)

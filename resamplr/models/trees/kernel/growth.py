@@ -260,7 +260,14 @@ def _best_split(
 
 @inlined
 def _divide(
-    data: Coded, node: Node, bins: Bins, room: Room, rows: Array, j: int, limit: int, gaps: int
+    data: Coded,
+    node: Node,
+    bins: Bins,
+    room: Room,
+    rows: Array,
+    j: np.uint64,
+    limit: int,
+    gaps: int,
 ) -> tuple[int, bool, int, int]:
     """Move the rows that go left to the front. Give their count, if lighter, and the `sides`."""
     column, nominal, first = data.codes[j], data.nominal[j], U(data.starts[j])
@@ -273,7 +280,11 @@ def _divide(
         past, right = (code << 32 | row) - edge, U(code - (gaps > 0)) > U(limit - (gaps > 0))
         below, above = min(below, U(~past)), min(above, U(past))
         rows[U(lefts)], room.spare[U(rights)] = row, row
-        lefts, rights, weight = lefts + 1 - right, rights + right, weight + node.weights[i] * right
+        lefts, rights, weight = (
+            lefts + 1 - signed(right),
+            rights + signed(right),
+            weight + node.weights[i] * right,
+        )
     for i in range(rights):
         rows[U(lefts + i)] = room.spare[i]
     return lefts, 2 * weight > node.totals[WEIGHT], edge + ~signed(below), edge + signed(above)

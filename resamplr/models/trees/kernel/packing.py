@@ -12,15 +12,14 @@ from numba.cpython.unsafe.numbers import leading_zeros, trailing_zeros
 
 from resamplr.core.arrays import Array, Ints
 from resamplr.core.compiling import inlined
+from resamplr.models.trees.kernel.binning import BINS, bin_of, last_code, stride_of
 from resamplr.models.trees.kernel.splitting import (
-    BINS,
     SUMS,
     Bins,
     Found,
     Node,
     U,
     gather_codes,
-    narrowing,
     signed,
 )
 from resamplr.models.trees.kernel.structures import DRAWS, Coded, Rules, Target
@@ -83,11 +82,11 @@ def try_packed(
     rows: Array,
     width: int,
     bits: int,
-    j: int,
+    j: np.uint64,
 ) -> Found:
     """A column's best split, with the gain that `_gain` gives."""
     column, first = data.codes[j], U(data.starts[j])
-    tallies, ranked, seen, low, shift = packed.bins, data.nominal[j], U(0), 1, 0
+    tallies, ranked, seen, low, stride = packed.bins, data.nominal[j], U(0), 1, 0
     if data.starts[j + U(1)] - data.starts[j] <= BINS + 1:
         for i in range(len(rows)):
             place = U(bins.ranks[first + column[rows[i]]] if ranked else column[rows[i]])
@@ -95,10 +94,9 @@ def try_packed(
             tallies[place] += packed.rows[i]
     else:
         low, high, _ = gather_codes(column, bins.ranks[first:], ranked, rows, bins.codes)
-        shift = narrowing(low, max(low, high))
+        stride = stride_of(low, high)
         for i in range(len(rows)):
-            code = signed(bins.codes[i])
-            place = U((1 + ((code - low) >> (shift & 63))) * (code > 0))
+            place = U(bin_of(signed(bins.codes[i]), low, stride))
             seen |= U(1) << (place & U(63))
             tallies[place] += packed.rows[i]
     best, where, gaps, left = 0.0 if seen & (seen - U(1)) else -1.0, 0, tallies[0], 0
@@ -115,4 +113,4 @@ def try_packed(
     tallies[trailing_zeros(seen)], gaps_right = 0, 0 if gaps else -1
     if without > max(best, 0.0):
         best, where, gaps_right = without, where_without, 1
-    return best, (low + (where << shift) - 1) * (where > 0), gaps_right, np.nan
+    return best, last_code(where, low, stride), gaps_right, np.nan

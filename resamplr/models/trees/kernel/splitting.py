@@ -6,10 +6,11 @@ from typing import Any, NamedTuple, TypeAlias, cast
 
 import numpy as np
 from numba import njit
-from numba.cpython.unsafe.numbers import leading_zeros, trailing_zeros
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from resamplr.core.arrays import Array, Floats, Ints
 from resamplr.core.compiling import inlined
+from resamplr.models.trees.kernel.binning import BINS, bin_of, last_code, stride_of
 from resamplr.models.trees.kernel.structures import (
     DRAWS,
     SQUARES,
@@ -18,7 +19,6 @@ from resamplr.models.trees.kernel.structures import (
     Rules,
 )
 
-BINS = 63  # with one for missing values, a bit for each fits in a word
 BETTER = 1 + 1e-11  # so that rounding does not choose among equal splits
 SUMS = 2  # a tally has DRAWS, WEIGHT, and then sums of the outcome
 UNMET = 1 << 62  # above every code, and every code with its row
@@ -143,18 +143,18 @@ def _scan(
 
 
 @inlined
-def _tally(bins: Bins, node: Node, size: int, width: int, low: int, high: int, shift: int) -> int:
-    """Tally code `c` in bin ``1 + (c - low >> shift)``, or 0 if missing. Count the bins held."""
+def _tally(bins: Bins, node: Node, size: int, width: int, low: int, high: int) -> int:
+    """Tally code `c` in bin ``1 + c - low``, or 0 if missing. Count the bins held."""
     counting, seen, count = bins.counting, U(0), 0
     for i in range(size):
         code = signed(bins.codes[i])
-        place = (1 + ((code - low) >> shift)) * (code > 0)
+        place = (1 + code - low) * (code > 0)
         seen |= U(1) << U(place & 63)
         at = U(place * width)
         counting[at] += node.draws[i]
         counting[at + U(WEIGHT)] += node.weights[i]
         counting[at + U(node.slots[i])] += node.amounts[i]
-    last = 1 + ((high - low) >> shift)
+    last = 1 + high - low
     if last <= BINS:
         while seen:
             bins.held[U(count)] = trailing_zeros(seen)
@@ -251,14 +251,7 @@ def gather_codes(
     for i in range(len(rows)):  # apart, so that it takes several at a step
         code = codes[i]
         least, low, high = min(least, code), min(low, np.uint32(code - 1)), max(high, code)
-    return signed(low) + 1, signed(high), least < high
-
-
-@inlined
-def narrowing(low: int, high: int) -> int:
-    """How many bits of a code to drop, so that a range of them fits the bins."""
-    shift = max(58 - leading_zeros(high - low), 0)
-    return shift + ((high - low) >> shift >= BINS)
+    return signed(low) + 1, signed(high), bool(least < high)
 
 
 @pasted
@@ -268,28 +261,28 @@ def try_column(
     """A column's best split."""
     column, ranks = data.codes[j], bins.ranks[data.starts[j] : data.starts[j + 1]]
     ranked, afresh = data.nominal[j] and not rules.exact, data.nominal[j] and rules.exact
-    (low, high, varies), shift, cut = (
-        gather_codes(column, ranks, ranked, rows, bins.codes),
-        0,
-        np.nan,
-    )
+    low, high, varies = gather_codes(column, ranks, ranked, rows, bins.codes)
     if not varies:
-        return -1.0, 0, -1, cut
-    if afresh:
-        low = 1
-    elif rules.random_cuts and low < high:
+        return -1.0, 0, -1, np.nan
+    low, stride, cut = 1 if afresh else low, 0, np.nan
+    first, last = low, high
+    if rules.random_cuts and low < high:
         cut, above = _random_cut(data, j, bins.codes, rows, state)
-        low, shift = above - (1 << 32), 32  # two bins, which meet at the cut
+        low, first, last = above - 1, 1, 2
+        for i in range(len(rows)):  # two bins, which meet at the cut
+            bins.codes[i] = (bins.codes[i] > 0) + (bins.codes[i] >= above)
     elif not rules.exact:
-        shift = narrowing(low, high)
-    count = _tally(bins, node, len(rows), width, low, high, shift)
+        stride, first, last = stride_of(low, high), 1, BINS
+        for i in range(len(rows)):
+            bins.codes[i] = bin_of(signed(bins.codes[i]), low, stride)
+    count = _tally(bins, node, len(rows), width, first, last)
     if afresh:
         gain = _part_levels(bins, node.totals, width, rules, count, ranks)
         return gain, 1, signed(ranks[0]) - 1, cut
     best, limit, gaps_right, gaps = 0.0, 0, -1, bins.held[0] == 0
-    for first in range(1 + gaps):  # the bin of missing values is the first, or is left out
-        gain, where = _scan(bins, node.totals, width, rules, first, count)
+    for start in range(1 + gaps):  # the bin of missing values is the first, or is left out
+        gain, where = _scan(bins, node.totals, width, rules, start, count)
         if gain > best * BETTER:
-            best, gaps_right = gain, first if gaps else -1
-            limit = low + (bins.held[where] << shift) - 1 if bins.held[where] else 0
+            best, gaps_right = gain, start if gaps else -1
+            limit = last_code(bins.held[where], low, stride)
     return best, limit, gaps_right, cut
