@@ -10,7 +10,7 @@ from resamplr.models.trees.grove import Grove
 from resamplr.models.trees.kernel.binning import BINS
 from resamplr.models.trees.kernel.growth import Output, Room, grow
 from resamplr.models.trees.kernel.packing import Packed
-from resamplr.models.trees.kernel.splitting import Bins, Node
+from resamplr.models.trees.kernel.splitting import LANES, Bins, Node
 from resamplr.models.trees.kernel.structures import Coded, Rules, Target
 
 
@@ -39,7 +39,7 @@ class Grower:
         )
         self.bins = Bins(
             codes=np.empty(n, np.uint32),
-            counting=np.zeros(bins * max(width, 6)),
+            counting=np.zeros(bins * max(width, 3 * LANES)),
             tallies=np.empty(bins * width),
             held=np.empty(places, np.intp),
             order=np.empty(places, np.intp),

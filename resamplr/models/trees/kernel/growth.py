@@ -10,12 +10,14 @@ from resamplr.core.compiling import compiled, inlined
 from resamplr.models.trees.kernel.packing import Packed, pack, try_packed
 from resamplr.models.trees.kernel.splitting import (
     BETTER,
+    LANES,
     SUMS,
     UNMET,
     Bins,
     Found,
     Node,
     U,
+    merge_lanes,
     pasted,
     signed,
     sort_keys,
@@ -185,17 +187,12 @@ def _rank_levels(
     order.
     """
     sums, whole, apart = bins.counting, node.totals[WEIGHT], 3 * len(ranks)
-    for i in range(len(rows)):  # odd and even rows apart, so that none waits for the one before
-        at, weight, score = (
-            U(3 * column[rows[i]] + apart * (i & 1)),
-            node.weights[i],
-            bins.scores[i],
-        )
+    for i in range(len(rows)):
+        at, weight = U(3 * column[rows[i]] + apart * (i & LANES - 1)), node.weights[i]
         sums[at] += weight
-        sums[at + U(1)] += score
+        sums[at + U(1)] += bins.scores[i]
         sums[at + U(2)] += weight * weight
-    for k in range(apart):
-        sums[k], sums[apart + k] = sums[k] + sums[apart + k], 0
+    merge_lanes(sums, apart)
     between, chance, count = 0.0, 0.0, 0
     for code in range(len(ranks)):
         weight = sums[3 * code]
@@ -280,11 +277,8 @@ def _divide(
         past, right = (code << 32 | row) - edge, U(code - (gaps > 0)) > U(limit - (gaps > 0))
         below, above = min(below, U(~past)), min(above, U(past))
         rows[U(lefts)], room.spare[U(rights)] = row, row
-        lefts, rights, weight = (
-            lefts + 1 - signed(right),
-            rights + signed(right),
-            weight + node.weights[i] * right,
-        )
+        lefts, rights = lefts + 1 - signed(right), rights + signed(right)
+        weight += node.weights[i] * right
     for i in range(rights):
         rows[U(lefts + i)] = room.spare[i]
     return lefts, 2 * weight > node.totals[WEIGHT], edge + ~signed(below), edge + signed(above)

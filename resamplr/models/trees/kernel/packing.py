@@ -14,17 +14,20 @@ from resamplr.core.arrays import Array, Ints
 from resamplr.core.compiling import inlined
 from resamplr.models.trees.kernel.binning import BINS, bin_of, last_code, stride_of
 from resamplr.models.trees.kernel.splitting import (
+    LANES,
     SUMS,
     Bins,
     Found,
     Node,
     U,
     gather_codes,
+    merge_lanes,
     signed,
 )
 from resamplr.models.trees.kernel.structures import DRAWS, Coded, Rules, Target
 
 _MOST_BITS = 24  # which leaves 38 for a sum
+_FEW_ROWS = 32
 
 
 class Packed(NamedTuple):
@@ -40,7 +43,7 @@ class Packed(NamedTuple):
         plain = not (rules.exact or rules.random_cuts) and (target.weights == 1).all()
         if not plain or bits > _MOST_BITS or bits * fields > 63:
             return None
-        return cls(np.empty(len(target.y), np.int64), np.zeros(BINS + 1, np.int64))
+        return cls(np.empty(len(target.y), np.int64), np.zeros(LANES * 64, np.int64))
 
 
 @inlined
@@ -87,18 +90,21 @@ def try_packed(
     """A column's best split, with the gain that `_gain` gives."""
     column, first = data.codes[j], U(data.starts[j])
     tallies, ranked, seen, low, stride = packed.bins, data.nominal[j], U(0), 1, 0
+    lanes = LANES - 1 if len(rows) > _FEW_ROWS else 0
     if data.starts[j + U(1)] - data.starts[j] <= BINS + 1:
         for i in range(len(rows)):
             place = U(bins.ranks[first + column[rows[i]]] if ranked else column[rows[i]])
             seen |= U(1) << (place & U(63))
-            tallies[place] += packed.rows[i]
+            tallies[place + U(64 * (i & lanes))] += packed.rows[i]
     else:
         low, high, _ = gather_codes(column, bins.ranks[first:], ranked, rows, bins.codes)
         stride = stride_of(low, high)
         for i in range(len(rows)):
             place = U(bin_of(signed(bins.codes[i]), low, stride))
             seen |= U(1) << (place & U(63))
-            tallies[place] += packed.rows[i]
+            tallies[place + U(64 * (i & lanes))] += packed.rows[i]
+    if lanes:
+        merge_lanes(tallies, 64)
     best, where, gaps, left = 0.0 if seen & (seen - U(1)) else -1.0, 0, tallies[0], 0
     without, where_without = 0.0, 0  # the best that sends missing values right
     while seen & (seen - U(1)):

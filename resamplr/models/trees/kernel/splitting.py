@@ -20,6 +20,7 @@ from resamplr.models.trees.kernel.structures import (
 )
 
 BETTER = 1 + 1e-11  # so that rounding does not choose among equal splits
+LANES = 4  # rows take turns at so many tallies, so that none waits for the row before
 SUMS = 2  # a tally has DRAWS, WEIGHT, and then sums of the outcome
 UNMET = 1 << 62  # above every code, and every code with its row
 U = np.uint64  # an unsigned index is not checked for counting from the end
@@ -75,6 +76,15 @@ def uniform(state: Array) -> float:
     z = (z ^ (z >> U(30))) * U(0xBF58476D1CE4E5B9)
     z = (z ^ (z >> U(27))) * U(0x94D049BB133111EB)
     return signed((z ^ (z >> U(31))) >> U(11)) * 2.0**-53
+
+
+@inlined
+def merge_lanes(tallies: Array, size: int) -> None:
+    """Move all the `LANES`, each of `size` entries, into the first."""
+    for k in range(size):
+        for lane in range(1, LANES):
+            tallies[k] += tallies[U(k + lane * size)]
+            tallies[U(k + lane * size)] = 0
 
 
 @inlined
