@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from functools import cache
-from inspect import signature
 from typing import Any, ClassVar
 
 import numpy as np
@@ -100,20 +99,19 @@ class Lightgbm(BoostingSpec):
             held = model.watched(rows, seed)
             watched = np.flatnonzero(held) if held.any() else np.arange(len(held))
             y = coded_outcome(estimator.get_params(), rows, event)[1][watched]
-            options |= _watching(estimator, replace(rows.take(watched), y=y), model.stop_iter)
+            options |= _watching(replace(rows.take(watched), y=y), model.stop_iter)
             rows = rows.take(np.flatnonzero(~held))
         engine = fit_estimator(estimator, rows, seed, event=event, **options)
         return RecodedEngine.of(engine, recoding, level)
 
 
-def _watching(estimator: Estimator, watched: Sample, patience: int) -> dict[str, Any]:
+def _watching(watched: Sample, patience: int) -> dict[str, Any]:
     """The arguments of `fit` that stop it early."""
     from lightgbm import early_stopping
 
-    x, y = inputs(watched.design), watched.y
-    recent = "eval_X" in signature(estimator.fit).parameters  # from 4.7
     return {
-        **({"eval_X": x, "eval_y": y} if recent else {"eval_set": [(x, y)]}),
+        "eval_X": inputs(watched.design),
+        "eval_y": watched.y,
         "eval_sample_weight": None if watched.weights is None else [watched.weights],
         "callbacks": [early_stopping(patience, verbose=False)],
     }

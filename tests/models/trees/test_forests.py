@@ -131,13 +131,13 @@ def test_bins_narrow_to_the_exact_cut():
 
 
 @pytest.mark.parametrize("weights", [None, "w"])
-@pytest.mark.parametrize("rows", [slice(2), slice(-2, None)])
-def test_a_stump_can_set_a_few_rows_apart_at_either_end(rows, weights):
+@pytest.mark.parametrize("row", [0, 2_999])
+def test_a_stump_can_cut_within_two_rows_of_either_end(row, weights):
     data = pd.DataFrame({"a": np.arange(3_000.0), "y": 0.0, "w": 2.0})
-    data.loc[data.index[rows], "y"] = 10
+    data.loc[row, "y"] = 10
     stump = forest(1, max_depth=1, replace=False, sample_fraction=1)
-    found = predicted(stump, "y ~ a", data, case_weights=weights)
-    assert found[rows].min() > 3 and np.median(found) == 0
+    found = predicted(stump, "y ~ a", data, case_weights=weights)[:, 0]
+    assert found[row] >= 5 and np.count_nonzero(found) <= 2
 
 
 def test_the_out_of_bag_error_is_that_of_new_rows():
