@@ -6,6 +6,7 @@ from decimal import Decimal
 import numpy as np
 
 from resamplr.core.checks import preview, shown
+from resamplr.core.data.columns import Column
 from resamplr.core.data.tables import Table
 from resamplr.core.data.untidy import is_empty
 from resamplr.core.errors import DataError
@@ -24,8 +25,9 @@ def empty_tail(table: Table, last: list[object]) -> int:
     if not all(map(is_empty, last)):
         return 0
     filled = np.zeros(table.n, dtype=bool)
-    for name in table.names:
-        column = table.column(name)
+    if len(columns := table.readable(table.names)) < len(table.names):
+        return 0  # a column of lists, say, may hold something in any row
+    for column in columns.values():
         blank = [code for code, level in enumerate(column.levels) if is_empty(level)]
         filled |= ~(column.missing() | np.isin(column.values, blank))
     return int(filled[::-1].argmax()) if filled.any() else table.n
@@ -47,7 +49,7 @@ def check_totals(table: Table, place: int, row: list[object], *, arg: str) -> No
     pairs = zip(table.names, row, table.row(place - 1), strict=True)
     cells = [name for name, cell, above in pairs if _towers(cell, 0 if label else above)]
     tried = cells[:_MOST_SUMS] if len(cells) >= needed else []
-    found = [name for name in tried if _adds_up(table, name, place, fewest)]
+    found = [name for name, own in table.readable(tried).items() if _adds_up(own, place, fewest)]
     if len(found) >= needed and not (label and _is_a_level(table, row, label)):
         raise DataError(
             f"The last row of `{arg}`{f', {shown(label)},' if label else ''} is a row of totals: "
@@ -56,16 +58,12 @@ def check_totals(table: Table, place: int, row: list[object], *, arg: str) -> No
         )
 
 
-def _adds_up(table: Table, name: str, place: int, fewest: int) -> bool:
-    column = table.column(name)
+def _adds_up(column: Column, place: int, fewest: int) -> bool:
     parts, total = column.values[:place], column.values[place]
-    if not (
-        column.is_numeric
-        and total
-        and abs(parts.sum(where=parts == parts) - total) <= 1e-4 * abs(total)
-    ):
+    if not (column.is_numeric and total):
         return False
-    return int((abs(parts) > 0).sum()) >= fewest
+    near = abs(parts.sum(where=parts == parts) - total) <= 1e-4 * abs(total)
+    return bool(near and (abs(parts) > 0).sum() >= fewest)
 
 
 def _is_a_level(table: Table, row: list[object], label: str) -> bool:

@@ -6,13 +6,13 @@ from functools import cached_property
 from typing import Any, Generic, overload
 
 import narwhals as nw
-import numpy as np
 
 from resamplr.core.arrays import Ints
 from resamplr.core.checks import check_column, preview, repeats, shown
 from resamplr.core.data.columns import Column
 from resamplr.core.data.frames import Backend, Frame, FrameT, Values, make_frame
 from resamplr.core.data.headers import check_header
+from resamplr.core.data.pandas_blocks import labels_of, plain_numbers, row_cells, take_rows
 from resamplr.core.data.reading import read_series
 from resamplr.core.errors import ArgumentError, DataError
 
@@ -27,7 +27,7 @@ class Table(Generic[FrameT]):
 
     def __init__(self, native: FrameT, backend: Backend, *, arg: str = "data") -> None:
         self.native, self.backend, self.n = native, backend, len(native)
-        labels = _labels_of(native.columns) if backend == "pandas" else native.columns
+        labels = labels_of(native.columns) if backend == "pandas" else native.columns
         if any(isinstance(label, tuple) for label in labels):
             raise DataError(
                 f"`{arg}` has a MultiIndex for its columns, such as {shown(labels[0])}.\n"
@@ -59,7 +59,9 @@ class Table(Generic[FrameT]):
         """The named column; `arg` is the argument to blame if there is none."""
         if not isinstance(name, str) or name not in self._columns:
             name = self.check_name(name, arg=arg)
-            self._columns[name] = read_series(self._stored(name), name)
+            in_pandas = self.backend == "pandas"
+            plain = plain_numbers(self.native, self._places[name]) if in_pandas else None
+            self._columns[name] = read_series(self.series(name) if plain is None else plain, name)
         return self._columns[name]
 
     def readable(self, names: Iterable[str]) -> dict[str, Column]:
@@ -69,15 +71,6 @@ class Table(Generic[FrameT]):
             with suppress(DataError):
                 columns[name] = self.column(name)
         return columns
-
-    def _stored(self, name: str) -> Any:
-        """`series`, or the bare array of pandas numbers, which comes twenty times as fast."""
-        if self.backend == "pandas":
-            values = self.native._get_column_array(self._places[name])
-            if type(values) is np.ndarray and values.dtype.char in "bhilfd":
-                (values := values.view()).flags.writeable = False
-                return values
-        return self.series(name)
 
     @cached_property
     def _places(self) -> dict[str, int]:
@@ -106,31 +99,19 @@ class Table(Generic[FrameT]):
 
         A time may come as ``...``, since Python's own times end with the year 9999.
         """
-        if self.backend == "polars":
-            if not any(dtype.is_temporal() for dtype in self.native.dtypes):
-                return list(self.native.row(place))
-            return [
-                ... if cell.dtype.is_temporal() and not cell.null_count() else cell[0]
-                for cell in self.native.slice(place, 1).get_columns()
-            ]
-        import pandas as pd
-
-        cells: list[object] = [None] * len(self.names)
-        for block in self.native._mgr.blocks:  # iloc takes as long as dealing small folds does
-            values = block.values
-            if values.dtype.kind in "mM":
-                times = values[[place]] if values.ndim == 1 else values[:, place]
-                found = [None if gap else ... for gap in pd.isna(times)]
-            else:
-                found = [values[place]] if values.ndim == 1 else values[:, place].tolist()
-            for column, cell in zip(block.mgr_locs.as_array.tolist(), found, strict=True):
-                cells[column] = None if cell is pd.NA or cell is pd.NaT else cell
-        return cells
+        if self.backend == "pandas":
+            return row_cells(self.native, place)
+        if not any(dtype.is_temporal() for dtype in self.native.dtypes):
+            return list(self.native.row(place))
+        return [
+            ... if cell.dtype.is_temporal() and not cell.null_count() else cell[0]
+            for cell in self.native.slice(place, 1).get_columns()
+        ]
 
     def rows(self, rows: Ints) -> FrameT:
         """The given rows as the user's kind of frame, with their dtypes and labels."""
         if self.backend == "pandas":
-            return self.native.take(rows)
+            return take_rows(self.native, rows)
         return self.native[rows.astype("uint32")]  # polars would search signed rows for negatives
 
     def take(self, rows: Ints) -> "Table[FrameT]":
@@ -170,12 +151,6 @@ class Subset(Table):
 
     def column(self, name: str, *, arg: str = "data") -> Column:
         return self.whole.column(name, arg=arg).take(self.positions)
-
-
-def _labels_of(index: Any) -> list[Any]:
-    """Arrow lists its own text twenty times as fast as pandas does, which small calls notice."""
-    in_arrow = getattr(index.dtype, "storage", None) == "pyarrow"
-    return index.array.__arrow_array__().to_pylist() if in_arrow else index.tolist()
 
 
 def backend_of(data: object) -> Backend | None:
