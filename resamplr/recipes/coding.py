@@ -1,6 +1,6 @@
 """From the columns that the last step leaves to the design that a model needs."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
 from itertools import groupby
@@ -146,6 +146,11 @@ class Coder:
             levels=design.levels and tuple(design.levels[j] for j in origins),
             ordered=design.ordered and tuple(design.ordered[j] for j in origins),
         )
+
+
+def behind(names: Iterable[str], sources: Sources) -> tuple[str, ...]:
+    """The user's columns that these were made from."""
+    return tuple({own: None for name in names for own in sources.get(name, (name,))})
 
 
 def _read(data: Data, runs: Sources, node: Node) -> Column:

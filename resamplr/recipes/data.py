@@ -18,7 +18,7 @@ from resamplr.formula.functions.values import is_constant
 from resamplr.recipes.sources import read_column
 
 if TYPE_CHECKING:
-    from scipy.sparse import csc_array, csr_array
+    from scipy.sparse import csc_array
 
 Roles: TypeAlias = Mapping[str, tuple[str, ...]]
 
@@ -217,12 +217,8 @@ class Data:
         """Numeric columns side by side."""
         return np.array([self[name].values for name in names]).reshape(-1, len(self)).T
 
-    def sparse_matrix(self, names: Sequence[str]) -> "csr_array":
-        """`matrix`, without ever laying out the zeros of sparse columns."""
-        return self.sparse_block(names).tocsr()
-
     def sparse_block(self, names: Sequence[str]) -> "csc_array":
-        """The same, stored by columns. It may be the data's own, so never write to it."""
+        """`matrix` without the zeros of sparse columns. It may be shared, so never write to it."""
         from scipy import sparse
 
         blocks = []

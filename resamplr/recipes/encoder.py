@@ -13,7 +13,7 @@ from resamplr.core.errors import ArgumentError, ResamplrError
 from resamplr.core.notes import gathering, note
 from resamplr.formula.design import Blueprint, Design, Encoder, Needs
 from resamplr.formula.slices import swamped
-from resamplr.recipes.coding import Coder, Sources
+from resamplr.recipes.coding import Coder, Sources, behind
 from resamplr.recipes.data import OUTCOME, PREDICTOR, Data
 from resamplr.recipes.declaring import Step, train_steps
 from resamplr.recipes.learned import Trained, blamed, last_name
@@ -151,7 +151,7 @@ def _sources(steps: Sequence[Trained], outcome: str | None) -> Sources:
     sources: dict[str, tuple[str, ...]] = {}
     for trained in steps:
         for part in trained.learned.parts:
-            read = tuple({s: None for name in part.reads for s in sources.get(name, (name,))})
+            read = behind(part.reads, sources)
             if trained.learned.pasts:
                 read = tuple(_EARLIER if name == outcome else name for name in read)
             if outcome in read and (made := trained.predictors.intersection(part.writes)):

@@ -14,7 +14,7 @@ from resamplr.formula.encoder import check_groups
 from resamplr.formula.expressions import Evaluator, Program, Stages, functions_for
 from resamplr.formula.nodes import name_node, quoted
 from resamplr.formula.terms import expand
-from resamplr.recipes.coding import Sources
+from resamplr.recipes.coding import Sources, behind
 from resamplr.recipes.data import PREDICTOR, Data
 
 
@@ -66,10 +66,7 @@ class FormulaCoder:
         return self._finished(self.assembly.apply(read, np.arange(len(data)), outcome=known), data)
 
     def _finished(self, design: Design, data: Data) -> Design:
-        variables = tuple(
-            tuple({own: None for name in read for own in self.sources.get(name, (name,))})
-            for read in design.variables
-        )
+        variables = tuple(behind(read, self.sources) for read in design.variables)
         return replace(design, rows=data.rows[design.rows], variables=variables)
 
 

@@ -19,7 +19,7 @@ from resamplr.core.limits import check_limit
 from resamplr.core.notes import gathering, one_warning
 from resamplr.core.streams import stream_for
 from resamplr.formula.design import Blueprint, Design
-from resamplr.recipes.coding import Coder
+from resamplr.recipes.coding import Coder, behind
 from resamplr.recipes.data import OUTCOME, PREDICTOR, Data, with_levels
 from resamplr.recipes.learned import Learned, Trained, following, last_name
 from resamplr.recipes.model_formula import FormulaCoder
@@ -173,8 +173,7 @@ class PreparedRecipe(Chainable, Blueprint, Generic[FrameT]):
     def beside_matrix(self) -> tuple[str, ...]:
         if self.coder is None or self.coder.assembly is None:
             return ()
-        names, sources = self.coder.assembly.layout.terms.beside_matrix(), self.coder.sources
-        return tuple({own: None for name in names for own in sources.get(name, (name,))})
+        return behind(self.coder.assembly.layout.terms.beside_matrix(), self.coder.sources)
 
     def read(self, table: Table, *, strict: bool = True) -> Data:
         """New rows with the types of training. Unless `strict`, only predictors have to fit."""

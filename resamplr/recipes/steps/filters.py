@@ -23,8 +23,6 @@ from resamplr.recipes.steps.scaling import covariance
 
 __all__ = ["step_corr", "step_lincomb", "step_nzv", "step_rm", "step_zv"]
 
-_Percent = Annotated[float, Checked(partial(check_number, minimum=0, maximum=100))]
-_Method = Annotated[str, one_of("pearson", "spearman", "kendall")]
 _Use = Annotated[str, one_of("pairwise.complete.obs", "complete.obs", "everything")]
 
 
@@ -75,7 +73,7 @@ def step_nzv(
     /,
     *columns: Selection,
     freq_cut: Size = 95 / 5,
-    unique_cut: _Percent = 10,
+    unique_cut: Annotated[float, Checked(partial(check_number, minimum=0, maximum=100))] = 10,
     **_: Unpack[Common],
 ) -> Learned:
     """Remove columns that hardly vary.
@@ -117,7 +115,7 @@ def step_corr(
     *columns: Selection,
     threshold: Share = 0.9,
     use: _Use = "pairwise.complete.obs",
-    method: _Method = "pearson",
+    method: Annotated[str, one_of("pearson", "spearman", "kendall")] = "pearson",
     **_: Unpack[Common],
 ) -> Learned:
     """Of each pair correlated beyond `threshold`, remove the one more correlated with the rest.

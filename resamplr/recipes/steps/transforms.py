@@ -29,7 +29,6 @@ from resamplr.recipes.selectors import Selection
 __all__ = ["step_BoxCox", "step_YeoJohnson", "step_log", "step_orderNorm", "step_sqrt"]
 
 _NEAR = 1e-3  # as in R, a power this near to 0 is a log, and one this near to a limit has failed
-_RankOptions = Annotated[Options, keyed_by("n_logit_fit", "warn")]
 
 
 @declare("numeric", depends="nothing", rescales=True)
@@ -147,7 +146,7 @@ def step_orderNorm(
     data: Data,
     /,
     *columns: Selection,
-    transform_options: _RankOptions | None = None,
+    transform_options: Annotated[Options, keyed_by("n_logit_fit", "warn")] | None = None,
     num_unique: Count = 5,
     **_: Unpack[Common],
 ) -> Learned:

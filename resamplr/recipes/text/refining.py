@@ -43,11 +43,6 @@ def _unless_infinite(check: Callable[..., float], value: object, *, arg: str) ->
     return math.inf if value == math.inf else check(value, arg=arg, minimum=0)
 
 
-_Most = Annotated[float, Checked(partial(_unless_infinite, check_count))]
-_Times = Annotated[float, Checked(partial(_unless_infinite, check_number))]
-_StemOptions = Annotated[Options, keyed_by("language")]
-
-
 @declare("tokens", depends="nothing")
 def step_stopwords(
     data: Data,
@@ -91,7 +86,7 @@ def step_stem(
     data: Data,
     /,
     *columns: Selection,
-    options: _StemOptions | None = None,
+    options: Annotated[Options, keyed_by("language")] | None = None,
     custom_stemmer: Function | None = None,
     **_: Unpack[Common],
 ) -> Learned:
@@ -147,10 +142,10 @@ def step_tokenfilter(
     data: Data,
     /,
     *columns: Selection,
-    max_times: _Times = math.inf,
+    max_times: Annotated[float, Checked(partial(_unless_infinite, check_number))] = math.inf,
     min_times: Size = 0,
     percentage: Flag = False,
-    max_tokens: _Most = 100,
+    max_tokens: Annotated[float, Checked(partial(_unless_infinite, check_count))] = 100,
     filter_fun: Function | None = None,
     **_: Unpack[Common],
 ) -> Learned:

@@ -37,7 +37,6 @@ from resamplr.recipes.steps.seeds import StepSeed, seed_of
 
 __all__ = ["step_ica", "step_pls"]
 
-_PlsOptions = Annotated[Options, keyed_by("scale")]
 _IcaOptions = Annotated[Options, keyed_by("method", "alg_typ", "fun", "alpha", "maxit", "tol")]
 
 
@@ -49,7 +48,7 @@ def step_pls(
     num_comp: Components = 2,
     predictor_prop: Share = 1,
     outcome: Selection = None,
-    options: _PlsOptions | None = None,
+    options: Annotated[Options, keyed_by("scale")] | None = None,
     prefix: Label = "PLS",
     **_: Unpack[Making],
 ) -> Learned:

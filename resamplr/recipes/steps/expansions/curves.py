@@ -30,7 +30,6 @@ def check_whole(value: object, *, arg: str, most: int, least: int = 1) -> int:
 Freedom = Annotated[int, Checked(partial(check_whole, most=MAX_KNOTS))]
 _Degree = Annotated[int, Checked(partial(check_whole, most=MAX_DEGREE))]
 _SplineOptions = Annotated[Options, keyed_by("knots", "Boundary_knots", "intercept")]
-_PolyOptions = Annotated[Options, keyed_by("raw")]
 
 
 @declare("numeric")
@@ -86,7 +85,7 @@ def step_poly(
     /,
     *columns: Selection,
     degree: _Degree = 2,
-    options: _PolyOptions | None = None,
+    options: Annotated[Options, keyed_by("raw")] | None = None,
     **_: Unpack[Making],
 ) -> Learned:
     """Replace numbers with orthogonal polynomials, or with powers if ``options={"raw": True}``.

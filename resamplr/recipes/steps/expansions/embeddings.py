@@ -47,10 +47,7 @@ _UMAP_OPTIONS = ("spread", "set_op_mix_ratio", "local_connectivity", "repulsion_
 _UMAP_IGNORED = ("verbose", "n_threads")
 _BLOCK_CELLS = 1 << 22
 
-_KernelOptions = Annotated[Options, keyed_by("kernel", "kpar")]
-_UmapOptions = Annotated[Options, keyed_by(*_UMAP_OPTIONS, *_UMAP_IGNORED)]
 _Metric = Annotated[str, one_of("euclidean", "cosine", "manhattan", "hamming", "correlation")]
-_Initial = Annotated[str, one_of("spectral", "random", "pca")]
 
 
 @declare("numeric")
@@ -59,7 +56,7 @@ def step_kpca(
     /,
     *columns: Selection,
     num_comp: Components = 5,
-    options: _KernelOptions | None = None,
+    options: Annotated[Options, keyed_by("kernel", "kpar")] | None = None,
     prefix: Label = "kPC",
     **_: Unpack[Making],
 ) -> Learned:
@@ -119,9 +116,9 @@ def step_umap(
     metric: _Metric = "euclidean",
     learn_rate: Size = 1,
     epochs: Count | None = None,
-    initial: _Initial = "spectral",
+    initial: Annotated[str, one_of("spectral", "random", "pca")] = "spectral",
     target_weight: Share = 0.5,
-    options: _UmapOptions | None = None,
+    options: Annotated[Options, keyed_by(*_UMAP_OPTIONS, *_UMAP_IGNORED)] | None = None,
     seed: StepSeed | None = None,
     prefix: Label = "UMAP",
     **_: Unpack[Making],

@@ -21,7 +21,6 @@ from resamplr.recipes.steps.scaling import covariance
 __all__ = ["step_pca"]
 
 Components = Annotated[int, at_least(0)]
-_PcaOptions = Annotated[Options, keyed_by("center", "scale")]
 _VARIANCES = ("variance", "cumulative variance", "percent variance", "cumulative percent variance")
 
 
@@ -32,7 +31,7 @@ def step_pca(
     *columns: Selection,
     num_comp: Components = 5,
     threshold: Share | None = None,
-    options: _PcaOptions | None = None,
+    options: Annotated[Options, keyed_by("center", "scale")] | None = None,
     prefix: Label = "PC",
     **_: Unpack[Making],
 ) -> Learned:

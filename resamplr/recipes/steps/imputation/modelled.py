@@ -29,8 +29,6 @@ from resamplr.recipes.steps.seeds import StepSeed, seed_of
 
 __all__ = ["step_impute_bag", "step_impute_linear"]
 
-_BagOptions = Annotated[Options, keyed_by("keepX")]
-
 
 @declare("numeric")
 def step_impute_linear(
@@ -85,7 +83,7 @@ def step_impute_bag(
     *columns: Selection,
     impute_with: Selection = None,
     trees: Count = 25,
-    options: _BagOptions | None = None,
+    options: Annotated[Options, keyed_by("keepX")] | None = None,
     seed_val: StepSeed | None = None,
     **_: Unpack[Common],
 ) -> Learned:

@@ -49,7 +49,6 @@ def check_levels(value: object, *, arg: str) -> tuple[str, ...]:
 
 
 _Levels = Annotated[Sequence[str], Checked(check_levels)]
-_RegexOptions = Annotated[Mapping[str, bool], keyed_by("ignore_case", "fixed", "perl")]
 
 
 @declare("text", depends="nothing")
@@ -207,7 +206,7 @@ def step_regex(
     /,
     *columns: Selection,
     pattern: Label = ".",
-    options: _RegexOptions | None = None,
+    options: Annotated[Mapping[str, bool], keyed_by("ignore_case", "fixed", "perl")] | None = None,
     result: Label | None = None,
     keep_original_cols: Flag = True,
     role: Label = PREDICTOR,

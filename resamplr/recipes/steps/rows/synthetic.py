@@ -59,7 +59,7 @@ def step_smote(
         raise DataError("There is no predictor to make new rows from.\nUse step_upsample().")
     check_types("numeric", names, data)
     thin = any(type(data[name]) is SparseColumn for name in names)
-    x = data.sparse_matrix(names) if thin else data.matrix(names)
+    x = data.sparse_block(names).tocsr() if thin else data.matrix(names)
     for name in () if np.isfinite(x.data if thin else x).all() else names:
         data.present(name, na_rm=False)
     size = math.floor(max(map(len, groups.values()), default=0) * over_ratio)
