@@ -33,8 +33,9 @@ def resample(folds, model, metric=rs.rmse, grid=None):
 
 def in_r(data, folds, model):
     """R's score, with the time that R measured; or None without the packages."""
+    skipped = f"Skipped: {model} needs R with earth, mda and klaR."
     if not shutil.which("Rscript"):
-        return None
+        return print(skipped)
     labels = np.empty(len(data), int)
     for k, split in enumerate(folds):
         labels[split.out_id] = k
@@ -44,7 +45,7 @@ def in_r(data, folds, model):
         command = ["Rscript", Path(__file__).with_suffix(".R"), folder, model]
         done = subprocess.run(command, capture_output=True, text=True, check=False)
     if done.returncode:
-        return None
+        return print(skipped)
     error, seconds = map(float, done.stdout.split())
     peer = partial(float, error)
     peer.seconds, peer.megabytes = seconds, np.nan
