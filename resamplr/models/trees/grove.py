@@ -53,4 +53,4 @@ class Grove:
 
 def _lanes() -> Array:
     """Room for the rows that go down a tree together."""
-    return np.empty((3, 1024), np.uint32)
+    return np.empty((3, 256), np.uint32)
