@@ -1,10 +1,10 @@
 """The peak memory of a process that fits a forest on a million rows by 20 columns, beside R's.
 
 Each side reads the same file in a process of its own, and grows its trees on one thread. ranger
-takes about 20 seconds for each, so there are few; name another number with
-``python -m tests.benchmarks.forest_memory TREES``. This part needs Linux, and R with ranger.
+takes about 15 seconds for each, so there are two; `forest_memory.6` grows six. It needs Linux.
 """
 
+import shutil
 import subprocess
 import sys
 import time
@@ -40,6 +40,9 @@ def fit(path, trees):
 
 
 def report(trees=2):
+    if not shutil.which("Rscript"):
+        print("Skipped: this part needs R.")
+        return
     rs.rand_forest(trees=1).fit("species ~ .", rs.datasets.penguins()).glance()  # compiles, once
     print("| Job | Side | CPU seconds | Peak MB | Out-of-bag RMSE |\n|---|---|--:|--:|--:|")
     job = f"forest, {ROWS:,} × {COLUMNS}, {trees} trees"
@@ -57,7 +60,3 @@ def report(trees=2):
         ):
             seconds, peak, error = map(float, subprocess.check_output(command).split())
             print(f"| {job} | {side} | {seconds:.1f} | {peak / 1000:,.0f} | {error:.3f} |")
-
-
-if __name__ == "__main__":
-    report(*map(int, sys.argv[1:]))
