@@ -1,7 +1,7 @@
 """Each text step under resampling, and a lasso on tf-idf, tuned over its penalty and vocabulary.
 
 python -m tests.benchmarks text     # the lasso's peer is scaled up from 12 of its 600 fits
-python -m tests.benchmarks.text     # the lasso alone, beside all 600: about 20 minutes
+python -m tests.benchmarks.text     # the lasso alone, beside all 600: a quarter of an hour
 """
 
 import re
