@@ -144,6 +144,7 @@ def test_too_many_runs_of_tokens_are_refused_before_they_are_made():
     for endless in (
         words(recipe).step_ngram("text", num_tokens=4000),
         recipe.step_tokenize("text", token="skip_ngrams", options={"n": 9, "k": 9}),
+        recipe.step_tokenize("text", token="ngrams", options={"n": 4000, "n_min": 1}),
     ):
         with pytest.raises(rs.LimitError, match="Lower `n"):
             endless.prep()

@@ -50,6 +50,8 @@ def stemmer(language: str) -> Callable[[str], str]:
 def grams(tokens: Sequence[str], sizes: range, delim: str) -> list[str]:
     """The runs of each size, by where they start."""
     n = len(tokens)
+    joined = sum(size * (n - size + 1) for size in sizes[: max(n - sizes[0] + 1, 0)])
+    check_limit("cells", joined, what="A text's runs", fix="Lower `n`, or raise `n_min`")
     return [
         delim.join(tokens[i : i + k])
         for i in range(n)
