@@ -3,7 +3,7 @@
 import os
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from threadpoolctl import ThreadpoolController
 
 _THREADED_FROM = 2e9
+_LONGEST_UNTHREADED_DOT = 10_000  # in OpenBLAS
 _limiting = threading.Lock()
 
 
@@ -72,3 +73,8 @@ def blas_for(operations: float) -> Iterator[None]:
 def blas_for_design(rows: int, columns: int) -> AbstractContextManager[None]:
     """`blas_for` the cross-products of a design, which are summed a block of rows at a time."""
     return blas_for(columns**2 * min(rows, BLOCK_ROWS))
+
+
+def blas_for_vectors(size: int) -> AbstractContextManager[None]:
+    """`blas_for` dot products. Once woken, BLAS's threads spin against those of the next fit."""
+    return blas_for(size) if size > _LONGEST_UNTHREADED_DOT else nullcontext()

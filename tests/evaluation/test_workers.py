@@ -78,7 +78,19 @@ def test_a_worker_unpickles_the_data_once_and_keeps_blas_to_its_share(eager):
 
 def test_a_cheap_job_starts_no_workers(monkeypatch):
     monkeypatch.setattr(workers, "_last_used", -np.inf)
+    monkeypatch.setattr(workers, "_done_alone", 0)
     assert set(FOLDS.map(lambda split: os.getpid(), n_jobs=2)["value"]) == {os.getpid()}
+
+
+def test_short_jobs_start_workers_once_they_have_added_up(monkeypatch):
+    def where(split):
+        time.sleep(0.15)
+        return os.getpid()
+
+    monkeypatch.setattr(workers, "_last_used", -np.inf)
+    monkeypatch.setattr(workers, "_done_alone", 0)
+    runs = [set(FOLDS.map(where, n_jobs=2)["value"]) for _ in range(4)]
+    assert runs[-1] != {os.getpid()}
 
 
 def test_an_error_in_a_worker_arrives_with_its_split(eager):

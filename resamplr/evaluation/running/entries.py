@@ -8,6 +8,7 @@ import numpy as np
 from resamplr.core.arrays import Floats
 from resamplr.core.checks import plural
 from resamplr.core.notes import Note, gathering
+from resamplr.core.threads import blas_for_vectors
 from resamplr.evaluation.results.ledger import Entry
 from resamplr.evaluation.results.scores import SplitNotes, score, score_splits, unscored_notes
 from resamplr.post.adjustments import Rule
@@ -48,8 +49,9 @@ class Scorer:
     def _entry(self, position: int, block: Block, notes: SplitNotes) -> Entry:
         if not self.metrics:
             return Entry(position, block, None, notes)
-        scores, more = score_splits(self.metrics, block) if self.scored else (None, [])
-        return Entry(position, block, scores, [*notes, *_left_out(block), *more])
+        with blas_for_vectors(len(block.prediction.rows)):
+            scores, more = score_splits(self.metrics, block) if self.scored else (None, [])
+            return Entry(position, block, scores, [*notes, *_left_out(block), *more])
 
     def _decided(self, base: Block, rules: dict[int, Rule], notes: SplitNotes) -> Iterator[Entry]:
         prediction = base.prediction

@@ -2,7 +2,7 @@
 
 The job carries the data. It is pickled once into an array, which joblib maps into its workers'
 memory or Dask scatters, and each worker unpickles it once. Starting workers takes a second or two,
-so the caller works through the items itself until it is plain that they would pay.
+so the caller works through the items itself until they would pay, in this call or over several.
 """
 
 import pickle
@@ -41,6 +41,7 @@ _ATTEMPTS = 3
 _MOST_TASKS = 1_000
 
 _last_used = -np.inf
+_done_alone = 0.0  # seconds of earlier calls that workers could have shared
 _loaded: dict[str, tuple[Settings, Callable[[Any], object]]] = {}
 _one_at_a_time = threading.RLock()
 _pool = threading.Lock()  # joblib has one pool, and two runs on it would stop each other
@@ -145,8 +146,10 @@ class _Run(Generic[Item, Result]):
 
     def _watch(self, caller: int) -> None:
         """Once the rest promises to take long, start the workers that there is room for."""
+        global _done_alone
         start = time.monotonic()
-        worth = _WORTH_WAKING if start - _last_used < _IDLE_WORKERS_LAST else _WORTH_STARTING
+        repaid = start - _last_used < _IDLE_WORKERS_LAST or _done_alone > _WORTH_STARTING
+        worth = _WORTH_WAKING if repaid else _WORTH_STARTING
         while not self.settled.wait(0.05):
             with self.lock:
                 spent, left = time.monotonic() - start, len(self.items) - self.taken
@@ -159,6 +162,8 @@ class _Run(Generic[Item, Result]):
                         ready = self.backend.supports_return_generator and len(self._payload)
                         if ready and not _uses_pool(caller):
                             self._send(self.taken + self.workers - 1)
+        spent = time.monotonic() - start
+        _done_alone = 0 if self.sent else _done_alone + spent * (spent > _WORTH_WAKING)
 
     def _remotely(self) -> Iterator[Result]:
         """The results of the items left, up to the first that draws from the shared stream."""

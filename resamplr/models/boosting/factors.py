@@ -32,5 +32,6 @@ def _explained(y: Floats, codes: Ints) -> float:
     spare = len(y) - np.count_nonzero(counts)
     if 2 * spare < len(y) or not y.any():
         return 0.0
-    within = y @ y - np.square(np.bincount(codes, y)) @ (1 / np.maximum(counts, 1))
+    # No dot product: it would wake BLAS's threads, which then spin against XGBoost's.
+    within = np.square(y).sum() - (np.bincount(codes, y) ** 2 / np.maximum(counts, 1)).sum()
     return max(1 - within / spare / y.var(ddof=1), 0.0)

@@ -24,6 +24,7 @@ from resamplr.models.registry import EngineSpec, add_engine
 from resamplr.models.sample import Rows, Sample
 
 if TYPE_CHECKING:
+    from threadpoolctl import ThreadpoolController
     from xgboost import Booster, DMatrix
 
 _ALIASES = {
@@ -56,6 +57,14 @@ def _names() -> dict[str, str]:
 
     own = {*XGBRegressor().get_params(), *_UNLISTED.split()} - {"feature_types"}
     return {name: name for name in sorted(own)} | _ALIASES
+
+
+@cache
+def _openmp() -> "ThreadpoolController":
+    """XGBoost reads labels on every core, whatever its `nthread`, and those threads then spin."""
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="openmp")
 
 
 @dataclass(frozen=True, eq=False)
@@ -198,7 +207,10 @@ class Xgboost(EngineSpec[BoostTree]):
 
         share = model.validation() if model.stop_iter else 0
         key = layout, share, share and seed, present.tolist(), level, stretch
-        with fitting("XGBoost"):
+        with (
+            fitting("XGBoost"),
+            _openmp().limit(limits=layout.threads if layout.threads > 0 else None),
+        ):
             fitted, watched = sample.shared("xgboost", matrices, *key)
             booster = xgboost.train(
                 settings,
