@@ -37,20 +37,18 @@ def _start_watching_memory():
     return _resident("VmRSS")
 
 
-def best_time(call, budget=1.5, most=25, clock=time.perf_counter, again_below=10):
-    """The answer, the least time over the runs that fit in `budget` seconds, and on Linux the
+def best_time(call, budget=1.5, most=25):
+    """The answer, the least wall time over the runs that fit in `budget` seconds, and on Linux the
     least that a run added to the process's peak memory.
     """
     times, peaks = [], []
-    while len(times) < most and (
-        sum(times) < budget or (len(times) < 2 and times[0] < again_below)
-    ):
+    while len(times) < most and (sum(times) < budget or (len(times) < 2 and times[0] < 10)):
         answer = None
         watched = sys.platform == "linux" and len(times) < 2
         held = _start_watching_memory() if watched else None
-        start = clock()
+        start = time.perf_counter()
         answer = call()
-        times.append(clock() - start)
+        times.append(time.perf_counter() - start)
         if watched:
             peaks.append(max(_resident("VmHWM") - held, 0))
     return answer, min(times), min(peaks, default=float("nan"))

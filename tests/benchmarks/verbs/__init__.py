@@ -10,13 +10,10 @@ call. `make` turns a pandas frame into the library's under test, and `scale` is 
         fit = rs.linear_reg().fit("spend ~ .", data)
         yield verb(rs.partial_dependence, fit, data, "age")    # and fit.partial_dependence(...)
         yield Verb("step_cut, prep and bake", lambda: ...)     # any other call
-
-Times are this process's CPU seconds.
 """
 
 import gc
 import importlib
-import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -75,10 +72,9 @@ def customers(n, seed=20):
     )
 
 
-def _measured(call, scale):
-    """CPU seconds and megabytes. The small size runs at least twice, and so warms the large."""
-    most = 5 if scale == 1 else 2
-    return best_time(call, 0.05, most, time.process_time, again_below=10 if scale == 1 else 0.1)[1:]
+def _measured(call):
+    """Seconds and megabytes."""
+    return best_time(call, budget=0.15, most=6)[1:]
 
 
 def _flags(growth, small, large, chain):
@@ -103,9 +99,9 @@ def report(*areas):
         inputs = [declared(partial(frame, backend=library), scale) for library, scale in runs]
         for same in zip(*inputs, strict=True):
             gc.freeze()  # or collecting before each run would take longer than the runs
-            taken = [_measured(v.call, scale) for v, (_, scale) in zip(same, runs, strict=True)]
+            taken = [_measured(own.call) for own in same]
             small, large = taken[:2], taken[2:]
-            chain = _measured(same[0].chain, 1)[0] if same[0].chain else None
+            chain = _measured(same[0].chain)[0] if same[0].chain else None
             cells = [
                 same[0].name,
                 *(seconds(t) for t, _ in small),
