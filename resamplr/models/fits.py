@@ -20,6 +20,7 @@ from resamplr.core.interface.chaining import Chainable, chained
 from resamplr.core.interface.printing import Summary
 from resamplr.core.interface.shared_verbs import dispatch
 from resamplr.core.notes import note, one_warning
+from resamplr.core.threads import blas_for_design
 from resamplr.formula.design import Blueprint, Design
 from resamplr.models.base import Model
 from resamplr.models.diagnostics.covariance import Robust
@@ -355,8 +356,9 @@ class ModelFit(Chainable, Generic[FrameT]):
 
     def _robust(self, robust: Robust, options: Tidying) -> dict[str, Values]:
         sample = needed(self.sample, "A robust or clustered standard error")
-        scores, columns = self.engine.scores(sample), self.engine.tidy(Tidying(), sample)
-        error, df = robust.errors(scores, sample, columns["term"])
+        with blas_for_design(*sample.design.x.shape):
+            scores, columns = self.engine.scores(sample), self.engine.tidy(Tidying(), sample)
+            error, df = robust.errors(scores, sample, columns["term"])
         columns.pop("robust.se", None)
         return columns | options.wald(np.asarray(columns["estimate"]), error, df)
 

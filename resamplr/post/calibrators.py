@@ -10,6 +10,7 @@ from resamplr.core.checks import check_choice, check_count, check_flag, preview,
 from resamplr.core.errors import ArgumentError, DataError
 from resamplr.core.limits import check_limit
 from resamplr.core.notes import note
+from resamplr.core.threads import blas_for
 from resamplr.post import curves
 from resamplr.scoring.prediction import Prediction
 
@@ -60,6 +61,7 @@ class Method:
             options.get("location_params", 1),
         )
 
+    @blas_for(0)  # a curve has few columns
     def learn(self, known: Prediction, seed: int) -> "Calibrator":
         """From predictions with their truth."""
         if self.name == "none":

@@ -11,6 +11,7 @@ from resamplr.core.data.frames import Values
 from resamplr.core.errors import ArgumentError
 from resamplr.core.limits import check_limit
 from resamplr.core.notes import silenced
+from resamplr.core.threads import blas_for
 from resamplr.formula.design import Design
 from resamplr.models.engine import Engine, Estimator
 from resamplr.models.engines.estimators import EstimatorSpec, SklearnEngine, fit_estimator
@@ -140,9 +141,10 @@ class BaggedPerceptrons(EngineSpec[BagMlp]):
         level, unit = (0, 1) if sample.has_classes else (sample.y.mean(), sample.y.std() or 1)
         design = Design(x, sample.names, False, design.rows, design.complete)
         sample, members = replace(sample, design=design, y=(sample.y - level) / unit), []
+        size = len(sample.y) * sample.width * (model.hidden_units or 1)
         for counts, own_seed in bootstrap_counts(sample, bag_size(model), seed):
             weighted = replace(sample, weights=counts * sample.weights_or_ones())
-            with silenced(ConvergenceWarning):
+            with silenced(ConvergenceWarning), blas_for(size):
                 fit = fit_estimator(deepcopy(network), weighted.take(counts.nonzero()[0]), own_seed)
             fit.estimator.coefs_[-1] *= unit
             fit.estimator.intercepts_[-1] = fit.estimator.intercepts_[-1] * unit + level

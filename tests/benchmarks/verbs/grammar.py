@@ -34,6 +34,7 @@ def verbs(make, scale):
             lambda job=job, m=metric, t=times: folds.fit_resamples(*job, metrics=m, **t),
         )
     yield verb(rs.augment, model, lives, eval_time=[20, 50, 90], name="augment, survival")
+    yield verb(rs.roc_curve_survival, model.augment(lives, eval_time=[20, 50]), ["days", "died"])
 
     folds = rs.vfold_cv(data, v=5, seed=1)
     flow = rs.workflow().add_model(rs.logistic_reg()).add_variables("churn", ["age", "visits"])

@@ -89,7 +89,8 @@ def decisions(data):
     yield verb(rs.cal_apply, rows, rs.cal_estimate_logistic(classes))
     for name in ("breaks", "windowed", "logistic"):
         yield verb(getattr(rs, f"cal_table_{name}"), classes)
-    yield verb(rs.cal_plot_breaks, classes)
+    for plot in (rs.cal_plot_breaks, rs.cal_plot_logistic, rs.cal_plot_windowed):
+        yield verb(plot, classes)
     yield verb(rs.cal_plot_regression, numbers)
     for metric in (rs.cal_slope, rs.cal_intercept):
         yield verb(metric, rows, "churn", ".pred_no")
