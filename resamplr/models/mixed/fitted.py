@@ -1,6 +1,7 @@
 """One fitted mixed model, with broom.mixed's tables."""
 
 from collections.abc import Iterator
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from typing import ClassVar, Self
 
@@ -32,10 +33,14 @@ _SCALES, _METHODS = ("sdcor", "vcov"), ("Wald", "profile")
 _EFFECTS = ("fixed", "ran_pars", "ran_vals", "ran_coefs")
 
 
+def _blas_for(structure: Structure) -> AbstractContextManager[None]:
+    return blas_for(len(structure.cholesky.core) ** 3)
+
+
 def fit_mixed(family: Family, sample: Sample, *, reml: bool) -> "MixedEngine":
     """Fit, and note an optimum that is on the boundary or was not reached."""
     design, structure = sample.design, Structure(sample.design)
-    with blas_for(len(structure.cholesky.core) ** 3):
+    with _blas_for(structure):
         criterion = _criterion(family, sample, structure, reml)
         optimum = criterion.optimum()
     terms = effects.random_terms(structure, optimum.u, optimum.scale)
@@ -179,7 +184,8 @@ class MixedEngine(Engine):
         return replace(self, optimum=optimum, errors=self._errors(sample), precision=precision)
 
     def _precision(self, sample: Sample, structure: Structure, working: Floats) -> Precision:
-        return Precision.learn(structure, sample.design.x[:, self.optimum.kept], working)
+        with _blas_for(structure):
+            return Precision.learn(structure, sample.design.x[:, self.optimum.kept], working)
 
     def _spread(self, values: Floats, gap: float) -> Floats:
         return spread(values, self.optimum.kept, len(self.names), gap)
@@ -206,15 +212,16 @@ class MixedEngine(Engine):
             return self.optimum.covariance
         criterion = self._rebuilt(sample)
         assert isinstance(criterion, Laplace)
-        with blas_for(len(criterion.structure.cholesky.core) ** 3):
+        with _blas_for(criterion.structure):
             return criterion.covariance(self.optimum)
 
     def _errors(self, sample: Sample | None) -> tuple[Floats, ...]:
         if self.errors is not None:
             return self.errors
         criterion = self._rebuilt(sample)
-        criterion.settle_at(self.optimum)
-        found = effects.mode_errors(criterion.structure, self.optimum.scale)
+        with _blas_for(criterion.structure):
+            criterion.settle_at(self.optimum)
+            found = effects.mode_errors(criterion.structure, self.optimum.scale)
         return tuple(found[term.position] for term in self.terms)
 
     def _fixed(self, options: Tidying, sample: Sample | None) -> Part:
@@ -254,7 +261,7 @@ class MixedEngine(Engine):
             else Laplace(sample, structure, self.family)
         )
         positions, asked = [term.position for term in self.terms], "ran_pars" in wanted
-        with blas_for(len(structure.cholesky.core) ** 3):
+        with _blas_for(structure):
             limits = profile_limits(joint, positions, options.conf_level, fixed=fixed, random=asked)
         if not fixed:
             return limits
