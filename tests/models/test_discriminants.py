@@ -70,3 +70,18 @@ def test_naive_bayes_on_mostly_zeros_comes_near_the_truth(presence, size, kernel
     found = probabilities(rs.naive_Bayes().set_engine("klaR", usekernel=kernels), data, new)
     errors = [np.mean(np.square(p - (new.y == "a"))) for p in (found, special.expit(odds))]
     assert errors[0] < errors[1] + 0.025
+
+
+@pytest.mark.parametrize("model", [rs.discrim_linear, rs.discrim_quad])
+def test_sparsediscrim_keeps_only_the_diagonal_by_default(model):
+    birds, formula = rs.datasets.penguins().dropna(), "sex ~ body_mass_g + bill_depth_mm"
+    named, diagonal, full = (
+        spec.fit(formula, birds).predict(birds, "prob")
+        for spec in (
+            model(engine="sparsediscrim"),
+            model(regularization_method="diagonal"),
+            model(),
+        )
+    )
+    assert named.equals(diagonal)
+    assert not named.equals(full)

@@ -26,8 +26,9 @@ class DiscrimLinear(Spec):
 
 @add_engine(DiscrimLinear)
 class Discriminant(EngineSpec[DiscrimLinear]):
-    name, r_names, needs = "resamplr", ("MASS", "sparsediscrim"), Needs(weights=False)
+    name, r_names, needs = "resamplr", ("MASS",), Needs(weights=False)
     arguments = dict.fromkeys(["penalty", "regularization_method"])
+    usual_method: str | None = None
 
     def check(self, model: DiscrimLinear) -> None:
         if model.penalty is not None and model.regularization_method:
@@ -49,8 +50,9 @@ class Discriminant(EngineSpec[DiscrimLinear]):
             names = [design.names[j + 1] for j in np.flatnonzero(flat)]
             note(f"Left out, for being constant within each class: {preview(names)}.")
             spread[flat] = np.inf
-        shrinkage = model.penalty or float(model.regularization_method == "diagonal")
-        if model.regularization_method == "shrink_cov":
+        method = model.regularization_method or self.usual_method
+        shrinkage = model.penalty or float(method == "diagonal")
+        if method == "shrink_cov":
             from sklearn.covariance import ledoit_wolf_shrinkage
 
             shrinkage = ledoit_wolf_shrinkage(x / spread, assume_centered=True)
@@ -58,6 +60,12 @@ class Discriminant(EngineSpec[DiscrimLinear]):
         intercepts = np.log(sizes / len(x)) - (slopes * (means / 2 + centre)).sum(axis=1)
         coefficients = np.column_stack([intercepts, slopes])
         return ClassesEngine(coefficients, design.names, sample.outcome.levels, present)
+
+
+@add_engine(DiscrimLinear)
+class SparseDiscriminant(Discriminant):
+    name, r_names, usual_method = "sparsediscrim", ("sparsediscrim",), "diagonal"
+    arguments = dict.fromkeys(["regularization_method"])
 
 
 def _by_correlation(means: Floats, z: Floats, shrinkage: float) -> Floats:

@@ -159,11 +159,12 @@ class DiscrimQuad(Spec):
 
 @add_engine(DiscrimQuad)
 class Quadratic(EngineSpec[DiscrimQuad]):
-    name, r_names, needs = "resamplr", ("MASS", "sparsediscrim"), Needs(weights=False)
+    name, r_names, needs = "resamplr", ("MASS",), Needs(weights=False)
     arguments = dict.fromkeys(["regularization_method"])
+    usual_method: str | None = None
 
     def train(self, model: DiscrimQuad, sample: Sample, seed: int) -> Engine:
-        moments, method = _Moments(sample), model.regularization_method
+        moments, method = _Moments(sample), model.regularization_method or self.usual_method
         shares = np.full(len(moments.sizes), float(method == "diagonal"))
         if method == "shrink_cov":
             from sklearn.covariance import ledoit_wolf_shrinkage
@@ -173,6 +174,11 @@ class Quadratic(EngineSpec[DiscrimQuad]):
         covariances = moments.own * (1 - shares[:, None, None] * (1 - np.eye(sample.width)))
         full = bool(method) and bool(moments.pooled.diagonal().all())
         return moments.noted(moments.engine(covariances, full=full))
+
+
+@add_engine(DiscrimQuad)
+class SparseQuadratic(Quadratic):
+    name, r_names, usual_method = "sparsediscrim", ("sparsediscrim",), "diagonal"
 
 
 class DiscrimRegularized(Spec):
