@@ -107,7 +107,7 @@ import os, sys, time
 import resamplr as rs
 
 def slow(fit):
-    print(os.getpid(), flush=True)
+    os.write(1, f"{os.getpid()}{os.linesep}".encode())  # one write, so workers keep to their lines
     time.sleep(0.3)
 
 folds = rs.vfold_cv(rs.datasets.penguins().dropna(), v=300, seed=1)
