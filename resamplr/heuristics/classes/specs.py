@@ -155,14 +155,15 @@ class FrugalTask(SupervisedTask):
                 answers.append([rule.answer(x[test]) for rule in rules])
                 splits.append(split)
                 tests.append(test)
+        if not splits:
+            return
+        rows, bounds = np.concatenate(tests), bounds_of([*map(len, tests)])
+        truth, scoring = whole.y[rows], self.source.scoring_weights(rows)
         for position, parts in enumerate(zip(*answers, strict=True)):
-            rows = np.concatenate(tests)
             estimate, prob, looked_up = map(np.concatenate, zip(*parts, strict=True))
-            scoring, extra = self.source.scoring_weights(rows), {LOOKED_UP: looked_up}
-            found = Prediction(
-                rows, self.outcome, whole.y[rows], estimate, prob, scoring, extra=extra
-            )
-            yield position, Block(np.array(splits), bounds_of(np.array([*map(len, tests)])), found)
+            extra = {LOOKED_UP: looked_up}
+            found = Prediction(rows, self.outcome, truth, estimate, prob, scoring, extra=extra)
+            yield position, Block(np.array(splits), bounds, found)
 
 
 @verb
