@@ -21,7 +21,7 @@ from resamplr.models.source import Source
 from resamplr.post.calibrators import Calibrator, Method
 from resamplr.post.estimates import example_of, takes_classes
 from resamplr.post.reading import read_predictions
-from resamplr.scoring.metric import Metrics
+from resamplr.scoring.metric import Metrics, event_level_of
 from resamplr.scoring.outcomes import Classes, Numbers
 from resamplr.scoring.prediction import Prediction
 from resamplr.splits.rset import Rset
@@ -123,7 +123,7 @@ def _validate(
     method, classes = Method.of(name, (name,), options), takes_classes(name)
     if isinstance(data, Results):
         rset, whole = data.rset, _held_out(data, parameters)
-        level = data.metrics[0].options.get("event_level")
+        level = event_level_of(data.metrics)
     elif isinstance(data, Rset):
         rset, table, level = data, as_table(data.table), None
         whole = read_predictions(table, truth, estimate, classes=classes).whole

@@ -15,7 +15,15 @@ from resamplr.core.streams import Seed, fit_seed
 from resamplr.evaluation.results.base import Results
 from resamplr.inference.influence import scores_of
 from resamplr.inference.tails import bca_probs, counts, limits, means
-from resamplr.scoring.metric import Metric, Metrics, metric_keys, metric_set, times_of, with_times
+from resamplr.scoring.metric import (
+    Metric,
+    Metrics,
+    event_level_of,
+    metric_keys,
+    metric_set,
+    times_of,
+    with_times,
+)
 from resamplr.scoring.prediction import Prediction
 from resamplr.splits.dependence import dependent_units
 
@@ -88,7 +96,7 @@ def _metrics(results: Results, given: Metrics | None) -> list[Metric]:
 
 def metrics_like(results: Results, given: Metrics) -> list[Metric]:
     """Other metrics for some results, with their event and their times, ready for their rows."""
-    level = next((m.options.get("event_level") for m in results.metrics), None)
+    level = event_level_of(results.metrics)
     timed = with_times(metric_set(given), times_of(results.metrics))
     return [
         (m if "event_level" in m.options else m.tweak(event_level=level)).on(results.rset.table)

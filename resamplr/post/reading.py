@@ -15,6 +15,7 @@ from resamplr.core.data.tables import Table, as_table
 from resamplr.core.errors import ArgumentError, DataError
 from resamplr.core.notes import note
 from resamplr.scoring.inputs import Inputs, class_named, group_by
+from resamplr.scoring.metric import event_level_of
 from resamplr.scoring.outcomes import Classes, Outcome
 from resamplr.scoring.prediction import Prediction
 
@@ -98,7 +99,7 @@ def read_predictions(
     weights, from_results = None, hasattr(type(data), "collect_predictions")
     if from_results:
         if estimate is None and event_level is None:
-            event_level = cast("resamplr.Results", data).metrics[0].options.get("event_level")
+            event_level = event_level_of(cast("resamplr.Results", data).metrics)
         data, truth, by, weights = _of_results(data, truth, by, parameters)
     elif parameters is not None:
         raise ArgumentError("`parameters` picks a candidate of tuning results. Leave it out.")

@@ -246,6 +246,11 @@ def with_times(metrics: Iterable[Metric], eval_time: tuple[float, ...]) -> list[
     return [own for m in metrics for own in ([m] if m.eval_time else m.at_times(eval_time))]
 
 
+def event_level_of(metrics: Sequence[Metric]) -> str | None:
+    """The event of a run's metrics, which the first of them sets."""
+    return metrics[0].options.get("event_level") if metrics else None
+
+
 def times_of(metrics: Iterable[Metric]) -> tuple[float, ...]:
     """All the times at which some metrics score."""
     return tuple({time: None for metric in metrics for time in metric.eval_time})

@@ -14,6 +14,7 @@ from resamplr.evaluation.results.base import UNSAVED, Results, check_results
 from resamplr.evaluation.results.names import LastFit, NestedResults, SetResults, TuneResults
 from resamplr.scoring.confusion import ConfMat
 from resamplr.scoring.kinds import confusion_table
+from resamplr.scoring.metric import event_level_of
 from resamplr.scoring.prediction import Prediction
 from resamplr.workflows.candidates import matching_positions
 from resamplr.workflows.values import Parameters
@@ -116,9 +117,7 @@ def conf_mat_resampled(
     means = counts * per_id / results.ledger.fitted[0, splits].sum()
     table = results.rset.table
     if not check_flag(tidy, arg="tidy"):
-        return ConfMat(
-            means, prediction.outcome, table.backend, results.metrics[0].options.get("event_level")
-        )
+        return ConfMat(means, prediction.outcome, table.backend, event_level_of(results.metrics))
     predicted, true = np.indices(means.shape).reshape(2, -1)
     return table.frame(
         {

@@ -38,7 +38,7 @@ from resamplr.models.sample import Sample
 from resamplr.models.solvers.families import Binomial, Gaussian
 from resamplr.models.supervised import Supervised
 from resamplr.models.weights import as_weights
-from resamplr.scoring.metric import Metrics
+from resamplr.scoring.metric import Metrics, event_level_of
 from resamplr.splits.dependence import dependent_units
 from resamplr.splits.rset import Rset
 from resamplr.splits.schemes.groups import group_bootstraps
@@ -147,7 +147,7 @@ def blend_predictions(
             Candidate(Workflow(formula, Blender(outcome.mode, *pair, bounded), weighed))
             for pair in grid
         ]
-        level = stack.runs[0].metrics[0].options.get("event_level")
+        level = event_level_of(stack.runs[0].metrics)
         if metric is None and outcome.levels:
             metric = [resamplr.brier_class, resamplr.roc_auc, resamplr.accuracy]
         options = Options(metric, _MemberCount(outcome.levels), n_jobs, 0, level, False)
